@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+
+list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}/cmake")
+
+# LLVM's package runs its own probes in C.
+project(cuclad VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CUCLAD_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# A failed assertion is better than a wrong gradient, so there is no NDEBUG.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+find_program(CUCLAD_CCACHE ccache)
+if(CUCLAD_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CUCLAD_CCACHE}")
+endif()
+
+add_compile_options(-Wall -Wextra)
+if(CUCLAD_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+include(LocateClang)
+include(LocateCUDA)
+
+foreach(folder lib lib/Simulator tools/plugin tools/cuclad++ test)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+    add_subdirectory(${folder})
+  endif()
+endforeach()

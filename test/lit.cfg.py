@@ -1,0 +1,65 @@
+"""The test suite's substitutions and features, which docs/testing.md lists."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import lit.formats
+
+# lit defines these before it runs this file.
+config: Any
+lit_config: Any
+
+source = Path(config.cuclad_source_dir)
+build = Path(config.cuclad_build_dir)
+
+config.name = "cuclad"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".cu", ".cpp", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(source / "test")
+config.test_exec_root = str(build / "test")
+
+# FileCheck, not, count and split-file are in LLVM's folder.
+config.environment["PATH"] = os.pathsep.join(
+    [config.llvm_tools_dir, config.environment["PATH"]]
+)
+if "CUDA_VISIBLE_DEVICES" in os.environ:
+    config.environment["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"]
+
+backend = subprocess.run(
+    [source / "tools/dev", "backend"], check=False, stdout=subprocess.PIPE, text=True
+).stdout.strip()
+if backend not in ("gpu", "sim"):
+    lit_config.fatal("cannot tell whether to use the GPU or the simulator")
+on_gpu = backend == "gpu"
+
+if config.cuclad_cuda_root:
+    config.available_features.update(["cuda", "gpu" if on_gpu else "simulator"])
+
+cuclad = shlex.quote(str(build / "bin/cuclad++"))
+compiler = f"{cuclad} -I{shlex.quote(str(source / 'test/Inputs'))}"
+# In a .cpp file, --cuda-host-only would be reported as unused.
+parse = (
+    f"{compiler} -fsyntax-only"
+    " --start-no-unused-arguments --cuda-host-only --end-no-unused-arguments"
+)
+build_sim = f"{compiler} -O1 --cpu"
+run_sim = "env CUCLAD_SIM_CHECK=1"
+
+substitutions = {
+    "%cuclad": cuclad,
+    "%clangxx": shlex.quote(config.cuclad_clangxx),
+    "%build": f"{compiler} -O1" if on_gpu else build_sim,
+    "%build-sim": build_sim,
+    "%run": "env" if on_gpu else run_sim,
+    "%run-sim": run_sim,
+    "%dump": f"{parse} -Xclang -plugin-arg-clad -Xclang -fdump-derived-fn",
+    "%verify": f"{parse} -Xclang -verify",
+    "%root": shlex.quote(str(source)),
+}
+# Longest first, or %build would match the start of %build-sim.
+for name in sorted(substitutions, key=len, reverse=True):
+    config.substitutions.append((name, substitutions[name]))
