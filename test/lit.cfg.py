@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -63,3 +64,11 @@ substitutions = {
 # Longest first, or %build would match the start of %build-sim.
 for name in sorted(substitutions, key=len, reverse=True):
     config.substitutions.append((name, substitutions[name]))
+
+if "bundle" in lit_config.params:
+    sys.path.append(str(source / "tools/dev.d"))
+    from bundle_format import BundleFormat
+
+    config.test_format = BundleFormat(
+        lit_config.params["bundle"], lit_config.params["bundle_flags"]
+    )

@@ -1,0 +1,115 @@
+# shellcheck shell=bash
+# Installs what is missing, and configures the build.
+
+: "${root:?}" "${build:?}" "${llvm:?}" "${llvm_major:?}"
+
+cuda_version=13.0
+
+# Installs those of the named Debian packages that are missing.
+require_packages() {
+  # Whoever names their own LLVM looks after the other tools too.
+  [[ -z ${CUCLAD_LLVM_DIR:-} ]] || return 0
+  local advice="Install the equivalents of: $*
+Then set CUCLAD_LLVM_DIR to the folder that holds Clang $llvm_major's bin/clang++ and bin/lit."
+  command -v apt-get >/dev/null ||
+    die "this system has no apt, so nothing can be installed for you. $advice"
+
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  say "Installing with apt: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null ||
+      die "there is no sudo. As root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  # One unreachable source should not stop an install from the others.
+  "${as_root[@]}" apt-get update -qq || say "Some package lists were not updated"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
+    die "apt failed. If it lacks Clang $llvm_major, add LLVM's apt repository. Otherwise:
+$advice"
+}
+
+# Makes $build/venv hold the Python packages named as NAME==VERSION.
+require_python_packages() {
+  local stamp=$build/venv/installed
+  [[ ! -f $stamp || $(<"$stamp") != "$*" ]] || return 0
+  require_packages python3-venv
+  say "Installing with pip into $build/venv: $*"
+  python3 -m venv "$build/venv"
+  "$build/venv/bin/pip" install -q --disable-pip-version-check "$@"
+  echo "$*" >"$stamp"
+}
+
+# Clang's CUDA wrapper includes a cuRAND header, so both lists have cuRAND.
+install_cuda_with_conda() {
+  local conda=$1 prefix=$2/packages
+  local packages=("cuda-version=$cuda_version" cuda-nvcc-tools cuda-nvvm-impl
+    cuda-cudart-dev cuda-cudart-static cuda-crt cuda-cccl libcurand-dev)
+  say "Installing from conda-forge into $2: ${packages[*]}"
+  "$conda" create -y -q -p "$prefix" --override-channels -c conda-forge \
+    "${packages[@]}" >&2
+  ln -s packages/{bin,nvvm} "$2"
+  ln -sr "$prefix"/targets/*/{include,lib} "$2"
+}
+
+install_cuda_with_pip() {
+  local wheels="cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,curand]==$cuda_version.*"
+  require_packages python3-venv
+  say "Installing NVIDIA's wheels with pip into $1: $wheels"
+  python3 -m venv "$1/packages"
+  "$1/packages/bin/pip" install -q --disable-pip-version-check \
+    --target "$1/packages" "$wheels"
+  ln -sr "$1"/packages/nvidia/cu*/{bin,nvvm,include,lib} "$1"
+  # Wheels cannot hold links.
+  ln -sr "$1"/lib/libcudart.so.* "$1/lib/libcudart.so"
+}
+
+# Lays a toolkit out in the folder $1 as Clang's --cuda-path expects it.
+install_cuda() {
+  local conda
+  say "No CUDA toolkit was found. CUDA $cuda_version takes about 500 MB, under NVIDIA's licence."
+  rm -rf "$1"
+  mkdir -p "$1"
+  conda=$(type -P micromamba mamba conda | sed -n 1p) || true
+  if [[ $conda ]]; then
+    install_cuda_with_conda "$conda" "$1"
+  else
+    install_cuda_with_pip "$1"
+  fi
+  ln -s lib "$1/lib64"
+}
+
+# Prints the value of a CMake cache variable.
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
+
+run_cmake() {
+  local output
+  output=$(cmake -S "$root" -B "$build" -G Ninja "$@" 2>&1) ||
+    die "CMake failed:
+$output"
+}
+
+configure() {
+  [[ $(uname -s) == Linux ]] || die "cuclad needs Linux; on Windows, use WSL 2"
+  require_packages "clang-$llvm_major" "libclang-$llvm_major-dev" \
+    "llvm-$llvm_major-dev" "llvm-$llvm_major-tools" cmake ninja-build ccache \
+    libboost-context-dev libzstd-dev zlib1g-dev python3
+  [[ -x $llvm/bin/clang++ ]] || die "there is no $llvm/bin/clang++"
+
+  local options=("-DCUCLAD_WERROR=${CUCLAD_WERROR:-OFF}")
+  [[ -f $build/CMakeCache.txt ]] ||
+    options+=("-DCMAKE_C_COMPILER=$llvm/bin/clang"
+      "-DCMAKE_CXX_COMPILER=$llvm/bin/clang++" "-DCMAKE_PREFIX_PATH=$llvm")
+  run_cmake "${options[@]}"
+
+  if [[ -z $(cached CUCLAD_CUDA_ROOT) ]]; then
+    install_cuda "$build/cuda"
+    run_cmake "-DCUCLAD_CUDA_ROOT=$build/cuda"
+  fi
+}
