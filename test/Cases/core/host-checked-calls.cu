@@ -9,14 +9,14 @@
 
 #include "check.h"
 
-#define CUDA_CHECK(call)                                                       \
-  do {                                                                         \
-    cudaError_t err = (call);                                                  \
-    if (err != cudaSuccess) {                                                  \
-      fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__,                       \
-              cudaGetErrorString(err));                                        \
-      exit(1);                                                                 \
-    }                                                                          \
+#define CUDA_CHECK(call)                                 \
+  do {                                                   \
+    cudaError_t err = (call);                            \
+    if (err != cudaSuccess) {                            \
+      fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, \
+              cudaGetErrorString(err));                  \
+      exit(1);                                           \
+    }                                                    \
   } while (0)
 
 constexpr int ROWS = 12, COLS = 20;

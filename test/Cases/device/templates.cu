@@ -7,7 +7,8 @@
 
 #include "check.h"
 
-template <class T> struct Gaussian {
+template <class T>
+struct Gaussian {
   T centre, width;
   __device__ T operator()(T x) const {
     T z = (x - centre) / width;
@@ -15,7 +16,8 @@ template <class T> struct Gaussian {
   }
 };
 
-template <int Points, class T, class F> __device__ T integrate(F f, T a, T b) {
+template <int Points, class T, class F>
+__device__ T integrate(F f, T a, T b) {
   T middle = (a + b) / 2, half = (b - a) / 2;
   if constexpr (Points == 1) {
     return 2 * half * f(middle);
@@ -30,7 +32,8 @@ template <int Points, class T, class F> __device__ T integrate(F f, T a, T b) {
   }
 }
 
-template <class T> __global__ void moments(T *out, const T *in, int n) {
+template <class T>
+__global__ void moments(T *out, const T *in, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= n)
     return;

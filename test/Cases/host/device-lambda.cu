@@ -9,13 +9,15 @@
 
 constexpr int N = 90;
 
-template <class Body> __global__ void for_each_kernel(int n, Body body) {
+template <class Body>
+__global__ void for_each_kernel(int n, Body body) {
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n;
        i += gridDim.x * blockDim.x)
     body(i);
 }
 
-template <class Body> void for_each(int n, Body body) {
+template <class Body>
+void for_each(int n, Body body) {
   for_each_kernel<<<2, 32>>>(n, body);
 }
 

@@ -11,7 +11,8 @@
 
 constexpr int N = 72;
 
-template <class T> class DeviceBuffer {
+template <class T>
+class DeviceBuffer {
 public:
   explicit DeviceBuffer(size_t size) : size_(size) {
     cudaMalloc(&data_, size * sizeof(T));
