@@ -48,12 +48,18 @@ require_python_packages() {
 
 # Clang's CUDA wrapper includes a cuRAND header, so both lists have cuRAND.
 install_cuda_with_conda() {
-  local conda=$1 prefix=$2/packages
+  local conda=$1 prefix=$2/packages platform
+  case $(uname -m) in
+  x86_64) platform=linux-64 ;;
+  aarch64) platform=linux-aarch64 ;;
+  *) die "there is no CUDA toolkit for $(uname -m)" ;;
+  esac
   local packages=("cuda-version=$cuda_version" cuda-nvcc-tools cuda-nvvm-impl
-    cuda-cudart-dev cuda-cudart-static cuda-crt cuda-cccl libcurand-dev)
+    cuda-cudart-dev cuda-cudart-static "cuda-crt-dev_$platform" cuda-cccl
+    libcurand-dev)
   say "Installing from conda-forge into $2: ${packages[*]}"
-  "$conda" create -y -q -p "$prefix" --override-channels -c conda-forge \
-    "${packages[@]}" >&2
+  "$conda" create -y -p "$prefix" --override-channels -c conda-forge \
+    "${packages[@]}" >&2 || die "$conda failed. Install CUDA yourself, and set CUDA_HOME."
   ln -s packages/{bin,nvvm} "$2"
   ln -sr "$prefix"/targets/*/{include,lib} "$2"
 }
@@ -64,7 +70,8 @@ install_cuda_with_pip() {
   say "Installing NVIDIA's wheels with pip into $1: $wheels"
   python3 -m venv "$1/packages"
   "$1/packages/bin/pip" install -q --disable-pip-version-check \
-    --target "$1/packages" "$wheels"
+    --target "$1/packages" "$wheels" ||
+    die "pip failed. Install CUDA yourself, and set CUDA_HOME."
   ln -sr "$1"/packages/nvidia/cu*/{bin,nvvm,include,lib} "$1"
   # Wheels cannot hold links.
   ln -sr "$1"/lib/libcudart.so.* "$1/lib/libcudart.so"
