@@ -1,0 +1,17 @@
+// The one header that users include: clad::gradient, and all that generated
+// code calls. docs/runtime.md describes the latter.
+#pragma once
+
+#include "../Runtime/Atomics.h"
+#include "../Runtime/Checkpoints.h"
+#include "../Runtime/LocalTape.h"
+#include "../Runtime/Math.h"
+#include "../Runtime/Request.h"
+#include "../Runtime/Storage.h"
+#include "../Runtime/Tape.h"
+
+#if CLAD_HAS_CUDA
+#include "../Runtime/DeviceTape.h"
+#include "../Runtime/Reduce.h"
+#include "../Runtime/Shuffle.h"
+#endif

@@ -1,0 +1,137 @@
+// Checks the adjoint arguments of a call against the parameters requested.
+#pragma once
+
+#include "Error.h"
+
+#include <type_traits>
+
+namespace clad::detail {
+
+using Mask = unsigned long long;
+
+/// What the plugin generated for one request.
+struct Derivative {
+  /// Really `R (*)(P..., void *const *adjoints)`; for a kernel, a
+  /// `const LaunchConfig &` comes first.
+  void (*invoke)();
+  void (*function)();
+  const char *code;
+  const char *name;
+  /// Bit i: parameter i has an adjoint. An object is parameter 0.
+  Mask requested;
+  bool isKernel;
+};
+
+using Entry = void (*)(Derivative &);
+
+/// T without const or volatile at any level.
+template <class T> struct Unqualify : Identity<T> {};
+template <class T>
+using Unqualified = typename Unqualify<std::remove_cv_t<T>>::Type;
+template <class T> struct Unqualify<T *> : Identity<Unqualified<T> *> {};
+template <class T, size_t N>
+struct Unqualify<T[N]> : Identity<Unqualified<T>[N]> {};
+
+/// Whether an argument of type D can be the adjoint of a parameter of type P.
+template <class P, class D> CLAD_HOST_DEVICE constexpr bool isAdjointOf() {
+  using Value = Unqualified<std::remove_reference_t<P>>;
+  using Given = Unqualified<D>;
+  if constexpr (std::is_null_pointer_v<D>)
+    return std::is_pointer_v<P>;
+  else if constexpr (!std::is_pointer_v<D> ||
+                     std::is_const_v<std::remove_pointer_t<D>>)
+    return false;
+  else if constexpr (std::is_pointer_v<P>)
+    return std::is_same_v<Given, Value> || std::is_same_v<Value, void *>;
+  else
+    return std::is_same_v<Given, Value *> ||
+           (std::is_array_v<Value> &&
+            std::is_same_v<Given, std::decay_t<Value>>);
+}
+
+/// The parameters whose adjoint a D can be.
+template <class D, class... P> CLAD_HOST_DEVICE constexpr Mask parametersFor() {
+  const bool fits[] = {isAdjointOf<P, D>()..., false};
+  Mask mask = 0;
+  for (size_t i = 0; i != sizeof...(P); ++i)
+    mask |= Mask(fits[i]) << i;
+  return mask;
+}
+
+/// Whether some request would take adjoints with these parametersFor masks.
+template <Mask... Fits> CLAD_HOST_DEVICE constexpr bool fitSomeRequest() {
+  const Mask fits[] = {Fits..., 0};
+  Mask later = ~Mask(0);
+  for (size_t i = 0; i != sizeof...(Fits); ++i) {
+    const Mask choices = fits[i] & later;
+    if (!choices)
+      return false;
+    later = ~(choices ^ (choices - 1));
+  }
+  return true;
+}
+
+/// The parameters that are null pointers, and so may have null adjoints.
+template <class... P>
+CLAD_HOST_DEVICE Mask nullParameters(const std::remove_reference_t<P> &...p) {
+  [[maybe_unused]] auto isNull = [](auto isPointer, const auto &value) {
+    if constexpr (decltype(isPointer)::value)
+      return value == nullptr;
+    else
+      return false;
+  };
+  const bool nulls[] = {isNull(std::is_pointer<P>(), p)..., false};
+  Mask mask = 0;
+  for (size_t i = 0; i != sizeof...(P); ++i)
+    mask |= Mask(nulls[i]) << i;
+  return mask;
+}
+
+CLAD_HOST_DEVICE inline int countBits(Mask mask) {
+  int count = 0;
+  for (; mask; mask &= mask - 1)
+    ++count;
+  return count;
+}
+
+/// Checks the \p count adjoints in adjoints[1...], and returns where the list
+/// for Derivative::invoke starts. An object's adjoint is optional: \p spare, if
+/// there is an object, stands in for it at adjoints[0].
+CLAD_HOST_DEVICE inline void *const *checkAdjoints(const Derivative &derivative,
+                                                   void **adjoints,
+                                                   const Mask *fits, int count,
+                                                   Mask nullable, void *spare) {
+  Mask rest = derivative.requested;
+  void *const *list = adjoints + 1;
+  int next = 0;
+  if (spare) {
+    const int others = countBits(rest >> 1);
+    if ((rest & 1) && count == others && !(fits[0] & 1 && fits[0] < 2)) {
+      adjoints[0] = spare;
+      rest &= ~Mask(1);
+      --list;
+    } else if (!(rest & 1) && count == others + 1 && (fits[0] & 1)) {
+      ++next;
+      ++list;
+    }
+  }
+  if (count - next != countBits(rest))
+    CLAD_FAIL("the gradient of '%s' takes %d adjoint arguments, one for each "
+              "requested parameter, but was given %d",
+              derivative.name, countBits(derivative.requested), count);
+  for (; rest; rest &= rest - 1, ++next) {
+    const Mask bit = rest & ~(rest - 1);
+    if (!(fits[next] & bit))
+      CLAD_FAIL("adjoint argument %d of the gradient of '%s' has the wrong "
+                "type: adjoints follow the order of the parameters, and each "
+                "points to its parameter's type",
+                next + 1, derivative.name);
+    if (!adjoints[next + 1] && !(nullable & bit))
+      CLAD_FAIL("adjoint argument %d of the gradient of '%s' is null: leave "
+                "the parameter out of the request if it needs no adjoint",
+                next + 1, derivative.name);
+  }
+  return list;
+}
+
+} // namespace clad::detail

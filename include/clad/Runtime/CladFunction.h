@@ -1,0 +1,219 @@
+// What clad::gradient returns.
+#pragma once
+
+#include "Adjoints.h"
+#include "Storage.h"
+
+#if CLAD_HAS_CUDA
+#include "KernelContext.h"
+#endif
+
+namespace clad {
+namespace detail {
+
+/// The part that all kinds of target share. P includes the object, if any.
+template <class R, class... P> class Gradient {
+  static_assert(sizeof...(P) <= 64,
+                "clad::gradient takes functions of at most 64 parameters");
+
+public:
+  CLAD_HOST_DEVICE explicit Gradient(Entry entry) {
+    if (!entry)
+      CLAD_FAIL("no gradient was generated for this call of clad::gradient: "
+                "compile with cuclad++, or with clang++ -fplugin=clad.so");
+    else
+      entry(derivative);
+  }
+
+  CLAD_HOST_DEVICE const char *getCode() const { return derivative.code; }
+
+  CLAD_HOST_DEVICE void dump() const {
+    printf("The code is:\n%s\n", derivative.code);
+  }
+
+  /// The generated function. Its type depends on the request, so the caller
+  /// gives it: `getFunctionPtr<void(double, double *)>()`.
+  template <class Function = void()>
+  CLAD_HOST_DEVICE Function *getFunctionPtr() const {
+    return reinterpret_cast<Function *>(derivative.function);
+  }
+
+protected:
+  /// \p spare is a zeroed adjoint for the object, or null if there is none.
+  CLAD_EITHER_SIDE
+  template <class... D>
+  CLAD_HOST_DEVICE R call(void *spare, P &&...primal, D... adjoint) const {
+    if (derivative.isKernel)
+      CLAD_FAIL("'%s' is a kernel: call execute_kernel(grid, block, ...) in "
+                "place of execute",
+                derivative.name);
+    void *adjoints[] = {nullptr, bytesOf(adjoint)...};
+    void *const *list =
+        check<D...>(adjoints, nullParameters<P...>(primal...), spare);
+    return reinterpret_cast<R (*)(P..., void *const *)>(derivative.invoke)(
+        static_cast<P &&>(primal)..., list);
+  }
+
+#if CLAD_HAS_CUDA
+  template <class... D>
+  void launch(const LaunchConfig &config, P &&...primal, D... adjoint) const {
+    if (!derivative.isKernel)
+      fail({}, "'%s' is not a kernel: call execute in place of execute_kernel",
+           derivative.name);
+    void *adjoints[] = {nullptr, bytesOf(adjoint)...};
+    void *const *list =
+        check<D...>(adjoints, nullParameters<P...>(primal...), nullptr);
+    reinterpret_cast<void (*)(const LaunchConfig &, P..., void *const *)>(
+        derivative.invoke)(config, static_cast<P &&>(primal)..., list);
+  }
+#endif
+
+private:
+  template <class... D>
+  CLAD_HOST_DEVICE void *const *check(void **adjoints, Mask nullable,
+                                      void *spare) const {
+    const Mask fits[] = {parametersFor<D, P...>()..., 0};
+    return checkAdjoints(derivative, adjoints, fits, sizeof...(D), nullable,
+                         spare);
+  }
+
+  Derivative derivative{};
+
+protected:
+  /// What can be said about adjoints of types D without knowing the request.
+  template <class... D> CLAD_HOST_DEVICE static constexpr bool accepts() {
+    constexpr bool pointers =
+        ((std::is_pointer_v<D> || std::is_null_pointer_v<D>) && ...);
+    constexpr bool fewEnough = sizeof...(D) <= sizeof...(P);
+    constexpr bool fit = fitSomeRequest<parametersFor<D, P...>()...>();
+    static_assert(pointers, "an adjoint argument must be a pointer or an "
+                            "array: write &d_x for a parameter x");
+    static_assert(!pointers || fewEnough,
+                  "too many adjoint arguments: there is one for each "
+                  "requested parameter");
+    static_assert(!pointers || !fewEnough || fit,
+                  "an adjoint argument has the wrong type: adjoints follow the "
+                  "order of the parameters, and each points to its parameter's "
+                  "type, without const");
+    return fit;
+  }
+};
+
+} // namespace detail
+
+/// The gradient of a function or kernel of type Signature. For a member
+/// function, Self is the reference to its object. For a functor or lambda, Held
+/// is also given: the object, or a pointer to it.
+template <class Signature, class Self = void, class Held = void>
+class CladFunction;
+
+template <class R, class... A>
+class CladFunction<R(A...), void, void> : public detail::Gradient<R, A...> {
+  using Base = detail::Gradient<R, A...>;
+
+public:
+  CLAD_HOST_DEVICE explicit CladFunction(detail::Entry entry) : Base(entry) {}
+
+  CLAD_EITHER_SIDE
+  template <class... D>
+  CLAD_HOST_DEVICE R execute(A... primal, D... adjoint) const {
+    if constexpr (Base::template accepts<D...>())
+      return this->template call<D...>(nullptr, static_cast<A &&>(primal)...,
+                                       adjoint...);
+    else
+      __builtin_unreachable();
+  }
+
+  CLAD_EITHER_SIDE
+  template <class... D>
+  CLAD_HOST_DEVICE R operator()(A... primal, D... adjoint) const {
+    return execute(static_cast<A &&>(primal)..., adjoint...);
+  }
+
+#if CLAD_HAS_CUDA
+  template <class... D>
+  void execute_kernel(dim3 grid, dim3 block, size_t sharedBytes,
+                      cudaStream_t stream, A... primal, D... adjoint) const {
+    static_assert(std::is_void_v<R>, "this function is not a kernel: call "
+                                     "execute in place of execute_kernel");
+    if constexpr (Base::template accepts<D...>())
+      this->template launch<D...>({grid, block, sharedBytes, stream},
+                                  static_cast<A &&>(primal)..., adjoint...);
+  }
+
+  // A literal 0 is also a null pointer, so this must decline the longer form's
+  // arguments.
+  template <class... D,
+            std::enable_if_t<sizeof...(D) <= sizeof...(A) &&
+                                 !(std::is_same_v<D, cudaStream_t> || ...),
+                             int> = 0>
+  void execute_kernel(dim3 grid, dim3 block, A... primal, D... adjoint) const {
+    if constexpr (Base::template accepts<D...>())
+      this->template launch<D...>({grid, block, 0, nullptr},
+                                  static_cast<A &&>(primal)..., adjoint...);
+  }
+#endif
+};
+
+template <class R, class... A, class Self>
+class CladFunction<R(A...), Self, void>
+    : public detail::Gradient<R, Self, A...> {
+  using Base = detail::Gradient<R, Self, A...>;
+
+public:
+  CLAD_HOST_DEVICE explicit CladFunction(detail::Entry entry) : Base(entry) {}
+
+  CLAD_EITHER_SIDE
+  template <class... D>
+  CLAD_HOST_DEVICE R execute(Self object, A... primal, D... adjoint) const {
+    Storage<std::remove_reference_t<Self>> spare{};
+    if constexpr (Base::template accepts<D...>())
+      return this->template call<D...>(
+          spare.bytes, object, static_cast<A &&>(primal)..., adjoint...);
+    else
+      __builtin_unreachable();
+  }
+
+  CLAD_EITHER_SIDE
+  template <class... D>
+  CLAD_HOST_DEVICE R operator()(Self object, A... primal, D... adjoint) const {
+    return execute(object, static_cast<A &&>(primal)..., adjoint...);
+  }
+};
+
+template <class R, class... A, class Self, class Held>
+class CladFunction<R(A...), Self, Held> : public CladFunction<R(A...), Self> {
+  using Base = CladFunction<R(A...), Self>;
+  // If the object is among them, the arguments are meant for Base's form.
+  template <class... D>
+  using IfNoObject =
+      std::enable_if_t<!(std::is_same_v<D, std::decay_t<Self>> || ...), int>;
+
+public:
+  CLAD_EITHER_SIDE
+  CLAD_HOST_DEVICE CladFunction(detail::Entry entry, Held object)
+      : Base(entry), held(static_cast<Held &&>(object)) {}
+
+  using Base::execute;
+  using Base::operator();
+
+  CLAD_EITHER_SIDE
+  template <class... D, IfNoObject<D...> = 0>
+  CLAD_HOST_DEVICE R execute(A... primal, D... adjoint) const {
+    if constexpr (std::is_pointer_v<Held>)
+      return Base::execute(*held, static_cast<A &&>(primal)..., adjoint...);
+    else
+      return Base::execute(held, static_cast<A &&>(primal)..., adjoint...);
+  }
+
+  CLAD_EITHER_SIDE
+  template <class... D, IfNoObject<D...> = 0>
+  CLAD_HOST_DEVICE R operator()(A... primal, D... adjoint) const {
+    return execute(static_cast<A &&>(primal)..., adjoint...);
+  }
+
+private:
+  mutable Held held;
+};
+
+} // namespace clad

@@ -1,0 +1,52 @@
+// What a launcher tells a generated kernel.
+#pragma once
+
+#include "Config.h"
+
+namespace clad {
+
+struct LaunchConfig {
+  dim3 grid, block;
+  size_t sharedBytes = 0;
+  cudaStream_t stream = nullptr;
+};
+
+namespace detail {
+
+/// Where tapes overflow to. It has groups of 32 chunks, interleaved word by
+/// word so that a warp that holds one group makes coalesced accesses.
+struct TapeWorkspace {
+  static constexpr unsigned ChunkWords = 128, GroupWords = 32 * ChunkWords;
+
+  /// For each group, a bit for each chunk in use. One more word orders the
+  /// threads that report exhaustion.
+  unsigned *taken = nullptr;
+  unsigned *words = nullptr;
+  unsigned groups = 0;
+};
+
+__device__ inline unsigned char *dynamicShared() {
+  extern __shared__ __align__(16) unsigned char cladDynamicShared[];
+  return cladDynamicShared;
+}
+
+} // namespace detail
+
+/// The last parameter of every generated kernel. Dynamic shared memory holds
+/// the user's bytes, then their shadow, then the kernel's own; each is
+/// 16-aligned.
+struct KernelContext {
+  __device__ void *shadowShared() const {
+    return detail::dynamicShared() + shadowOffset;
+  }
+  /// The size of the shadow.
+  __device__ size_t sharedBytes() const { return shadowBytes; }
+  __device__ void *extraShared() const {
+    return detail::dynamicShared() + extraOffset;
+  }
+
+  unsigned shadowOffset = 0, shadowBytes = 0, extraOffset = 0;
+  detail::TapeWorkspace tape;
+};
+
+} // namespace clad

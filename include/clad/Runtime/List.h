@@ -1,0 +1,68 @@
+// A growable array. Every file that uses cuclad parses the run-time support,
+// and std::vector would be instantiated there once for each element type.
+#pragma once
+
+#include "Error.h"
+
+#include <cstring>
+
+namespace clad::detail {
+
+/// T must be trivially copyable.
+template <class T> class List : Immovable {
+public:
+  List() = default;
+  ~List() { std::free(static_cast<void *>(items)); }
+
+  size_t size() const { return count; }
+  bool empty() const { return count == 0; }
+  T *begin() const { return items; }
+  T *end() const { return items + count; }
+  T &operator[](size_t i) const { return items[i]; }
+  T &back() const { return items[count - 1]; }
+
+  /// After this, one push or insert cannot fail. Call it before acquiring a
+  /// resource that the new element will own.
+  void makeRoom() {
+    if (count < capacity)
+      return;
+    const size_t bytes = (2 * capacity + 4) * ItemBytes;
+    items = static_cast<T *>(
+        allocated(std::realloc(static_cast<void *>(items), bytes), bytes));
+    capacity = bytes / ItemBytes;
+  }
+
+  T &push(T item) {
+    makeRoom();
+    return items[count++] = item;
+  }
+
+  T pop() { return items[--count]; }
+  void clear() { count = 0; }
+
+  void insert(size_t at, T item) {
+    makeRoom();
+    shift(at + 1, at);
+    items[at] = item;
+    ++count;
+  }
+
+  void erase(size_t at) {
+    shift(at, at + 1);
+    --count;
+  }
+
+private:
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may well be a pointer.
+  static constexpr size_t ItemBytes = sizeof(T);
+
+  void shift(size_t to, size_t from) {
+    std::memmove(static_cast<void *>(items + to),
+                 static_cast<void *>(items + from), (count - from) * ItemBytes);
+  }
+
+  T *items = nullptr;
+  size_t count = 0, capacity = 0;
+};
+
+} // namespace clad::detail

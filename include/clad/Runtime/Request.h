@@ -1,0 +1,118 @@
+// The calls that the plugin looks for.
+#pragma once
+
+#include "CladFunction.h"
+
+/// Stops the derivative at a function, variable, field or class.
+#ifdef __clang__
+#define CLAD_NONDIFFERENTIABLE __attribute__((annotate("non_differentiable")))
+#else
+#define CLAD_NONDIFFERENTIABLE
+#endif
+
+namespace clad {
+
+/// Clad's switches for its analyses.
+namespace opts {
+enum : unsigned {
+  enable_tbr = 1U << 8,
+  disable_tbr = 1U << 9,
+  enable_va = 1U << 10,
+  disable_va = 1U << 11,
+  enable_ua = 1U << 12,
+  disable_ua = 1U << 13,
+};
+} // namespace opts
+
+/// Where users put NAME_pullback, in a namespace that mirrors NAME's own.
+namespace custom_derivatives {}
+
+namespace detail {
+
+template <class...> inline constexpr bool Never = false;
+
+template <class Type, class Object> struct Callee {
+  using Signature = Type;
+  using Self = Object;
+};
+
+// Declarations only. Deduction sees through noexcept.
+template <class R, class... A> Callee<R(A...), void> calleeOf(R (*)(A...));
+template <class R, class C, class... A>
+Callee<R(A...), C &> calleeOf(R (C::*)(A...));
+template <class R, class C, class... A>
+Callee<R(A...), C &> calleeOf(R (C::*)(A...) &);
+template <class R, class C, class... A>
+Callee<R(A...), const C &> calleeOf(R (C::*)(A...) const);
+template <class R, class C, class... A>
+Callee<R(A...), const C &> calleeOf(R (C::*)(A...) const &);
+
+template <class F>
+using FunctorOf = std::remove_pointer_t<std::remove_reference_t<F>>;
+
+/// The CladFunction for an argument of type F &&.
+template <class F, class = void> struct Target {
+  static_assert(Never<F>,
+                "clad::gradient takes a function, a kernel, a pointer to a "
+                "member function, or an object with one operator() that is not "
+                "a template; C-style variadic functions cannot be "
+                "differentiated");
+};
+
+template <class F>
+struct Target<F,
+              std::enable_if_t<!std::is_class_v<FunctorOf<F>>,
+                               decltype(void(calleeOf(std::declval<F>())))>> {
+  using Called = decltype(calleeOf(std::declval<F>()));
+  using Held = void;
+};
+
+/// A named functor is referred to, so that later changes to it count. A
+/// temporary one is kept.
+template <class F>
+struct Target<F, decltype(void(calleeOf(&FunctorOf<F>::operator())))> {
+  using Called = decltype(calleeOf(&FunctorOf<F>::operator()));
+  using Held = std::conditional_t<std::is_class_v<F>, std::remove_cv_t<F>,
+                                  FunctorOf<F> *>;
+};
+
+template <class F>
+using GradientOf =
+    CladFunction<typename Target<F>::Called::Signature,
+                 typename Target<F>::Called::Self, typename Target<F>::Held>;
+
+} // namespace detail
+
+/// Requests the gradient of \p f with respect to the parameters in \p args,
+/// given by name or index; all of them by default. The plugin supplies \p
+/// entry.
+CLAD_EITHER_SIDE
+template <unsigned... Opts, class F>
+CLAD_HOST_DEVICE detail::GradientOf<F>
+gradient([[maybe_unused]] F &&f, [[maybe_unused]] const char *args = "",
+         detail::Entry entry = nullptr) {
+  using Result = detail::GradientOf<F>;
+  using Held = typename detail::Target<F>::Held;
+  if constexpr (std::is_void_v<Held>)
+    return Result(entry);
+  else if constexpr (std::is_convertible_v<F &&, Held>)
+    return Result(entry, static_cast<F &&>(f));
+  else
+    return Result(entry, static_cast<Held>(detail::addressOf(f)));
+}
+
+// The rest of Clad's requests.
+#define CLAD_NOT_OFFERED(name)                                                 \
+  template <unsigned... Opts, class... Args>                                   \
+  CLAD_HOST_DEVICE CladFunction<void()> name(Args &&...) {                     \
+    static_assert(detail::Never<Args...>,                                      \
+                  "clad::" #name ": forward mode is not offered yet; use "     \
+                  "clad::gradient");                                           \
+    return CladFunction<void()>(nullptr);                                      \
+  }
+CLAD_NOT_OFFERED(differentiate)
+CLAD_NOT_OFFERED(hessian)
+CLAD_NOT_OFFERED(jacobian)
+#undef CLAD_NOT_OFFERED
+
+} // namespace clad

@@ -1,0 +1,128 @@
+// Objects as bytes. Generated code has no constructors or destructors left in
+// it, so it declares room for an object and reaches the fields by offset.
+#pragma once
+
+#include "Config.h"
+
+#include <cstring>
+#include <new>
+#include <type_traits>
+
+// T is often a pointer here, and its own size is what is meant.
+// NOLINTBEGIN(bugprone-sizeof-expression)
+
+namespace clad {
+namespace detail {
+
+template <class T> CLAD_HOST_DEVICE void *addressOf(T &object) {
+  return bytesOf(&reinterpret_cast<const volatile char &>(object));
+}
+
+template <class T> void destroy(T &object) {
+  if constexpr (std::is_array_v<T>) {
+    for (size_t i = std::extent_v<T>; i-- > 0;)
+      detail::destroy(object[i]);
+  } else {
+    object.~T();
+  }
+}
+
+} // namespace detail
+
+/// Room for a T. `Storage<T> s;` leaves it as it is; `Storage<T> s{};` zeroes
+/// it.
+template <class T> struct Storage {
+  alignas(T) unsigned char bytes[sizeof(T)];
+
+  CLAD_HOST_DEVICE T *get() { return reinterpret_cast<T *>(bytes); }
+  CLAD_HOST_DEVICE const T *get() const {
+    return reinterpret_cast<const T *>(bytes);
+  }
+};
+
+/// Room for a T that is destroyed if an exception passes while it is alive.
+template <class T> class Object {
+public:
+  Object() = default;
+  Object(const Object &) = delete;
+  Object &operator=(const Object &) = delete;
+  ~Object() {
+    if (alive)
+      detail::destroy(*get());
+  }
+
+  T *get() { return storage.get(); }
+  void constructed() { alive = true; }
+  void destroyed() { alive = false; }
+
+private:
+  Storage<T> storage;
+  bool alive = false;
+};
+
+template <class T>
+CLAD_HOST_DEVICE T *field(const volatile void *object, long byteOffset) {
+  return reinterpret_cast<T *>(detail::bytesOf(object) + byteOffset);
+}
+
+template <class To, class From> CLAD_HOST_DEVICE To bit_cast(const From &from) {
+  static_assert(sizeof(To) == sizeof(From), "bit_cast needs equal sizes");
+  Storage<To> to;
+  memcpy(to.bytes, detail::addressOf(from), sizeof(To));
+  return *to.get();
+}
+
+template <class T> CLAD_HOST_DEVICE void zero(T &object) {
+  if constexpr (std::is_scalar_v<T> && !std::is_const_v<T>)
+    object = std::remove_cv_t<T>();
+  else
+    memset(detail::addressOf(object), 0, sizeof(T));
+}
+
+template <class T>
+CLAD_HOST_DEVICE void copy(T &to, const detail::NonDeduced<T> &from) {
+  if (detail::addressOf(to) != detail::addressOf(from))
+    memcpy(detail::addressOf(to), detail::addressOf(from), sizeof(T));
+}
+
+/// Reads an adjoint and zeroes it, as the reverse of a store does.
+template <class T> CLAD_HOST_DEVICE std::remove_cv_t<T> take(T *p) {
+  std::remove_cv_t<T> value = *p;
+  clad::zero(*p);
+  return value;
+}
+
+namespace detail {
+
+template <class T, class = void> inline constexpr bool IsRange = false;
+template <class T>
+inline constexpr bool
+    IsRange<T, std::void_t<decltype(std::declval<T &>().begin() !=
+                                    std::declval<T &>().end())>> = true;
+
+} // namespace detail
+
+/// Zeroes an adjoint for the caller. A container keeps its size.
+CLAD_EITHER_SIDE
+template <class T> CLAD_HOST_DEVICE void zero_init(T &adjoint) {
+  if constexpr (std::is_array_v<T> || detail::IsRange<T>) {
+    for (auto &element : adjoint)
+      clad::zero_init(element);
+  } else {
+    static_assert(std::is_trivially_destructible_v<T> &&
+                      !std::is_polymorphic_v<T>,
+                  "clad::zero_init cannot tell which bytes of this class are "
+                  "numbers: zero its fields one by one");
+    clad::zero(adjoint);
+  }
+}
+
+CLAD_EITHER_SIDE
+template <class T> CLAD_HOST_DEVICE void zero_init(T *adjoints, size_t count) {
+  for (size_t i = 0; i < count; ++i)
+    clad::zero_init(adjoints[i]);
+}
+
+} // namespace clad
+
+// NOLINTEND(bugprone-sizeof-expression)

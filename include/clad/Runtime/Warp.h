@@ -1,0 +1,31 @@
+// Where a thread is in its block and warp, for blocks of any shape.
+#pragma once
+
+#include "Config.h"
+
+namespace clad::detail {
+
+inline constexpr unsigned WarpSize = 32, WholeWarp = ~0U;
+
+__device__ inline unsigned threadInBlock() {
+  return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+}
+
+__device__ inline unsigned threadsPerBlock() {
+  return blockDim.x * blockDim.y * blockDim.z;
+}
+
+__device__ inline unsigned laneInWarp() { return threadInBlock() % WarpSize; }
+
+/// The last warp of a block may be short.
+__device__ inline unsigned lanesInWarp() {
+  return lesser(threadsPerBlock() - threadInBlock() / WarpSize * WarpSize,
+                WarpSize);
+}
+
+/// The mask of lanes 0 to count - 1, for a count from 1 to 32.
+__device__ inline unsigned firstLanes(unsigned count) {
+  return WholeWarp >> (WarpSize - count);
+}
+
+} // namespace clad::detail
