@@ -1,0 +1,53 @@
+// Vector clocks, which say what work on which stream comes before what.
+
+#ifndef CUCLAD_SIMULATOR_MACHINE_CLOCK_H
+#define CUCLAD_SIMULATOR_MACHINE_CLOCK_H
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace cuclad::sim {
+
+/// The Count-th operation of the stream in Slot. Count zero is no operation.
+struct StreamPoint {
+  unsigned Slot = 0;
+  uint64_t Count = 0;
+};
+
+/// A set of operations that holds a prefix of each stream.
+class Clock {
+public:
+  uint64_t at(unsigned Slot) const {
+    return Slot < Counts.size() ? Counts[Slot] : 0;
+  }
+
+  bool includes(StreamPoint Point) const {
+    return at(Point.Slot) >= Point.Count;
+  }
+
+  bool includes(const Clock &Other) const {
+    for (unsigned Slot = 0; Slot < Other.Counts.size(); ++Slot)
+      if (at(Slot) < Other.Counts[Slot])
+        return false;
+    return true;
+  }
+
+  void add(StreamPoint Point) {
+    if (Point.Slot >= Counts.size())
+      Counts.resize(Point.Slot + 1);
+    Counts[Point.Slot] = std::max(Counts[Point.Slot], Point.Count);
+  }
+
+  void add(const Clock &Other) {
+    for (unsigned Slot = 0; Slot < Other.Counts.size(); ++Slot)
+      add({Slot, Other.Counts[Slot]});
+  }
+
+private:
+  std::vector<uint64_t> Counts;
+};
+
+} // namespace cuclad::sim
+
+#endif

@@ -1,0 +1,129 @@
+#include "Flags.h"
+
+#include "Process.h"
+
+#include <set>
+#include <sstream>
+
+namespace fs = std::filesystem;
+
+namespace cuclad::driver {
+
+/// The oldest that CUDA 13 supports. Its PTX runs on every newer card.
+constexpr const char *PortableArchitecture = "sm_75";
+/// What the simulator's devices say that they are.
+constexpr const char *SimulatedArchitecture = "sm_80";
+
+static fs::path prefix() {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+fs::path libraryFolder() { return prefix() / "lib"; }
+
+static fs::path includeFolder() {
+  const fs::path Installed = prefix() / "include";
+  return fs::exists(Installed / "clad") ? Installed : CUCLAD_SOURCE_INCLUDE;
+}
+
+static fs::path besideClang(const char *Tool) {
+  return fs::path(CUCLAD_CLANGXX).parent_path() / Tool;
+}
+
+std::string cudaRoot(const Arguments &Args) {
+  const std::string Given = Args.valueOf("--cuda-path=");
+  return Given.empty() ? CUCLAD_CUDA_ROOT : Given;
+}
+
+Command quietly(const Command &Flags) {
+  return Command{"--start-no-unused-arguments"} + Flags +
+         Command{"--end-no-unused-arguments"};
+}
+
+static Command localArchitectures() {
+  // Starting the driver is slow, so ask only where there is one.
+  if (!fs::exists("/dev/nvidiactl") && !fs::exists("/dev/dxg"))
+    return {};
+  std::istringstream Lines(outputOf({besideClang("nvptx-arch")}));
+  std::set<std::string> Flags;
+  for (std::string Name; Lines >> Name;)
+    if (Name.rfind("sm_", 0) == 0)
+      Flags.insert("--offload-arch=" + Name);
+  return {Flags.begin(), Flags.end()};
+}
+
+static Command architectureFlags(const Arguments &Args) {
+  if (Args.has(Argument::Architecture))
+    return {};
+  const std::string Option = "--offload-arch=";
+  if (Args.Simulated)
+    return {Option + SimulatedArchitecture};
+  const Command Local = localArchitectures();
+  return Local.empty()
+             ? Command{Option + PortableArchitecture, "--cuda-include-ptx=all"}
+             : Local;
+}
+
+static bool hasCSource(const Arguments &Args) {
+  for (const Argument &Next : Args.List)
+    if (Next.Is == Argument::OtherInput && Next.InLanguage == "c")
+      return true;
+  return false;
+}
+
+Command compiler(const Arguments &Args) {
+  Command Flags = {"-I" + includeFolder().string()};
+  if (!hasCSource(Args))
+    Flags.emplace_back("-std=c++17");
+  if (Args.Plugin)
+    Flags.push_back("-fplugin=" + (libraryFolder() / "clad.so").string());
+  if (showsColors())
+    Flags.emplace_back("-fcolor-diagnostics");
+  // The simulator's reports name source lines.
+  if (Args.Simulated)
+    Flags.emplace_back("-gline-tables-only");
+
+  const std::string Cuda = cudaRoot(Args);
+  if (!Cuda.empty()) {
+    // Clang does not know that CUDA 13 moved CUB and Thrust to cccl.
+    Flags += {"--cuda-path=" + Cuda,
+              "-Wno-unknown-cuda-version",
+              "-isystem",
+              Cuda + "/include/cccl",
+              "-idirafter",
+              Cuda + "/include"};
+    if (Args.has(Argument::CudaSource))
+      Flags += architectureFlags(Args);
+  }
+  return Command{CUCLAD_CLANGXX} + quietly(Flags);
+}
+
+static Command linkIfUsed(const fs::path &Folder, const std::string &Library) {
+  return {"-L" + Folder.string(),
+          "-Xlinker",
+          "-rpath",
+          "-Xlinker",
+          Folder,
+          "-Wl,--push-state,--as-needed",
+          Library,
+          "-Wl,--pop-state"};
+}
+
+Command linkFlags(const Arguments &Args) {
+  const fs::path Cuda = cudaRoot(Args);
+  if (Cuda.empty())
+    return {};
+  if (Args.Simulated) {
+    Command Flags = linkIfUsed(libraryFolder(), "-lcucladsim");
+    // GNU ld reads all of LLVM's symbols to link against the simulator.
+    if (fs::exists(besideClang("ld.lld")) && !Args.hasOption("-fuse-ld="))
+      Flags.emplace_back("-fuse-ld=lld");
+    return Flags + Command{"-pthread"};
+  }
+
+  const fs::path Folder = Cuda / (fs::exists(Cuda / "lib64") ? "lib64" : "lib");
+  return linkIfUsed(Folder,
+                    Args.SharedRuntime ? "-lcudart" : "-lcudart_static") +
+         Command{"-ldl", "-lrt", "-pthread"};
+}
+
+} // namespace cuclad::driver

@@ -1,0 +1,52 @@
+// cuclad++ is clang++ with the plugin, the headers and CUDA's paths filled in.
+
+#include "Arguments.h"
+#include "Flags.h"
+#include "Process.h"
+#include "Simulated.h"
+
+#include <cstdio>
+
+using namespace cuclad::driver;
+
+static constexpr const char *Usage = R"(Usage: cuclad++ [options] file...
+
+Compiles C++ and CUDA with clang++ and the cuclad plugin.
+
+  --cpu            Build for the CPU simulator: the program needs no GPU
+  --no-plugin      Leave the plugin out
+  --shared-cudart  Link the shared CUDA runtime, not the static one
+  --version        Print the versions of cuclad and Clang
+  --help           Print this text
+
+Every other option goes to clang++. The defaults are -std=c++17 and, for
+--offload-arch, the local GPU's or else one whose PTX runs on all newer cards.
+)";
+
+static int printVersion(const Arguments &Args) {
+  const std::string Cuda = cudaRoot(Args);
+  std::printf("cuclad %s\nCUDA toolkit: %s\n", CUCLAD_VERSION,
+              Cuda.empty() ? "none" : Cuda.c_str());
+  std::fflush(stdout);
+  return runCompiler({CUCLAD_CLANGXX, "--version"});
+}
+
+int main(int Count, char **Words) {
+  const Arguments Args = parseArguments({Words + 1, Words + Count});
+  if (Args.Help)
+    return std::fputs(Usage, stdout) == EOF ? 1 : 0;
+  if (Args.Version)
+    return printVersion(Args);
+  // Such as -v or -print-resource-dir, or a mistake that Clang will name.
+  if (!Args.has(Argument::CudaSource) && !Args.has(Argument::OtherInput))
+    return runCompiler(Command{CUCLAD_CLANGXX} + Args.all());
+  if (Args.has(Argument::CudaSource) && cudaRoot(Args).empty())
+    return reportError("CUDA source needs a CUDA toolkit, and none was found "
+                       "when cuclad was built; set CUDA_HOME and build again");
+
+  if (Args.Simulated && Args.Goal != Arguments::Inspect)
+    return buildSimulated(Args);
+  return runCompiler(
+      compiler(Args) + Args.all() +
+      (Args.Goal == Arguments::Link ? linkFlags(Args) : Command{}));
+}
