@@ -4,6 +4,7 @@
 
 #include "../Runtime/Atomics.h"
 #include "../Runtime/Checkpoints.h"
+#include "../Runtime/HostCopyPullbacks.h"
 #include "../Runtime/LocalTape.h"
 #include "../Runtime/Math.h"
 #include "../Runtime/Request.h"
@@ -11,7 +12,13 @@
 #include "../Runtime/Tape.h"
 
 #if CLAD_HAS_CUDA
+#include "../Runtime/CopyPullbacks.h"
 #include "../Runtime/DeviceTape.h"
+#include "../Runtime/KernelLaunch.h"
+#include "../Runtime/Pullback.h"
 #include "../Runtime/Reduce.h"
+#include "../Runtime/Run.h"
 #include "../Runtime/Shuffle.h"
+#else
+#include "../Runtime/HostRun.h"
 #endif

@@ -1,0 +1,224 @@
+// Launches of generated kernels. Generated code does the launch itself, with
+// the configuration that it gets here.
+#pragma once
+
+#include "KernelPlan.h"
+
+namespace clad {
+namespace detail {
+
+/// What a fused gradient's launch and a pullback's have in common.
+class GeneratedLaunch : Immovable {
+public:
+  bool fast() const { return variant == Fast; }
+  bool general() const { return variant == General; }
+  dim3 grid() const { return config.grid; }
+  dim3 block() const { return config.block; }
+  size_t sharedBytes() const { return config.sharedBytes; }
+  cudaStream_t stream() const { return config.stream; }
+  KernelContext context() const { return kernelContext; }
+
+protected:
+  /// Gets ready to launch `variant` with `config` on the current device.
+  void prepare(const KernelPlan &plan, const KernelFacts &facts, int device) {
+    constexpr size_t sharedWithoutOptIn = 48 << 10;
+    name = plan.name();
+    lane = {device, config.stream};
+    const size_t staticShared = facts.staticShared[variant];
+    config.sharedBytes =
+        layOutShared(kernelContext, config.sharedBytes, facts.needs);
+    // Always to the limit, so that host threads cannot lower it for each other.
+    if (config.sharedBytes + staticShared > sharedWithoutOptIn)
+      check(cudaFuncSetAttribute(plan.kernel(variant),
+                                 cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 int(facts.sharedLimit - staticShared)),
+            "raising the shared memory for the gradient of kernel", name);
+    if (facts.needs.stackBytes)
+      raiseStack(facts.needs.stackBytes);
+    if (facts.needs.usesTape[variant])
+      provideTape(facts);
+    errorBefore = cudaPeekAtLastError();
+  }
+
+  /// Checks the launch. An error that the user has yet to collect stays theirs.
+  void conclude() {
+    if (!name)
+      return;
+    if (const cudaError_t error = cudaPeekAtLastError(); error != errorBefore)
+      check(error, "launching the gradient of kernel", name);
+    tape.give();
+    debugWait(lane, "running the gradient of kernel", name);
+    name = nullptr;
+  }
+
+  LaunchConfig config;
+  Variant variant = Neither;
+  Lane lane;
+
+private:
+  void raiseStack(size_t bytes) const {
+    size_t now = 0;
+    check(cudaDeviceGetLimit(&now, cudaLimitStackSize), "cudaDeviceGetLimit");
+    if (now < bytes)
+      check(cudaDeviceSetLimit(cudaLimitStackSize, bytes),
+            "raising the stack size for the gradient of kernel", name);
+  }
+
+  /// Only resident threads hold chunks. The bounds follow the device's size,
+  /// and the lower one is for launches whose few threads each need a lot.
+  size_t tapeBytes(const KernelFacts &facts) const {
+    static const size_t chosen = environmentBytes("CUCLAD_TAPE_BYTES");
+    if (chosen)
+      return chosen;
+    const size_t blocks = lesser(volume(config.grid), facts.residentThreads);
+    const size_t threads =
+        lesser(blocks * volume(config.block), facts.residentThreads);
+    const size_t least = facts.multiprocessors << 20;
+    return lesser(lesser(greater(threads << 16, least), 8 * least),
+                  facts.tapeLimit);
+  }
+
+  void provideTape(const KernelFacts &facts) {
+    constexpr size_t groupBytes = 4 * TapeWorkspace::GroupWords;
+    constexpr size_t maxGroups = ~0U / 32;
+    const size_t groups =
+        lesser(greater(tapeBytes(facts) / (groupBytes + 4), 1), maxGroups);
+    const size_t mapBytes = 4 * (groups + 1);
+    char *base = tape.take(lane, groups * groupBytes + mapBytes, "a tape");
+    TapeWorkspace &workspace = kernelContext.tape;
+    workspace.words = reinterpret_cast<unsigned *>(base);
+    workspace.taken = reinterpret_cast<unsigned *>(base + groups * groupBytes);
+    workspace.groups = unsigned(groups);
+    check(cudaMemsetAsync(workspace.taken, 0, mapBytes, lane.stream),
+          "clearing the tape of kernel", name);
+  }
+
+  const char *name = nullptr; ///< Set between prepare and conclude.
+  KernelContext kernelContext;
+  Scratch tape;
+  cudaError_t errorBefore = cudaSuccess;
+};
+
+} // namespace detail
+
+/// The launch behind execute_kernel:
+///
+///   clad::KernelLaunch l(plan, config, {{out, d_out}, {in, d_in}}, "k.cu:12");
+///   if (l.fast())
+///     k_grad<<<l.grid(), l.block(), l.sharedBytes(), l.stream()>>>(...);
+///   else
+///     k_grad_general<<<l.grid(), l.block(), l.sharedBytes(),
+///     l.stream()>>>(...);
+///   l.finish();
+class KernelLaunch : public detail::GeneratedLaunch {
+public:
+  KernelLaunch(KernelPlan &plan, const LaunchConfig &launch,
+               std::initializer_list<Buffer> buffers,
+               const char *where = nullptr)
+      : site(where), kernel(plan) {
+    using namespace detail;
+    checkBufferCount(plan, buffers.size());
+    const int device = currentDevice();
+    const KernelFacts &facts = plan.on(device);
+    config = launch;
+    variant = General;
+    lane = {device, config.stream};
+    for (const Buffer &buffer : buffers)
+      adjoints[count++] = bytesOf(buffer.adjoint);
+    // The launch will fail as the original's does, and leave the same error.
+    if (!isValid(config, facts))
+      return;
+    variant = chooseVariant(config, facts, inspect(buffers.begin(), facts));
+    if (variant == Neither)
+      failOnBlock(plan, config, facts);
+    prepare(plan, facts, device);
+  }
+
+  /// Buffer i's adjoint. Use this where the adjoint given was the primal
+  /// itself: it is then a zeroed shadow that lasts for this launch.
+  template <class T> T *adjoint(size_t i) {
+    uncollected &= ~(1ULL << i);
+    return static_cast<T *>(adjoints[i]);
+  }
+
+  void finish() {
+    conclude();
+    shadows.give();
+    if (uncollected)
+      detail::failAtSite({}, "launching the gradient of kernel", kernel.name(),
+                         "a buffer was given as its own adjoint");
+  }
+
+private:
+  /// Empty for an allocation that the device can use but the driver cannot
+  /// delimit.
+  detail::Extent locate(const volatile void *p, size_t index, bool isAdjoint,
+                        const detail::KernelFacts &facts) const {
+    using namespace detail;
+    Extent extent = extentOf(p);
+    if (!extent.base) // Perhaps the end of a range.
+      extent = extentOf(bytesOf(p) - 1);
+    if (!extent.base && !facts.reachesPageable &&
+        homeOf(p).space == Space::Pageable)
+      failOnHostPointer(kernel, index, isAdjoint);
+    return extent;
+  }
+
+  /// Returns whether the buffers are disjoint enough for the fast variant.
+  bool inspect(const Buffer *buffers, const detail::KernelFacts &facts) {
+    detail::AliasTest aliases;
+    for (size_t i = 0; i < count; ++i) {
+      const Buffer buffer = buffers[i];
+      if (buffer.primal)
+        aliases.add(locate(buffer.primal, i, false, facts).base,
+                    facts.needs.writes >> i & 1);
+      if (buffer.adjoint && buffer.adjoint != buffer.primal)
+        aliases.add(locate(buffer.adjoint, i, true, facts).base, true);
+      else if (buffer.adjoint)
+        uncollected |= 1ULL << i;
+    }
+    const bool shadowsDisjoint = !uncollected || makeShadows(buffers, facts);
+    return aliases.passed() && shadowsDisjoint;
+  }
+
+  /// One block holds a shadow for each allocation that needs one. Returns false
+  /// if two buffers share theirs.
+  bool makeShadows(const Buffer *buffers, const detail::KernelFacts &facts) {
+    using namespace detail;
+    const char *bases[MaxBuffers] = {};
+    size_t starts[MaxBuffers] = {}, bytes = 0;
+    bool disjoint = true;
+    for (size_t i = 0; i < count; ++i) {
+      if (!(uncollected >> i & 1))
+        continue;
+      const Extent extent = locate(buffers[i].primal, i, false, facts);
+      if (!extent.base)
+        failOnHostPointer(kernel, i, false);
+      size_t first = 0;
+      for (bases[i] = extent.base; bases[first] != extent.base;)
+        ++first;
+      starts[i] = first == i ? bytes : starts[first];
+      bytes += first == i ? roundUp(extent.bytes, 256) : 0;
+      disjoint &= first == i;
+    }
+    char *block = shadows.take(lane, bytes, "a shadow");
+    Meter::counts().use.shadowBytes += bytes;
+    check(cudaMemsetAsync(block, 0, bytes, lane.stream), "zeroing a shadow");
+    for (size_t i = 0; i < count; ++i)
+      if (bases[i])
+        adjoints[i] =
+            block + starts[i] + (bytesOf(buffers[i].primal) - bases[i]);
+    return disjoint;
+  }
+
+  detail::Site site;
+  detail::Meter meter;
+  const KernelPlan &kernel;
+  detail::Scratch shadows;
+  void *adjoints[detail::MaxBuffers];
+  size_t count = 0;
+  /// Shadows that were made but that the kernel has not been given.
+  unsigned long long uncollected = 0;
+};
+
+} // namespace clad

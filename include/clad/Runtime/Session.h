@@ -1,0 +1,328 @@
+// The device side of one gradient call: what it tracks, and how it ends.
+#pragma once
+
+#include "History.h"
+#include "KernelPlan.h"
+
+namespace clad::detail {
+
+/// A launch whose pullback is yet to come.
+struct Launched {
+  struct Argument {
+    char *primal, *adjoint;
+    Allocation *primalIn, *adjointIn;
+  };
+
+  KernelPlan *plan = nullptr;
+  LaunchConfig config;
+  const char *where = nullptr;
+  Variant variant = Neither; ///< Neither if the launch failed.
+  bool tooLarge = false;     ///< The gradient cannot have such blocks.
+  bool replayable = false;
+  Track track = -1;
+  size_t index = 0;
+  List<Argument> arguments;
+  Accesses reads;
+};
+
+/// A copy, or with no source a memset.
+struct Write {
+  /// In place of a size, for a region with gaps.
+  static constexpr size_t Strided = ~size_t(0);
+
+  const char *name;
+  void *dst;
+  const void *src;
+  size_t bytes;
+  cudaStream_t stream;
+};
+
+/// A call of the user's that waits for the reverse sweep.
+struct Release {
+  enum Kind : unsigned char { Free, FreeHost, FreeAsync, DestroyStream } kind;
+  void *memory;
+  Lane lane;
+
+  cudaError_t perform() const noexcept {
+    const OnDevice on(lane.device);
+    switch (kind) {
+    case Free:
+      return cudaFree(memory);
+    case FreeHost:
+      return cudaFreeHost(memory);
+    case FreeAsync:
+      return cudaFreeAsync(memory, lane.stream);
+    case DestroyStream:
+      break;
+    }
+    return cudaStreamDestroy(lane.stream);
+  }
+};
+
+/// Makes no CUDA call unless the function does, so it works without a device.
+class Session : Immovable {
+public:
+  static Session *&current() {
+    static thread_local Session *innermost = nullptr;
+    return innermost;
+  }
+
+  Session() : allocations(timeline), history(timeline), outer(current()) {
+    current() = this;
+  }
+
+  ~Session() {
+    if (!closed)
+      abandon();
+    for (const Launched *launch : launches)
+      delete launch;
+    current() = outer;
+  }
+
+  Meter meter;
+  Timeline timeline;
+  Allocations allocations;
+  History history;
+  List<Launched *> launches;
+  List<Release> releases;
+  /// Host code may write these addresses without further notice.
+  Extent quiet{nullptr, ~size_t(0)};
+
+  /// Issues one of the user's operations.
+  cudaError_t perform(const char *name, Accesses &accesses, Track track,
+                      bool replayable, Closure issue) {
+    quiet = {};
+    history.prepare(accesses, track, replayable);
+    const cudaError_t code = issue();
+    const bool record =
+        code == cudaSuccess && replayable && history.isRecording();
+    history.commit(accesses, track, record ? new Step(issue) : nullptr);
+    debugWait(timeline.lane(track), name);
+    return code;
+  }
+
+  cudaError_t write(const Write &what, Closure issue) {
+    const Site site;
+    Allocation *to = what.bytes ? allocations.find(what.dst) : nullptr;
+    Allocation *from = what.bytes ? allocations.find(what.src) : nullptr;
+    if (!to && !from)
+      return issue();
+    const Track track = timeline.trackOf(what.stream, currentDevice());
+    Accesses accesses;
+    accesses.add({from});
+    accesses.add(
+        {to, true, to && what.dst == to->base && what.bytes == to->bytes});
+    const bool isUpload = what.src && !from;
+    if (isUpload && history.isRecording() && !to->hostCanSee() &&
+        what.bytes <= to->bytes / 4)
+      return upload(what, accesses, track, issue);
+    return perform(what.name, accesses, track, to && !isUpload, issue);
+  }
+
+  /// Returns false if one of \p pointers is to memory that is not tracked.
+  bool addArguments(Accesses &accesses,
+                    std::initializer_list<const volatile void *> pointers,
+                    bool written) {
+    bool tracked = true;
+    for (const volatile void *p : pointers) {
+      Allocation *allocation = allocations.findArgument(p);
+      accesses.add({allocation, written});
+      tracked &= allocation || !p;
+    }
+    return tracked;
+  }
+
+  /// Decides now which variant the pullback will be, and so what it will read.
+  Launched &addLaunch(KernelPlan &plan, const LaunchConfig &config,
+                      std::initializer_list<Buffer> buffers,
+                      Accesses &accesses) {
+    checkBufferCount(plan, buffers.size());
+    const int device = currentDevice();
+    const KernelFacts &facts = plan.on(device);
+    const KernelNeeds &needs = facts.needs;
+    launches.makeRoom();
+    Launched &launch = *launches.push(new Launched);
+    launch.plan = &plan;
+    launch.config = config;
+    launch.where = Site::current();
+    launch.track = timeline.trackOf(config.stream, device);
+    launch.index = history.now();
+
+    AliasTest aliases;
+    for (const Buffer &buffer : buffers) {
+      const bool written = needs.writes >> launch.arguments.size() & 1;
+      const Launched::Argument argument =
+          launch.arguments.push(resolve(buffer));
+      if (argument.primal)
+        aliases.add(argument.primalIn, written);
+      if (argument.adjoint)
+        aliases.add(argument.adjointIn, true);
+    }
+    if (!isValid(config, facts))
+      return launch;
+    launch.variant = chooseVariant(config, facts, aliases.passed());
+    launch.tooLarge = launch.variant == Neither;
+    launch.replayable = !needs.hasSideEffects;
+    const Variant variant = launch.tooLarge ? General : launch.variant;
+    const auto pulled = needs.reads[variant] | needs.clobbers[variant];
+    for (size_t i = 0; i < launch.arguments.size(); ++i) {
+      const Launched::Argument &argument = launch.arguments[i];
+      const bool isPulled = pulled >> i & 1;
+      // Even a device that can reach such memory cannot have it snapshotted.
+      if (argument.primal && !argument.primalIn && isPulled)
+        failOnHostPointer(plan, i, false);
+      if (argument.adjoint && !argument.adjointIn)
+        failOnHostPointer(plan, i, true);
+      launch.replayable &= argument.primalIn || !argument.primal;
+      accesses.add(
+          {argument.primalIn, bool(needs.writes >> i & 1), false, isPulled});
+    }
+    return launch;
+  }
+
+  static void settleLaunch(Launched &launch, const Accesses &accesses,
+                           bool succeeded) {
+    for (const Access &access : accesses)
+      if (access.pulled)
+        launch.reads.push(access);
+    if (!succeeded)
+      launch.variant = Neither;
+    else if (launch.tooLarge)
+      failOnBlock(*launch.plan, launch.config,
+                  launch.plan->on(currentDevice()));
+  }
+
+  /// Gets an adjoint ready for \p track to update.
+  void acquireAdjoint(Allocation &adjoint, Track track) {
+    // It may share an allocation with a primal that a replay has displaced.
+    history.replayer.putBack(adjoint);
+    allocations.acquire(adjoint, track);
+  }
+
+  __attribute__((noinline)) void willWrite(const volatile void *p) {
+    Allocation *allocation = allocations.known(p);
+    if (allocation)
+      expose(*allocation);
+    quiet = allocation ? *allocation : allocations.gapAround(p);
+  }
+
+  void willWriteAll() {
+    if (quiet.bytes == ~size_t(0))
+      return;
+    for (Allocation *allocation : allocations.everMet())
+      if (!allocation->released &&
+          allocation->origin != Allocation::Origin::Shadow)
+        expose(*allocation);
+    quiet = {nullptr, ~size_t(0)};
+  }
+
+  void synchronize() {
+    history.replayer.putBackAll();
+    allocations.zeroAllShadows();
+    timeline.waitOnHost(timeline.join(), "waiting for the reverse sweep");
+  }
+
+  void finish() {
+    if (closed)
+      return;
+    history.replayer.putBackAll();
+    const Stamp end = timeline.join();
+    // Memory may be in use on another device, and a destroyed stream leaves the
+    // caller nothing to wait for.
+    for (const Release &release : releases)
+      if (release.kind != Release::FreeAsync)
+        timeline.waitOnHost(end, "waiting for the reverse sweep");
+    check(close(), "releasing the memory and streams of a gradient");
+  }
+
+private:
+  Launched::Argument resolve(const Buffer &buffer) {
+    Launched::Argument argument{bytesOf(buffer.primal), bytesOf(buffer.adjoint),
+                                allocations.findArgument(buffer.primal),
+                                nullptr};
+    if (argument.adjoint != argument.primal) {
+      argument.adjointIn = allocations.findArgument(argument.adjoint);
+    } else if (argument.primalIn) {
+      argument.adjoint =
+          allocations.shadowAt(*argument.primalIn, buffer.primal);
+      argument.adjointIn = argument.primalIn->shadow;
+    } else {
+      argument.adjoint = nullptr;
+    }
+    return argument;
+  }
+
+  /// An upload cannot be replayed, so its result would have to be kept. For one
+  /// that is small beside its allocation, keep just the bytes that it brought.
+  cudaError_t upload(const Write &what, Accesses &accesses, Track track,
+                     Closure issue) {
+    struct Log {
+      void *dst;
+      Block block;
+      Lane lane;
+      cudaError_t operator()() const {
+        copyBytes(dst, block.home, block.base, block.home, block.bytes, lane,
+                  "replaying an upload");
+        return cudaSuccess;
+      }
+    };
+    quiet = {};
+    history.prepare(accesses, track, true);
+    if (const cudaError_t code = issue()) {
+      history.commit(accesses, track, nullptr);
+      return code;
+    }
+    const Lane lane = timeline.lane(track);
+    const Home home = accesses[0].of->home;
+    const Log log{what.dst,
+                  history.snapshots.takeLog(home.device, what.bytes, lane),
+                  lane};
+    Step *step = new Step(Closure(log));
+    step->log = log.block;
+    history.commit(accesses, track, step);
+    copyBytes(log.block.base, home, what.dst, home, what.bytes, lane,
+              what.name);
+    accesses[0].of->byRuntime.note(timeline.stamp(track));
+    return cudaSuccess;
+  }
+
+  void expose(Allocation &allocation) {
+    history.prepareUnseenWrite(allocation);
+    allocation.suspect = allocation.origin == Allocation::Origin::Caller;
+  }
+
+  void abandon() noexcept {
+#ifdef __cpp_exceptions
+    try {
+      history.replayer.putBackAll();
+    } catch (...) { // NOLINT(bugprone-empty-catch): another is on its way out.
+    }
+#endif
+    timeline.drain();
+    for (const Allocation *lost : allocations.everMet())
+      if (lost->origin == Allocation::Origin::Run && !lost->released &&
+          !lost->escaped)
+        Release{lost->home.space == Space::Pinned ? Release::FreeHost
+                                                  : Release::Free,
+                lost->base,
+                {lost->home.device}}
+            .perform();
+    close();
+  }
+
+  cudaError_t close() noexcept {
+    closed = true;
+    cudaError_t result = history.freeAll();
+    auto keep = [&](cudaError_t code) { result = result ? result : code; };
+    keep(allocations.freeShadows());
+    // In the user's order, so a stream outlives the frees that it was given.
+    for (const Release &release : releases)
+      keep(release.perform());
+    return result;
+  }
+
+  Session *outer;
+  bool closed = false;
+};
+
+} // namespace clad::detail

@@ -1,0 +1,235 @@
+// Orders work between streams. The user's events are not mirrored: memory
+// remembers where it was last used, and another stream that needs it waits for
+// that point. With one stream no event is ever made.
+#pragma once
+
+#include "CudaCalls.h"
+#include "List.h"
+
+namespace clad::detail {
+
+/// The index of a lane in a Timeline.
+using Track = int;
+
+/// The end of an operation: the count of those issued on its track so far.
+struct Stamp {
+  Track track = -1;
+  size_t tick = 0;
+};
+
+/// The latest use on each track, with the most recent last.
+struct Uses : List<Stamp> {
+  void note(Stamp stamp) {
+    for (size_t i = size(); i-- > 0;)
+      if ((*this)[i].track == stamp.track)
+        erase(i);
+    push(stamp);
+  }
+};
+
+class Timeline : Immovable {
+public:
+  ~Timeline() {
+    for (State *state : states) {
+      for (const Mark &mark : state->marks)
+        if (mark.event)
+          cudaEventDestroy(mark.event);
+      if (state->isPrivate && state->lane.stream)
+        cudaStreamDestroy(state->lane.stream);
+      delete state;
+    }
+  }
+
+  Lane lane(Track track) const { return states[track]->lane; }
+
+  /// \p device says whose stream a default stream is.
+  Track trackOf(cudaStream_t stream, int device) {
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+    if (!stream)
+      stream = cudaStreamPerThread;
+#else
+    if (stream == cudaStreamLegacy)
+      stream = nullptr;
+#endif
+    const bool isDefault = isDefaultStream(stream);
+    for (size_t i = states.size(); i-- > 0;)
+      if (const Lane known = states[i]->lane;
+          known.stream == stream && (!isDefault || known.device == device))
+        return Track(i);
+#if CUDART_VERSION >= 12080
+    // A copy may be given to a stream of another device.
+    int devices = 1;
+    check(cudaGetDeviceCount(&devices), "cudaGetDeviceCount");
+    if (!isDefault && devices > 1)
+      check(cudaStreamGetDevice(stream, &device), "cudaStreamGetDevice");
+#endif
+    ++userTracks;
+    return add({device, stream}, false);
+  }
+
+  /// A stream of our own, for work that has no stream of the user's to go on.
+  Track privateTrack(int device) {
+    for (size_t i = 0; i < states.size(); ++i)
+      if (states[i]->isPrivate && states[i]->lane.device == device)
+        return Track(i);
+    const OnDevice on(device);
+    const Track track = add({device, nullptr}, true);
+    check(cudaStreamCreateWithFlags(&states[track]->lane.stream,
+                                    cudaStreamNonBlocking),
+          "cudaStreamCreateWithFlags");
+    return track;
+  }
+
+  /// Call after issuing work. With several streams, an event is recorded at
+  /// once, so that a later wait does not take in what follows.
+  Stamp stamp(Track track) {
+    State &state = *states[track];
+    ++state.now;
+    if (userTracks > 1 && !state.isPrivate)
+      record(state);
+    return {track, state.now};
+  }
+
+  /// Later work on \p track comes after \p stamp.
+  void wait(Track track, Stamp stamp) {
+    if (stamp.track == track || isFinished(stamp))
+      return;
+    State &waiter = *states[track];
+    while (waiter.awaited.size() <= size_t(stamp.track))
+      waiter.awaited.push(0);
+    if (waiter.awaited[stamp.track] >= stamp.tick)
+      return;
+    const Mark &mark = markAfter(*states[stamp.track], stamp.tick);
+    const OnDevice on(waiter.lane.device);
+    check(cudaStreamWaitEvent(waiter.lane.stream, mark.event, 0),
+          "cudaStreamWaitEvent");
+    waiter.awaited[stamp.track] = mark.tick;
+  }
+
+  void wait(Track track, const Uses &uses) {
+    for (const Stamp use : uses)
+      wait(track, use);
+  }
+
+  void waitOnHost(Stamp stamp, const char *operation) {
+    if (isFinished(stamp))
+      return;
+    State &state = *states[stamp.track];
+    const OnDevice on(state.lane.device);
+    check(cudaStreamSynchronize(state.lane.stream), operation);
+    state.finished = state.now;
+  }
+
+  void waitOnHost(const Uses &uses, const char *operation) {
+    for (const Stamp use : uses)
+      waitOnHost(use, operation);
+  }
+
+  /// Waits for the device, as the user's own call would have.
+  cudaError_t waitForDevice(int device) {
+    const OnDevice on(device);
+    const cudaError_t code = cudaDeviceSynchronize();
+    for (State *state : states)
+      if (code == cudaSuccess && state->lane.device == device)
+        state->finished = state->now;
+    return code;
+  }
+
+  /// Orders each of the user's streams after all the work so far, since any of
+  /// them may be the one that the caller waits for. Returns that point.
+  Stamp join() {
+    if (states.empty())
+      return {};
+    const Track tracks = Track(states.size()), hub = anyTrack();
+    bool waited = false;
+    for (Track track = 0; track < tracks; ++track) {
+      const Stamp end{track, states[track]->now};
+      waited |= track != hub && !isFinished(end);
+      wait(hub, end);
+    }
+    const Stamp joined = waited ? stamp(hub) : Stamp{hub, states[hub]->now};
+    for (Track track = 0; track < tracks; ++track)
+      if (!states[track]->isPrivate)
+        wait(track, joined);
+    return joined;
+  }
+
+  /// Like join, for when something has failed.
+  void drain() noexcept {
+    for (State *state : states) {
+      const OnDevice on(state->lane.device);
+      cudaStreamSynchronize(state->lane.stream);
+      state->finished = state->now;
+    }
+  }
+
+  /// A lane that is ordered after everything, once join or drain has run.
+  Lane lastLane(int device) const {
+    for (const State *state : states)
+      if (!state->isPrivate && state->lane.device == device)
+        return state->lane;
+    return states.empty() ? Lane{device, nullptr} : lane(anyTrack());
+  }
+
+private:
+  static constexpr size_t MarksKept = 16;
+
+  struct Mark {
+    cudaEvent_t event = nullptr;
+    size_t tick = 0;
+  };
+
+  struct State {
+    Lane lane;
+    bool isPrivate = false;
+    size_t now = 0;
+    size_t finished = 0;  ///< The host has waited for this tick.
+    List<size_t> awaited; ///< For each track, the tick that this one follows.
+    Mark marks[MarksKept];
+    size_t marksMade = 0;
+  };
+
+  Track add(Lane added, bool isPrivate) {
+    states.makeRoom();
+    State *state = states.push(new State);
+    state->lane = added;
+    state->isPrivate = isPrivate;
+    return Track(states.size() - 1);
+  }
+
+  Track anyTrack() const {
+    for (size_t i = 0; i < states.size(); ++i)
+      if (!states[i]->isPrivate)
+        return Track(i);
+    return 0;
+  }
+
+  bool isFinished(Stamp stamp) const {
+    return stamp.track < 0 || stamp.tick <= states[stamp.track]->finished;
+  }
+
+  /// Reuses the oldest event: a wait refers to the recording that preceded it.
+  static const Mark &record(State &state) {
+    const OnDevice on(state.lane.device);
+    Mark &mark = state.marks[state.marksMade++ % MarksKept];
+    if (!mark.event)
+      check(cudaEventCreateWithFlags(&mark.event, cudaEventDisableTiming),
+            "cudaEventCreateWithFlags");
+    check(cudaEventRecord(mark.event, state.lane.stream), "cudaEventRecord");
+    mark.tick = state.now;
+    return mark;
+  }
+
+  static const Mark &markAfter(State &state, size_t tick) {
+    const Mark *earliest = nullptr;
+    for (const Mark &mark : state.marks)
+      if (mark.tick >= tick && (!earliest || mark.tick < earliest->tick))
+        earliest = &mark;
+    return earliest ? *earliest : record(state);
+  }
+
+  List<State *> states;
+  int userTracks = 0;
+};
+
+} // namespace clad::detail
