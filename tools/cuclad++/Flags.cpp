@@ -82,6 +82,11 @@ Command compiler(const Arguments &Args) {
   if (Args.Simulated)
     Flags.emplace_back("-gline-tables-only");
 
+  // Clang's driver takes this option for CUDA, but passes it on only for HIP.
+  if (Args.valueOf("-fgpu-default-stream=") == "per-thread")
+    Flags += {"-Xclang", "-fgpu-default-stream=per-thread",
+              "-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1"};
+
   const std::string Cuda = cudaRoot(Args);
   if (!Cuda.empty()) {
     // Clang does not know that CUDA 13 moved CUB and Thrust to cccl.

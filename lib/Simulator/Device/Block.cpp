@@ -239,9 +239,12 @@ void Block::releaseIfComplete(unsigned WarpIndex, unsigned Lane) {
     if (Other.Op != Own.Op || (Other.Mask & ~Warps[WarpIndex].Absent) != Needed)
       return;
   }
-  // Shuffles and votes order no memory accesses.
-  if (Own.Op == WarpOp::Barrier && options().Check)
-    Order.warpBarrier(WarpIndex, Needed);
+  if (options().Check) {
+    if (Own.Op == WarpOp::Barrier)
+      Order.warpBarrier(WarpIndex, Needed);
+    else
+      Order.warpExchange(WarpIndex, Needed);
+  }
   releaseLanes(WarpIndex, Needed);
 }
 

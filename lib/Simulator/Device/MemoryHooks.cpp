@@ -11,8 +11,16 @@ namespace cuclad::sim {
 /// A copy, because these hooks run at every access.
 static const Options Settings = options();
 
-/// Under a seed, a thread loses its turn at one access in this many.
-constexpr uint64_t AccessesPerTurn = 8;
+/// Under a seed, a thread loses its turn before one write in this many. That
+/// parts a read from the write that follows it, which is what loses updates.
+constexpr uint64_t WritesPerTurn = 4;
+
+constexpr uint64_t WidestAccess = 16;
+
+static ReadWindow &windowOf(SiteId Site) {
+  static std::array<ReadWindow, 256> Windows;
+  return Windows[Site % Windows.size()];
+}
 
 [[noreturn]] static void reportAccess(const char *Fault, const Access &Attempt,
                                       const std::string &Place) {
@@ -50,14 +58,18 @@ static void *checkGlobal(void *Address, Access &Attempt) {
   }
   Attempt.Offset = Buffer->offsetOf(Address);
   checkGlobalAccess(*Buffer, Attempt);
+  if (Attempt.Kind == AccessKind::Read)
+    windowOf(Attempt.Site).open(*Buffer, Attempt.Size);
   return Buffer->dataAt(Address);
 }
 
 /// Returns where the bytes are, once the access has passed every check.
-static void *resolve(void *Address, Access Attempt, uint64_t Alignment) {
+static void *resolve(void *Address, Access &&Attempt, uint64_t Alignment) {
   const Thread &Self = runningThread();
   if (!Settings.Check || Self.Stack->holds(Address))
     return Address;
+  // A type may claim more alignment than any instruction that moves it needs.
+  Alignment = std::min({Alignment, Attempt.Size & -Attempt.Size, WidestAccess});
   if (reinterpret_cast<uintptr_t>(Address) & (Alignment - 1))
     reportAccess("misaligned address", Attempt,
                  concat("the address must be a multiple of ", Alignment));
@@ -86,13 +98,14 @@ static Access attempt(AccessKind Kind, size_t Size, SiteId Site,
 }
 
 static void maybeYield() {
-  if (Settings.Seed && randomBelow(AccessesPerTurn) == 0)
+  if (Settings.Seed && randomBelow(WritesPerTurn) == 0)
     runningThread().Owner->yield();
 }
 
 void *hooks::read(void *Address, uint64_t Size, uint64_t Alignment,
                   SiteId Site) {
-  maybeYield();
+  if (char *Data = windowOf(Site).tryRead(Address, Size))
+    return Data;
   return resolve(Address, attempt(AccessKind::Read, Size, Site), Alignment);
 }
 
@@ -105,8 +118,7 @@ void *hooks::atomic(void *Address, uint64_t Size, uint32_t Use, SiteId Site) {
   const Thread &Self = runningThread();
   if (Use & AtomicReads)
     Self.Owner->order().atomicRead(Self.Rank, Address);
-  void *Data =
-      resolve(Address, attempt(AccessKind::Atomic, Size, Site), Size & -Size);
+  void *Data = resolve(Address, attempt(AccessKind::Atomic, Size, Site), Size);
   if (Use & AtomicWrites)
     Self.Owner->order().atomicWrite(Self.Rank, Address);
   return Data;
@@ -127,6 +139,7 @@ void hooks::write(void *Address, const void *Value, uint64_t Size,
 
 void hooks::copy(void *To, void *From, uint64_t Size, uint64_t ToAlignment,
                  uint64_t FromAlignment, SiteId Site) {
+  maybeYield();
   if (Size != 0)
     store(To, read(From, Size, FromAlignment, Site), Size, ToAlignment, Site);
 }

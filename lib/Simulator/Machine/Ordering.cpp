@@ -81,6 +81,18 @@ void BlockOrder::warpBarrier(unsigned Warp, uint32_t Lanes) {
       view((Warp * WarpSize) + Lane) = Merged;
 }
 
+void BlockOrder::warpExchange(unsigned Warp, uint32_t Lanes) {
+  if (Launch->Published.empty())
+    return;
+  Knowledge Merged;
+  for (unsigned Lane = 0; Lane < WarpSize; ++Lane)
+    if (Lanes >> Lane & 1)
+      Merged = join(Merged, view((Warp * WarpSize) + Lane).Acquired);
+  for (unsigned Lane = 0; Lane < WarpSize; ++Lane)
+    if (Lanes >> Lane & 1)
+      view((Warp * WarpSize) + Lane).Acquired = Merged;
+}
+
 // A fence covers all that its block has done so far. That is more than CUDA
 // promises, but keeps a clock as short as the grid, and invents no race.
 void BlockOrder::fence(unsigned Thread) {

@@ -44,6 +44,9 @@ public:
 
   void barrier();
   void warpBarrier(unsigned Warp, uint32_t Lanes);
+  /// A shuffle or a vote orders none of its lanes' own accesses, but passes on
+  /// what they have acquired. Cooperative groups rely on that.
+  void warpExchange(unsigned Warp, uint32_t Lanes);
   void fence(unsigned Thread);
   void atomicRead(unsigned Thread, const void *Address);
   void atomicWrite(unsigned Thread, const void *Address);

@@ -11,6 +11,7 @@
 namespace cuclad::sim {
 
 void Shadow::reset(size_t NewBytes) {
+  ReadWindow::closeAll();
   Cells.reset();
   Bytes = NewBytes;
   Shift = WidestShift;
@@ -29,6 +30,7 @@ void Shadow::refine(size_t Boundaries) {
     if (Old.Write.Block || Old.Uses[0].Block)
       Finer.get()[I] = Old;
   }
+  ReadWindow::closeAll();
   Cells = std::move(Finer);
   Shift = NewShift;
 }
@@ -74,7 +76,8 @@ private:
   bool isOrdered(const AccessRecord &Old) const;
   void write(Cell &Word, size_t Done, size_t Width, const char *Data) const;
   void use(Cell &Word, size_t Done) const;
-  [[noreturn]] void report(const AccessRecord &Old, size_t Done) const;
+  [[noreturn, gnu::noinline]] void report(const AccessRecord &Old,
+                                          size_t Done) const;
 
   const Timeline &Past;
   const Access &New;
@@ -100,7 +103,22 @@ static AccessKind kindOf(const AccessRecord &Record) {
   return static_cast<AccessKind>(Record.Kind);
 }
 
+void ReadWindow::open(Allocation &Buffer, size_t ReadSize) {
+  if (ReadSize & (ReadSize - 1))
+    return;
+  Cells = Buffer.History.cellsAt(0, ReadSize);
+  Shift = __builtin_ctzll(Buffer.History.cellBytes());
+  OpenedIn = Generation;
+  Base = reinterpret_cast<uintptr_t>(Buffer.Base);
+  End = Buffer.Size - ReadSize + 1;
+  Size = ReadSize;
+  Data = Buffer.Data;
+  Horizon = timeline().Horizon;
+  FirstBlock = timeline().FirstBlock;
+}
+
 void beginOperation(const Operation &Started) {
+  ReadWindow::closeAll();
   Timeline &Past = timeline();
   Past.Horizon = Past.FirstBlock = Past.NextBlock++;
   Past.After = &Started.After;
@@ -199,7 +217,7 @@ inline void Checker::use(Cell &Word, size_t Done) const {
   Latest = Self;
 }
 
-void Checker::run(Shadow &History, const char *Data) {
+inline void Checker::run(Shadow &History, const char *Data) {
   Cell *Word = History.cellsAt(New.Offset, New.Size);
   const size_t Width = History.cellBytes();
   for (size_t Done = 0; Done < New.Size; Done += Width, ++Word) {
@@ -249,7 +267,7 @@ void Checker::report(const AccessRecord &Old, size_t Done) const {
        Notes);
 }
 
-void checkGlobalAccess(Allocation &Buffer, const Access &New) {
+[[gnu::flatten]] void checkGlobalAccess(Allocation &Buffer, const Access &New) {
   Timeline &Past = timeline();
   if (!Past.After->includes(Buffer.Birth)) {
     const PastOperation &User = Past.Operations.back();
@@ -261,7 +279,8 @@ void checkGlobalAccess(Allocation &Buffer, const Access &New) {
   Checker(Past, New, &Buffer).run(Buffer.History, Buffer.Data);
 }
 
-void checkSharedAccess(Shadow &History, const char *Data, const Access &New) {
+[[gnu::flatten]] void checkSharedAccess(Shadow &History, const char *Data,
+                                        const Access &New) {
   Checker(timeline(), New, nullptr).run(History, Data);
 }
 

@@ -47,7 +47,6 @@ struct Cell {
 class Shadow {
 public:
   void reset(size_t NewBytes);
-  bool isBlank() const { return !Cells; }
 
   /// Returns the first cell of a range, which then ends at a cell's end too.
   Cell *cellsAt(size_t Offset, size_t Size) {
@@ -69,6 +68,46 @@ private:
   std::unique_ptr<Cell, Free> Cells;
   size_t Bytes = 0;
   unsigned Shift = WidestShift;
+};
+
+/// The buffer that one instruction last read. Most reads are of inputs that
+/// many blocks share, and this lets them skip the full check.
+class ReadWindow {
+public:
+  /// Call this after a read of \p Buffer has passed the full check.
+  void open(Allocation &Buffer, size_t ReadSize);
+
+  /// Ends every window, as cells have moved or a new operation starts.
+  static void closeAll() { ++Generation; }
+
+  /// Returns where the bytes are, if the read can
+  /// neither race nor add to the history. Otherwise returns null.
+  char *tryRead(const void *Address, size_t ReadSize) const {
+    const size_t Offset = reinterpret_cast<uintptr_t>(Address) - Base;
+    if (OpenedIn != Generation || ReadSize != Size || Offset >= End ||
+        (Offset & (Size - 1)))
+      return nullptr;
+    // A later write conflicts with a reader in at least one of two blocks.
+    const Cell *Last = Cells + ((Offset + Size - 1) >> Shift);
+    for (const Cell *Word = Cells + (Offset >> Shift); Word <= Last; ++Word)
+      if (Word->Write.Block >= Horizon || Word->Uses[1].Block < FirstBlock ||
+          Word->Uses[0].Block == Word->Uses[1].Block)
+        return nullptr;
+    return Data + Offset;
+  }
+
+private:
+  static inline uint64_t Generation = 1;
+
+  uint64_t OpenedIn = 0;
+  uintptr_t Base = 0;
+  size_t End = 0;
+  size_t Size = 0;
+  char *Data = nullptr;
+  const Cell *Cells = nullptr;
+  unsigned Shift = 0;
+  uint32_t Horizon = 0;
+  uint32_t FirstBlock = 0;
 };
 
 /// An access that is about to happen.

@@ -160,6 +160,14 @@ static Value *insertField(Emitter &E) {
       E.CreateAnd(wide(E, 2, E.type()), E.CreateNot(Mask)));
 }
 
+static Value *bitMask(Emitter &E) {
+  auto Amount = [&](size_t Index) {
+    Value *Given = E.read(Index, U32);
+    return shiftAmount(E, E.has("wrap") ? E.CreateAnd(Given, 31) : Given, 32);
+  };
+  return E.CreateShl(lowBits(E, Amount(2)), Amount(1));
+}
+
 static Value *leadingZeros(Emitter &E, Value *A) {
   return E.CreateBinaryIntrinsic(Intrinsic::ctlz, A, E.getFalse());
 }
@@ -344,6 +352,7 @@ bool emitInteger(Emitter &E) {
                       .Case("prmt", permute)
                       .Case("bfe", extractField)
                       .Case("bfi", insertField)
+                      .Case("bmsk", bitMask)
                       .Case("bfind", findLeadingBit)
                       .Case("fns", findNthSetBit)
                       .Case("lop3", lookUpLogic)

@@ -16,7 +16,7 @@ inline uint64_t randomBelow(uint64_t Bound) {
   State += 0x9e3779b97f4a7c15;
   uint64_t Mixed = (State ^ (State >> 30)) * 0xbf58476d1ce4e5b9;
   Mixed = (Mixed ^ (Mixed >> 27)) * 0x94d049bb133111eb;
-  return (Mixed ^ (Mixed >> 31)) % Bound;
+  return static_cast<__uint128_t>(Mixed ^ (Mixed >> 31)) * Bound >> 64;
 }
 
 } // namespace cuclad::sim
