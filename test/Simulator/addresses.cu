@@ -129,24 +129,25 @@ void noPeer() {
 }
 
 int main(int argc, char **argv) {
-  return runScenario(argc, argv, {
-                                     {"past-end", [] { poke<<<1, 1>>>(allocate(), 4); }},
-                                     {"before-start", [] { poke<<<1, 1>>>(allocate(), -1); }},
-                                     {"host-pointer", [] { static int host; poke<<<1, 1>>>(&host, 0); }},
-                                     {"null", [] { poke<<<1, 1>>>(nullptr, 0); }},
-                                     {"variable", pastVariable},
-                                     {"freed", [] { poke<<<1, 1>>>(freed(), 0); }},
-                                     {"misaligned", [] { poke<<<1, 1>>>((int *)((char *)allocate() + 2), 0); }},
-                                     {"no-peer", noPeer},
-                                     {"static-shared", [] { overrun<<<1, 1, 16>>>(allocate(), 4, 3, 3); }},
-                                     {"dynamic-shared", [] { overrun<<<1, 1, 16>>>(allocate(), 3, 4, 3); }},
-                                     {"local", [] { overrun<<<1, 1, 16>>>(allocate(), 3, 3, 4); }},
-                                     {"overflow", [] { deep<<<1, 1>>>(allocate()); }},
-                                     {"host-access", hostAccess},
-                                     {"double-free", doubleFree},
-                                     {"long-copy", longCopy},
-                                     {"leak", leak},
-                                     {"freed-at-exit", freedAtExit},
-                                     {"poison", poison},
-                                 });
+  const Scenarios scenarios = {
+      {"past-end", [] { poke<<<1, 1>>>(allocate(), 4); }},
+      {"before-start", [] { poke<<<1, 1>>>(allocate(), -1); }},
+      {"host-pointer", [] { static int host; poke<<<1, 1>>>(&host, 0); }},
+      {"null", [] { poke<<<1, 1>>>(nullptr, 0); }},
+      {"variable", pastVariable},
+      {"freed", [] { poke<<<1, 1>>>(freed(), 0); }},
+      {"misaligned", [] { poke<<<1, 1>>>((int *)((char *)allocate() + 2), 0); }},
+      {"no-peer", noPeer},
+      {"static-shared", [] { overrun<<<1, 1, 16>>>(allocate(), 4, 3, 3); }},
+      {"dynamic-shared", [] { overrun<<<1, 1, 16>>>(allocate(), 3, 4, 3); }},
+      {"local", [] { overrun<<<1, 1, 16>>>(allocate(), 3, 3, 4); }},
+      {"overflow", [] { deep<<<1, 1>>>(allocate()); }},
+      {"host-access", hostAccess},
+      {"double-free", doubleFree},
+      {"long-copy", longCopy},
+      {"leak", leak},
+      {"freed-at-exit", freedAtExit},
+      {"poison", poison},
+  };
+  return runScenario(argc, argv, scenarios);
 }

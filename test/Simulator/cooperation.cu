@@ -1,7 +1,7 @@
 // Cooperative groups, and blocks that wait for each other with no false report.
 
 // REQUIRES: cuda
-// RUN: %build --no-plugin --offload-arch=sm_80 --cuda-include-ptx=all %s -o %t
+// RUN: %build --no-plugin %s -o %t
 // RUN: %run %t | FileCheck %s
 // RUN: %run CUCLAD_SIM_SEED=1 %t | FileCheck %s
 // RUN: %t | FileCheck %s

@@ -1,7 +1,7 @@
 // CUB's warp, block and device primitives, which are full of inline PTX.
 
 // REQUIRES: cuda
-// RUN: %build --no-plugin --offload-arch=sm_80 --cuda-include-ptx=all %s -o %t
+// RUN: %build --no-plugin %s -o %t
 // RUN: %run %t | FileCheck %s
 // RUN: %run CUCLAD_SIM_SEED=1 %t | FileCheck %s
 // RUN: %t | FileCheck %s
@@ -29,7 +29,7 @@ __global__ void primitives() {
   int self = threadIdx.x;
 
   T sum = Reduce(reduce).Sum(T(self), 70);
-  EXPECT(self != 0 || sum == 70 * 69 / 2);
+  EXPECT(self != 0 || sum == 35 * 69);
   T before, through;
   Scan(scan).ExclusiveSum(T(2), before);
   EXPECT(before == T(2 * self));

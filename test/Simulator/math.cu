@@ -1,7 +1,7 @@
 // CUDA's math library: against the host's, and else against identities.
 
 // REQUIRES: cuda
-// RUN: %build --no-plugin --offload-arch=sm_80 --cuda-include-ptx=all %s -o %t
+// RUN: %build --no-plugin %s -o %t
 // RUN: %run %t | FileCheck %s
 // RUN: %run CUCLAD_SIM_SEED=1 %t | FileCheck %s
 // RUN: %t | FileCheck %s
@@ -11,16 +11,21 @@
 
 #include <cmath>
 
-#define SAME_AS_HOST(X)                                                                                          \
-  X(acos(x))                                                                                                     \
-  X(acosh(y)) X(asin(x)) X(asinh(y)) X(atan(y)) X(atan2(x, -y)) X(atanh(x))                                      \
-      X(cbrt(y)) X(ceil(y)) X(copysign(x, -y)) X(cos(y)) X(cosh(y)) X(erf(x)) X(erfc(y))                         \
-          X(exp(y)) X(exp2(y)) X(expm1(x)) X(fabs(-x)) X(fdim(y, x)) X(floor(-y)) X(fma(x, y, x))                \
-              X(fmax(x, y)) X(fmin(x, y)) X(fmod(y, x)) X(hypot(x, y)) X(ilogb(y)) X(ldexp(x, 3))                \
-                  X(lgamma(y)) X(llrint(y)) X(llround(-y)) X(log(y)) X(log10(y)) X(log1p(x)) X(log2(y))          \
-                      X(logb(y)) X(nearbyint(y)) X(nextafter(x, y)) X(pow(x, y)) X(pow(y, 3)) X(remainder(y, x)) \
-                          X(rint(y)) X(round(y)) X(scalbn(x, -2)) X(sin(y)) X(sinh(y)) X(sqrt(y)) X(tan(y))      \
-                              X(tanh(x)) X(tgamma(y)) X(trunc(-y)) X(j0(y)) X(j1(y)) X(jn(3, y)) X(y0(y)) X(y1(y)) X(yn(2, y))
+// clang-format off
+#define SAME_AS_HOST(X) \
+  X(acos(x)) X(acosh(y)) X(asin(x)) X(asinh(y)) X(atan(y)) \
+  X(atan2(x, -y)) X(atanh(x)) X(cbrt(y)) X(ceil(y)) X(copysign(x, -y)) \
+  X(cos(y)) X(cosh(y)) X(erf(x)) X(erfc(y)) X(exp(y)) \
+  X(exp2(y)) X(expm1(x)) X(fabs(-x)) X(fdim(y, x)) X(floor(-y)) \
+  X(fma(x, y, x)) X(fmax(x, y)) X(fmin(x, y)) X(fmod(y, x)) X(hypot(x, y)) \
+  X(ilogb(y)) X(ldexp(x, 3)) X(lgamma(y)) X(llrint(y)) X(llround(-y)) \
+  X(log(y)) X(log10(y)) X(log1p(x)) X(log2(y)) X(logb(y)) \
+  X(nearbyint(y)) X(nextafter(x, y)) X(pow(x, y)) X(pow(y, 3)) X(remainder(y, x)) \
+  X(rint(y)) X(round(y)) X(scalbn(x, -2)) X(sin(y)) X(sinh(y)) \
+  X(sqrt(y)) X(tan(y)) X(tanh(x)) X(tgamma(y)) X(trunc(-y)) \
+  X(j0(y)) X(j1(y)) X(jn(3, y)) X(y0(y)) X(y1(y)) \
+  X(yn(2, y))
+// clang-format on
 
 template <class T>
 __host__ __device__ void evaluate(T x, T y, double *out) {

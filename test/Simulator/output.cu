@@ -52,6 +52,10 @@ __global__ void lacking(int what) {
 // RUN: not env CUCLAD_SIM_DEVICES=many %t print 2>&1 | FileCheck %s --check-prefix=OPTION
 // OPTION: error: CUCLAD_SIM_DEVICES must be a number from 1 to 16, not 'many'
 
+// RUN: %t generated 2>&1 | FileCheck %s --check-prefix=GENERATED
+// GENERATED: at <gradient of f>:3 by thread
+__global__ void generated();
+
 // The error stays until the device is reset, and then kernels run again.
 void expectSticky(cudaError_t error) {
   EXPECT(cudaDeviceSynchronize() == error);
@@ -62,13 +66,18 @@ void expectSticky(cudaError_t error) {
 }
 
 int main(int argc, char **argv) {
-  return runScenario(argc, argv, {
-                                     {"print", [] { print<<<1, 1>>>(); std::puts("before"); }},
-                                     {"assert", [] { asserts<<<2, 64>>>(); expectSticky(cudaErrorAssert); }},
-                                     {"trap", [] { traps<<<1, 1>>>(); expectSticky(cudaErrorLaunchFailure); }},
-                                     {"unreached", [] { lacking<<<1, 1>>>(0); }},
-                                     {"instruction", [] { lacking<<<1, 1>>>(1); }},
-                                     {"function", [] { lacking<<<1, 1>>>(2); }},
-                                     {"call", [] { cudaGraph_t graph; cudaGraphCreate(&graph, 0); }},
-                                 });
+  const Scenarios scenarios = {
+      {"print", [] { print<<<1, 1>>>(); std::puts("before"); }},
+      {"assert", [] { asserts<<<2, 64>>>(); expectSticky(cudaErrorAssert); }},
+      {"trap", [] { traps<<<1, 1>>>(); expectSticky(cudaErrorLaunchFailure); }},
+      {"generated", [] { generated<<<1, 1>>>(); expectSticky(cudaErrorLaunchFailure); }},
+      {"unreached", [] { lacking<<<1, 1>>>(0); }},
+      {"instruction", [] { lacking<<<1, 1>>>(1); }},
+      {"function", [] { lacking<<<1, 1>>>(2); }},
+      {"call", [] { cudaGraph_t graph; cudaGraphCreate(&graph, 0); }},
+  };
+  return runScenario(argc, argv, scenarios);
 }
+
+#line 3 "<gradient of f>"
+__global__ void generated() { __trap(); }

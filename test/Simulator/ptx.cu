@@ -1,7 +1,7 @@
 // Inline PTX as users write it.
 
 // REQUIRES: cuda
-// RUN: %build --no-plugin --offload-arch=sm_80 --cuda-include-ptx=all %s -o %t
+// RUN: %build --no-plugin %s -o %t
 // RUN: %run %t | FileCheck %s
 // RUN: %run CUCLAD_SIM_SEED=1 %t | FileCheck %s
 // RUN: %t | FileCheck %s

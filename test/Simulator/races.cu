@@ -130,22 +130,23 @@ __global__ void shuffle(unsigned mask) {
 
 int main(int argc, char **argv) {
   static Buffer<int> cells(64);
-  return runScenario(argc, argv, {
-                                     {"plain", runAdjoint<false>},
-                                     {"atomic", runAdjoint<true>},
-                                     {"no-barrier", [] { reverse<<<1, 64>>>(cells, false); }},
-                                     {"warp-barrier", [] { reverse<<<1, 64>>>(cells, true); }},
-                                     {"two-blocks", [] { readThenWrite<<<3, 64>>>(cells); }},
-                                     {"no-fence", [] { publish<<<2, 1>>>(cells, false); }},
-                                     {"fence", [] { publish<<<2, 1>>>(cells, true); }},
-                                     {"other-values", [] { store<<<2, 64>>>(cells, 8); }},
-                                     {"same-value", [] { store<<<2, 64>>>(cells, 7); }},
-                                     {"write-beside-atomics", [] { besideAtomics<<<1, 64>>>(cells, true); }},
-                                     {"read-beside-atomics", [] { besideAtomics<<<2, 64>>>(cells, false); }},
-                                     {"overlapping-bytes", [] { bytes<<<1, 8>>>(cells, true); }},
-                                     {"own-bytes", [] { bytes<<<1, 8>>>(cells, false); }},
-                                     {"divergent", [] { diverge<<<1, 64>>>(); }},
-                                     {"deadlock", [] { shuffle<<<1, 32>>>(0xffffffff); }},
-                                     {"mask", [] { shuffle<<<1, 32>>>(0xff); }},
-                                 });
+  const Scenarios scenarios = {
+      {"plain", runAdjoint<false>},
+      {"atomic", runAdjoint<true>},
+      {"no-barrier", [] { reverse<<<1, 64>>>(cells, false); }},
+      {"warp-barrier", [] { reverse<<<1, 64>>>(cells, true); }},
+      {"two-blocks", [] { readThenWrite<<<3, 64>>>(cells); }},
+      {"no-fence", [] { publish<<<2, 1>>>(cells, false); }},
+      {"fence", [] { publish<<<2, 1>>>(cells, true); }},
+      {"other-values", [] { store<<<2, 64>>>(cells, 8); }},
+      {"same-value", [] { store<<<2, 64>>>(cells, 7); }},
+      {"write-beside-atomics", [] { besideAtomics<<<1, 64>>>(cells, true); }},
+      {"read-beside-atomics", [] { besideAtomics<<<2, 64>>>(cells, false); }},
+      {"overlapping-bytes", [] { bytes<<<1, 8>>>(cells, true); }},
+      {"own-bytes", [] { bytes<<<1, 8>>>(cells, false); }},
+      {"divergent", [] { diverge<<<1, 64>>>(); }},
+      {"deadlock", [] { shuffle<<<1, 32>>>(0xffffffff); }},
+      {"mask", [] { shuffle<<<1, 32>>>(0xff); }},
+  };
+  return runScenario(argc, argv, scenarios);
 }

@@ -68,6 +68,16 @@ void pooled(bool waitForAllocation) {
   OK(cudaFreeAsync(memory, waitForAllocation ? first : second));
 }
 
+// The kernel runs first here, but nothing made the free wait for it.
+// RUN: not %run-sim %t lucky-free 2>&1 | FileCheck %s --check-prefix=FAULT
+void luckyFree() {
+  int *memory = nullptr;
+  OK(cudaMallocAsync(&memory, sizeof(int), first));
+  OK(cudaStreamSynchronize(first));
+  OK(cudaFreeAsync(memory, first));
+  set<<<1, 1, 0, second>>>(memory, 1);
+}
+
 // RUN: %run-sim %t ordered | FileCheck %s --check-prefix=CLEAN
 // RUN: %run-sim CUCLAD_SIM_SEED=4 %t ordered | FileCheck %s --check-prefix=CLEAN
 // CLEAN: PASS
@@ -145,16 +155,18 @@ int main(int argc, char **argv) {
   OK(cudaStreamCreateWithFlags(&second, cudaStreamNonBlocking));
   OK(cudaStreamCreate(&blocking));
   OK(cudaEventCreate(&event));
-  return runScenario(argc, argv, {
-                                     {"unordered", unordered},
-                                     {"non-blocking", nonBlocking},
-                                     {"early-record", earlyRecord},
-                                     {"read-beside-atomics", readBesideAtomics},
-                                     {"early-free", [] { pooled(true); }},
-                                     {"early-use", [] { pooled(false); }},
-                                     {"ordered", ordered},
-                                     {"delayed", delayed},
-                                     {"host-threads", hostThreads},
-                                     {"long-queue", longQueue},
-                                 });
+  const Scenarios scenarios = {
+      {"unordered", unordered},
+      {"non-blocking", nonBlocking},
+      {"early-record", earlyRecord},
+      {"read-beside-atomics", readBesideAtomics},
+      {"early-free", [] { pooled(true); }},
+      {"early-use", [] { pooled(false); }},
+      {"lucky-free", luckyFree},
+      {"ordered", ordered},
+      {"delayed", delayed},
+      {"host-threads", hostThreads},
+      {"long-queue", longQueue},
+  };
+  return runScenario(argc, argv, scenarios);
 }

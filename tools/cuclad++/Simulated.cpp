@@ -56,10 +56,11 @@ static int compileCuda(const Arguments &Args, const std::string &Source,
   const std::string Image = Stem.string() + ".image";
 
   // The simulator optimises for the host. Before that, its checks must see
-  // each access of the source, and know its line.
-  Command Device = Common + quietly({"-gline-tables-only"}) +
-                   Command{"--cuda-device-only",   "-emit-llvm", "-Xclang",
-                           "-disable-llvm-passes", "-o",         Bitcode};
+  // each access of the source, and know its file by the name it was given.
+  Command Device =
+      Common + quietly({"-gline-tables-only", "-fdebug-compilation-dir=."}) +
+      Command{"--cuda-device-only",   "-emit-llvm", "-Xclang",
+              "-disable-llvm-passes", "-o",         Bitcode};
   if (const int Status = runCompiler(Device))
     return Status;
   if (!Args.hasOption("-###") && !writeImage(Bitcode, Image))

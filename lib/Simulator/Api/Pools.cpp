@@ -14,6 +14,7 @@ struct Pool {
   /// Zero is no limit.
   size_t MaxBytes = 0;
   uint32_t Guests = 0;
+  std::shared_ptr<uint64_t> UsedBytes = std::make_shared<uint64_t>(0);
   uint64_t PeakBytes = 0;
   uint64_t ReleaseThreshold = 0;
   /// The three attributes that allow reuse.
@@ -54,13 +55,6 @@ static Pool *findPool(cudaMemPool_t Handle) {
   return Found == table().Pools.end() ? nullptr : &Found->second;
 }
 
-static uint64_t usedBytes(cudaMemPool_t Handle) {
-  uint64_t Bytes = 0;
-  for (const Allocation *Buffer : liveAllocations())
-    Bytes += Buffer->Pool == Handle ? Buffer->Size : 0;
-  return Bytes;
-}
-
 template <class Body>
 static cudaError_t poolCall(const char *Name, cudaMemPool_t Handle, Body Run) {
   return runtimeCall(Name, [&](Call &) {
@@ -78,7 +72,7 @@ static cudaError_t allocateFrom(Call &Current, Stream &Target,
     return cudaErrorInvalidValue;
   if (Bytes == 0)
     return cudaSuccess;
-  const uint64_t Used = usedBytes(Handle) + Bytes;
+  const uint64_t Used = *Source->UsedBytes + Bytes;
   Allocation *Buffer =
       Source->MaxBytes != 0 && Used > Source->MaxBytes
           ? nullptr
@@ -86,7 +80,8 @@ static cudaError_t allocateFrom(Call &Current, Stream &Target,
   if (!Buffer)
     return cudaErrorMemoryAllocation;
   Source->PeakBytes = std::max(Source->PeakBytes, Used);
-  Buffer->Pool = Handle;
+  *Source->UsedBytes = Used;
+  Buffer->PoolBytes = Source->UsedBytes;
   Buffer->Guests = Source->Guests;
   Buffer->Birth = enqueue(Target, Current.name(), [Data = Buffer->Data, Bytes] {
     poison(Data, Bytes);
@@ -172,7 +167,7 @@ cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t Handle,
     else if (Attribute == cudaMemPoolAttrReleaseThreshold)
       Target.ReleaseThreshold = *static_cast<uint64_t *>(Value);
     else if (isPeak(Attribute) && *static_cast<uint64_t *>(Value) == 0)
-      Target.PeakBytes = usedBytes(Handle);
+      Target.PeakBytes = *Target.UsedBytes;
     else
       return cudaErrorInvalidValue;
     return cudaSuccess;
@@ -189,7 +184,7 @@ cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t Handle,
       return give(Bytes, Target.ReleaseThreshold);
     if (Attribute == cudaMemPoolAttrUsedMemCurrent ||
         Attribute == cudaMemPoolAttrReservedMemCurrent)
-      return give(Bytes, usedBytes(Handle));
+      return give(Bytes, *Target.UsedBytes);
     return isPeak(Attribute) ? give(Bytes, Target.PeakBytes)
                              : cudaErrorInvalidValue;
   });
@@ -208,7 +203,7 @@ cudaError_t cudaMemPoolSetAccess(cudaMemPool_t Handle,
           Grants[I].flags == cudaMemAccessFlagsProtNone ? 0 : Guest;
     }
     for (Allocation *Buffer : liveAllocations())
-      if (Buffer->Pool == Handle)
+      if (Buffer->PoolBytes == Target.UsedBytes)
         Buffer->Guests = Target.Guests;
     return cudaSuccess;
   });

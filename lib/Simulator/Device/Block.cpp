@@ -74,10 +74,10 @@ void Block::start(uint64_t Index) {
   if (Live % WarpSize != 0)
     Warps.back().Absent = UINT32_MAX << Live % WarpSize;
 
-  if (options().Seed)
+  if (Seeded)
     for (size_t I = 1; I < StartOrder.size(); ++I)
       std::swap(StartOrder[I], StartOrder[randomBelow(I + 1)]);
-  if (options().Check) {
+  if (Checked) {
     const uint32_t Serial = beginBlock(Registers.Index, Registers.Size);
     if (GridOrder.FirstBlock == 0)
       GridOrder.FirstBlock = Serial;
@@ -123,29 +123,42 @@ inline void Block::retire(Thread &Ended) {
       releaseIfComplete(Meeting);
 }
 
+/// Returns null if a thread that has not started should go next. Call this
+/// only if some thread can run.
+inline Thread *Block::takeReady() {
+  --SwitchesLeft;
+  const size_t Unstarted = StartOrder.size() - Started;
+  const size_t Choice = Seeded ? randomBelow(Unstarted + Ready.size()) : 0;
+  if (Choice < Unstarted)
+    return nullptr;
+  if (Choice != Unstarted)
+    std::swap(Ready.front(), Ready[Choice - Unstarted]);
+  Thread *Next = Ready.front();
+  Ready.pop_front();
+  return Next;
+}
+
+Fiber &Block::nextFiber() {
+  if (Thread *Next = takeReady()) {
+    RunningThread = Next;
+    return *Next->Stack;
+  }
+  NewFiber = &Fiber::take(
+      [](void *Self) { static_cast<Block *>(Self)->runUnstarted(); }, this);
+  return *NewFiber;
+}
+
 Block::Status Block::run(uint64_t Switches) {
-  const bool Seeded = options().Seed != 0;
-  for (; Switches != 0 && Live != 0 && !Failed; --Switches) {
-    const size_t Unstarted = StartOrder.size() - Started;
-    if (Unstarted == 0 && Ready.empty() && !releaseActiveMasks()) {
+  SwitchesLeft = Switches;
+  while (SwitchesLeft != 0 && Live != 0) {
+    if (!canRun() && !releaseActiveMasks()) {
       if (Spinners.empty())
         reportDeadlock();
       Ready.assign(Spinners.begin(), Spinners.end());
       Spinners.clear();
       return Status::Spinning;
     }
-
-    const size_t Choice = Seeded ? randomBelow(Unstarted + Ready.size()) : 0;
-    if (Choice < Unstarted) {
-      NewFiber = &Fiber::take(
-          [](void *Self) { static_cast<Block *>(Self)->runUnstarted(); }, this);
-      NewFiber->resume();
-    } else {
-      std::swap(Ready.front(), Ready[Choice - Unstarted]);
-      RunningThread = Ready.front();
-      Ready.pop_front();
-      runningThread().Stack->resume();
-    }
+    nextFiber().resume();
     RunningThread = nullptr;
   }
   if (Failed)
@@ -153,7 +166,13 @@ Block::Status Block::run(uint64_t Switches) {
   return Live == 0 ? Status::Done : Status::Paused;
 }
 
-void Block::wait() { runningThread().Stack->suspend(); }
+void Block::wait() {
+  Fiber &Own = *runningThread().Stack;
+  if (SwitchesLeft != 0 && canRun())
+    Own.switchTo(nextFiber());
+  else
+    Own.suspend();
+}
 
 void Block::yield() {
   Ready.push_back(&runningThread());
@@ -168,6 +187,7 @@ void Block::spin() {
 void Block::abort(cudaError_t Error) {
   device(Config.Device).StickyError = Error;
   Failed = true;
+  SwitchesLeft = 0;
   wait();
   __builtin_unreachable();
 }
@@ -176,7 +196,7 @@ uint64_t Block::barrier(unsigned Id, unsigned Expected, bool Aligned, bool Vote,
                         SiteId Site) {
   Thread &Self = runningThread();
   Barrier &Meeting = Barriers[Id % limits::Barriers];
-  if (options().Check && Aligned && !Meeting.Waiting.empty()) {
+  if (Checked && Aligned && !Meeting.Waiting.empty()) {
     const Thread &First = *Meeting.Waiting.front();
     if (First.WaitsAt != Site)
       fail(concat("divergent barrier in kernel '", Config.Code->Name, "'"),
@@ -205,7 +225,7 @@ void Block::releaseIfComplete(Barrier &Meeting) {
   AtBarriers -= Arrived;
   Meeting.Waiting.clear();
   Meeting.Votes = 0;
-  if (options().Check)
+  if (Checked)
     Order.barrier();
 }
 
@@ -214,7 +234,7 @@ uint64_t Block::warpOperation(const WarpRequest &Request, SiteId Site) {
   const unsigned Lane = Self.Rank % WarpSize;
   Requests[Self.Rank] = Request;
   if (!(Request.Mask >> Lane & 1)) {
-    if (options().Check)
+    if (Checked)
       fail(concat("a lane is missing from its own mask in kernel '",
                   Config.Code->Name, "'"),
            {concat(Self.describe(), " passes mask 0x", std::hex, Request.Mask,
@@ -239,7 +259,7 @@ void Block::releaseIfComplete(unsigned WarpIndex, unsigned Lane) {
     if (Other.Op != Own.Op || (Other.Mask & ~Warps[WarpIndex].Absent) != Needed)
       return;
   }
-  if (options().Check) {
+  if (Checked) {
     if (Own.Op == WarpOp::Barrier)
       Order.warpBarrier(WarpIndex, Needed);
     else

@@ -95,6 +95,9 @@ private:
 
   void runUnstarted();
   void retire(Thread &Ended);
+  bool canRun() const { return Started < StartOrder.size() || !Ready.empty(); }
+  Thread *takeReady();
+  Fiber &nextFiber();
   void wait();
   void releaseIfComplete(Barrier &Meeting);
   void releaseIfComplete(unsigned WarpIndex, unsigned Lane);
@@ -102,6 +105,8 @@ private:
   bool releaseActiveMasks();
   [[noreturn]] void reportDeadlock() const;
 
+  const bool Seeded = options().Seed != 0;
+  const bool Checked = options().Check;
   const Launch &Config;
   LaunchOrder &GridOrder;
   BlockRegisters Registers{};
@@ -122,6 +127,7 @@ private:
   std::deque<Thread *> Ready;
   std::vector<Thread *> Spinners;
   Fiber *NewFiber = nullptr;
+  uint64_t SwitchesLeft = 0;
   bool Failed = false;
 };
 

@@ -17,6 +17,22 @@ struct BorrowedStack {
 };
 } // namespace
 
+/// Where the host's own stack waits while fibers run.
+static boost::context::fiber &hostContinuation() {
+  static auto *Continuation = new boost::context::fiber;
+  return *Continuation;
+}
+
+/// A context's continuation reaches the side that it switches to, which must
+/// store it here.
+static boost::context::fiber *Leaving = nullptr;
+
+static void transfer(boost::context::fiber &From, boost::context::fiber &To) {
+  Leaving = &From;
+  boost::context::fiber Left = std::move(To).resume();
+  Leaving->swap(Left);
+}
+
 static std::vector<Fiber *> &idleFibers() {
   static auto *Idle = new std::vector<Fiber *>;
   return *Idle;
@@ -42,10 +58,10 @@ void Fiber::restart() {
   Lender.Stack.sp = Bottom + Lender.Stack.size;
 
   // Assigning would destroy the old context, which unwinds it.
-  new (&Other) boost::context::fiber(
+  new (&Continuation) boost::context::fiber(
       std::allocator_arg, Lender,
       [this](boost::context::fiber &&Caller) -> boost::context::fiber {
-        Other = std::move(Caller);
+        Leaving->swap(Caller);
         while (true) {
           Work(Context);
           idleFibers().push_back(this);
@@ -65,9 +81,14 @@ Fiber &Fiber::take(Job Work, void *Context) {
   return Taken;
 }
 
-void Fiber::resume() { Other = std::move(Other).resume(); }
+void Fiber::resume() { transfer(hostContinuation(), Continuation); }
 
-void Fiber::suspend() { Other = std::move(Other).resume(); }
+void Fiber::suspend() { transfer(Continuation, hostContinuation()); }
+
+void Fiber::switchTo(Fiber &Next) {
+  if (&Next != this)
+    transfer(Continuation, Next.Continuation);
+}
 
 void Fiber::abandon() {
   restart();

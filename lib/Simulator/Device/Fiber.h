@@ -19,12 +19,14 @@ public:
   /// Returns an idle fiber that will call \p Work when it is first resumed.
   static Fiber &take(Job Work, void *Context);
 
-  /// Runs until the job suspends or ends. In the second case the fiber goes
-  /// back to the pool.
+  /// Runs until a fiber suspends, or ends its job and goes back to the pool.
   void resume();
 
   /// Returns to the caller of resume().
   void suspend();
+
+  /// Suspends this fiber and continues \p Next, in one switch and not two.
+  void switchTo(Fiber &Next);
 
   /// Drops a suspended job without unwinding it: device code has no tables.
   void abandon();
@@ -53,8 +55,8 @@ private:
   char *Bottom = nullptr;
   Job Work = nullptr;
   void *Context = nullptr;
-  /// The side of the switch that is not running.
-  boost::context::fiber Other;
+  /// Empty while the fiber runs.
+  boost::context::fiber Continuation;
 };
 
 } // namespace cuclad::sim

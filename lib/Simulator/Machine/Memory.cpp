@@ -149,6 +149,8 @@ void poison(void *Data, size_t Size) { std::memset(Data, 0xff, Size); }
 
 void release(Allocation &Buffer) {
   Buffer.Released = true;
+  if (Buffer.PoolBytes)
+    *Buffer.PoolBytes -= Buffer.Size;
   if (usesDeviceBudget(Buffer.Kind))
     device(Buffer.Device).UsedBytes -= Buffer.Size;
   if (Buffer.Kind == MemoryKind::Heap)
@@ -179,9 +181,9 @@ Allocation *findAllocation(const void *Address) {
   if (Recent && Recent->contains(Address, 1))
     return Recent;
   auto It = Space.ByBase.upper_bound(static_cast<const char *>(Address));
-  if (It == Space.ByBase.begin() || !(--It)->second.contains(Address, 1))
+  if (It == Space.ByBase.begin() || !std::prev(It)->second.contains(Address, 1))
     return nullptr;
-  Recent = &It->second;
+  Recent = &std::prev(It)->second;
   return Recent;
 }
 

@@ -11,7 +11,7 @@
 #include "Machine/Races.h"
 #include "Support/Locations.h"
 
-#include <driver_types.h>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -45,7 +45,8 @@ struct Allocation {
   /// The program has asked to free it, which a stream may do later.
   bool Released = false;
   bool Freed = false;
-  cudaMemPool_t Pool = nullptr;
+  /// The bytes in use in its pool, which it may outlive.
+  std::shared_ptr<uint64_t> PoolBytes;
   /// The devices that its pool lets in.
   uint32_t Guests = 0;
   /// Where a stream-ordered allocation starts to exist.

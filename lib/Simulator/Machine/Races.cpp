@@ -276,6 +276,10 @@ void Checker::report(const AccessRecord &Old, size_t Done) const {
                  User.Origin.describe(), ", does not wait for the allocation"),
           "the buffer is " + Buffer.describe()});
   }
+  // A free leaves no history, so it matters only beside unordered work.
+  const bool IsFree = New.Kind == AccessKind::Write && !New.Stored;
+  if (IsFree && (Past.Horizon == Past.FirstBlock || Buffer.History.isBlank()))
+    return;
   Checker(Past, New, &Buffer).run(Buffer.History, Buffer.Data);
 }
 

@@ -47,6 +47,7 @@ struct Cell {
 class Shadow {
 public:
   void reset(size_t NewBytes);
+  bool isBlank() const { return !Cells; }
 
   /// Returns the first cell of a range, which then ends at a cell's end too.
   Cell *cellsAt(size_t Offset, size_t Size) {

@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <initializer_list>
 #include <utility>
 #include <vector>
 
@@ -55,10 +54,11 @@ inline int finish() {
   return 0;
 }
 
+using Scenarios = std::vector<std::pair<const char *, void (*)()>>;
+
 // Runs the scenario that the command line names. One program with many
 // scenarios costs one compile.
-inline int runScenario(int argc, char **argv,
-                       std::initializer_list<std::pair<const char *, void (*)()>> scenarios) {
+inline int runScenario(int argc, char **argv, const Scenarios &scenarios) {
   for (auto [name, run] : scenarios)
     if (argc == 2 && std::strcmp(argv[1], name) == 0) {
       run();
