@@ -1,4 +1,4 @@
-// printf, assert and traps, and what the simulator lacks.
+// printf, assert and traps, and what the simulator lacks or refuses.
 
 // REQUIRES: cuda
 // RUN: %build-sim --no-plugin %s -o %t
@@ -56,6 +56,13 @@ __global__ void lacking(int what) {
 // GENERATED: at <gradient of f>:3 by thread
 __global__ void generated();
 
+// RUN: not %t too-much-shared 2>&1 | FileCheck %s --check-prefix=SHARED
+// SHARED: error: kernel 'greedy' uses 49153 bytes of static shared memory, and the limit is 49152
+__global__ void greedy() {
+  __shared__ char bytes[48 * 1024 + 1];
+  bytes[threadIdx.x] = 1;
+}
+
 // The error stays until the device is reset, and then kernels run again.
 void expectSticky(cudaError_t error) {
   EXPECT(cudaDeviceSynchronize() == error);
@@ -71,6 +78,7 @@ int main(int argc, char **argv) {
       {"assert", [] { asserts<<<2, 64>>>(); expectSticky(cudaErrorAssert); }},
       {"trap", [] { traps<<<1, 1>>>(); expectSticky(cudaErrorLaunchFailure); }},
       {"generated", [] { generated<<<1, 1>>>(); expectSticky(cudaErrorLaunchFailure); }},
+      {"too-much-shared", [] { greedy<<<1, 1>>>(); }},
       {"unreached", [] { lacking<<<1, 1>>>(0); }},
       {"instruction", [] { lacking<<<1, 1>>>(1); }},
       {"function", [] { lacking<<<1, 1>>>(2); }},
