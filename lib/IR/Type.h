@@ -1,0 +1,92 @@
+//===- Type.h - Types of the IR ---------------------------------*- C++ -*-===//
+
+#ifndef CUCLAD_IR_TYPE_H
+#define CUCLAD_IR_TYPE_H
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace cuclad {
+
+struct Type;
+
+struct Field {
+  /// Empty for a base class or a lambda's capture, which text cannot name.
+  std::string Name;
+  const Type *Ty;
+  uint64_t Offset;
+};
+
+/// Values have scalar types only. Arrays and records live in memory. Types are
+/// unique, so their addresses can be compared.
+struct Type {
+  enum Kind {
+    Void,
+    Bool,
+    Int,
+    Real,
+    Pointer,
+    Array,
+    Record,
+    /// A scalar that is only passed around: a stream, a function pointer.
+    Handle
+  };
+
+  Kind TheKind = Void;
+  uint64_t Size = 0;
+  bool Signed = false;
+
+  const Type *Element = nullptr;
+  uint64_t Count = 0;
+  bool PointsToConst = false;
+  bool PointsToVolatile = false;
+
+  std::vector<Field> Fields;
+  bool IsUnion = false;
+  /// Declaring one runs no code.
+  bool IsPlain = true;
+  bool HasDestructor = false;
+  /// Holds a number in a form that the calculus cannot see, such as `__half`.
+  bool HidesReal = false;
+
+  bool IsEnum = false;
+  std::map<int64_t, std::string> Enumerators;
+
+  /// Called only for types that get printed, as naming may declare an alias.
+  std::function<std::string()> Namer;
+
+  bool isVoid() const { return TheKind == Void; }
+  bool isBool() const { return TheKind == Bool; }
+  bool isInt() const { return TheKind == Int; }
+  bool isReal() const { return TheKind == Real; }
+  bool isPointer() const { return TheKind == Pointer; }
+  bool isArray() const { return TheKind == Array; }
+  bool isRecord() const { return TheKind == Record; }
+  bool isIntegral() const { return isInt() || isBool(); }
+  bool isAggregate() const { return isArray() || isRecord(); }
+  /// `void` or a character type, which may stand for anything.
+  bool isRaw() const { return isVoid() || (isInt() && Size == 1); }
+
+  /// The element type under all array dimensions.
+  const Type *innermost() const;
+  /// Whether this or any part of it satisfies \p Test. Stops at pointers.
+  bool contains(llvm::function_ref<bool(const Type &)> Test) const;
+  bool holdsReals() const;
+  bool holdsPointers() const;
+  /// Like holdsReals, but follows pointers.
+  bool reachesReals() const;
+  uint64_t countScalars() const;
+
+  /// A C++ declaration of \p Name, or the type's name if that is empty.
+  std::string spell(const std::string &Name = "", bool Const = false,
+                    bool Volatile = false) const;
+};
+
+} // namespace cuclad
+
+#endif
