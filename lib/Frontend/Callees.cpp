@@ -1,0 +1,211 @@
+//===- Callees.cpp - Functions, as the IR calls them ----------------------===//
+
+#include "Frontend/Lowering.h"
+
+#include "clang/AST/Attr.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace cuclad {
+namespace {
+
+class OpaqueCallee final : public Callee {
+public:
+  explicit OpaqueCallee(std::string Pattern) : Pattern(std::move(Pattern)) {}
+  Function *body() override { return nullptr; }
+  std::string pattern() override { return Pattern; }
+
+private:
+  std::string Pattern;
+};
+
+class DeclCallee final : public Callee {
+public:
+  DeclCallee(Program &P, const FunctionDecl *Decl, bool Dispatches)
+      : P(P), Decl(Decl), Dispatches(Dispatches) {}
+
+  Function *body() override {
+    const FunctionDecl *Definition = nullptr;
+    if (!Body && !Dispatches && Decl->getBody(Definition))
+      Body = &Lowering(P, Definition, *this).run();
+    return Body;
+  }
+
+  std::string pattern() override;
+
+private:
+  std::string arguments(unsigned From) const;
+
+  Program &P;
+  const FunctionDecl *Decl;
+  bool Dispatches;
+  Function *Body = nullptr;
+};
+
+} // namespace
+
+static std::string moved(const Parameter &P, unsigned Index) {
+  return "static_cast<" +
+         escapePattern(P.Ty->Element->spell("&&", P.Ty->PointsToConst)) +
+         ">(@" + std::to_string(Index) + ")";
+}
+
+std::string DeclCallee::arguments(unsigned From) const {
+  SmallVector<std::string> Holes;
+  for (unsigned I = From; I < Parameters.size(); ++I) {
+    const Parameter &Param = Parameters[I];
+    if (Param.How == Passing::Scalar)
+      Holes.push_back("$" + std::to_string(I));
+    else if (Param.How == Passing::Reference || Param.Ty->Element->IsPlain)
+      Holes.push_back(Param.How == Passing::RValueReference
+                          ? moved(Param, I)
+                          : "@" + std::to_string(I));
+    else
+      Holes.push_back(moved(Param, I));
+  }
+  return "(" + llvm::join(Holes, ", ") + (Decl->isVariadic() ? "$*)" : ")");
+}
+
+std::string DeclCallee::pattern() {
+  if (Decl->hasAttr<CUDAGlobalAttr>())
+    return escapePattern(P.nameOf(Decl));
+  if (IsDestructor)
+    return "clad::destroy($0)";
+  auto Construct = [&](const std::string &Arguments) {
+    return "::new ((void *)$0) " +
+           escapePattern(Parameters[0].Ty->Element->spell()) + Arguments;
+  };
+  if (IsConstructor)
+    return Construct(arguments(1));
+
+  bool ReturnsObject =
+      !Parameters.empty() && Parameters[0].How == Passing::Result;
+  unsigned Next = ReturnsObject;
+  std::string Call;
+  const auto *Method = dyn_cast<CXXMethodDecl>(Decl);
+  if (Method && Method->isImplicitObjectMemberFunction()) {
+    Call = Method->getRefQualifier() == RQ_RValue
+               ? moved(Parameters[Next], Next) + "."
+               : "#" + std::to_string(Next);
+    Call += escapePattern(Method->isVirtual() && !Dispatches
+                              ? P.nameOf(Decl)
+                              : P.shortNameOf(Decl));
+    ++Next;
+  } else if (!Method && (Decl->isOverloadedOperator() ||
+                         Decl->getFirstDecl()->getFriendObjectKind())) {
+    // Only argument-dependent lookup finds a friend.
+    Call = escapePattern(Decl->getNameAsString());
+  } else {
+    Call = escapePattern(P.nameOf(Decl));
+  }
+  Call += arguments(Next);
+  if (ReturnsObject)
+    return Construct("(" + Call + ")");
+  return Decl->getReturnType()->isReferenceType()
+             ? "clad::address(" + Call + ")"
+             : Call;
+}
+
+static bool isSink(const FunctionDecl *Decl) {
+  static constexpr StringRef Names[] = {
+      "printf",          "fprintf",
+      "sprintf",         "snprintf",
+      "puts",            "fputs",
+      "putchar",         "fflush",
+      "fwrite",          "perror",
+      "to_string",       "__trap",
+      "__assert_fail",   "cudaMemPrefetchAsync",
+      "cudaMemAdvise",   "cudaPointerGetAttributes",
+      "cudaHostRegister", "cudaHostUnregister",
+      "cudaStreamAttachMemAsync"};
+  StringRef Name = identifierOf(Decl);
+  Name.consume_front("__builtin_");
+  const CXXRecordDecl *Result =
+      Decl->getReturnType().getNonReferenceType()->getAsCXXRecordDecl();
+  return Decl->isNoReturn() || llvm::is_contained(Names, Name) ||
+         (Result && identifierOf(Result) == "basic_ostream");
+}
+
+/// Looks for `clad::custom_derivatives::<the same namespaces>::f_pullback`.
+static std::string findPullback(Program &P, const FunctionDecl *Decl) {
+  if (!Decl->getIdentifier())
+    return "";
+  SmallVector<std::string> Path = {Decl->getName().str() + "_pullback"};
+  if (isa<CXXMethodDecl>(Decl))
+    Path.push_back("class_functions");
+  else
+    for (const DeclContext *Scope = Decl->getParent(); Scope;
+         Scope = Scope->getParent())
+      if (const auto *Space = dyn_cast<NamespaceDecl>(Scope);
+          Space && !Space->isAnonymousNamespace() && !Space->isInline())
+        Path.push_back(Space->getName().str());
+  Path.append({"custom_derivatives", "clad"});
+  std::reverse(Path.begin(), Path.end());
+
+  const DeclContext *Scope = P.AST.getTranslationUnitDecl();
+  for (const std::string &Step : Path) {
+    if (!Scope)
+      return "";
+    DeclContextLookupResult Found = Scope->lookup(&P.AST.Idents.get(Step));
+    if (Found.empty())
+      return "";
+    Scope = dyn_cast<NamespaceDecl>(Found.front());
+  }
+  return llvm::join(Path, "::");
+}
+
+Parameter Program::parameter(std::string Name, QualType T) {
+  if (T->isRecordType())
+    return {std::move(Name), Ctx.pointerTo(type(T)), Passing::Copy};
+  Passing How = Passing::Scalar;
+  if (T->isReferenceType() && !T->getPointeeType()->isFunctionType())
+    How = T->isRValueReferenceType() ? Passing::RValueReference
+                                     : Passing::Reference;
+  return {std::move(Name), type(T), How};
+}
+
+Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
+  std::pair<const clang::Decl *, unsigned> Key(Decl->getCanonicalDecl(),
+                                               Dispatches);
+  if (Callee *Known = Callees.lookup(Key))
+    return Known;
+  if (const FunctionDecl *Definition = Decl->getDefinition())
+    Decl = Definition;
+  Callee &C = *Owned.emplace_back(
+      std::make_unique<DeclCallee>(*this, Decl, Dispatches));
+  const auto *Method = dyn_cast<CXXMethodDecl>(Decl);
+  C.Name = Method && Method->getParent()->isLambda() ? "lambda"
+                                                     : Decl->getNameAsString();
+  C.IsSystem = isSystem(Decl);
+  C.IsSink = (C.IsSystem || Decl->isNoReturn()) && isSink(Decl);
+  C.IsNonDifferentiable = isNonDifferentiable(Decl);
+  C.IsConstructor = isa<CXXConstructorDecl>(Decl);
+  C.IsDestructor = isa<CXXDestructorDecl>(Decl);
+  C.Pullback = findPullback(*this, Decl);
+  if (StringRef(C.Name).starts_with("__nv_") ||
+      (Decl->hasAttr<ConstAttr>() && Decl->getNumParams()))
+    C.Effects = Decl->hasAttr<ConstAttr>() ? Effect::Pure : Effect::Writes;
+  if (const auto *Bounds =
+          Decl->getMostRecentDecl()->getAttr<CUDALaunchBoundsAttr>())
+    C.LaunchBound =
+        Bounds->getMaxThreads()->EvaluateKnownConstInt(AST).getZExtValue();
+
+  if (Decl->getReturnType()->isRecordType())
+    C.Parameters.push_back(
+        {"", Ctx.pointerTo(type(Decl->getReturnType())), Passing::Result});
+  if (Method && Method->isImplicitObjectMemberFunction())
+    C.Parameters.push_back(
+        {"self", type(Method->getThisType()), Passing::Reference});
+  for (const ParmVarDecl *Param : Decl->parameters())
+    C.Parameters.push_back(
+        parameter(identifierOf(Param).str(), Param->getType()));
+  return Callees[Key] = &C;
+}
+
+Callee *Program::opaqueCallee(std::string Name, std::string Pattern) {
+  Callee &C =
+      *Owned.emplace_back(std::make_unique<OpaqueCallee>(std::move(Pattern)));
+  C.Name = std::move(Name);
+  return &C;
+}
+
+} // namespace cuclad

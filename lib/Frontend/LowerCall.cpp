@@ -1,0 +1,108 @@
+//===- LowerCall.cpp - Calls ----------------------------------------------===//
+
+#include "Frontend/Lowering.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace cuclad {
+
+SmallVector<Value *> Lowering::arguments(const CallExpr *E) {
+  SmallVector<Value *> Values;
+  for (const Expr *Argument : E->arguments())
+    Values.push_back(value(Argument));
+  return Values;
+}
+
+Value *Lowering::emitCall(Callee *Target, SmallVector<Value *> Operands,
+                          const Type *Returned) {
+  for (auto [V, Param] : llvm::zip(Operands, Target->Parameters))
+    V = B.cast(V, Param.Ty);
+  Op &Call = B.create(Opcode::Call, Operands, Returned);
+  Call.Target = Target;
+  return Call.Results.empty() ? nullptr : Call.result();
+}
+
+Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
+  const Expr *Called = E->getCallee()->IgnoreParens();
+  if (const auto *Destructor = dyn_cast<CXXPseudoDestructorExpr>(Called)) {
+    discard(Destructor->getBase());
+    return nullptr;
+  }
+  if (Object || E->isGLValue() || isa<CXXMemberCallExpr>(E))
+    return unsupported(E, "this call through a pointer");
+
+  SmallVector<Value *> Operands = {value(Called)};
+  SmallVector<std::string> Holes;
+  for (const Expr *Argument : E->arguments()) {
+    bool ByAddress = Argument->isGLValue() || Argument->getType()->isRecordType();
+    Holes.push_back((ByAddress ? "@" : "$") + std::to_string(Operands.size()));
+    Operands.push_back(value(Argument));
+  }
+  Callee *Target = P.opaqueCallee("a call through a function pointer",
+                                  "$0(" + llvm::join(Holes, ", ") + ")");
+  Target->IsIndirect = true;
+  return emitCall(Target, Operands, typeOf(E));
+}
+
+Value *Lowering::call(const CallExpr *E, Value *Object) {
+  if (const auto *Launch = dyn_cast<CUDAKernelCallExpr>(E)) {
+    launch(E, E->getCallee(), arguments(Launch->getConfig()),
+           [&](unsigned I, const Parameter &) { return value(E->getArg(I)); });
+    return nullptr;
+  }
+  const FunctionDecl *Called = E->getDirectCallee();
+  if (!Called)
+    return indirectCall(E, Object);
+  if (E->isPRValue() && (Called->isConstexpr() || Called->getBuiltinID()))
+    if (Value *Known = constant(E))
+      return Known;
+
+  if (P.isSystem(Called) && P.callee(Called)->Pullback.empty()) {
+    std::string Spelling = Called->getNameAsString();
+    if (Lowered V = compilerBuiltin(E, Spelling))
+      return *V;
+    if (Lowered V = deviceIntrinsic(E, Spelling, Object))
+      return *V;
+    if (Lowered V = mathFunction(E, Spelling))
+      return *V;
+  }
+  if (P.isSystem(Called) &&
+      Called->getDeclContext()->getRedeclContext()->isTranslationUnit())
+    if (Lowered V = runtimeCall(E, Called->getNameAsString()))
+      return *V;
+
+  SmallVector<Value *> Operands;
+  bool Dispatches = false;
+  const auto *Method = dyn_cast<CXXMethodDecl>(Called);
+  if (const auto *MemberCall = dyn_cast<CXXMemberCallExpr>(E))
+    Operands.push_back(value(MemberCall->getImplicitObjectArgument()));
+  if (Method && Method->isVirtual()) {
+    const auto *Member = dyn_cast<MemberExpr>(E->getCallee()->IgnoreParens());
+    const Expr *Base = Member ? Member->getBase() : E->getArg(0);
+    Dispatches = !(Member && Member->hasQualifier()) &&
+                 Method->getDevirtualizedMethod(Base, false) != Method;
+  }
+  if (const auto *Operator = dyn_cast<CXXOperatorCallExpr>(E);
+      Operator && Operator->isAssignmentOp()) {
+    Value *Right = value(E->getArg(1));
+    Operands = {value(E->getArg(0)), Right};
+  } else {
+    llvm::append_range(Operands, arguments(E));
+    if (Operator && Called->isStatic() && Method)
+      Operands.erase(Operands.begin());
+  }
+
+  if (Method && Method->isTrivial()) {
+    if (isa<CXXDestructorDecl>(Method))
+      return nullptr;
+    B.copyObject(Operands[0], Operands[1]);
+    return Operands[0];
+  }
+  if (Object)
+    Operands.insert(Operands.begin(), Object);
+  Value *Returned = emitCall(P.callee(Called, Dispatches), Operands,
+                             Object ? nullptr : P.type(Called->getReturnType()));
+  return Returned ? B.cast(Returned, typeOf(E)) : nullptr;
+}
+
+} // namespace cuclad

@@ -1,0 +1,151 @@
+//===- LowerFunction.cpp - Parameters, constructors and destructors -------===//
+
+#include "Frontend/Lowering.h"
+
+namespace cuclad {
+
+Lowering::Moved::Moved(Lowering &L, const Stmt *S) : L(L), Saved(L.B) {
+  const auto *E = dyn_cast<Expr>(S);
+  SourceLocation Loc = E ? E->getExprLoc() : S->getBeginLoc();
+  if (Loc.isValid())
+    L.B.Where = Program::locate(Loc);
+}
+
+Lowering::Moved::Moved(Lowering &L, Region &R) : L(L), Saved(L.B) {
+  L.B = L.B.atEnd(R);
+}
+
+Lowering::Lowering(Program &P, const FunctionDecl *Decl,
+                   const Callee &Signature)
+    : P(P), Ctx(P.Ctx), AST(P.AST), Decl(Decl), Signature(Signature),
+      F(Ctx.newFunction(Signature.Name, Program::locate(Decl->getLocation()))),
+      B(Ctx, F.Body->yield()), StatementRegion(F.Body) {}
+
+std::string Lowering::nameOf(const NamedDecl *D) const {
+  // A library's names would mean nothing to the reader.
+  return Signature.IsSystem ? "" : identifierOf(D).str();
+}
+
+Value *Lowering::unsupported(const Stmt *S, const std::string &What) {
+  Moved Here(*this, S);
+  // What it mentions decides whether a derivative could pass through it.
+  SmallVector<Value *> Mentioned;
+  for (SmallVector<const Stmt *> Work = {S}; !Work.empty();) {
+    const Stmt *Next = Work.pop_back_val();
+    if (!Next)
+      continue;
+    llvm::append_range(Work, Next->children());
+    const ValueDecl *Named = nullptr;
+    if (const auto *Reference = dyn_cast<DeclRefExpr>(Next))
+      Named = Reference->getDecl();
+    else if (const auto *Member = dyn_cast<MemberExpr>(Next))
+      Named = Member->getMemberDecl();
+    if (const auto *Var = dyn_cast_or_null<VarDecl>(Named);
+        Var && Var->hasGlobalStorage()) {
+      Mentioned.push_back(B.global(P.symbol(Var)));
+    } else if (const auto *Called = dyn_cast_or_null<FunctionDecl>(Named)) {
+      Op &Reference = B.create(Opcode::FunctionRef, {}, Ctx.Long);
+      Reference.Target = P.callee(Called);
+      Mentioned.push_back(Reference.result());
+    }
+  }
+  B.create(Opcode::Unsupported, Mentioned, nullptr, What);
+  const auto *E = dyn_cast<Expr>(S);
+  return E && !typeOf(E)->isVoid() ? Ctx.undefined(typeOf(E)) : nullptr;
+}
+
+void Lowering::bindParameters() {
+  for (const Parameter &Param : Signature.Parameters)
+    F.addParam(Param);
+  ArrayRef<Value *> Params = F.Params;
+  if (Decl->getReturnType()->isRecordType())
+    Result = Params.consume_front();
+  if (Params.size() > Decl->getNumParams())
+    This = Params.consume_front();
+
+  for (auto [Param, V] : llvm::zip(Decl->parameters(), Params)) {
+    Value *Address = V;
+    if (!Param->getType()->isReferenceType() &&
+        !Param->getType()->isRecordType()) {
+      Address = B.var(V->Ty, nameOf(Param));
+      B.store(Address, V);
+    }
+    Addresses[Param] = Address;
+  }
+
+  const auto *Method = dyn_cast<CXXMethodDecl>(Decl);
+  if (!This || !Method->getParent()->isLambda())
+    return;
+  DenseMap<const ValueDecl *, FieldDecl *> Captures;
+  FieldDecl *ThisCapture = nullptr;
+  Method->getParent()->getCaptureFields(Captures, ThisCapture);
+  Value *Closure = std::exchange(This, nullptr);
+  // In the order of the fields, as the output must not depend on addresses.
+  for (const FieldDecl *Field : Method->getParent()->fields()) {
+    Value *Address = member(Closure, Field);
+    if (Field == ThisCapture)
+      This = Field->getType()->isPointerType() ? B.load(Address) : Address;
+    for (auto [Variable, Holder] : Captures)
+      if (Holder == Field)
+        Addresses[Variable] = Address;
+  }
+}
+
+void Lowering::initializeMembers(const CXXConstructorDecl *Constructor) {
+  const CXXRecordDecl *Class = Constructor->getParent();
+  for (const CXXCtorInitializer *Init : Constructor->inits())
+    fullExpression([&] {
+      if (Init->isDelegatingInitializer())
+        return initialize(This, Init->getInit());
+      if (Init->isBaseInitializer())
+        return initialize(
+            B.member(This, P.indexOf(Class, QualType(Init->getBaseClass(), 0))),
+            Init->getInit());
+      Value *Object = This;
+      if (const IndirectFieldDecl *Nested = Init->getIndirectMember())
+        for (const NamedDecl *Step : Nested->chain().drop_back())
+          Object = member(Object, cast<FieldDecl>(Step));
+      initializeField(Object, Init->getAnyMember(), Init->getInit());
+    });
+}
+
+void Lowering::destroyMembers(const CXXRecordDecl *Class) {
+  if (Class->isUnion())
+    return;
+  for (auto [Index, Base] : llvm::enumerate(Class->bases()))
+    if (Base.getType().isDestructedType())
+      Cleanups.push_back({B.member(This, Index), Base.getType()});
+  for (const FieldDecl *Field : Class->fields())
+    if (Field->getType().isDestructedType() &&
+        !Field->isAnonymousStructOrUnion())
+      Cleanups.push_back({member(This, Field), Field->getType()});
+}
+
+Function &Lowering::run() {
+  bindParameters();
+  const Type *Returned = P.type(Decl->getReturnType());
+  bool ReturnsScalar = !Result && !Returned->isVoid();
+  if (ReturnsScalar)
+    Result = B.var(Returned);
+
+  const CXXRecordDecl *Class = nullptr;
+  if (Signature.IsConstructor || Signature.IsDestructor)
+    Class = cast<CXXMethodDecl>(Decl)->getParent();
+  if (Class && Class->isDynamicClass())
+    unsupported(Decl->getBody(),
+                "the life of an object with virtual functions or bases");
+  else
+    scope(Return, [&] {
+      if (Signature.IsConstructor)
+        initializeMembers(cast<CXXConstructorDecl>(Decl));
+      else if (Signature.IsDestructor)
+        destroyMembers(Class);
+      statement(Decl->getBody());
+    });
+
+  if (ReturnsScalar)
+    F.Body->yield().addOperand(B.load(Result));
+  return F;
+}
+
+} // namespace cuclad

@@ -1,0 +1,149 @@
+//===- LowerIntrinsic.cpp - Library functions that are operations ---------===//
+
+#include "Frontend/Lowering.h"
+
+#include "clang/Basic/Builtins.h"
+#include "clang/Basic/CharInfo.h"
+#include "llvm/ADT/StringSwitch.h"
+
+namespace cuclad {
+
+static bool isOneOf(StringRef Name, std::initializer_list<StringRef> Names) {
+  return llvm::is_contained(Names, Name);
+}
+
+Lowering::Lowered Lowering::compilerBuiltin(const CallExpr *E, StringRef Name) {
+  switch (E->getBuiltinCallee()) {
+  case clang::Builtin::BImove:
+  case clang::Builtin::BImove_if_noexcept:
+  case clang::Builtin::BIforward:
+  case clang::Builtin::BIforward_like:
+  case clang::Builtin::BIas_const:
+  case clang::Builtin::BIaddressof:
+  case clang::Builtin::BI__addressof:
+  case clang::Builtin::BI__builtin_addressof:
+  case clang::Builtin::BI__builtin_launder:
+  case clang::Builtin::BI__builtin_assume_aligned:
+  case clang::Builtin::BI__builtin_expect:
+    return B.cast(value(E->getArg(0)), typeOf(E));
+  case clang::Builtin::BI__builtin_assume:
+  case clang::Builtin::BI__builtin_prefetch:
+    return nullptr;
+  case clang::Builtin::BI__builtin_constant_p:
+  case clang::Builtin::BI__builtin_is_constant_evaluated:
+    return Ctx.constant(typeOf(E), 0);
+  default:
+    break;
+  }
+  const auto *Method = dyn_cast<CXXMethodDecl>(E->getDirectCallee());
+  if (!Method || !Name.consume_front("__fetch_builtin_"))
+    return std::nullopt;
+  Op &Read = B.create(Opcode::Builtin, {}, Ctx.Unsigned);
+  Read.Imm = llvm::StringSwitch<int>(Method->getParent()->getName())
+                 .EndsWith("threadIdx_t", ThreadIdx)
+                 .EndsWith("blockIdx_t", BlockIdx)
+                 .EndsWith("blockDim_t", BlockDim)
+                 .Default(GridDim) +
+             (Name[0] - 'x');
+  return Read.result();
+}
+
+Lowering::Lowered Lowering::mathFunction(const CallExpr *E, StringRef Name) {
+  const FunctionDecl *Called = E->getDirectCallee();
+  const DeclContext *Scope = Called->getDeclContext()->getRedeclContext();
+  if (!Scope->isTranslationUnit() && !Scope->isStdNamespace())
+    return std::nullopt;
+
+  if (isOneOf(Name, {"sincos", "sincosf", "__sincosf", "sincospi", "sincospif"})) {
+    SmallVector<Value *> Values = arguments(E);
+    auto [Prefix, Suffix] = Name.split("sincos");
+    for (auto [Part, Out] : {std::pair("sin", 1), std::pair("cos", 2)})
+      B.store(Values[Out], B.math((Prefix + Part + Suffix).str(), Values[0],
+                                  Values[0]->Ty));
+    return nullptr;
+  }
+  if (isOneOf(Name, {"modf", "modff"})) {
+    SmallVector<Value *> Values = arguments(E);
+    Value *Whole = B.math(Name == "modf" ? "trunc" : "truncf", Values[0], typeOf(E));
+    B.store(Values[1], Whole);
+    return B.binary(Opcode::Sub, Values[0], Whole);
+  }
+
+  auto IsNumber = [&](const Expr *Each) {
+    return Each->isPRValue() &&
+           (typeOf(Each)->isReal() || typeOf(Each)->isIntegral());
+  };
+  if (!E->getNumArgs() || !IsNumber(E) ||
+      !llvm::all_of(E->arguments(), IsNumber))
+    return std::nullopt;
+  StringRef Bare = Name;
+  Bare.consume_front("__builtin_");
+  if (Bare.contains("_as_"))
+    return B.make(Opcode::Bitcast, arguments(E), typeOf(E));
+  // These have no derivative, but they have no effects either.
+  bool IsDiscrete =
+      !typeOf(E)->isReal() &&
+      (Bare.starts_with("__float2") || Bare.starts_with("__double2") ||
+       isOneOf(Bare, {"isnan", "isinf", "isfinite", "isnormal", "signbit",
+                      "lrint", "lrintf", "lround", "lroundf", "llrint",
+                      "llrintf", "llround", "llroundf", "ilogb", "ilogbf",
+                      "labs", "llabs", "umin", "umax", "__popc", "__popcll",
+                      "__clz", "__clzll", "__ffs", "__ffsll", "__brev",
+                      "__mul24", "__umul24", "__mulhi", "__umulhi"})) &&
+      !isOneOf(Bare, {"__double2hiint", "__double2loint"});
+  if (!IsDiscrete && !P.IsMath(Name))
+    return std::nullopt;
+  return B.math((Scope->isStdNamespace() ? "std::" : "") + Name.str(),
+                arguments(E), typeOf(E));
+}
+
+Lowering::Lowered Lowering::deviceIntrinsic(const CallExpr *E, StringRef Name,
+                                            Value *Object) {
+  if (!E->getDirectCallee()
+           ->getDeclContext()
+           ->getRedeclContext()
+           ->isTranslationUnit())
+    return std::nullopt;
+  auto Emit = [&](Opcode Code) -> Value * {
+    Op &O = B.create(Code, arguments(E), typeOf(E), Name.str());
+    return O.Results.empty() ? nullptr : O.result();
+  };
+
+  if (isOneOf(Name, {"__ldg", "__ldca", "__ldcg", "__ldcs", "__ldlu"})) {
+    Value *Address = value(E->getArg(0));
+    if (!Object)
+      return B.load(Address);
+    B.copyObject(Object, Address);
+    return nullptr;
+  }
+  if (isOneOf(Name, {"__stcg", "__stcs", "__stwb", "__stwt"})) {
+    initialize(value(E->getArg(0)), E->getArg(1));
+    return nullptr;
+  }
+  if (Object)
+    return std::nullopt;
+  if (Name.starts_with("__syncthreads"))
+    return Emit(Opcode::Barrier);
+  if (Name == "__barrier_sync")
+    if (Value *Which = constant(E->getArg(0)); Which && Which->equals(0)) {
+      B.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+      return nullptr;
+    }
+  if (Name.starts_with("__barrier_sync") || Name.starts_with("__nvvm_bar"))
+    return unsupported(E, "a named barrier");
+  if (Name == "__syncwarp")
+    return Emit(Opcode::WarpBarrier);
+  if (Name.starts_with("__threadfence"))
+    return Emit(Opcode::Fence);
+  if (Name.starts_with("__shfl") && Name.ends_with("_sync"))
+    return Emit(Opcode::Shuffle);
+  if (isOneOf(Name, {"__ballot_sync", "__any_sync", "__all_sync", "__uni_sync",
+                     "__activemask", "__match_any_sync"}) ||
+      Name.starts_with("__reduce_"))
+    return Emit(Opcode::Vote);
+  if (Name.starts_with("atomic") && Name.size() > 6 && isUppercase(Name[6]))
+    return Emit(Opcode::Atomic);
+  return std::nullopt;
+}
+
+} // namespace cuclad

@@ -1,0 +1,273 @@
+//===- LowerRuntime.cpp - Allocations, copies and launches ----------------===//
+//
+// The names and operands made here are those of clad::Run's member functions.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Frontend/Lowering.h"
+
+#include "clang/AST/Attr.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+
+namespace cuclad {
+
+/// A pullback takes each scalar as a parameter, and those are limited in size.
+static constexpr uint64_t MaxArgumentScalars = 256;
+
+static std::string callPattern(StringRef Name, size_t Operands,
+                               SmallVector<std::string> Holes = {}) {
+  for (size_t I = 0; I < Operands; ++I)
+    Holes.push_back("$" + std::to_string(I));
+  return Name.str() + "(" + llvm::join(Holes, ", ") + ")";
+}
+
+Value *Lowering::hostAllocation(StringRef Name, ArrayRef<Value *> Arguments) {
+  return B
+      .create(Opcode::Alloc, Arguments, Ctx.pointerTo(Ctx.Void),
+              callPattern(Name, Arguments.size()))
+      .result();
+}
+
+void Lowering::release(StringRef Name, Value *Pointer) {
+  B.create(Opcode::Free, {B.cast(Pointer, Ctx.pointerTo(Ctx.Void))}, nullptr,
+           callPattern(Name, 1));
+}
+
+/// Out-parameters become results, so that their variables can leave memory.
+Value *Lowering::allocation(const CallExpr *E, const std::string &Name) {
+  SmallVector<Value *> Outputs = {value(E->getArg(0))};
+  if (Value *Typed = stripPointerCasts(Outputs[0]);
+      Typed->Ty->isPointer() && Typed->Ty->Element->isPointer())
+    Outputs[0] = Typed;
+  if (Name == "cudaMallocPitch")
+    Outputs.push_back(value(E->getArg(1)));
+  SmallVector<Value *> Operands;
+  for (const Expr *Argument : llvm::drop_begin(E->arguments(), Outputs.size()))
+    if (!isa<CXXDefaultArgExpr>(Argument))
+      Operands.push_back(value(Argument));
+
+  SmallVector<std::string> Holes = {"&%1", "&%2"};
+  Holes.resize(Outputs.size());
+  Op &Alloc = B.create(Opcode::Alloc, Operands, typeOf(E),
+                       callPattern(Name, Operands.size(), Holes));
+  Alloc.Imm = 1;
+  B.store(Outputs[0],
+          Ctx.addResult(Alloc, Ctx.pointerTo(Outputs[0]->Ty->Element->Element)));
+  if (Outputs.size() > 1)
+    B.store(Outputs[1], Ctx.addResult(Alloc, Ctx.Size));
+  return Alloc.result();
+}
+
+Value *Lowering::symbolAddress(const Expr *E) {
+  Value *Address = value(E);
+  Op *Global = baseOf(Address)->from(Opcode::Global);
+  if (!Global || !Global->Sym->isOnDevice()) {
+    unsupported(E, "a device variable that is not named directly");
+    return Ctx.undefined(Ctx.pointerTo(Ctx.Char));
+  }
+  return B.cast(Global->result(), Ctx.pointerTo(Ctx.Char));
+}
+
+/// A copy to or from a symbol is a plain copy at the symbol's address.
+Value *Lowering::symbolCopy(const CallExpr *E, StringRef Name) {
+  unsigned Symbol = Name.contains("From");
+  SmallVector<Value *> Operands;
+  for (auto [I, Argument] : llvm::enumerate(E->arguments()))
+    Operands.push_back(I == Symbol ? symbolAddress(Argument) : value(Argument));
+  Operands[Symbol] = B.cast(B.offset(Operands[Symbol], Operands[3]),
+                            Ctx.pointerTo(Ctx.Void, Symbol));
+  Operands.erase(Operands.begin() + 3);
+  Op &Copy = B.create(Opcode::Copy, Operands, typeOf(E),
+                      Name.ends_with("Async") ? "cudaMemcpyAsync" : "cudaMemcpy");
+  Copy.Imm = 1;
+  return Copy.result();
+}
+
+Value *Lowering::fieldOf(Value *Object, StringRef Name) {
+  const std::vector<Field> &Fields = Object->Ty->Element->Fields;
+  return B.member(Object, llvm::find_if(Fields, [&](const Field &Candidate) {
+                            return Candidate.Name == Name;
+                          }) - Fields.begin());
+}
+
+/// The 3D calls take structures, which are spread into scalars here.
+Value *Lowering::volumeCall(const CallExpr *E, StringRef Name) {
+  SmallVector<Value *> Given = arguments(E), Operands;
+  auto Get = [&](Value *Object, StringRef Field) {
+    return B.load(fieldOf(Object, Field));
+  };
+  auto AddExtent = [&](Value *Extent) {
+    for (StringRef Field : {"width", "height", "depth"})
+      Operands.push_back(Get(Extent, Field));
+  };
+  auto AddVolume = [&](Value *Volume, Value *Position) {
+    Value *Start = Get(Volume, "ptr"), *Pitch = Get(Volume, "pitch"),
+          *Height = Get(Volume, "ysize");
+    if (Position) {
+      Value *Row = B.binary(Opcode::Add, Get(Position, "y"),
+                            B.binary(Opcode::Mul, Get(Position, "z"), Height));
+      Value *Bytes = B.binary(Opcode::Add, Get(Position, "x"),
+                              B.binary(Opcode::Mul, Row, Pitch));
+      Start = B.cast(B.offset(B.cast(Start, Ctx.pointerTo(Ctx.Char)), Bytes),
+                     Start->Ty);
+    }
+    Operands.append({Start, Pitch, Height});
+  };
+
+  if (Name == "cudaMalloc3D") {
+    AddExtent(Given[1]);
+    Op &Alloc = B.create(Opcode::Alloc,
+                         {Operands[0], B.binary(Opcode::Mul, Operands[1], Operands[2])},
+                         typeOf(E), "cudaMallocPitch(&%1, &%2, $0, $1)");
+    Alloc.Imm = 1;
+    B.store(fieldOf(Given[0], "ptr"), Ctx.addResult(Alloc, Ctx.pointerTo(Ctx.Void)));
+    B.store(fieldOf(Given[0], "pitch"), Ctx.addResult(Alloc, Ctx.Size));
+    B.store(fieldOf(Given[0], "xsize"), Operands[0]);
+    B.store(fieldOf(Given[0], "ysize"), Operands[1]);
+    return Alloc.result();
+  }
+  bool Copies = Name.contains("cpy");
+  if (Copies) {
+    for (StringRef Field : {"srcArray", "dstArray"}) {
+      Moved Inside(*this, *B.createIf(B.cast(Get(Given[0], Field), Ctx.Bool)).Regions[0]);
+      B.create(Opcode::Unsupported, {}, nullptr, "a copy that may involve a CUDA array");
+    }
+    AddVolume(fieldOf(Given[0], "dstPtr"), fieldOf(Given[0], "dstPos"));
+    AddVolume(fieldOf(Given[0], "srcPtr"), fieldOf(Given[0], "srcPos"));
+    AddExtent(fieldOf(Given[0], "extent"));
+    Operands.push_back(Get(Given[0], "kind"));
+  } else {
+    AddVolume(Given[0], nullptr);
+    Operands.push_back(Given[1]);
+    AddExtent(Given[2]);
+  }
+  if (Name.ends_with("Async"))
+    Operands.push_back(Given.back());
+  Op &O = B.create(Copies ? Opcode::Copy : Opcode::Fill, Operands, typeOf(E), Name.str());
+  O.Imm = Copies ? 3 : 0;
+  return O.result();
+}
+
+void Lowering::launch(
+    const CallExpr *E, const Expr *Kernel, ArrayRef<Value *> Configuration,
+    llvm::function_ref<Value *(unsigned, const Parameter &)> Argument) {
+  Kernel = Kernel->IgnoreParenCasts();
+  if (const auto *Address = dyn_cast<UnaryOperator>(Kernel);
+      Address && Address->getOpcode() == UO_AddrOf)
+    Kernel = Address->getSubExpr()->IgnoreParenCasts();
+  const auto *Called =
+      dyn_cast_or_null<FunctionDecl>(Kernel->getReferencedDeclOfCallee());
+  if (!Called) {
+    unsupported(E, "a launch through a pointer to a kernel");
+    return;
+  }
+
+  SmallVector<Value *> Operands;
+  auto AddScalars = [&](Value *Object) {
+    B.forEachScalar(Object, [&](ArrayRef<Value *> At) {
+      Operands.push_back(B.load(At[0]));
+    });
+  };
+  AddScalars(Configuration[0]);
+  AddScalars(Configuration[1]);
+  llvm::append_range(Operands, Configuration.drop_front(2));
+  Callee *Target = P.callee(Called);
+  for (auto [I, Param] : llvm::enumerate(Target->Parameters)) {
+    if (Param.How == Passing::Copy &&
+        Param.Ty->Element->countScalars() > MaxArgumentScalars) {
+      unsupported(E, "a launch with an argument of more than " +
+                         std::to_string(MaxArgumentScalars) + " scalars");
+      return;
+    }
+    Value *V = B.cast(Argument(I, Param), Param.Ty);
+    if (Param.How == Passing::Copy)
+      AddScalars(V);
+    else
+      Operands.push_back(V);
+  }
+  B.create(Opcode::Launch, Operands).Target = Target;
+}
+
+Value *Lowering::launchThroughRuntime(const CallExpr *E) {
+  SmallVector<Value *> Configuration;
+  for (unsigned I : {1, 2, 4, 5})
+    Configuration.push_back(value(E->getArg(I)));
+  Value *Slots = value(E->getArg(3));
+  launch(E, E->getArg(0), Configuration, [&](unsigned I, const Parameter &Param) {
+    Value *Slot = B.load(B.offset(Slots, Ctx.constant(Ctx.Int, I)));
+    return Param.How == Passing::Copy
+               ? Slot
+               : B.load(B.cast(Slot, Ctx.pointerTo(Param.Ty)));
+  });
+  return B.verbatim("cudaPeekAtLastError()", {}, typeOf(E), Effect::Reads).result();
+}
+
+Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
+  Name.consume_front("__builtin_");
+  Name.consume_back("_ptds");
+  Name.consume_back("_ptsz");
+  auto Is = [&](std::initializer_list<StringRef> Names) {
+    return llvm::is_contained(Names, Name);
+  };
+  bool Plain = E->getNumArgs() == 1;
+
+  if (Is({"malloc", "calloc"}))
+    return hostAllocation(Name, arguments(E));
+  if (Is({"operator new", "operator_new", "operator new[]"}) && Plain)
+    return hostAllocation(Name.ends_with("[]") ? "operatorNewArray" : "operatorNew",
+                          arguments(E));
+  if (Is({"free", "operator delete", "operator_delete", "operator delete[]"}) &&
+      !E->getArg(E->getNumArgs() - 1)->getType()->isEnumeralType()) {
+    release(Name == "free"         ? Name
+            : Name.ends_with("[]") ? "operatorDeleteArray"
+                                   : "operatorDelete",
+            value(E->getArg(0)));
+    return nullptr;
+  }
+  if (Is({"memcpy", "memmove", "memset"})) {
+    SmallVector<Value *> Operands = arguments(E);
+    bool Copies = Name != "memset";
+    B.create(Copies ? Opcode::Copy : Opcode::Fill, Operands, nullptr, Name.str())
+        .Imm = Copies;
+    return Operands[0];
+  }
+
+  if (Is({"cudaMalloc", "cudaMallocManaged", "cudaMallocHost", "cudaHostAlloc",
+          "cudaMallocAsync", "cudaMallocPitch"}))
+    return allocation(E, Name.str());
+  if (Is({"cudaFree", "cudaFreeHost", "cudaFreeAsync", "cudaStreamDestroy"}))
+    return B.create(Opcode::Free, arguments(E), typeOf(E),
+                    callPattern(Name, E->getNumArgs()))
+        .result();
+  if (Name == "cudaLaunchKernel")
+    return launchThroughRuntime(E);
+  if (Name == "cudaGetSymbolAddress") {
+    Value *Out = value(E->getArg(0));
+    B.store(Out, symbolAddress(E->getArg(1)));
+    return Ctx.constant(typeOf(E), 0);
+  }
+  if (Is({"cudaGraphLaunch", "cudaStreamBeginCapture", "cudaDeviceReset",
+          "cudaLaunchHostFunc", "cudaStreamAddCallback"}))
+    return unsupported(E, "'" + Name.str() + "'");
+
+  StringRef Spelling = Name;
+  Name.consume_back("Async");
+  if (Is({"cudaMemcpyToSymbol", "cudaMemcpyFromSymbol"}))
+    return symbolCopy(E, Spelling);
+  if (Is({"cudaMalloc3D", "cudaMemcpy3D", "cudaMemset3D"}))
+    return volumeCall(E, Spelling);
+  int Source = llvm::StringSwitch<int>(Name)
+                   .Cases({"cudaMemset", "cudaMemset2D"}, 0)
+                   .Case("cudaMemcpy", 1)
+                   .Cases({"cudaMemcpy2D", "cudaMemcpyPeer"}, 2)
+                   .Default(-1);
+  if (Source < 0)
+    return std::nullopt;
+  Op &O = B.create(Source ? Opcode::Copy : Opcode::Fill, arguments(E), typeOf(E),
+                   Spelling.str());
+  O.Imm = Source;
+  return O.result();
+}
+
+} // namespace cuclad

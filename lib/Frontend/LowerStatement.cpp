@@ -1,0 +1,343 @@
+//===- LowerStatement.cpp - Statements and declarations -------------------===//
+
+#include "Frontend/Lowering.h"
+
+#include "clang/AST/Attr.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace cuclad {
+
+void Lowering::block(llvm::function_ref<void()> Contents) {
+  size_t Depth = Cleanups.size();
+  Contents();
+  runCleanups(Depth);
+  Cleanups.resize(Depth);
+}
+
+void Lowering::fullExpression(llvm::function_ref<void()> Contents) {
+  llvm::SaveAndRestore InRegion(StatementRegion, B.Before->Parent);
+  std::vector<Cleanup> Outer = std::exchange(Temporaries, {});
+  Contents();
+  block([&] { llvm::append_range(Cleanups, Temporaries); });
+  Temporaries = std::move(Outer);
+}
+
+void Lowering::scope(JumpTarget &Target, llvm::function_ref<void()> Contents) {
+  Op &Scope = B.create(Opcode::Scope);
+  llvm::SaveAndRestore Jumps(Target, JumpTarget{&Scope, Cleanups.size()});
+  Moved Inside(*this, Ctx.addRegion(Scope));
+  block(Contents);
+}
+
+void Lowering::jump(const JumpTarget &Target) {
+  runCleanups(Target.Cleanups);
+  B.create(Opcode::Exit).Label = Target.Scope;
+}
+
+void Lowering::declare(const VarDecl *Var) {
+  QualType T = Var->getType();
+  if (Var->hasAttr<CUDASharedAttr>() && Var->hasExternalStorage()) {
+    const Type *Element = P.type(T)->Element;
+    Value *First = B.cast(B.decay(B.global(P.symbol(Var))),
+                          Ctx.pointerTo(Element ? Element : Ctx.Char));
+    First->Name = nameOf(Var);
+    Addresses[Var] = B.cast(First, P.pointerTo(T));
+    return;
+  }
+  // Others with static storage are lowered where they are used. A constant
+  // has no state, and text could not name it.
+  if (Var->hasGlobalStorage() &&
+      !(Var->isStaticLocal() && T.isConstant(AST) &&
+        Var->hasConstantInitialization())) {
+    if (Var->isStaticLocal() && !Var->hasAttr<CUDASharedAttr>())
+      B.create(Opcode::Unsupported, {}, nullptr, "a static local variable")
+          .Where = Program::locate(Var->getLocation());
+    return;
+  }
+  if (T->isVariablyModifiedType())
+    B.create(Opcode::Unsupported, {}, nullptr, "a variable-length array");
+
+  if (T->isReferenceType()) {
+    fullExpression([&] { Addresses[Var] = value(Var->getInit()); });
+  } else {
+    Value *Object = Addresses[Var] = B.var(P.type(T), nameOf(Var));
+    if (Var->getInit())
+      fullExpression([&] { initialize(Object, Var->getInit()); });
+    if (T.isDestructedType())
+      Cleanups.push_back({Object, T});
+  }
+  if (const auto *Group = dyn_cast<DecompositionDecl>(Var))
+    for (const BindingDecl *Binding : Group->flat_bindings())
+      if (const VarDecl *Holder = Binding->getHoldingVar())
+        declare(Holder);
+}
+
+Value *Lowering::condition(const Expr *E) {
+  Value *Test = nullptr;
+  fullExpression([&] { Test = value(E); });
+  return Test;
+}
+
+void Lowering::ifStatement(const IfStmt *S) {
+  if (S->isConsteval())
+    return statement(S->isNegatedConsteval() ? S->getThen() : S->getElse());
+  statement(S->getInit());
+  statement(S->getConditionVariableDeclStmt());
+  branch(condition(S->getCond()), nullptr, [&](bool Holds) {
+    block([&] { statement(Holds ? S->getThen() : S->getElse()); });
+    return nullptr;
+  });
+}
+
+/// The loop's Imm is set if its body ends in a Scope with the step, which may
+/// then run after a `break` too. That keeps the counter an induction variable.
+void Lowering::loop(const DeclStmt *Variable, const Expr *Test,
+                    llvm::function_ref<void()> Body, const Expr *Step,
+                    bool StepIsHarmless) {
+  scope(Break, [&] {
+    Op &Loop = B.createLoop();
+    Region &Head = *Loop.Regions[0];
+    if (Test && !Variable) {
+      Moved Inside(*this, Head);
+      Head.yield().setOperand(0, condition(Test));
+    }
+    Moved Inside(*this, Loop.body());
+    block([&] {
+      if (Variable) {
+        statement(Variable);
+        Moved Else(*this, *B.createIf(condition(Test)).Regions[1]);
+        jump(Break);
+      }
+      scope(Continue, Body);
+      if (!StepIsHarmless)
+        statement(Step);
+    });
+    if (StepIsHarmless) {
+      Loop.Imm = 1;
+      JumpTarget Unused;
+      scope(Unused, [&] { statement(Step); });
+    }
+  });
+}
+
+/// Whether the step only moves an integer or a pointer that dies with the loop.
+static bool hasHarmlessStep(const ForStmt *S, const ASTContext &AST) {
+  const auto *Declarations = dyn_cast_or_null<DeclStmt>(S->getInit());
+  if (!Declarations || !S->getInc())
+    return false;
+  const Expr *Step = S->getInc()->IgnoreParens(), *Counter = nullptr;
+  if (const auto *Unary = dyn_cast<UnaryOperator>(Step))
+    Counter = Unary->getSubExpr();
+  else if (const auto *Binary = dyn_cast<CompoundAssignOperator>(Step);
+           Binary && Binary->getRHS()->isEvaluatable(AST))
+    Counter = Binary->getLHS();
+  const auto *Reference = dyn_cast_or_null<DeclRefExpr>(Counter);
+  return Reference && Reference->getType()->isScalarType() &&
+         !Reference->getDecl()->getType()->isReferenceType() &&
+         llvm::is_contained(Declarations->decls(), Reference->getDecl());
+}
+
+void Lowering::doStatement(const DoStmt *S) {
+  scope(Break, [&] {
+    auto Body = [&] { scope(Continue, [&] { statement(S->getBody()); }); };
+    if (Value *Known = constant(S->getCond()); Known && Known->equals(0))
+      return Body();
+    Moved Inside(*this, B.createLoop().body());
+    Body();
+    Moved Else(*this, *B.createIf(condition(S->getCond())).Regions[1]);
+    jump(Break);
+  });
+}
+
+/// Numbers the stretches between labels. Each runs if the switch entered at or
+/// before it, which gives fallthrough.
+void Lowering::switchStatement(const SwitchStmt *S) {
+  statement(S->getInit());
+  statement(S->getConditionVariableDeclStmt());
+  Value *Key = condition(S->getCond());
+
+  SmallVector<SmallVector<const Stmt *>> Stretches(1);
+  SmallVector<std::pair<const SwitchCase *, unsigned>> Labels;
+  const Stmt *Body = S->getBody();
+  SmallVector<const Stmt *> Children = {Body};
+  if (const auto *Block = dyn_cast<CompoundStmt>(Body))
+    Children.assign(Block->body_begin(), Block->body_end());
+  for (const Stmt *Child : Children) {
+    if (isa<SwitchCase>(Child))
+      Stretches.emplace_back();
+    while (const auto *Label = dyn_cast<SwitchCase>(Child)) {
+      Labels.emplace_back(Label, Stretches.size() - 1);
+      Child = Label->getSubStmt();
+    }
+    Stretches.back().push_back(Child);
+  }
+
+  Value *Entry = Ctx.constant(Ctx.Int, Stretches.size());
+  for (auto [Label, Stretch] : Labels)
+    if (isa<DefaultStmt>(Label))
+      Entry = Ctx.constant(Ctx.Int, Stretch);
+  for (auto [Label, Stretch] : llvm::reverse(Labels)) {
+    const auto *Case = dyn_cast<CaseStmt>(Label);
+    if (!Case)
+      continue;
+    auto Compare = [&](Opcode Code, const Expr *Bound) {
+      return B.binary(Code, Key, B.cast(value(Bound), Key->Ty));
+    };
+    Value *Matches = Compare(Case->getRHS() ? Opcode::Ge : Opcode::Eq, Case->getLHS());
+    if (Case->getRHS())
+      Matches = B.binary(Opcode::And, Matches, Compare(Opcode::Le, Case->getRHS()));
+    Entry = B.select(Matches, Ctx.constant(Ctx.Int, Stretch), Entry);
+  }
+  if (!Entry->isLiteral())
+    Entry->Name = "_case";
+
+  scope(Break, [&] {
+    for (auto [Index, Stretch] : llvm::enumerate(Stretches)) {
+      Value *Runs = B.binary(Opcode::Le, Entry, Ctx.constant(Ctx.Int, Index));
+      Moved Inside(*this, *B.createIf(Index ? Runs : Ctx.boolean(false)).Regions[0]);
+      for (const Stmt *Child : Stretch)
+        statement(Child);
+    }
+  });
+}
+
+void Lowering::returnStatement(const ReturnStmt *S) {
+  if (const Expr *E = S->getRetValue())
+    fullExpression([&] {
+      if (!Result)
+        discard(E);
+      else if (Decl->getReturnType()->isReferenceType())
+        B.store(Result, value(E));
+      else
+        initialize(Result, E);
+    });
+  jump(Return);
+}
+
+void Lowering::assembly(const GCCAsmStmt *S) {
+  SmallVector<Value *> Operands;
+  SmallVector<std::string> Outputs, Inputs, Clobbers;
+  auto Add = [&](StringRef Constraint, const Expr *E) {
+    Operands.push_back(value(E));
+    return escapePattern(quote(Constraint)) + (E->isGLValue() ? "(@" : "($") +
+           std::to_string(Operands.size() - 1) + ")";
+  };
+  for (unsigned I = 0; I < S->getNumOutputs(); ++I)
+    Outputs.push_back(Add(S->getOutputConstraint(I), S->getOutputExpr(I)));
+  for (unsigned I = 0; I < S->getNumInputs(); ++I)
+    Inputs.push_back(Add(S->getInputConstraint(I), S->getInputExpr(I)));
+  for (unsigned I = 0; I < S->getNumClobbers(); ++I)
+    Clobbers.push_back(escapePattern(quote(S->getClobber(I))));
+
+  std::string Code = S->getAsmString();
+  Callee *Target = P.opaqueCallee(
+      "inline assembly",
+      std::string(S->isVolatile() ? "asm volatile(" : "asm(") +
+          escapePattern(quote(Code)) + " : " + llvm::join(Outputs, ", ") +
+          " : " + llvm::join(Inputs, ", ") +
+          (Clobbers.empty() ? "" : " : " + llvm::join(Clobbers, ", ")) + ")");
+  Target->IsAssembly = true;
+  bool ReadsLane = StringRef(Code).starts_with("mov.u32 %0, %") &&
+                   StringRef(Code).contains("%lane");
+  if (ReadsLane || (!S->isVolatile() && Clobbers.empty() && !Outputs.empty()))
+    Target->Effects = Effect::Writes;
+  emitCall(Target, Operands);
+}
+
+static bool onlyRethrows(const CXXTryStmt *S) {
+  for (unsigned I = 0; I < S->getNumHandlers(); ++I) {
+    const auto *Block = cast<CompoundStmt>(S->getHandler(I)->getHandlerBlock());
+    if (Block->body_empty() || !isa<CXXThrowExpr>(Block->body_back()))
+      return false;
+  }
+  return true;
+}
+
+void Lowering::statement(const Stmt *S) {
+  if (!S)
+    return;
+  Moved Here(*this, S);
+  if (const auto *E = dyn_cast<Expr>(S))
+    return fullExpression([&] { discard(E); });
+
+  switch (S->getStmtClass()) {
+  case Stmt::NullStmtClass:
+    return;
+  case Stmt::CompoundStmtClass:
+    return block([&] {
+      for (const Stmt *Child : S->children())
+        statement(Child);
+    });
+  case Stmt::AttributedStmtClass:
+    return statement(cast<AttributedStmt>(S)->getSubStmt());
+  case Stmt::LabelStmtClass:
+    return statement(cast<LabelStmt>(S)->getSubStmt());
+  case Stmt::DeclStmtClass:
+    for (const clang::Decl *D : cast<DeclStmt>(S)->decls())
+      if (const auto *Var = dyn_cast<VarDecl>(D))
+        declare(Var);
+    return;
+  case Stmt::IfStmtClass:
+    return block([&] { ifStatement(cast<IfStmt>(S)); });
+  case Stmt::WhileStmtClass: {
+    const auto *While = cast<WhileStmt>(S);
+    return loop(While->getConditionVariableDeclStmt(), While->getCond(),
+                [&] { statement(While->getBody()); }, nullptr);
+  }
+  case Stmt::ForStmtClass:
+    return block([&, For = cast<ForStmt>(S)] {
+      statement(For->getInit());
+      loop(For->getConditionVariableDeclStmt(), For->getCond(),
+           [&] { statement(For->getBody()); }, For->getInc(),
+           hasHarmlessStep(For, AST));
+    });
+  case Stmt::CXXForRangeStmtClass:
+    return block([&, For = cast<CXXForRangeStmt>(S)] {
+      statement(For->getInit());
+      statement(For->getRangeStmt());
+      statement(For->getBeginStmt());
+      statement(For->getEndStmt());
+      auto Body = [&] {
+        statement(For->getLoopVarStmt());
+        statement(For->getBody());
+      };
+      loop(nullptr, For->getCond(), Body, For->getInc());
+    });
+  case Stmt::DoStmtClass:
+    return doStatement(cast<DoStmt>(S));
+  case Stmt::SwitchStmtClass:
+    return block([&] { switchStatement(cast<SwitchStmt>(S)); });
+  case Stmt::BreakStmtClass:
+    return jump(Break);
+  case Stmt::ContinueStmtClass:
+    return jump(Continue);
+  case Stmt::ReturnStmtClass:
+    return returnStatement(cast<ReturnStmt>(S));
+  case Stmt::GCCAsmStmtClass:
+    if (cast<GCCAsmStmt>(S)->isAsmGoto())
+      break;
+    return fullExpression([&] { assembly(cast<GCCAsmStmt>(S)); });
+  case Stmt::CXXTryStmtClass:
+    // The standard library catches only to free what the gradient owns anyway.
+    if (Signature.IsSystem && onlyRethrows(cast<CXXTryStmt>(S)))
+      return statement(cast<CXXTryStmt>(S)->getTryBlock());
+    unsupported(S, "a 'try' block");
+    return;
+  case Stmt::GotoStmtClass:
+  case Stmt::IndirectGotoStmtClass:
+    unsupported(S, "'goto'");
+    return;
+  case Stmt::CaseStmtClass:
+  case Stmt::DefaultStmtClass:
+    // The stretch around it may look dead, and be dropped with its errors.
+    B.atStart(*F.Body).create(
+        Opcode::Unsupported, {}, nullptr, "a 'case' label inside another statement");
+    return;
+  default:
+    break;
+  }
+  unsupported(S, std::string("a statement of kind ") + S->getStmtClassName());
+}
+
+} // namespace cuclad

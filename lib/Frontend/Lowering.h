@@ -1,0 +1,162 @@
+//===- Lowering.h - From one function's AST to the IR -----------*- C++ -*-===//
+//
+// Every variable becomes a Var, and every jump an Exit; later passes remove
+// both. What is not understood becomes an Unsupported operation, which is an
+// error only if the function is needed and the operation is not dead.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CUCLAD_FRONTEND_LOWERING_H
+#define CUCLAD_FRONTEND_LOWERING_H
+
+#include "Frontend/Program.h"
+#include "IR/Builder.h"
+
+#include "clang/AST/ExprCXX.h"
+#include "clang/AST/StmtCXX.h"
+
+namespace cuclad {
+
+class Lowering {
+public:
+  Lowering(Program &P, const FunctionDecl *Decl, const Callee &Signature);
+  Function &run();
+
+private:
+  /// Points the builder at a place in the source or the IR, for a while.
+  class Moved {
+  public:
+    Moved(Lowering &L, const Stmt *S);
+    Moved(Lowering &L, Region &R);
+    Moved(const Moved &) = delete;
+    ~Moved() { L.B = Saved; }
+
+  private:
+    Lowering &L;
+    Builder Saved;
+  };
+
+  struct Cleanup {
+    Value *Object;
+    QualType Ty;
+    /// If set, a variable that says whether the object was constructed.
+    Value *Guard = nullptr;
+  };
+
+  struct JumpTarget {
+    Op *Scope = nullptr;
+    size_t Cleanups = 0;
+  };
+
+  /// What a call of a library function gave, if it was recognised.
+  using Lowered = std::optional<Value *>;
+
+  // LowerFunction.cpp
+  void bindParameters();
+  void initializeMembers(const CXXConstructorDecl *Constructor);
+  void destroyMembers(const CXXRecordDecl *Class);
+  Value *unsupported(const Stmt *S, const std::string &What);
+  std::string nameOf(const NamedDecl *D) const;
+
+  // LowerStatement.cpp
+  void statement(const Stmt *S);
+  void block(llvm::function_ref<void()> Contents);
+  void fullExpression(llvm::function_ref<void()> Contents);
+  void scope(JumpTarget &Target, llvm::function_ref<void()> Contents);
+  void jump(const JumpTarget &Target);
+  void declare(const VarDecl *Var);
+  Value *condition(const Expr *E);
+  void ifStatement(const IfStmt *S);
+  void loop(const DeclStmt *Variable, const Expr *Test,
+            llvm::function_ref<void()> Body, const Expr *Step,
+            bool StepIsHarmless = false);
+  void doStatement(const DoStmt *S);
+  void switchStatement(const SwitchStmt *S);
+  void returnStatement(const ReturnStmt *S);
+  void assembly(const GCCAsmStmt *S);
+
+  // LowerExpression.cpp
+  /// The value of a prvalue, or the address of a glvalue. Null for void.
+  Value *value(const Expr *E);
+  void discard(const Expr *E);
+  Value *constant(const Expr *E);
+  Value *variable(const DeclRefExpr *E);
+  Value *member(Value *Object, const FieldDecl *Field);
+  Value *conversion(const CastExpr *E);
+  Value *baseConversion(const CastExpr *E);
+  Value *read(const Expr *E);
+  Value *unary(const UnaryOperator *E);
+  Value *binary(const BinaryOperator *E);
+  Value *arithmetic(const BinaryOperator *E, BinaryOperatorKind Kind, Value *L,
+                    Value *R);
+  Value *branch(Value *Test, const Type *Result,
+                llvm::function_ref<Value *(bool)> Arm);
+  const Type *typeOf(const Expr *E);
+
+  // LowerObject.cpp
+  void initialize(Value *Object, const Expr *E);
+  void initializeList(Value *Object, const InitListExpr *E);
+  void initializeField(Value *Object, const FieldDecl *Field, const Expr *E);
+  void construct(Value *Object, const CXXConstructExpr *E);
+  void destroy(Value *Object, QualType T);
+  void runCleanups(size_t DownTo);
+  void forEachElement(Value *First, Value *From, Value *To,
+                      llvm::function_ref<void(Value *, Value *)> Visit);
+  Value *scratch(const Type *Ty);
+  Value *materialize(const Expr *E, bool Extended = false);
+  Value *newExpression(const CXXNewExpr *E);
+  void deleteExpression(const CXXDeleteExpr *E);
+
+  // LowerCall.cpp
+  /// \p Object receives the result if that is of class type.
+  Value *call(const CallExpr *E, Value *Object = nullptr);
+  Value *indirectCall(const CallExpr *E, Value *Object);
+  Value *emitCall(Callee *Target, SmallVector<Value *> Operands,
+                  const Type *Result = nullptr);
+  SmallVector<Value *> arguments(const CallExpr *E);
+
+  // LowerIntrinsic.cpp
+  Lowered compilerBuiltin(const CallExpr *E, StringRef Name);
+  Lowered mathFunction(const CallExpr *E, StringRef Name);
+  Lowered deviceIntrinsic(const CallExpr *E, StringRef Name, Value *Object);
+
+  // LowerRuntime.cpp
+  Lowered runtimeCall(const CallExpr *E, StringRef Name);
+  Value *allocation(const CallExpr *E, const std::string &Name);
+  Value *hostAllocation(StringRef Name, ArrayRef<Value *> Arguments);
+  void release(StringRef Name, Value *Pointer);
+  Value *symbolCopy(const CallExpr *E, StringRef Name);
+  Value *volumeCall(const CallExpr *E, StringRef Name);
+  Value *symbolAddress(const Expr *E);
+  Value *fieldOf(Value *Object, StringRef Name);
+  void launch(const CallExpr *E, const Expr *Kernel,
+              ArrayRef<Value *> Configuration,
+              llvm::function_ref<Value *(unsigned, const Parameter &)> Argument);
+  Value *launchThroughRuntime(const CallExpr *E);
+
+  Program &P;
+  Context &Ctx;
+  ASTContext &AST;
+  const FunctionDecl *Decl;
+  const Callee &Signature;
+  Function &F;
+  Builder B;
+
+  /// The address of each variable, or of what it refers to.
+  DenseMap<const clang::Decl *, Value *> Addresses;
+  DenseMap<const OpaqueValueExpr *, Value *> Opaques;
+  Value *This = nullptr;
+  Value *Result = nullptr;
+  Value *ArrayIndex = nullptr;
+  /// The object whose default member initialisers are being lowered.
+  Value *Initializing = nullptr;
+
+  /// Of variables, and of the temporaries of the expressions in progress.
+  std::vector<Cleanup> Cleanups, Temporaries;
+  Region *StatementRegion = nullptr;
+  JumpTarget Break, Continue, Return;
+};
+
+} // namespace cuclad
+
+#endif

@@ -1,0 +1,72 @@
+//===- Program.h - The IR's view of a translation unit ----------*- C++ -*-===//
+
+#ifndef CUCLAD_FRONTEND_PROGRAM_H
+#define CUCLAD_FRONTEND_PROGRAM_H
+
+#include "IR/IR.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/DeclCXX.h"
+
+namespace cuclad {
+
+// The IR's own names hide Clang's, as they are declared in this namespace.
+using namespace clang;
+
+/// Gives each type, function and static variable its counterpart in the IR,
+/// and a name by which generated text can refer to it.
+class Program {
+public:
+  /// \p IsMath tells whether the calculus has a rule for a library function.
+  Program(ASTContext &AST, Context &Ctx, bool (*IsMath)(StringRef));
+
+  ASTContext &AST;
+  Context &Ctx;
+  bool (*IsMath)(StringRef);
+
+  /// A reference becomes a pointer.
+  const Type *type(QualType T);
+  const Type *pointerTo(QualType T);
+  /// The position of a field or a direct base in Type::Fields.
+  static unsigned indexOf(const FieldDecl *Field);
+  unsigned indexOf(const CXXRecordDecl *Derived, QualType Base) const;
+
+  /// With \p Dispatches, a virtual call whose target is not known.
+  Callee *callee(const FunctionDecl *Decl, bool Dispatches = false);
+  /// A callee without a body, which \p Pattern calls.
+  Callee *opaqueCallee(std::string Name, std::string Pattern);
+  Parameter parameter(std::string Name, QualType T);
+  const Symbol *symbol(const VarDecl *Decl);
+
+  std::string nameOf(QualType T);
+  std::string nameOf(const NamedDecl *Decl);
+  /// Without the scope, and with a function's template arguments.
+  std::string shortNameOf(const NamedDecl *Decl);
+
+  bool isSystem(const Decl *D) const;
+  static bool isNonDifferentiable(const Decl *D);
+  static Location locate(SourceLocation Loc) { return {Loc.getRawEncoding()}; }
+
+private:
+  const Type *recordType(QualType T, const RecordDecl *Decl);
+  Type &newType(QualType T, Type::Kind Kind);
+  std::string nameOf(const TemplateArgument &Argument);
+  std::string declareAlias(QualType T);
+
+  PrintingPolicy Policy;
+  DenseMap<QualType, const Type *> Types;
+  DenseMap<QualType, std::string> TypeNames;
+  DenseMap<std::pair<const Decl *, unsigned>, Callee *> Callees;
+  DenseMap<const Decl *, const Symbol *> Symbols;
+  std::vector<std::unique_ptr<Callee>> Owned;
+  const Symbol *DynamicShared = nullptr;
+};
+
+/// The name of \p D if it is a plain identifier, else empty.
+inline StringRef identifierOf(const NamedDecl *D) {
+  return D->getIdentifier() ? D->getName() : "";
+}
+
+} // namespace cuclad
+
+#endif

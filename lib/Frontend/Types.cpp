@@ -1,0 +1,303 @@
+//===- Types.cpp - Clang's types in the IR, and their names ---------------===//
+
+#include "Frontend/Program.h"
+
+#include "clang/AST/Attr.h"
+#include "clang/AST/DeclTemplate.h"
+#include "clang/AST/RecordLayout.h"
+#include "clang/Basic/SourceManager.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace cuclad {
+
+Program::Program(ASTContext &AST, Context &Ctx, bool (*IsMath)(StringRef))
+    : AST(AST), Ctx(Ctx), IsMath(IsMath), Policy(AST.getLangOpts()) {
+  Policy.SuppressUnwrittenScope = true;
+  Policy.SuppressTagKeyword = true;
+  Policy.FullyQualifiedName = true;
+  Policy.PrintAsCanonical = true;
+  Policy.UseEnumerators = false;
+}
+
+bool Program::isSystem(const Decl *D) const {
+  if (const auto *F = dyn_cast<FunctionDecl>(D); F && F->getBuiltinID())
+    return true;
+  SourceLocation Loc = D->getCanonicalDecl()->getLocation();
+  return Loc.isInvalid() || AST.getSourceManager().isInSystemHeader(Loc);
+}
+
+bool Program::isNonDifferentiable(const Decl *D) {
+  for (const auto *Note : D->getMostRecentDecl()->specific_attrs<AnnotateAttr>())
+    if (Note->getAnnotation() == "non_differentiable")
+      return true;
+  const auto *Class = dyn_cast<RecordDecl>(D->getDeclContext());
+  return Class && isNonDifferentiable(Class);
+}
+
+Type &Program::newType(QualType T, Type::Kind Kind) {
+  Type &New = Ctx.newType();
+  New.TheKind = Kind;
+  if (!T->isIncompleteType() && !T->isFunctionType() && T->isConstantSizeType())
+    New.Size = AST.getTypeSizeInChars(T).getQuantity();
+  New.Namer = [this, T] { return nameOf(T); };
+  Types[T] = &New;
+  return New;
+}
+
+const Type *Program::pointerTo(QualType T) {
+  QualType Element = AST.getBaseElementType(T);
+  return Ctx.pointerTo(type(T), Element.isConstQualified(),
+                       Element.isVolatileQualified());
+}
+
+/// A pointer to something that has no layout: a function, or a stream.
+static bool isHandle(QualType Pointee) {
+  const RecordDecl *Record = Pointee->getAsRecordDecl();
+  return Pointee->isFunctionType() ||
+         (Record && !Record->getDefinition() &&
+          !isa<ClassTemplateSpecializationDecl>(Record));
+}
+
+const Type *Program::type(QualType T) {
+  T = T.getCanonicalType().getUnqualifiedType();
+  if (const Type *Known = Types.lookup(T))
+    return Known;
+  if (T->isReferenceType())
+    return T->getPointeeType()->isFunctionType()
+               ? type(AST.getPointerType(T->getPointeeType()))
+               : pointerTo(T->getPointeeType());
+  if (T->isPointerType() && !isHandle(T->getPointeeType()))
+    return pointerTo(T->getPointeeType());
+  if (T->isNullPtrType())
+    return Ctx.pointerTo(Ctx.Void);
+  if (T->isVoidType())
+    return Ctx.Void;
+  if (T->isBooleanType())
+    return Ctx.Bool;
+  if (const ArrayType *Array = AST.getAsArrayType(T)) {
+    const auto *Sized = dyn_cast<ConstantArrayType>(Array);
+    return Ctx.arrayOf(type(Array->getElementType()),
+                       Sized ? Sized->getZExtSize() : 0);
+  }
+  if (const RecordDecl *Record = T->getAsRecordDecl())
+    return recordType(T, Record->getDefinition());
+  if (const EnumDecl *Enum = T->getAsEnumDecl()) {
+    Type &New = newType(T, Type::Int);
+    New.IsEnum = true;
+    New.Signed = T->isSignedIntegerOrEnumerationType();
+    if (!Enum->getParentFunctionOrMethod() && !Enum->isCXXClassMember())
+      for (const EnumConstantDecl *Item : Enum->enumerators())
+        New.Enumerators.emplace(Item->getInitVal().getExtValue(), nameOf(Item));
+    return &New;
+  }
+  bool IsReal = T == AST.FloatTy || T == AST.DoubleTy || T == AST.LongDoubleTy;
+  if (IsReal ||
+      (T->isBuiltinType() && T->isIntegerType() && AST.getTypeSize(T) <= 64))
+    return Types[T] = Ctx.namedType(IsReal ? Type::Real : Type::Int, nameOf(T),
+                                    AST.getTypeSizeInChars(T).getQuantity(),
+                                    T->isSignedIntegerType());
+  Type &New = newType(T, Type::Handle);
+  New.HidesReal = T->hasFloatingRepresentation();
+  return &New;
+}
+
+static bool isNarrowFloat(const RecordDecl *Decl) {
+  StringRef Name = identifierOf(Decl);
+  return Name.starts_with("__half") || Name.starts_with("__nv_bfloat16") ||
+         Name.starts_with("__nv_fp");
+}
+
+const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
+  Type &New = newType(T, Type::Record);
+  const auto *Class = dyn_cast_or_null<CXXRecordDecl>(Decl);
+  if (!Class || Class->isInvalidDecl())
+    return &New;
+  New.IsUnion = Class->isUnion();
+  New.HidesReal = isNarrowFloat(Class);
+  New.HasDestructor = !Class->hasTrivialDestructor();
+  New.IsPlain = Class->hasTrivialDefaultConstructor() &&
+                Class->isTriviallyCopyable() && !Class->isLambda() &&
+                !New.HasDestructor;
+
+  const ASTRecordLayout &Layout = AST.getASTRecordLayout(Class);
+  std::vector<Field> Fields;
+  for (const CXXBaseSpecifier &Base : Class->bases()) {
+    const CXXRecordDecl *Parent = Base.getType()->getAsCXXRecordDecl();
+    CharUnits Offset = Base.isVirtual() ? Layout.getVBaseClassOffset(Parent)
+                                        : Layout.getBaseClassOffset(Parent);
+    Fields.push_back({"", type(Base.getType()),
+                      static_cast<uint64_t>(Offset.getQuantity())});
+  }
+  for (const FieldDecl *Member : Class->fields()) {
+    // Generated code initialises members by assigning to them.
+    bool Assignable =
+        !Member->getType()->isReferenceType() &&
+        !AST.getBaseElementType(Member->getType()).isConstQualified();
+    // Bit-fields overlap, as far as addresses go.
+    New.IsUnion |= Member->isBitField();
+    Fields.push_back({Assignable ? identifierOf(Member).str() : "",
+                      type(Member->getType()),
+                      Layout.getFieldOffset(Member->getFieldIndex()) / 8});
+    New.IsPlain &= Assignable;
+  }
+  New.IsPlain &=
+      llvm::all_of(Fields, [](const Field &F) { return F.Ty->IsPlain; });
+  New.Fields = std::move(Fields);
+  return &New;
+}
+
+unsigned Program::indexOf(const FieldDecl *Field) {
+  return cast<CXXRecordDecl>(Field->getParent())->getNumBases() +
+         Field->getFieldIndex();
+}
+
+unsigned Program::indexOf(const CXXRecordDecl *Derived, QualType Base) const {
+  return llvm::find_if(Derived->bases(),
+                       [&](const CXXBaseSpecifier &Candidate) {
+                         return AST.hasSameUnqualifiedType(Candidate.getType(),
+                                                           Base);
+                       }) -
+         Derived->bases_begin();
+}
+
+static bool isNameable(QualType T);
+
+static bool isNameable(const TemplateArgument &Argument) {
+  if (Argument.getKind() == TemplateArgument::Pack)
+    return llvm::all_of(Argument.pack_elements(),
+                        [](const auto &Each) { return isNameable(Each); });
+  if (Argument.getKind() == TemplateArgument::Integral)
+    return !Argument.getIntegralType()->isEnumeralType();
+  return Argument.getKind() == TemplateArgument::Type &&
+         isNameable(Argument.getAsType());
+}
+
+static bool isNameable(const DeclContext *Scope) {
+  if (Scope->getRedeclContext()->isFileContext())
+    return true;
+  const auto *Tag = dyn_cast<TagDecl>(Scope);
+  if (!Tag || !Tag->getIdentifier())
+    return false;
+  if (const auto *Instance = dyn_cast<ClassTemplateSpecializationDecl>(Tag))
+    for (const TemplateArgument &Argument :
+         Instance->getTemplateArgs().asArray())
+      if (!isNameable(Argument))
+        return false;
+  return isNameable(Tag->getParent());
+}
+
+/// Whether Clang's spelling of \p T is valid, and can precede a declarator.
+static bool isNameable(QualType T) {
+  if (T->isPointerType() || T->isReferenceType())
+    return isNameable(T->getPointeeType());
+  if (const TagDecl *Tag = T->getAsTagDecl())
+    return isNameable(Tag);
+  return T->isBuiltinType() && !T->isNullPtrType();
+}
+
+std::string Program::declareAlias(QualType T) {
+  TranslationUnitDecl *Unit = AST.getTranslationUnitDecl();
+  const TagDecl *Tag = T->getAsTagDecl();
+  StringRef Hint = Tag ? identifierOf(Tag) : "";
+  std::string Name = "_clad_" + (Hint.empty() ? "type" : Hint.str()) +
+                     std::to_string(TypeNames.size());
+  Unit->addDecl(TypedefDecl::Create(AST, Unit, {}, {}, &AST.Idents.get(Name),
+                                    AST.getTrivialTypeSourceInfo(T)));
+  return "::" + Name;
+}
+
+std::string Program::nameOf(QualType T) {
+  T = T.getCanonicalType();
+  if (auto Known = TypeNames.find(T); Known != TypeNames.end())
+    return Known->second;
+  std::string Name = isNameable(T) ? T.getAsString(Policy) : declareAlias(T);
+  if (Name == "CUstream_st *" || Name == "CUevent_st *")
+    Name = Name[2] == 's' ? "cudaStream_t" : "cudaEvent_t";
+  else if (Name == "cudaError")
+    Name = "cudaError_t";
+  return TypeNames[T] = Name;
+}
+
+std::string Program::nameOf(const TemplateArgument &Argument) {
+  if (Argument.getKind() == TemplateArgument::Type)
+    return nameOf(Argument.getAsType());
+  if (Argument.getKind() == TemplateArgument::Integral &&
+      Argument.getIntegralType()->isEnumeralType())
+    return "(" + nameOf(Argument.getIntegralType()) + ")" +
+           llvm::toString(Argument.getAsIntegral(), 10);
+  std::string Text;
+  llvm::raw_string_ostream OS(Text);
+  Argument.print(Policy, OS, /*IncludeType=*/true);
+  return Text;
+}
+
+std::string Program::shortNameOf(const NamedDecl *Decl) {
+  if (const auto *Conversion = dyn_cast<CXXConversionDecl>(Decl))
+    return "operator " + nameOf(Conversion->getConversionType());
+  ArrayRef<TemplateArgument> Arguments;
+  if (const auto *F = dyn_cast<FunctionDecl>(Decl);
+      F && F->getTemplateSpecializationArgs())
+    Arguments = F->getTemplateSpecializationArgs()->asArray();
+  else if (const auto *Var = dyn_cast<VarTemplateSpecializationDecl>(Decl))
+    Arguments = Var->getTemplateArgs().asArray();
+  else
+    return Decl->getNameAsString();
+
+  SmallVector<std::string> Names;
+  for (const TemplateArgument &Argument : Arguments) {
+    if (Argument.getKind() != TemplateArgument::Pack) {
+      Names.push_back(nameOf(Argument));
+      continue;
+    }
+    // What follows a pack can only be deduced.
+    for (const TemplateArgument &Element : Argument.pack_elements())
+      Names.push_back(nameOf(Element));
+    break;
+  }
+  return Decl->getNameAsString() + (Decl->getIdentifier() ? "<" : " <") +
+         llvm::join(Names, ", ") + ">";
+}
+
+std::string Program::nameOf(const NamedDecl *Decl) {
+  std::string Name = shortNameOf(Decl);
+  for (const DeclContext *Scope = Decl->getDeclContext(); Scope;
+       Scope = Scope->getParent()) {
+    if (const auto *Enum = dyn_cast<EnumDecl>(Scope); Enum && !Enum->isScoped())
+      continue;
+    if (const auto *Tag = dyn_cast<TagDecl>(Scope))
+      return nameOf(AST.getCanonicalTagType(Tag)) + "::" + Name;
+    const auto *Space = dyn_cast<NamespaceDecl>(Scope);
+    if (Space && !Space->isAnonymousNamespace() && !Space->isInline())
+      Name.insert(0, Space->getName().str() + "::");
+  }
+  return Name;
+}
+
+const Symbol *Program::symbol(const VarDecl *Decl) {
+  Decl = Decl->getMostRecentDecl();
+  if (Decl->hasAttr<CUDASharedAttr>() && Decl->hasExternalStorage()) {
+    // All such arrays are one.
+    if (!DynamicShared)
+      DynamicShared = Ctx.newSymbol(
+          {"_shared", Ctx.arrayOf(Ctx.Char, 0), Space::DynamicShared});
+    return DynamicShared;
+  }
+  if (const Symbol *Known = Symbols.lookup(Decl))
+    return Known;
+  Symbol S;
+  QualType T = Decl->getType().getNonReferenceType();
+  S.Ty = type(T);
+  S.IsConst = AST.getBaseElementType(T).isConstQualified();
+  S.Alignment = Decl->getMaxAlignment() / 8;
+  auto IsWritten = [](const Attr *A) { return A && !A->isImplicit(); };
+  if (Decl->hasAttr<CUDASharedAttr>())
+    S.Where = Space::Shared;
+  else if (IsWritten(Decl->getAttr<CUDAConstantAttr>()))
+    S.Where = Space::Constant;
+  else if (IsWritten(Decl->getAttr<CUDADeviceAttr>()))
+    S.Where = Space::Device;
+  S.Name = S.isShared() ? Decl->getNameAsString() : nameOf(Decl);
+  return Symbols[Decl] = Ctx.newSymbol(std::move(S));
+}
+
+} // namespace cuclad
