@@ -1,0 +1,29 @@
+//===- Uniformity.h - Which threads agree on a value ------------*- C++ -*-===//
+
+#ifndef CUCLAD_ANALYSIS_UNIFORMITY_H
+#define CUCLAD_ANALYSIS_UNIFORMITY_H
+
+#include "IR/IR.h"
+
+namespace cuclad {
+
+/// For a kernel. Inside a loop it compares threads on the same trip.
+class Uniformity {
+public:
+  enum Level { Grid, Block, Thread };
+
+  explicit Uniformity(Function &F);
+  /// Values made since the analysis count as differing.
+  Level of(const Value *V) const;
+
+private:
+  void raise(Value *V, Level To);
+  void visit(Op &O);
+
+  DenseMap<const Value *, Level> Levels;
+  bool Changed = false;
+};
+
+} // namespace cuclad
+
+#endif
