@@ -1,0 +1,302 @@
+//===- Inliner.cpp - Bringing callees into their callers ------------------===//
+
+#include "Transforms/Inliner.h"
+
+#include "Transforms/Passes.h"
+
+using namespace cuclad;
+
+/// Functions up to this size are inlined even where no derivative flows, as an
+/// accessor or an index helper would otherwise blind the analyses.
+static constexpr unsigned SmallFunction = 40;
+static constexpr uint64_t MaxSpreadScalars = 16;
+
+static unsigned sizeOf(Function &F) {
+  F.number();
+  return F.Body->yield().First;
+}
+
+static bool mayInline(const Callee &C) {
+  return !C.IsSink && !C.IsNonDifferentiable && C.Pullback.empty();
+}
+
+Inliner::Facts &Inliner::prepare(Callee &Target) {
+  auto [It, IsNew] = Known.try_emplace(&Target);
+  Facts &Own = It->second;
+  if (!IsNew || Target.IsSink || !(Own.Body = Target.body()))
+    return Own;
+  Function &F = *Own.Body;
+  structureExits(F);
+  repairScopes(F);
+  normalize(F);
+  for (Op *Call : collect(*F.Body, Opcode::Call))
+    if (Facts &Inner = prepare(*Call->Target);
+        Inner.IsSmall && mayInline(*Call->Target))
+      inlineCall(*Call, *Inner.Body);
+  normalize(F);
+  // One that only passes on to others would trade a call for several.
+  Own.IsSmall =
+      sizeOf(F) <= SmallFunction && !anyOp(*F.Body, [&](Op &O) {
+        return O.is(Opcode::Unsupported, Opcode::Call, Opcode::Alloc, Opcode::Free);
+      });
+  return Own;
+}
+
+/// What the body itself does, without its callees.
+void Inliner::examine(Callee &Target, Facts &Own) {
+  if (!Own.Body) {
+    Target.CallsUnknown = !Target.IsSystem && !Target.IsSink && !Target.IsAssembly;
+    return;
+  }
+  Target.Effects = Effect::Pure;
+  walk(*Own.Body->Body, [&](Op &O) {
+    Effect Effects = O.Effects;
+    if (O.Target && !O.is(Opcode::Launch)) {
+      Own.Calls.insert(O.Target);
+      return;
+    }
+    if (O.is(Opcode::Load, Opcode::Store) && baseOf(O.operand(0))->from(Opcode::Var))
+      return;
+    if (O.is(Opcode::Global) && !O.Sym->IsConst) {
+      Target.Globals.insert(O.Sym);
+      Effects = Effect::Opaque;
+      Own.Cooperates |= O.Sym->isShared();
+      auto Users = llvm::to_vector(O.result()->Users);
+      while (!Users.empty()) {
+        Op *User = Users.pop_back_val();
+        if (User->isAddressStep())
+          llvm::append_range(Users, User->result()->Users);
+        else if (!User->is(Opcode::Load))
+          Target.WrittenGlobals.insert(O.Sym);
+      }
+    }
+    bool IsPlainCopy = O.is(Opcode::Copy, Opcode::Fill) &&
+                       StringRef(O.Text).starts_with("mem");
+    if (IsPlainCopy)
+      Effects = Effect::Writes;
+    if (O.is(Opcode::Atomic) || Effects == Effect::Collective)
+      Effects = Effect::Opaque;
+    Target.Effects = std::max(Target.Effects, Effects);
+    Own.UsesRuntime |= O.is(Opcode::Launch) ||
+                       (O.is(Opcode::Alloc, Opcode::Free, Opcode::Copy, Opcode::Fill) &&
+                        StringRef(O.Text).starts_with("cuda"));
+    Own.Cooperates |= O.is(Opcode::Barrier, Opcode::WarpBarrier, Opcode::Shuffle,
+                           Opcode::Vote, Opcode::Fence);
+    Own.IsUnsupported |= O.is(Opcode::Unsupported);
+  });
+}
+
+void Inliner::summarize(Callee &Root) {
+  llvm::SetVector<Callee *> Fresh;
+  if (!prepare(Root).Summarized)
+    Fresh.insert(&Root);
+  for (size_t I = 0; I < Fresh.size(); ++I) {
+    Facts &Own = prepare(*Fresh[I]);
+    examine(*Fresh[I], Own);
+    for (Callee *Next : Own.Calls)
+      if (!prepare(*Next).Summarized)
+        Fresh.insert(Next);
+  }
+
+  auto Weigh = [&](Callee &C, Facts &Own) {
+    return std::tuple(C.Effects, C.Globals.size(), C.WrittenGlobals.size(),
+                      C.CallsUnknown, Own.UsesRuntime, Own.Cooperates,
+                      Own.IsUnsupported);
+  };
+  for (bool Changed = true; std::exchange(Changed, false);)
+    for (Callee *C : llvm::reverse(Fresh)) {
+      Facts &Own = Known[C];
+      auto Before = Weigh(*C, Own);
+      for (Callee *Next : Own.Calls) {
+        if (Next == C)
+          continue;
+        C->Effects = std::max(C->Effects, Next->Effects);
+        C->Globals.set_union(Next->Globals);
+        C->WrittenGlobals.set_union(Next->WrittenGlobals);
+        C->CallsUnknown |= Next->CallsUnknown;
+        Own.UsesRuntime |= Known[Next].UsesRuntime;
+        Own.Cooperates |= Known[Next].Cooperates;
+        Own.IsUnsupported |= Known[Next].IsUnsupported;
+      }
+      Changed |= Before != Weigh(*C, Own);
+    }
+
+  for (Callee *C : Fresh) {
+    Facts &Own = Known[C];
+    Own.Summarized = true;
+    // A cycle can only pass through functions that are new together.
+    llvm::SetVector<Callee *> Reached(Own.Calls.begin(), Own.Calls.end());
+    for (size_t I = 0; I < Reached.size() && !Reached.contains(C); ++I)
+      if (Fresh.contains(Reached[I]))
+        Reached.set_union(Known[Reached[I]].Calls);
+    Own.IsRecursive = Reached.contains(C);
+  }
+}
+
+namespace {
+
+/// Adds a call to the locations of what it inlined. Errors inside a library
+/// are reported at the user's call of it.
+class Relocator {
+public:
+  Relocator(Context &Ctx, Op &Call)
+      : Ctx(Ctx), Where(Call.Where), Hides(Call.Target->IsSystem),
+        Site(Ctx.newCallSite({Call.Where, Call.Target->Name})) {}
+
+  Location operator()(Location Old) {
+    if (!Old.InlinedAt)
+      return Hides ? Where : Location{Old.Raw, Site};
+    if (!Sites.contains(Old.InlinedAt)) {
+      CallSite New = *Old.InlinedAt;
+      New.Where = (*this)(New.Where);
+      Sites[Old.InlinedAt] = Ctx.newCallSite(std::move(New));
+    }
+    return {Old.Raw, Sites[Old.InlinedAt]};
+  }
+
+private:
+  Context &Ctx;
+  Location Where;
+  bool Hides;
+  const CallSite *Site;
+  DenseMap<const CallSite *, const CallSite *> Sites;
+};
+
+} // namespace
+
+static SmallVector<Value *> copyBody(Op &Call, Function &Body,
+                                     ArrayRef<Value *> Arguments,
+                                     const Builder &B) {
+  Cloner Copier;
+  for (auto [Param, V] : llvm::zip(Body.Params, Arguments)) {
+    Copier.Values[Param] = V;
+    // A computed argument reads best under the parameter's name.
+    if (V->producer() && V->Name.empty() && !V->Ty->isPointer() &&
+        !Call.Target->IsSystem && Param->Users.size() > 1)
+      V->Name = Param->Name;
+  }
+  SmallVector<Value *> Results = Copier.cloneInto(*Body.Body, B);
+  Relocator Relocate(*Body.Ctx, Call);
+  for (auto [Old, New] : Copier.Ops)
+    New->Where = Relocate(New->Where);
+  return Results;
+}
+
+static void replaceCall(Op &Call, ArrayRef<Value *> Results) {
+  for (auto [Old, New] : llvm::zip(Call.Results, Results)) {
+    if (!Old->Name.empty() && New->producer() && New->Users.empty())
+      New->Name = Old->Name;
+    Old->replaceWith(New);
+  }
+  Call.erase();
+}
+
+void Inliner::inlineCall(Op &Call, Function &Body) {
+  replaceCall(Call, copyBody(Call, Body, Call.operands(), Builder(*Body.Ctx, Call)));
+}
+
+/// Whether a recursive function's parameter travels as scalars. Each level's
+/// objects would otherwise need shadows that outlive it.
+static bool isSpread(const Callee &Target, const Parameter &P) {
+  if (P.How == Passing::Scalar || P.Ty->Element->countScalars() > MaxSpreadScalars ||
+      P.Ty->Element->HasDestructor)
+    return false;
+  if (P.How == Passing::Copy || P.How == Passing::Result)
+    return true;
+  return P.Ty->PointsToConst && !P.Ty->Element->holdsPointers() &&
+         Target.WrittenGlobals.empty() &&
+         llvm::none_of(Target.Parameters, [](const Parameter &Other) {
+           return Other.How != Passing::Copy && Other.How != Passing::Result &&
+                  Other.Ty->isPointer() && !Other.Ty->PointsToConst &&
+                  Other.Ty->Element->holdsReals();
+         });
+}
+
+void Inliner::inlineRecursively(Op &Call, Function &Body) {
+  Context &Ctx = *Body.Ctx;
+  Callee &Target = *Call.Target;
+  Op *Outer = Call.parentOp();
+  while (Outer && !(Outer->is(Opcode::Recursion) && Outer->Target == &Target))
+    Outer = Outer->parentOp();
+
+  Builder B(Ctx, Call);
+  Op &Entry = B.create(Outer ? Opcode::Recurse : Opcode::Recursion);
+  Entry.Label = Outer;
+  Builder Before = B.before(Entry);
+  for (Value *V : Call.Results)
+    Ctx.addResult(Entry, V->Ty);
+  for (auto [P, V] : llvm::zip(Target.Parameters, Call.operands())) {
+    if (!isSpread(Target, P))
+      Entry.addOperand(V);
+    else if (P.How == Passing::Result)
+      B.forEachScalar(V, [&](ArrayRef<Value *> At) {
+        B.store(At[0], Ctx.addResult(Entry, At[0]->Ty->Element));
+      });
+    else
+      Before.forEachScalar(V, [&](ArrayRef<Value *> At) {
+        Entry.addOperand(Before.load(At[0]));
+      });
+  }
+
+  if (!Outer) {
+    Entry.Target = &Target;
+    Region &R = Ctx.addRegion(Entry);
+    Builder Inside = B.atEnd(R);
+    SmallVector<Value *> Arguments;
+    for (const Parameter &P : Target.Parameters) {
+      if (!isSpread(Target, P)) {
+        Arguments.push_back(Ctx.addArg(Entry, P.Ty));
+        Arguments.back()->Name = P.Name;
+        continue;
+      }
+      Value *Object = Inside.var(P.Ty->Element, P.Name);
+      if (P.How != Passing::Result)
+        Inside.forEachScalar(Object, [&](ArrayRef<Value *> At) {
+          Inside.store(At[0], Ctx.addArg(Entry, At[0]->Ty->Element));
+        });
+      Arguments.push_back(Inside.cast(Object, P.Ty));
+    }
+    for (Value *V : copyBody(Call, Body, Arguments, Inside))
+      R.yield().addOperand(V);
+    if (R.yield().operands().size() < Entry.Results.size())
+      Inside.forEachScalar(Arguments[0], [&](ArrayRef<Value *> At) {
+        R.yield().addOperand(Inside.load(At[0]));
+      });
+  }
+  replaceCall(Call, Entry.Results);
+}
+
+bool Inliner::run(Function &F, Side Where,
+                  llvm::function_ref<bool(Op &)> Wanted) {
+  unsigned Size = sizeOf(F);
+  SmallVector<Op *> Chosen;
+  for (Op *Call : collect(*F.Body, Opcode::Call)) {
+    Callee &Target = *Call->Target;
+    summarize(Target);
+    Facts &Own = Known[&Target];
+    Call->Effects = Target.Effects;
+    // On a device, a call that stays a call may be neither replayed nor moved.
+    bool Must = Where == Side::Host
+                    ? Own.UsesRuntime && !Own.IsUnsupported
+                    : Own.Cooperates || (!Own.IsUnsupported && !Own.IsRecursive &&
+                                         Target.Effects == Effect::Opaque &&
+                                         !Target.IsSystem);
+    if (Own.Body && mayInline(Target) && (Own.IsSmall || Must || Wanted(*Call)))
+      Chosen.push_back(Call);
+  }
+  for (Op *Call : Chosen) {
+    Facts &Own = Known[Call->Target];
+    if ((Size += sizeOf(*Own.Body)) > MaxOperations) {
+      Builder(*F.Ctx, *Call)
+          .create(Opcode::Unsupported, {}, nullptr,
+                  "a call tree of more than " + std::to_string(MaxOperations) +
+                      " operations");
+      return false;
+    }
+    if (Own.IsRecursive)
+      inlineRecursively(*Call, *Own.Body);
+    else
+      inlineCall(*Call, *Own.Body);
+  }
+  return !Chosen.empty();
+}

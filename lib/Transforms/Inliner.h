@@ -1,0 +1,44 @@
+//===- Inliner.h - Bringing callees into their callers ----------*- C++ -*-===//
+
+#ifndef CUCLAD_TRANSFORMS_INLINER_H
+#define CUCLAD_TRANSFORMS_INLINER_H
+
+#include "IR/Builder.h"
+
+namespace cuclad {
+
+/// Normalises and summarises each callee once, and inlines calls to it.
+class Inliner {
+public:
+  /// The most operations that a function may grow to.
+  static constexpr unsigned MaxOperations = 200000;
+
+  /// Inlines the calls in \p F that \p Wanted picks, and those that cannot stay
+  /// calls, as they launch, allocate or cooperate. A recursive function becomes
+  /// a Recursion. Returns whether there were any.
+  bool run(Function &F, Side Where, llvm::function_ref<bool(Op &)> Wanted);
+
+  /// Fills in what \p Target and its callees do.
+  void summarize(Callee &Target);
+
+private:
+  struct Facts {
+    Function *Body = nullptr;
+    bool Summarized = false;
+    bool IsSmall = false, IsRecursive = false;
+    /// These include its callees.
+    bool UsesRuntime = false, Cooperates = false, IsUnsupported = false;
+    llvm::SmallSetVector<Callee *, 4> Calls;
+  };
+
+  Facts &prepare(Callee &Target);
+  void examine(Callee &Target, Facts &Own);
+  void inlineCall(Op &Call, Function &Body);
+  void inlineRecursively(Op &Call, Function &Body);
+
+  std::map<Callee *, Facts> Known;
+};
+
+} // namespace cuclad
+
+#endif

@@ -1,0 +1,44 @@
+//===- Loops.cpp - Normal forms of loops ----------------------------------===//
+
+#include "Transforms/Passes.h"
+
+using namespace cuclad;
+
+/// while (Test) Body   =>   while (going) { going = Test; if (going) Body }
+static void moveTestIntoBody(Context &Ctx, Op &Loop) {
+  Region &Head = *Loop.Regions[0], &Body = Loop.body();
+  Value *Holds = Head.yield().operand(0);
+  Op &First = Body.Ops.front();
+  splice(Head, First);
+  Builder B(Ctx, First);
+  Op &If = B.createIf(Holds);
+  while (&*std::next(If.getIterator()) != &Body.yield())
+    std::next(If.getIterator())->moveBefore(If.Regions[0]->yield());
+  for (auto [I, Arg] : llvm::enumerate(Loop.Args)) {
+    Value *Next = B.merge(If, Body.yield().operand(I), Arg);
+    Next->Name = Arg->Name;
+    Body.yield().setOperand(I, Next);
+  }
+  Value *Going = B.carry(Loop, Ctx.boolean(true), "_going");
+  Head.yield().setOperand(0, Going);
+  Body.yield().setOperand(Going->Index, Holds);
+}
+
+void cuclad::purifyLoopTests(Function &F) {
+  for (Op *Loop : collect(*F.Body, Opcode::Loop))
+    if (anyOp(*Loop->Regions[0], [](Op &O) {
+          return O.Effects != Effect::Pure && O.Effects != Effect::Reads;
+        }))
+      moveTestIntoBody(*F.Ctx, *Loop);
+}
+
+void cuclad::hoistInvariants(Function &F) {
+  for (Op *Loop : llvm::reverse(collect(*F.Body, Opcode::Loop)))
+    for (Region *R : Loop->Regions)
+      for (Op &O : llvm::make_early_inc_range(R->Ops))
+        if (isSpeculatable(O) && O.result()->Ty->isInt() &&
+            O.result()->Name.empty() &&
+            llvm::none_of(O.operands(),
+                          [&](Value *V) { return isDefinedInside(V, *Loop); }))
+          O.moveBefore(*Loop);
+}
