@@ -1,0 +1,292 @@
+//===- Check.cpp - Refusing what would come out wrong ---------------------===//
+
+#include "Reverse/Plan.h"
+
+using namespace cuclad;
+
+static constexpr const char *InAHelper =
+    "if no derivative flows through it, move it into a function of its own";
+
+bool cuclad::isAtomicSum(const Op &O) {
+  StringRef Name = O.Text;
+  return O.is(Opcode::Atomic) &&
+         (Name.starts_with("atomicAdd") || Name.starts_with("atomicSub"));
+}
+
+const Type *cuclad::copiedType(const Plan &P, const Op &O) {
+  SmallVector<Value *> Ends = {O.operand(0), O.operand(O.Imm)};
+  for (Value *End : Ends)
+    if (const Type *Traced = tracedElementType(End); Traced && Traced->holdsReals())
+      return Traced;
+  // A `void *` that went through memory: ask the objects what they are.
+  const Type *Found = nullptr;
+  for (Value *End : Ends)
+    for (unsigned I : P.Pointers.of(End)) {
+      const Object &Each = P.Pointers.Objects[I];
+      if (!Each.Root || Each.TheKind == Object::Indirect)
+        continue;
+      SmallVector<Value *> Views = {Each.Root};
+      for (Op *User : Each.Root->Users)
+        if (User->is(Opcode::Cast))
+          Views.push_back(User->result());
+      for (Value *View : Views)
+        if (const Type *Ty = tracedElementType(View); Ty && Ty->holdsReals()) {
+          if (Found && Found != Ty)
+            return nullptr;
+          Found = Ty;
+        }
+    }
+  return Found;
+}
+
+namespace {
+
+class Checker {
+public:
+  explicit Checker(Plan &P) : P(P) {}
+  void operation(Op &O);
+
+private:
+  bool isVaried(Value *Pointer, const Op *At = nullptr) const {
+    return !P.Active.varied(P.Pointers.of(Pointer), At).empty();
+  }
+  bool isGivenVariedReal(const Op &O) const;
+  void call(Op &O);
+  void access(Op &O);
+  void copy(Op &O);
+  void launch(Op &O);
+  void bitsOf(Op &Bitcast);
+  void reinterpretation(Op &Cast);
+  bool communicates() const;
+
+  Plan &P;
+};
+
+} // namespace
+
+bool Checker::isGivenVariedReal(const Op &O) const {
+  return llvm::any_of(O.operands(), [&](Value *V) {
+    return (V->Ty->isReal() && P.Active.isVaried(V)) ||
+           (mayReachReals(V) && isVaried(V, &O));
+  });
+}
+
+void Checker::call(Op &O) {
+  Callee &Target = *O.Target;
+  if (Target.IsSink || Target.IsNonDifferentiable || !Target.Pullback.empty())
+    return;
+  // These may hand a number on in disguise.
+  bool Disguises =
+      Target.IsAssembly || (Target.IsSystem && StringRef(Target.Name).starts_with("__")) ||
+      llvm::any_of(O.operands(), [](Value *V) {
+        return V->Ty->isPointer() &&
+               V->Ty->Element->contains([](const Type &T) { return T.HidesReal; });
+      });
+  if (!P.Work.contains(&O) && !(Disguises && isGivenVariedReal(O)))
+    return;
+  if (Target.IsAssembly)
+    return P.refuse(O.Where, "cannot differentiate inline assembly",
+                    "write the operation in C++, or put it in a function and define "
+                    "'clad::custom_derivatives::<function>_pullback'");
+  if (Target.IsIndirect)
+    return P.refuse(O.Where, "cannot differentiate " + Target.Name,
+                    "call the function by its name, or pass a lambda");
+  P.refuse(O.Where,
+           "cannot differentiate the call of '" + Target.Name +
+               "', whose definition is not known here",
+           "define 'clad::custom_derivatives::" + Target.Name +
+               "_pullback', or mark the function CLAD_NONDIFFERENTIABLE");
+}
+
+/// Follows the bits of a varied real to where they could become one again.
+void Checker::bitsOf(Op &Bitcast) {
+  llvm::SetVector<Value *> Tainted;
+  Tainted.insert(Bitcast.result());
+  for (size_t I = 0; I < Tainted.size(); ++I)
+    for (Op *User : Tainted[I]->Users) {
+      bool Returns = User->is(Opcode::Bitcast) && User->result()->Ty->isReal();
+      if (Returns || User->is(Opcode::Store, Opcode::Atomic, Opcode::Launch) ||
+          (User->is(Opcode::Call) && !User->Target->IsSink))
+        return P.refuse(Bitcast.Where, "cannot differentiate through the bits of a number",
+                        "compute with the number itself, or put the bit trick in a function "
+                        "and define 'clad::custom_derivatives::<function>_pullback'");
+      Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
+      if (Carrier && Carrier->is(Opcode::Recurse))
+        Carrier = Carrier->Label;
+      if (!Carrier)
+        continue;
+      for (Value *V : llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
+        if (V->Ty->isInt() || V->Ty->TheKind == Type::Handle)
+          Tainted.insert(V);
+    }
+}
+
+/// Follows a pointer to reals that was turned into another kind of pointer.
+void Checker::reinterpretation(Op &Cast) {
+  const Type *From = tracedElementType(Cast.operand(0));
+  const Type *To = Cast.result()->Ty->Element;
+  if (!From || !From->holdsReals() || !isVaried(Cast.operand(0)) ||
+      (Cast.is(Opcode::Member) && !From->IsUnion))
+    return;
+  // Kernels carve dynamic shared memory into arrays of several types.
+  bool IsCarved = P.Pointers.any(P.Pointers.of(Cast.result()), [](const Object &O) {
+    return O.isShared() && O.Sym->Where == Space::DynamicShared;
+  });
+  auto Holds = [&](const Type *Scalar) {
+    bool IsKept = !Cast.is(Opcode::Member) || Scalar->isReal();
+    return IsKept && From->contains([&](const Type &T) { return &T == Scalar; }) &&
+           (Scalar->isReal() || To->innermost()->isRecord());
+  };
+  llvm::SetVector<Value *> Derived;
+  Derived.insert(Cast.result());
+  for (size_t I = 0; I < Derived.size(); ++I)
+    for (Op *User : Derived[I]->Users) {
+      if (User->is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Atomic) &&
+          User->operand(0) == Derived[I] && !Holds(Derived[I]->Ty->Element) &&
+          (!IsCarved || User->Text == "atomicCAS") && isVaried(Derived[I], User))
+        return P.refuse(User->Where,
+                        "cannot differentiate an access to '" + From->spell() + "' as '" +
+                            Derived[I]->Ty->Element->spell() + "'",
+                        "use the values under their own type, or copy them with 'memcpy'");
+      if (User->isAddressStep() || User->is(Opcode::Select))
+        Derived.insert(User->result());
+      Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
+      if (Carrier && !Carrier->Regions.empty())
+        for (Value *V : llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
+          if (V->Ty == Derived[I]->Ty)
+            Derived.insert(V);
+    }
+}
+
+/// Whether the kernel reads derivatives back from memory that it writes.
+bool Checker::communicates() const {
+  ObjectSet Read, Written;
+  for (Op *O : P.Work)
+    if (O->is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Atomic))
+      (O->is(Opcode::Load) ? Read : Written) |= P.Pointers.of(O->operand(0));
+  return P.Pointers.any(Read & Written, [](const Object &O) { return O.TheKind != Object::Local; });
+}
+
+void Checker::access(Op &O) {
+  const Type *Ty = O.operand(0)->Ty->Element;
+  if (O.is(Opcode::Load) && Ty->HidesReal && isVaried(O.operand(0), &O))
+    return P.refuse(O.Where, "cannot differentiate values of type '" + Ty->spell() + "'",
+                    "use 'float' or 'double'");
+  // The fields of __half and its kin are integers.
+  for (Op *Step = O.operand(0)->producer(); Step && Step->isAddressStep();
+       Step = Step->operand(0)->producer())
+    if (const Type *Outer = Step->operand(0)->Ty->Element;
+        Outer->HidesReal && isVaried(O.operand(0), &O))
+      return P.refuse(O.Where, "cannot differentiate values of type '" + Outer->spell() + "'",
+                      "use 'float' or 'double'");
+  if (!P.Work.contains(&O))
+    return;
+  if (O.is(Opcode::Atomic) && !isAtomicSum(O))
+    P.refuse(O.Where, "cannot differentiate '" + O.Text + "'",
+             "its outcome depends on the order of the threads; only 'atomicAdd' and "
+             "'atomicSub' have a derivative");
+  else if (O.is(Opcode::Atomic) && P.Active.isActive(O.result()))
+    P.refuse(O.Where, "cannot differentiate the value that '" + O.Text + "' returns",
+             "it depends on the order of the threads; read the sum after a barrier, or in "
+             "another kernel");
+  else if (O.is(Opcode::Load) && O.operand(0)->Ty->PointsToVolatile && P.Request.isKernel() &&
+           communicates() &&
+           !anyOp(*P.F.Body, [](Op &Any) { return Any.is(Opcode::WarpBarrier); }))
+    P.refuse(O.Where, "cannot differentiate threads that communicate through 'volatile' memory",
+             "order them with '__syncwarp' or '__syncthreads', or split the kernel in two");
+}
+
+void Checker::copy(Op &O) {
+  bool HasAdjoint = P.Work.contains(&O);
+  if (P.Request.side() == Side::Device && (HasAdjoint || !StringRef(O.Text).starts_with("mem")))
+    return P.refuse(O.Where, "cannot differentiate this '" + O.Text + "' in device code",
+                    "assign the elements in a loop");
+  const Type *Element = copiedType(P, O);
+  if (!Element)
+    Element = tracedElementType(O.operand(0));
+  bool MovesPointers =
+      O.is(Opcode::Copy) && Element && Element->holdsPointers() &&
+      !P.Active.active(P.Pointers.closure(P.Pointers.of(O.operand(0)))).empty() &&
+      Element->contains([](const Type &T) { return T.isPointer() && T.reachesReals(); });
+  if (MovesPointers)
+    P.refuse(O.Where, "cannot differentiate a copy of pointers to differentiated data",
+             "pass the pointers to the kernel as arguments, alone or in a struct");
+  else if (HasAdjoint && (!Element || !Element->holdsReals()))
+    P.refuse(O.Where, "cannot tell what type of elements this '" + O.Text + "' moves",
+             "give one of its pointers the elements' type");
+  else if (HasAdjoint && Element->contains([](const Type &T) { return T.HidesReal || T.IsUnion; }))
+    P.refuse(O.Where, "cannot differentiate a copy of '" + Element->spell() + "'",
+             "use 'float' or 'double', outside any union");
+}
+
+void Checker::launch(Op &O) {
+  if (P.Request.side() == Side::Device)
+    return P.refuse(O.Where, "cannot differentiate a launch from device code",
+                    "launch the kernel from the host");
+  unsigned Buffers = 0;
+  for (Value *V : O.operands().drop_front(LaunchArguments)) {
+    Buffers += V->Ty->isPointer();
+    if (V->Ty->isPointer() && P.Work.contains(&O) && V->Ty->Element->holdsPointers())
+      return P.refuse(O.Where, "cannot differentiate a launch that is given pointers in device memory",
+                      "pass the pointers to the kernel as arguments, alone or in a struct");
+  }
+  if (Buffers > 64)
+    P.refuse(O.Where, "cannot differentiate a launch with more than 64 pointers",
+             "pass offsets into fewer buffers");
+}
+
+void Checker::operation(Op &O) {
+  switch (O.Code) {
+  case Opcode::Unsupported:
+    return P.refuse(O.Where, "cannot differentiate " + O.Text, InAHelper);
+  case Opcode::Call:
+    return call(O);
+  case Opcode::Load:
+  case Opcode::Store:
+  case Opcode::Update:
+  case Opcode::Atomic:
+    return access(O);
+  case Opcode::Copy:
+  case Opcode::Fill:
+    return copy(O);
+  case Opcode::Launch:
+    return launch(O);
+  case Opcode::Bitcast:
+    if (O.operand(0)->Ty->isReal() && P.Active.isVaried(O.operand(0)))
+      bitsOf(O);
+    return;
+  case Opcode::Cast:
+    if (O.operand(0)->Ty->isPointer() && O.result()->Ty->isPointer())
+      reinterpretation(O);
+    return;
+  case Opcode::Member:
+    return reinterpretation(O);
+  case Opcode::Alloc:
+  case Opcode::Free:
+    if (P.Request.side() == Side::Device)
+      P.refuse(O.Where, "cannot differentiate allocation in device code",
+               "use a local array, or a buffer that the host allocates");
+    return;
+  case Opcode::Fence:
+    if (communicates())
+      P.refuse(O.Where, "cannot differentiate threads that communicate through a memory fence",
+               "order them with '__syncthreads', or split the kernel in two");
+    return;
+  case Opcode::Barrier:
+    if (!P.Request.isKernel())
+      P.refuse(O.Where, "cannot differentiate a barrier outside the gradient of a kernel",
+               "request the gradient of the whole kernel");
+    for (Op *Outer = O.parentOp(); Outer; Outer = Outer->parentOp())
+      if (Outer->is(Opcode::Recursion))
+        return P.refuse(O.Where, "cannot differentiate a barrier in a recursive function",
+                        "write the recursion as a loop");
+    return;
+  default:
+    return;
+  }
+}
+
+void cuclad::checkDifferentiable(Plan &P) {
+  Checker C(P);
+  walk(*P.F.Body, [&](Op &O) { C.operation(O); });
+}

@@ -1,0 +1,167 @@
+//===- Cooperation.cpp - What threads share, and what a pullback skips ----===//
+
+#include "Analysis/Effects.h"
+#include "Analysis/Ownership.h"
+#include "Reverse/Plan.h"
+
+#include "llvm/Support/MathExtras.h"
+
+using namespace cuclad;
+
+static bool isAccess(const Op &O) {
+  return O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Atomic);
+}
+
+void cuclad::omitEffects(Plan &P) {
+  if (P.Request.TheKind != ReverseRequest::KernelPullback)
+    return;
+  Effects Memory(P.F, P.Pointers, P.Request.IsFast);
+  llvm::erase_if(Memory.Reads, [](const Effects::Access &Read) {
+    return Read.By->is(Opcode::Call) && Read.By->Target->IsSink;
+  });
+  for (const Effects::Access &Write : Memory.Writes) {
+    Op &O = *Write.By;
+    bool IsCall = O.is(Opcode::Call);
+    if ((IsCall && O.Effects != Effect::Opaque) ||
+        (!IsCall && P.Pointers.any(Write.Objects, [](const Object &Each) {
+          return Each.TheKind == Object::Local;
+        })))
+      continue;
+    // What stays needed, of what must not repeat, is refused later.
+    O.IsOmitted = !Memory.isFollowedBy(Write, Memory.Reads) || (IsCall && O.Target->IsSink);
+  }
+}
+
+namespace {
+
+class Planner {
+public:
+  explicit Planner(Plan &P)
+      : P(P), Uniform(P.F), Owners(P.F, Uniform, P.Request.IsFast) {}
+  void run();
+
+private:
+  struct Buffer {
+    SmallVector<Op *> Accesses, Stores;
+    /// Some access may be to another object, or is not a plain one.
+    bool IsMuddled = false, HasAtomics = false;
+    bool AllOwned = false, StoresOwned = false;
+  };
+
+  Sharing sharingOf(Op &O);
+  void planRestoring(unsigned Index, Buffer &Shared);
+
+  Plan &P;
+  Uniformity Uniform;
+  Ownership Owners;
+  std::map<unsigned, Buffer> Buffers;
+};
+
+} // namespace
+
+Sharing Planner::sharingOf(Op &O) {
+  const ObjectSet &Targets = P.Pointers.of(O.operand(0));
+  auto IsLocal = [](const Object &Each) { return Each.TheKind == Object::Local; };
+  if (!P.Pointers.any(Targets, std::not_fn(IsLocal)))
+    return Sharing::Nobody;
+  if (!P.Request.isKernel() || P.Pointers.any(Targets, IsLocal))
+    return Sharing::Unknown;
+  const Buffer &Own = Buffers[Targets.find_first()];
+  if (O.is(Opcode::Load) ? Own.AllOwned : Own.StoresOwned)
+    return Sharing::Nobody;
+  Uniformity::Level Level = Uniform.of(O.operand(0));
+  if (!O.is(Opcode::Load) || Level == Uniformity::Thread || !P.Request.Reduces)
+    return Sharing::Anyone;
+  // Nobody waits for the adjoint of a buffer that is only read.
+  bool CanWait = P.Request.IsFast && !Own.IsMuddled && Own.Stores.empty() && !Own.HasAtomics;
+  return Level == Uniformity::Grid && CanWait && P.StaticSharedBytes < (47 << 10)
+             ? Sharing::Grid
+             : Sharing::Warp;
+}
+
+/// A tile is read far more often than it is written, so it is cheaper to save
+/// what each store overwrites than what each load saw.
+void Planner::planRestoring(unsigned Index, Buffer &Shared) {
+  auto InLoop = [](Op *O) {
+    for (O = O->parentOp(); O; O = O->parentOp())
+      if (O->repeats())
+        return true;
+    return false;
+  };
+  if (Shared.IsMuddled || Shared.HasAtomics)
+    return;
+  // Stores that no load can precede overwrite nothing of interest.
+  auto *FirstLoad = llvm::find_if(Shared.Accesses, [&](Op *O) {
+    return O->is(Opcode::Load) && InLoop(O);
+  });
+  if (FirstLoad == Shared.Accesses.end())
+    return;
+  unsigned From = 0;
+  for (Op *O = *FirstLoad; O; O = O->parentOp())
+    if (O->repeats())
+      From = O->First;
+  for (Op *Store : Shared.Stores) {
+    if (Store->First < From || Store->IsOmitted)
+      continue;
+    P.Restored.insert(P.Pointers.Objects[Index].Sym);
+    P.Work.insert(Store);
+    P.Overwritten[Store] = Builder(P.Ctx, *Store).load(Store->operand(0));
+    if (!Shared.StoresOwned && Store->is(Opcode::Store))
+      P.Contested.insert(Store);
+  }
+}
+
+void Planner::run() {
+  bool HasIndirect = false;
+  walk(*P.F.Body, [&](Op &O) {
+    if (O.is(Opcode::Barrier, Opcode::WarpBarrier))
+      P.Work.insert(&O);
+    if (O.is(Opcode::Loop) && Uniform.of(O.Regions[0]->yield().operand(0)) != Uniformity::Thread)
+      P.UniformLoops.insert(&O);
+    if (O.is(Opcode::Shuffle) && Uniform.of(O.operand(2)) != Uniformity::Thread &&
+        Uniform.of(O.operand(3)) != Uniformity::Thread)
+      P.RegularShuffles.insert(&O);
+    if (O.is(Opcode::Call, Opcode::Copy, Opcode::Fill))
+      for (unsigned I : P.Pointers.touchedBy(O, true, false))
+        Buffers[I].IsMuddled = true;
+    if (!isAccess(O))
+      return;
+    const ObjectSet &Targets = P.Pointers.of(O.operand(0));
+    for (unsigned I : Targets) {
+      Buffer &Each = Buffers[I];
+      Each.IsMuddled |= Targets.count() > 1;
+      Each.HasAtomics |= O.is(Opcode::Atomic);
+      Each.Accesses.push_back(&O);
+      if (O.is(Opcode::Store, Opcode::Update))
+        Each.Stores.push_back(&O);
+      HasIndirect |= P.Pointers.Objects[I].TheKind == Object::Indirect && P.Work.contains(&O);
+    }
+  });
+
+  for (auto &[Index, Each] : Buffers) {
+    const Object &Which = P.Pointers.Objects[Index];
+    // The launcher cannot see where pointers in device memory lead.
+    Each.IsMuddled |= HasIndirect && !Which.isOwn();
+    bool Matters = llvm::any_of(Each.Accesses, [&](Op *O) { return P.Work.contains(O); });
+    if (P.Request.isKernel() && P.Request.FindsOwners && !Each.IsMuddled &&
+        (Which.isShared() || (Matters && Which.TheKind == Object::Argument))) {
+      Each.AllOwned = Owners.areExclusive(Each.Accesses, Which.isShared());
+      Each.StoresOwned = Each.AllOwned || Owners.areExclusive(Each.Stores, Which.isShared());
+    }
+  }
+  for (const Object &Each : P.Pointers.Objects)
+    if (Each.isShared())
+      P.StaticSharedBytes += llvm::alignTo(Each.Sym->Ty->Size, 16);
+  for (Op *O : P.Work)
+    if (isAccess(*O))
+      P.Sharings[O] = sharingOf(*O);
+  for (auto &[Index, Each] : Buffers)
+    if (P.Pointers.Objects[Index].isShared())
+      planRestoring(Index, Each);
+  P.Result.Needs.UnitDimensions = Owners.UnitDimensions;
+}
+
+void cuclad::planCooperation(Plan &P) {
+  if (P.Request.side() == Side::Device)
+    Planner(P).run();
+}

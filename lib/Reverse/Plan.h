@@ -1,0 +1,83 @@
+//===- Plan.h - What is settled before the sweeps are written ---*- C++ -*-===//
+
+#ifndef CUCLAD_REVERSE_PLAN_H
+#define CUCLAD_REVERSE_PLAN_H
+
+#include "Analysis/Activity.h"
+#include "IR/Builder.h"
+#include "Reverse/Reverse.h"
+
+namespace cuclad {
+
+/// The steps below fill this in, in their order. They add operations to the
+/// primal, so that shadows and counters are values like any other.
+struct Plan {
+  Plan(Function &F, const ReverseRequest &Request, Surroundings &Outside);
+
+  Function &F;
+  Context &Ctx;
+  const ReverseRequest &Request;
+  Surroundings &Outside;
+  /// These two know only the operations that the primal came with.
+  PointsTo Pointers;
+  Activity Active;
+
+  Reversed Result;
+  /// Operations that the reverse sweep has to do something for.
+  llvm::SetVector<Op *> Work;
+
+  /// For each operand of an operation in Work, its shadow or null.
+  DenseMap<Op *, SmallVector<Value *>> Shadows;
+  /// Accesses that may find the primal's own address in place of a shadow.
+  llvm::DenseSet<Op *> MayLackShadow;
+  /// For each parameter, its adjoint parameter or null.
+  SmallVector<Value *> Adjoints;
+  Value *KernelContext = nullptr;
+
+  DenseMap<Op *, Sharing> Sharings;
+  /// Shuffles whose source lane is chosen alike by all lanes.
+  llvm::DenseSet<Op *> RegularShuffles;
+  /// Loops that all threads of a block run equally often.
+  llvm::DenseSet<Op *> UniformLoops;
+  uint64_t StaticSharedBytes = 0;
+
+  /// The shared memory that the reverse sweep restores, and what each store to
+  /// it overwrote. A contested store may be made by several threads.
+  llvm::DenseSet<const Symbol *> Restored;
+  DenseMap<Op *, Value *> Overwritten;
+  llvm::DenseSet<Op *> Contested;
+
+  struct Trips {
+    /// The number of the current trip, from zero, and how many there were.
+    Value *Current, *Count;
+    std::optional<uint64_t> Bound;
+  };
+  DenseMap<Op *, Trips> Loops;
+
+  /// For each operand of a call with a custom rule that refers to a scalar,
+  /// the value there before the call.
+  DenseMap<std::pair<Op *, unsigned>, Value *> Referents;
+
+  void refuse(Location Where, std::string Message, std::string Advice);
+};
+
+/// Refuses what a derivative flows through and no rule covers.
+void checkDifferentiable(Plan &P);
+/// Marks the effects that a kernel's pullback need not or must not repeat.
+void omitEffects(Plan &P);
+/// Decides who shares each adjoint address, and how shared memory is restored.
+void planCooperation(Plan &P);
+/// Adds adjoint parameters, and a shadow for each pointer that needs one.
+void addShadows(Plan &P);
+/// Tells clad::Run about writes and escapes that it would not see.
+void announceToRuntime(Plan &P);
+/// Writes both sweeps into a new function.
+void generateSweeps(Plan &P);
+
+/// The element type of a Copy or a Fill, or null if it cannot be told.
+const Type *copiedType(const Plan &P, const Op &O);
+bool isAtomicSum(const Op &O);
+
+} // namespace cuclad
+
+#endif

@@ -1,0 +1,71 @@
+//===- Reverse.h - The gradient of a function -------------------*- C++ -*-===//
+
+#ifndef CUCLAD_REVERSE_REVERSE_H
+#define CUCLAD_REVERSE_REVERSE_H
+
+#include "IR/IR.h"
+
+namespace cuclad {
+
+/// What the reverse pass needs from those who know the source and the output.
+class Surroundings {
+public:
+  virtual ~Surroundings() = default;
+  /// `file.cu:12`, for messages at run time.
+  virtual std::string describe(Location Where) = 0;
+  /// Orders the pullback of the kernel that \p Launch starts, with an adjoint
+  /// for each argument that \p Active marks, and returns its name.
+  virtual std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) = 0;
+  virtual void remark(Location Where, bool Missed, std::string Message) = 0;
+};
+
+struct ReverseRequest {
+  enum Kind {
+    HostFunction,
+    /// Called by a thread, with no launcher to help it.
+    DeviceFunction,
+    /// Gives value and gradient.
+    Kernel,
+    /// Runs after the original, and repeats only what it needs of it.
+    KernelPullback
+  };
+
+  Kind TheKind;
+  /// An entry for each parameter.
+  SmallVector<bool> Requested;
+  /// The launcher has checked that buffers are disjoint, and will check the
+  /// launch's shape against KernelNeeds::UnitDimensions.
+  bool IsFast = false;
+  /// Optimisations.
+  bool FindsOwners = true, Reduces = true, Checkpoints = true;
+
+  bool isKernel() const { return TheKind >= Kernel; }
+  Side side() const { return TheKind == HostFunction ? Side::Host : Side::Device; }
+};
+
+/// What a launcher must provide.
+struct KernelNeeds {
+  unsigned UnitDimensions = 0;
+  uint64_t ExtraSharedBytes = 0;
+  bool ShadowsDynamicShared = false;
+};
+
+struct Reversed {
+  /// The primal's parameters, an adjoint for each requested one, and for a
+  /// kernel a clad::KernelContext. Null if there were problems.
+  Function *Gradient = nullptr;
+  KernelNeeds Needs;
+  std::vector<Problem> Problems;
+};
+
+/// \p Primal must be inlined and normalised, and is used up. The gradient is in
+/// plain form: it still has Accumulate and Take operations, and many variables.
+Reversed reverse(Function &Primal, const ReverseRequest &Request,
+                 Surroundings &Outside);
+
+/// Whether there is a rule for the math library's function \p Name.
+bool hasMathRule(StringRef Name);
+
+} // namespace cuclad
+
+#endif

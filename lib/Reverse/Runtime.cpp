@@ -1,0 +1,227 @@
+//===- Runtime.cpp - Allocations, copies and launches in both sweeps ------===//
+//
+// The forward sweep makes these calls through a clad::Run, which defers
+// releases, takes snapshots and remembers launches.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Reverse/Sweeps.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace cuclad;
+
+namespace {
+
+/// Collects the operands of a pattern as its text is put together.
+struct Holes {
+  SmallVector<Value *> Operands;
+
+  std::string operator()(Value *V, char Sign = '$') {
+    Operands.push_back(V);
+    return Sign + std::to_string(Operands.size() - 1);
+  }
+};
+
+} // namespace
+
+static std::string list(ArrayRef<std::string> Items) { return llvm::join(Items, ", "); }
+
+static ArrayRef<Value *> argumentsOf(const Op &Launch) {
+  return Launch.operands().drop_front(LaunchArguments);
+}
+
+void cuclad::announceToRuntime(Plan &P) {
+  if (P.Request.side() != Side::Host)
+    return;
+  ObjectSet OnDevice;
+  for (Op *Launch : collect(*P.F.Body, Opcode::Launch))
+    for (Value *V : argumentsOf(*Launch))
+      OnDevice |= P.Pointers.of(V);
+  walk(*P.F.Body, [&](Op &O) {
+    Builder B(P.Ctx, O);
+    if (O.is(Opcode::Alloc) &&
+        P.Pointers.any(P.Pointers.of(O.Results[O.Imm]), [](const Object &Each) { return Each.Escapes; }))
+      B.after(O).verbatim("_run.escapes($0)", O.Results[O.Imm]);
+
+    bool IsPlainWrite = O.is(Opcode::Store, Opcode::Update) ||
+                        (O.is(Opcode::Copy, Opcode::Fill) && StringRef(O.Text).starts_with("mem"));
+    if (IsPlainWrite && P.Pointers.of(O.operand(0)).intersects(OnDevice))
+      B.verbatim("_run.willWrite($0)", O.operand(0));
+    if (!O.is(Opcode::Call) || O.Target->IsSink || OnDevice.empty())
+      return;
+    ObjectSet Written = P.Pointers.touchedBy(O, true, false) & OnDevice;
+    for (Value *V : O.operands())
+      if (V->Ty->isPointer() && !V->Ty->PointsToConst && P.Pointers.of(V).intersects(Written)) {
+        B.verbatim("_run.willWrite($0)", V);
+        Written.intersectWithComplement(P.Pointers.of(V));
+      }
+    if (!Written.empty() || O.Target->CallsUnknown)
+      B.verbatim("_run.willWriteAll()");
+  });
+}
+
+bool Sweeps::forwardRuntime(Op &O, Pass &Into, Builder &At) {
+  if (P.Request.side() != Side::Host)
+    return false;
+  if (O.is(Opcode::Launch)) {
+    forwardLaunch(O, Into, At);
+    return true;
+  }
+  if (O.is(Opcode::Global) && O.Sym->isOnDevice()) {
+    Value *Variable = At.cloneShell(O, {}).result();
+    Into.Copy.Values[O.result()] = At.verbatim("_run.symbol(@0)", Variable, Variable->Ty).result();
+    return true;
+  }
+  bool IsCopy = O.is(Opcode::Copy, Opcode::Fill);
+  if (IsCopy ? !StringRef(O.Text).starts_with("cuda") : !O.is(Opcode::Alloc, Opcode::Free))
+    return false;
+  Op &Copy = Into.Copy.cloneShell(O, At);
+  Copy.Code = Opcode::Verbatim;
+  Copy.Text = "_run." + O.Text;
+  if (IsCopy) {
+    Holes Hole;
+    Copy.Text += "(" + list(llvm::map_to_vector(O.operands(), std::ref(Hole))) + ")";
+  }
+  return true;
+}
+
+static Value *dimensions(Builder &At, ArrayRef<Value *> Sizes, const char *Name) {
+  while (Sizes.size() > 1 && Sizes.back()->equals(1))
+    Sizes = Sizes.drop_back();
+  Holes Hole;
+  std::string Pattern = "dim3(" + list(llvm::map_to_vector(Sizes, std::ref(Hole))) + ")";
+  Value *V = At.verbatim(Pattern, Sizes, At.Ctx->namedType(Type::Handle, "dim3", 12), Effect::Pure).result();
+  V->Name = Name;
+  return V;
+}
+
+void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
+  SmallVector<Value *> Operands = Into.Copy.map(O.operands());
+  Holes Hole;
+  SmallVector<std::string> Configuration = {
+      Hole(dimensions(At, ArrayRef(Operands).slice(LaunchGrid, 3), "grid")),
+      Hole(dimensions(At, ArrayRef(Operands).slice(LaunchBlock, 3), "block"))};
+  if (!Operands[LaunchSharedBytes]->equals(0) || !Operands[LaunchStream]->equals(0))
+    Configuration.append({Hole(Operands[LaunchSharedBytes]), Hole(Operands[LaunchStream])});
+
+  // Objects are put together again from their scalars.
+  SmallVector<std::string> Arguments;
+  ArrayRef<Value *> Scalars = ArrayRef(Operands).drop_front(LaunchArguments);
+  for (const Parameter &Param : O.Target->Parameters) {
+    if (Param.How != Passing::Copy) {
+      Arguments.push_back(Hole(Scalars.consume_front()));
+      continue;
+    }
+    Value *Object = At.var(Param.Ty->Element, Param.Name);
+    At.forEachScalar(Object, [&](ArrayRef<Value *> Part) { At.store(Part[0], Scalars.consume_front()); });
+    Arguments.push_back(Hole(Object, '@'));
+  }
+
+  bool HasPullback = P.Work.contains(&O);
+  SmallVector<std::string> Buffers, Written, Read;
+  SmallVector<bool> Active;
+  for (unsigned I = LaunchArguments; I < Operands.size(); ++I) {
+    Value *Shadow = HasPullback ? P.Shadows[&O][I] : nullptr;
+    Active.push_back(Shadow || P.Active.isActive(O.operand(I)));
+    if (!Operands[I]->Ty->isPointer())
+      continue;
+    std::string Primal = Hole(Operands[I]);
+    (Operands[I]->Ty->PointsToConst ? Read : Written).push_back(Primal);
+    Buffers.push_back("{" + Primal + ", " + (Shadow ? Hole(Into.Copy.map(Shadow)) : "nullptr") + "}");
+  }
+
+  std::string Pattern;
+  if (HasPullback) {
+    Pullbacks[&O] = P.Outside.pullbackOf(O, Active);
+    Pattern = "_run.launch(" + Pullbacks[&O] + "_plan(), {" + list(Configuration) + "},\n{" + list(Buffers) + "}";
+  } else {
+    // Whether it prints or keeps state is only known to the device's compile.
+    Pattern = "_run.launchOnce({" + list(Configuration) + "},\n{" + list(Written) + "}, {" + list(Read) + "}";
+  }
+  Pattern += ", " + escapePattern(quote(P.Outside.describe(O.Where))) + ",\n[=] { " +
+             O.Target->pattern() + "<<<" + list(Configuration) + ">>>(" + list(Arguments) + "); })";
+  At.verbatim(Pattern, Hole.Operands).CapturesOperands = true;
+}
+
+void Sweeps::reverseLaunch(Op &O) {
+  Holes Hole;
+  Value *Back = B.var(Ctx.namedType(Type::Record, "clad::Pullback", 1), "_launch");
+  Back->Def->Text = "(_run)";
+  std::string Self = Hole(Back, '#');
+  auto Member = [&](const char *Name, const Type *Ty, bool Const, unsigned Index) {
+    return Self + Name + "<" + escapePattern(Ty->spell("", Const)) + ">(" + std::to_string(Index) + ")";
+  };
+
+  SmallVector<std::string> Arguments, Adjoints;
+  SmallVector<Value *> Sums;
+  unsigned Buffer = 0;
+  for (auto [I, V] : llvm::enumerate(argumentsOf(O))) {
+    if (!V->Ty->isPointer()) {
+      Arguments.push_back(Hole(recall(V)));
+      if (P.Active.isActive(V)) {
+        Adjoints.push_back(Member("sum", V->Ty, false, Sums.size()));
+        Sums.push_back(V);
+      }
+      continue;
+    }
+    Arguments.push_back(Member("primal", V->Ty->Element, V->Ty->PointsToConst, Buffer));
+    if (P.Shadows[&O][LaunchArguments + I])
+      Adjoints.push_back(Member("adjoint", V->Ty->Element, false, Buffer));
+    ++Buffer;
+  }
+  Adjoints.push_back(Self + "context()");
+  std::string Launch = "<<<" + Self + "grid(), " + Self + "block(), " + Self + "sharedBytes(), " +
+                       Self + "stream()>>>(\n" + list(Arguments) + (Arguments.empty() ? "" : ",\n") +
+                       list(Adjoints) + ")";
+  for (auto [Test, Suffix] : {std::pair("fast", ""), std::pair("general", "_general")}) {
+    Value *Runs = B.verbatim(Self + Test + "()", Back, Ctx.Bool, Effect::Reads).result();
+    B.atEnd(*B.createIf(Runs).Regions[0]).verbatim(Pullbacks[&O] + Suffix + Launch, Hole.Operands);
+  }
+  B.verbatim(Self + "finish()", Back);
+  for (auto [I, V] : llvm::enumerate(Sums))
+    accumulate(V, B.verbatim(Member("result", V->Ty, false, I), Back, V->Ty, Effect::Reads).result());
+}
+
+static void describeReals(const Type *Ty, uint64_t Offset, SmallVector<std::string> &Into) {
+  if (Ty->isReal())
+    Into.push_back("{" + std::to_string(Offset) + ", " + std::to_string(Ty->Size) + "}");
+  for (uint64_t I = 0; Ty->isArray() && Ty->holdsReals() && I < Ty->Count; ++I)
+    describeReals(Ty->Element, Offset + I * Ty->Element->Size, Into);
+  for (const Field &Part : Ty->Fields)
+    describeReals(Part.Ty, Offset + Part.Offset, Into);
+}
+
+/// The one type of real that fills \p Ty, as `float` fills `float4`.
+static const Type *soleReal(const Type *Ty) {
+  const Type *Real = nullptr;
+  bool IsMixed = Ty->contains([&](const Type &Part) {
+    if (Part.isReal() && !Real)
+      Real = &Part;
+    return !Part.isAggregate() && &Part != Real;
+  });
+  return !IsMixed && Real && Ty->countScalars() * Real->Size == Ty->Size ? Real : nullptr;
+}
+
+void Sweeps::reverseCopy(Op &O) {
+  const Type *Element = copiedType(P, O), *Real = soleReal(Element);
+  const Type *Typed = Ctx.pointerTo(Real ? Real : Ctx.Char);
+  Holes Hole;
+  SmallVector<std::string> Arguments;
+  for (Value *V : O.operands())
+    Arguments.push_back(Hole(recall(V)));
+  auto AddShadow = [&](Value *Shadow) {
+    Arguments.push_back(Shadow ? Hole(B.cast(recall(Shadow), Typed)) : "nullptr");
+  };
+  AddShadow(P.Shadows[&O][0]);
+  if (O.is(Opcode::Copy))
+    AddShadow(P.Shadows[&O][O.Imm]);
+  if (!Real) {
+    SmallVector<std::string> Reals;
+    describeReals(Element, 0, Reals);
+    Arguments.push_back("clad::Layout(" + std::to_string(Element->Size) + ", {" + list(Reals) + "})");
+  }
+  std::string Name = O.Text == "memmove" ? "memcpy" : O.Text;
+  B.verbatim("clad::custom_derivatives::" + Name + "_pullback(\n" + list(Arguments) + ")", Hole.Operands);
+}

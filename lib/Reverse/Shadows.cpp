@@ -1,0 +1,360 @@
+//===- Shadows.cpp - A shadow for each pointer that needs one -------------===//
+//
+// The shadow of a pointer is computed as the pointer was, from the shadows of
+// its sources; shadow memory holds the shadows of the pointers in the primal's.
+//
+// An object without a shadow stands for its own: accesses that may meet one
+// compare the two addresses, and the run time gives device memory a scratch
+// shadow when it sees them equal.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Reverse/Plan.h"
+
+#include "llvm/Support/MathExtras.h"
+
+using namespace cuclad;
+
+/// Larger shadows of local or static objects go on the heap.
+static constexpr uint64_t MaxStackShadow = 64 << 10;
+/// What may be declared statically, less the scratch of clad::block_add.
+static constexpr uint64_t MaxStaticShared = 47 << 10;
+
+namespace {
+
+class Shadower {
+public:
+  explicit Shadower(Plan &P) : P(P), Ctx(P.Ctx), Objects(P.Pointers.Objects) {}
+  void run();
+
+private:
+  bool canHaveShadow(const Object &O) const;
+  void findShadowed();
+  void addParameters();
+  void serve(Op &O);
+  void requireShadows(Op &O, const ObjectSet &Needed);
+  void storePointer(Op &Store);
+  const Type *shadowType(const Type *Ty) const {
+    return Ctx.pointerTo(Ty->Element, false, Ty->PointsToVolatile);
+  }
+  Value *shadow(Value *V);
+  Value *derive(Value *V);
+  Value *carried(Value *V);
+  Value *zeroed(Builder B, const Type *Ty);
+  Value *ofSymbol(const Symbol *Sym, Location Where);
+  Builder atEntry() const { return Builder(Ctx, *Entry); }
+
+  Plan &P;
+  Context &Ctx;
+  const std::deque<Object> &Objects;
+  ObjectSet Shadowed;
+  ValueMap Known;
+  DenseMap<const Symbol *, Value *> Symbols;
+  Op *Entry = nullptr;
+};
+
+} // namespace
+
+bool Shadower::canHaveShadow(const Object &O) const {
+  if (O.TheKind == Object::Static && !O.isShared())
+    return O.Sym->Where == Space::Host && P.Request.side() == Side::Host &&
+           !O.Sym->Ty->holdsPointers();
+  return O.isShared() ? P.Request.isKernel() : O.isOwn() || P.Active.isRequested(O);
+}
+
+void Shadower::findShadowed() {
+  ObjectSet All;
+  for (unsigned I = 0; I < Objects.size(); ++I)
+    All.set(I);
+  ObjectSet Active = P.Active.active(All);
+  for (auto [I, Each] : llvm::enumerate(Objects))
+    if (canHaveShadow(Each) &&
+        (Active.test(I) || P.Pointers.closure(Each.Contents).intersects(Active)))
+      Shadowed.set(I);
+}
+
+void Shadower::addParameters() {
+  for (Value *Param : llvm::to_vector(P.F.Params)) {
+    Value *Adjoint = nullptr;
+    if (P.Request.Requested[Param->Index])
+      Adjoint = P.F.addParam(
+          {"_d_" + Param->Name,
+           Ctx.pointerTo(Param->Ty->isPointer() ? Param->Ty->Element : Param->Ty)});
+    P.Adjoints.push_back(Adjoint);
+  }
+  if (P.Request.isKernel())
+    P.KernelContext =
+        P.F.addParam({"_context", Ctx.namedType(Type::Handle, "clad::KernelContext", 0)});
+}
+
+Value *Shadower::zeroed(Builder B, const Type *Ty) {
+  if (Ty->Size <= MaxStackShadow || P.Request.side() == Side::Device) {
+    Value *Var = B.var(Ty);
+    Var->Def->Text = " = {}";
+    return Var;
+  }
+  Value *Memory = atEntry()
+                      .create(Opcode::Alloc, Ctx.constant(Ctx.Size, Ty->Size),
+                              Ctx.pointerTo(Ctx.Void), "calloc(1, $0)")
+                      .result();
+  atEntry().create(Opcode::Free, Memory, nullptr, "free($0)");
+  return atEntry().cast(Memory, Ctx.pointerTo(Ty));
+}
+
+Value *Shadower::ofSymbol(const Symbol *Sym, Location Where) {
+  if (Value *Made = Symbols.lookup(Sym))
+    return Made;
+  Builder B = atEntry();
+  B.Where = Where;
+  StringRef Bare = StringRef(Sym->Name).rsplit("::").second;
+  std::string Name = "_d_" + (Bare.empty() ? StringRef(Sym->Name).ltrim('_') : Bare).str();
+  if (!Sym->isShared()) {
+    Value *Var = Symbols[Sym] = zeroed(B, Sym->Ty);
+    Var->Name = Name.substr(0, Name.find('<'));
+    return Var;
+  }
+
+  auto FromContext = [&](const char *Pattern, const Type *Ty) {
+    return B.verbatim(Pattern, P.KernelContext, Ty, Effect::Pure).result();
+  };
+  const Type *Bytes = Ctx.pointerTo(Ctx.Char);
+  Value *Address = nullptr, *Size = Ctx.constant(Ctx.Size, Sym->Ty->Size);
+  KernelNeeds &Needs = P.Result.Needs;
+  if (Sym->Where == Space::DynamicShared) {
+    Needs.ShadowsDynamicShared = true;
+    Address = FromContext("(char *)$0.shadowShared()", Bytes);
+    Size = FromContext("$0.sharedBytes()", Ctx.Size);
+  } else if (P.StaticSharedBytes + Sym->Ty->Size <= MaxStaticShared) {
+    P.StaticSharedBytes += llvm::alignTo(Sym->Ty->Size, 16);
+    Symbol Twin = *Sym;
+    Twin.Name = Name;
+    Address = B.global(Ctx.newSymbol(std::move(Twin)));
+  } else {
+    Address = B.offset(FromContext("(char *)$0.extraShared()", Bytes),
+                       Ctx.constant(Ctx.Size, Needs.ExtraSharedBytes));
+    Needs.ExtraSharedBytes += llvm::alignTo(Sym->Ty->Size, 16);
+  }
+  Address->Name = Name;
+  B.verbatim("clad::zero_shared($0, $1)", {Address, Size});
+  return Symbols[Sym] = B.cast(Address, Ctx.pointerTo(Sym->Ty));
+}
+
+/// A pointer that a region receives or yields gets a twin beside it.
+Value *Shadower::carried(Value *V) {
+  Op &O = V->Def->is(Opcode::Recurse) ? *V->Def->Label : *V->Def;
+  const Type *Ty = shadowType(V->Ty);
+  unsigned I = V->Index;
+  Value *Unset = Ctx.undefined(Ty);
+  // Each twin is known before its sources are asked for, which ends cycles.
+  SmallVector<std::tuple<Op *, unsigned>> Feeds;
+  auto Feed = [&](Op &User) {
+    Feeds.emplace_back(&User, User.operands().size());
+    User.addOperand(Unset);
+  };
+  auto Twin = [&](Value *Of, Value *New) {
+    New->Name = Of->Name.empty() ? "" : "_d_" + Of->Name;
+    Known[Of] = New;
+  };
+  SmallVector<Op *> Reentries;
+  if (O.is(Opcode::Recursion))
+    Reentries = collect(O.body(), [&](Op &Each) { return Each.Label == &O; });
+
+  if (O.is(Opcode::Loop) || V->TheKind == Value::Arg) {
+    Twin(O.Args[I], Ctx.addArg(O, Ty));
+    Feed(O);
+    for (Op *Again : Reentries)
+      Feed(*Again);
+  }
+  if (O.is(Opcode::Loop) || V->producer()) {
+    Twin(O.Results[I], Ctx.addResult(O, Ty));
+    for (Op *Again : Reentries)
+      Twin(Again->Results[I], Ctx.addResult(*Again, Ty));
+    if (O.is(Opcode::If))
+      Feed(O.Regions[0]->yield());
+    Feed(O.body().yield());
+  }
+  for (auto [User, Slot] : Feeds)
+    User->setOperand(Slot, shadow(User->operand(I)));
+  return Known[V];
+}
+
+Value *Shadower::derive(Value *V) {
+  if (V->TheKind == Value::Param)
+    return P.Adjoints[V->Index];
+  Op &O = *V->Def;
+  if (!O.Regions.empty() || O.is(Opcode::Recurse))
+    return carried(V);
+  Value *Base = O.isAddressStep() || O.is(Opcode::Load) ? shadow(O.operand(0)) : nullptr;
+  Builder B = Builder(Ctx, O).after(O);
+  switch (O.Code) {
+  case Opcode::Var:
+    for (Op *Outer = O.parentOp(); Outer; Outer = Outer->parentOp())
+      if (Outer->is(Opcode::Recursion))
+        P.refuse(O.Where, "cannot differentiate a recursive function with a local object in memory",
+                 "keep arrays outside the recursion, and pass numbers by value");
+    return zeroed(B, V->Ty->Element);
+  case Opcode::Global:
+    return ofSymbol(O.Sym, O.Where);
+  case Opcode::Alloc:
+    return B.create(Opcode::Alloc, V, V->Ty, "shadow($0)").result();
+  case Opcode::Offset:
+    return B.offset(Base, O.operand(1));
+  case Opcode::Member:
+    return B.member(Base, O.Imm);
+  case Opcode::Decay:
+    return B.decay(Base);
+  case Opcode::Load:
+    return B.load(Base);
+  case Opcode::Select:
+    return B.select(O.operand(0), shadow(O.operand(1)), shadow(O.operand(2)));
+  default:
+    if (Base)
+      return Base;
+  }
+  P.refuse(O.Where,
+           O.is(Opcode::Call) ? "cannot follow the pointer that '" + O.Target->Name + "' returns"
+                              : "cannot follow a pointer that was made from an integer",
+           "derive pointers to differentiated data by pointer arithmetic, in code that is "
+           "visible here");
+  return V;
+}
+
+Value *Shadower::shadow(Value *V) {
+  if (Value *Made = Known.lookup(V))
+    return Made;
+  bool HasShadow = P.Pointers.of(V).intersects(Shadowed);
+  Value *Raw = HasShadow ? derive(V) : V;
+  Builder B = atEntry();
+  if (Raw->producer())
+    B = B.after(*Raw->Def);
+  else if (Raw->Def)
+    B = B.atStart(Raw->Def->body());
+  Value *Made = B.cast(Raw, shadowType(V->Ty));
+  if (HasShadow && Made->Name.empty() && !V->Name.empty())
+    Made->Name = "_d_" + V->Name;
+  return Known[V] = Made;
+}
+
+/// Refuses \p O if a derivative would be lost in one of \p Needed.
+void Shadower::requireShadows(Op &O, const ObjectSet &Needed) {
+  for (unsigned I : P.Active.active(Needed, &O)) {
+    const Object &Lacking = Objects[I];
+    if (Shadowed.test(I))
+      continue;
+    std::string Name = Lacking.name(), Advice;
+    if (Lacking.Root)
+      Advice = "add '" + Name + "' to the parameters that clad::gradient is given";
+    else if (Lacking.Sym)
+      Advice = "pass that memory as an argument, and request it";
+    else
+      Advice = "allocate that memory in code that is visible here";
+    return P.refuse(O.Where,
+                    "a derivative flows through " +
+                        (Name.empty() ? "memory from elsewhere" : "'" + Name + "'") +
+                        ", which has no adjoint",
+                    Advice);
+  }
+}
+
+void Shadower::storePointer(Op &Store) {
+  Value *Address = Store.operand(0), *Pointer = Store.operand(1);
+  const ObjectSet &Holders = P.Pointers.of(Address);
+  ObjectSet Stored = P.Pointers.of(Pointer) & Shadowed;
+  bool OutlivesShadow = P.Pointers.any(Stored, [](const Object &O) { return O.isOwn(); }) &&
+                        P.Pointers.any(Holders & Shadowed, [](const Object &O) { return !O.isOwn(); });
+  bool LosesShadow = !Shadowed.contains(Holders) &&
+                     P.Pointers.any(Stored, [](const Object &O) {
+                       return O.TheKind != Object::Heap || O.Root->Def->Imm == 0;
+                     });
+  if (OutlivesShadow || LosesShadow)
+    return P.refuse(Store.Where,
+                    "cannot differentiate a store of a pointer to differentiated data in memory "
+                    "that outlives the call",
+                    "keep the pointer in a local variable, or allocate before the call");
+  if (!Holders.intersects(Shadowed))
+    return;
+  Value *To = shadow(Address), *Twin = shadow(Pointer);
+  Builder B = Builder(Ctx, Store).after(Store);
+  if (!Shadowed.contains(Holders))
+    B = B.atEnd(*B.createIf(B.binary(Opcode::Ne, To, B.cast(Address, To->Ty))).Regions[0]);
+  B.store(To, Twin);
+}
+
+void Shadower::serve(Op &O) {
+  SmallVector<Value *> Found(O.operands().size());
+  auto Give = [&](unsigned I) {
+    Value *V = O.operand(I);
+    if (V->Ty->isPointer() && !P.Active.active(P.Pointers.closure(P.Pointers.of(V)), &O).empty())
+      Found[I] = shadow(V);
+  };
+  switch (O.Code) {
+  case Opcode::Load:
+  case Opcode::Store:
+  case Opcode::Update:
+  case Opcode::Atomic:
+    requireShadows(O, P.Pointers.of(O.operand(0)));
+    if (!Shadowed.contains(P.Pointers.of(O.operand(0))))
+      P.MayLackShadow.insert(&O);
+    Found[0] = shadow(O.operand(0));
+    break;
+  case Opcode::Copy:
+  case Opcode::Fill:
+    for (unsigned I : {0U, unsigned(O.Imm)}) {
+      // Only the run time can tell whether it is given device memory.
+      Value *Kind = *llvm::find_if(llvm::reverse(O.operands()), [&](Value *V) {
+        return V->Ty->IsEnum || V == O.operand(0);
+      });
+      bool OnDevice = StringRef(O.Text).starts_with("cuda") &&
+                      (!Kind->Ty->IsEnum || (Kind->isConstant() && (Kind->Int & (I ? 2 : 1))));
+      if (!OnDevice)
+        requireShadows(O, P.Pointers.of(O.operand(I)));
+      Give(I);
+    }
+    break;
+  case Opcode::Launch:
+    for (unsigned I = LaunchArguments; I < Found.size(); ++I)
+      if (mayReachReals(O.operand(I)) ||
+          (O.operand(I)->Ty->isPointer() && O.operand(I)->Ty->Element->isRaw()))
+        Give(I);
+    break;
+  case Opcode::Call:
+    for (unsigned I = 0; I < Found.size(); ++I) {
+      requireShadows(O, P.Pointers.of(O.operand(I)));
+      Give(I);
+      const Parameter &Param = O.Target->Parameters[I];
+      if (Param.How != Passing::Scalar && !Param.Ty->Element->isAggregate())
+        P.Referents[{&O, I}] = Builder(Ctx, O).load(O.operand(I));
+    }
+    break;
+  default:
+    return;
+  }
+  P.Shadows[&O] = std::move(Found);
+}
+
+void Shadower::run() {
+  findShadowed();
+  addParameters();
+  Op *First = &P.F.Body->Ops.front();
+  // A marker, as shadows are also put between the first operations.
+  Entry = &Builder(Ctx, *First).create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+  SmallVector<Op *> Original = collect(*P.F.Body, [](Op &) { return true; });
+  for (Op *O : Original) {
+    if (O->is(Opcode::Store) && O->operand(1)->Ty->isPointer() &&
+        O->operand(1)->Ty->reachesReals())
+      storePointer(*O);
+    if (P.Work.contains(O))
+      serve(*O);
+    if (O->is(Opcode::Call) && !O->Target->IsSink && O->Effects >= Effect::Writes)
+      for (Value *V : O->operands())
+        if (V->Ty->isPointer() && !V->Ty->PointsToConst && P.Pointers.of(V).intersects(Shadowed) &&
+            V->Ty->Element->contains([](const Type &T) { return T.isPointer() && T.Element->holdsReals(); }))
+          P.refuse(O->Where, "cannot follow the pointers that '" + O->Target->Name + "' may store",
+                   "make its definition visible here");
+  }
+  // The marker is the barrier after the zeroing of shared memory.
+  if (!P.Request.isKernel() || Symbols.empty())
+    Entry->erase();
+}
+
+void cuclad::addShadows(Plan &P) { Shadower(P).run(); }

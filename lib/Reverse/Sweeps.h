@@ -1,0 +1,129 @@
+//===- Sweeps.h - Writing the forward and the reverse sweep -----*- C++ -*-===//
+//
+// The forward sweep is a copy of the primal. The reverse sweep asks recall()
+// for each primal value that it wants, which recomputes it or goes back and
+// makes the forward sweep save it. Asking is free: what ends up unused is dead
+// code, together with its saving.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef CUCLAD_REVERSE_SWEEPS_H
+#define CUCLAD_REVERSE_SWEEPS_H
+
+#include "Analysis/Effects.h"
+#include "Reverse/Plan.h"
+
+namespace cuclad {
+
+class Sweeps {
+public:
+  explicit Sweeps(Plan &P);
+  Function &run();
+
+private:
+  /// One forward run of the function's body, or of a loop's.
+  struct Pass {
+    Cloner Copy;
+    DenseMap<Region *, Region *> Regions;
+    /// The loop that is being replayed, and the local objects that it restores.
+    Op *Replayed = nullptr;
+    ObjectSet Restored;
+  };
+
+  /// Where the values of a region wait for the reverse sweep.
+  enum class Keeping { Registers, Arrays, Tape };
+
+  /// The reverse of one region.
+  struct Level {
+    Region *Primal;
+    Level *Outer;
+    Pass *Forward;
+    Keeping Keeps;
+    /// Things that come first go after Start, and others before End.
+    Op *Start = nullptr, *End = nullptr;
+    /// The primal operation being reversed, and the region-holding operation
+    /// that is being written for it.
+    Op *Current = nullptr, *Open = nullptr;
+    /// With Keeping::Arrays, the loops whose trips index the arrays.
+    SmallVector<Op *> Nest = {};
+    ValueMap Known = ValueMap(), Adjoints = ValueMap();
+  };
+
+  /// Makes a new Level the innermost for a while.
+  class Entered {
+  public:
+    Entered(Sweeps &S, Region &Primal, const Builder &Where, Keeping Keeps,
+            Pass *Forward = nullptr);
+    Entered(const Entered &) = delete;
+    ~Entered();
+    Level Own;
+
+  private:
+    Sweeps &S;
+    Builder Saved;
+  };
+
+  // Sweeps.cpp
+  SmallVector<Value *> forward(Region &R, Pass &Into, Builder At);
+  bool isLeftOut(Op &O, const Pass &In) const;
+  Value *storageOf(Op &Var);
+  Value *newStorage(const Type *Ty, std::string Name);
+  void reverse(Region &R);
+  void reverse(Op &O);
+  Value *adjointVariable(Value *V);
+  Value *adjointOf(Value *V) { return B.load(adjointVariable(V)); }
+  void accumulate(Value *V, Value *Term);
+  void reverseIf(Op &If);
+  void reverseRecursion(Op &O);
+
+  // Recall.cpp
+  Value *recall(Value *V);
+  Level &levelOf(Value *V);
+  Builder inLevel(Level &L);
+  bool canRecompute(Op &O, Level &L);
+  bool isStillThere(Op &Load, Level &L);
+  Value *recompute(Value *V, Level &L);
+  Value *save(Value *V, Level &L);
+  Value *tape();
+
+  // Operations.cpp
+  void reverseArithmetic(Op &O);
+  void reverseAccess(Op &O);
+  void restore(Op &Store);
+  void reverseShuffle(Op &O);
+  void reverseCall(Op &O);
+
+  // Loops.cpp
+  void countTrips();
+  void reverseLoop(Op &Loop);
+  std::optional<ObjectSet> replayableState(Op &Loop);
+  Op &reverseLoopHeader(Op &Loop, ValueMap &Counters);
+  Value *inductionAt(Value *Arg, Value *Trip, Builder &At);
+  void replay(Op &Loop, Op &Backward, const ObjectSet &State,
+              const ValueMap &Counters, llvm::function_ref<void()> ReverseTrip);
+
+  // Runtime.cpp
+  bool forwardRuntime(Op &O, Pass &Into, Builder &At);
+  void forwardLaunch(Op &O, Pass &Into, Builder &At);
+  void reverseCopy(Op &O);
+  void reverseLaunch(Op &O);
+
+  Plan &P;
+  Context &Ctx;
+  /// These two know the shadows as well.
+  std::optional<PointsTo> Pointers;
+  std::optional<Effects> Memory;
+  Function &Gradient;
+  /// Where the reverse sweep is being written.
+  Builder B;
+  /// Variables for the whole function go before this.
+  Op *Prologue = nullptr;
+  Level *Innermost = nullptr;
+  ValueMap Storage;
+  Value *Tape = nullptr;
+  DenseMap<Op *, std::string> Pullbacks;
+};
+
+} // namespace cuclad
+
+#endif
