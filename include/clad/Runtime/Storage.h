@@ -12,19 +12,28 @@
 // NOLINTBEGIN(bugprone-sizeof-expression)
 
 namespace clad {
+
+/// Like std::addressof, but also for an xvalue, and in device code.
+template <class T>
+CLAD_HOST_DEVICE constexpr std::remove_reference_t<T> *address(T &&object) {
+  return __builtin_addressof(object);
+}
+
+/// Runs the destructor of `*p`. An array's elements go last to first.
+CLAD_EITHER_SIDE
+template <class T> CLAD_HOST_DEVICE void destroy(T *p) {
+  if constexpr (std::is_array_v<T>) {
+    for (size_t i = std::extent_v<T>; i-- > 0;)
+      clad::destroy(*p + i);
+  } else {
+    p->~T();
+  }
+}
+
 namespace detail {
 
 template <class T> CLAD_HOST_DEVICE void *addressOf(T &object) {
-  return bytesOf(&reinterpret_cast<const volatile char &>(object));
-}
-
-template <class T> void destroy(T &object) {
-  if constexpr (std::is_array_v<T>) {
-    for (size_t i = std::extent_v<T>; i-- > 0;)
-      detail::destroy(object[i]);
-  } else {
-    object.~T();
-  }
+  return bytesOf(clad::address(object));
 }
 
 } // namespace detail
@@ -48,7 +57,7 @@ public:
   Object &operator=(const Object &) = delete;
   ~Object() {
     if (alive)
-      detail::destroy(*get());
+      clad::destroy(get());
   }
 
   T *get() { return storage.get(); }
