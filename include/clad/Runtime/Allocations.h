@@ -38,6 +38,12 @@ struct Allocation : Extent {
   size_t lastWrite = 0;
 
   bool hostCanSee() const { return home.space != Space::Device; }
+
+  /// Adjoints count too: one may share its allocation with a primal.
+  void noteOurWrite(Stamp done) {
+    byRuntime.note(done);
+    rewritten = done;
+  }
 };
 
 class Allocations : Immovable {
@@ -85,7 +91,7 @@ public:
     const Home home = homeOf(p);
     if (home.space == Space::Pageable)
       return nullptr;
-    const Extent extent = extentOf(p);
+    const Extent extent = anyExtentOf(p);
     if (!extent.base)
       failAtSite(cudaErrorInvalidValue, "cuMemGetAddressRange", nullptr,
                  "the driver cannot tell the size of a buffer");
@@ -100,7 +106,7 @@ public:
 
   static bool isStillThere(Allocation &allocation) {
     if (allocation.suspect) {
-      const Extent now = extentOf(allocation.base);
+      const Extent now = anyExtentOf(allocation.base);
       allocation.suspect =
           now.base != allocation.base || now.bytes != allocation.bytes;
     }

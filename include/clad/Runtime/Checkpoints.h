@@ -15,17 +15,16 @@ namespace detail {
 /// fewer, so the total is least when they are within [B(s, r-2), B(s, r-1)] and
 /// [B(s-1, r-1), B(s-1, r)] (Griewank's binomial checkpointing). This returns
 /// the first such split, which is 1 as long as that is possible.
-CLAD_HOST_DEVICE inline long long binomialSplit(long long length,
-                                                long long slots) {
+CLAD_HOST_DEVICE inline size_t binomialSplit(size_t length, size_t slots) {
   // B(s, r-2), B(s, r-1) and B(s, r). Starting at r = 2 spares most calls the
   // division.
-  long long older = 1, old = slots + 1, reach = old * (slots + 2) / 2;
-  for (long long r = 3; reach < length; ++r) {
+  size_t older = 1, old = slots + 1, reach = old * (slots + 2) / 2;
+  for (size_t r = 3; reach < length; ++r) {
     older = old;
     old = reach;
     reach = reach * (slots + r) / r;
   }
-  return greater(older, length - (reach - old));
+  return greater(older, length - lesser(length, reach - old));
 }
 
 } // namespace detail
@@ -96,10 +95,10 @@ private:
     next = -1;
     if (top + 1 == Slots || t - from < 2)
       return;
-    const long long steps = detail::binomialSplit(t - from + 1LL, Slots - top);
+    const int steps = int(detail::binomialSplit(size_t(t - from) + 1, Slots - top));
     // The state at t itself is used at once.
     if (steps < t - from)
-      next = from + int(steps);
+      next = from + steps;
   }
 
   int dense; ///< Slots below this hold the trip of their own number.

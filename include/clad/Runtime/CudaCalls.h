@@ -136,22 +136,25 @@ struct Extent {
   }
 };
 
-/// The allocation around \p p; empty if the driver does not know it. Asking for
-/// the entry point spares users from linking the driver's library.
-inline Extent extentOf(const volatile void *p) {
-  using GetRange = int (*)(unsigned long long *, size_t *, unsigned long long);
-  static const GetRange getRange = [] {
-    void *entry = nullptr;
+/// Asking for an entry point spares users from linking the driver's library.
+template <class Function> Function *driverFunction(const char *name) {
+  void *entry = nullptr;
 #if CUDART_VERSION >= 12050
-    const cudaError_t code = cudaGetDriverEntryPointByVersion(
-        "cuMemGetAddressRange", &entry, 12000, cudaEnableDefault, nullptr);
+  check(cudaGetDriverEntryPointByVersion(name, &entry, 12000, cudaEnableDefault,
+                                         nullptr),
+        "looking up", name);
 #else
-    const cudaError_t code = cudaGetDriverEntryPoint(
-        "cuMemGetAddressRange", &entry, cudaEnableDefault, nullptr);
+  check(cudaGetDriverEntryPoint(name, &entry, cudaEnableDefault, nullptr),
+        "looking up", name);
 #endif
-    check(code, "looking up", "cuMemGetAddressRange");
-    return reinterpret_cast<GetRange>(entry);
-  }();
+  return reinterpret_cast<Function *>(entry);
+}
+
+/// The allocation around \p p; empty if the driver does not know it.
+inline Extent extentOf(const volatile void *p) {
+  static auto *const getRange =
+      driverFunction<int(unsigned long long *, size_t *, unsigned long long)>(
+          "cuMemGetAddressRange");
   unsigned long long base = 0;
   size_t bytes = 0;
   if (!getRange ||
@@ -178,6 +181,23 @@ inline Home homeOf(const volatile void *p) {
   if (attributes.type == cudaMemoryTypeHost && attributes.devicePointer == p)
     return {Space::Pinned, attributes.device};
   return {};
+}
+
+/// Like extentOf, but also for what cuMemGetAddressRange is not documented to
+/// know: pinned memory, and that of other devices.
+inline Extent anyExtentOf(const volatile void *p) {
+  Extent extent = extentOf(p);
+  if (extent.base || homeOf(p).space == Space::Pageable)
+    return extent;
+  enum : int { RangeStart = 11, RangeSize = 12 };
+  static auto *const getAttribute =
+      driverFunction<int(void *, int, unsigned long long)>(
+          "cuPointerGetAttribute");
+  const auto address = reinterpret_cast<unsigned long long>(p);
+  if (!getAttribute || getAttribute(&extent.base, RangeStart, address) != 0 ||
+      getAttribute(&extent.bytes, RangeSize, address) != 0)
+    return {};
+  return extent;
 }
 
 inline int deviceAttribute(cudaDeviceAttr which, int device) {

@@ -61,7 +61,7 @@ public:
 
   /// Memory on \p device, for use after what \p lane has been given so far.
   Block take(int device, size_t bytes, Lane lane, const char *purpose) {
-    const cudaMemPool_t pool = poolOf(device);
+    cudaMemPool_t pool = poolOf(device);
     const OnDevice on(pool ? lane.device : device);
     void *base = nullptr;
     checkAllocation(
@@ -127,7 +127,7 @@ public:
     size_t free = 0, total = 0;
     check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
     unsigned long long reserved = 0, used = 0;
-    if (const cudaMemPool_t pool = poolOf(device)) {
+    if (cudaMemPool_t pool = poolOf(device)) {
       check(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent,
                                     &reserved),
             "cudaMemPoolGetAttribute");

@@ -151,19 +151,16 @@ private:
     using namespace detail;
     const Stamp done = session.timeline.stamp(launch.track);
     bool hostCanSee = false;
-    auto note = [&](Allocation &allocation) {
-      allocation.byRuntime.note(done);
-      hostCanSee |= allocation.hostCanSee();
-    };
     for (const Access &read : launch.reads) {
-      if (read.before->snapshot.base)
-        read.before->snapshotUses.note(done);
-      else
-        note(*read.of);
+      const bool inPlace = !read.before->snapshot.base;
+      (inPlace ? read.of->byRuntime : read.before->snapshotUses).note(done);
+      hostCanSee |= inPlace && read.of->hostCanSee();
     }
     for (const Launched::Argument &argument : launch.arguments)
-      if (argument.adjointIn)
-        note(*argument.adjointIn);
+      if (Allocation *adjoint = argument.adjointIn) {
+        adjoint->noteOurWrite(done);
+        hostCanSee |= adjoint->hostCanSee();
+      }
     if (hostCanSee)
       session.timeline.waitOnHost(done, "running a kernel's pullback");
   }

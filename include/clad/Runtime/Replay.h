@@ -95,7 +95,7 @@ public:
     slice(steps, needs);
     if (work.empty())
       return;
-    planCheckpoints();
+    planCheckpoints(needs);
     size_t cut = 0;
     for (size_t i = 0; i < work.size(); ++i) {
       while (cut < cuts.size() && cuts[cut] <= i)
@@ -183,12 +183,12 @@ private:
     }
   }
 
-  /// What it costs to keep all that pullbacks read of a step's results.
-  static size_t denseBytes(const Step &step) {
+  /// What it costs to keep a step's results for later pullbacks.
+  static size_t denseBytes(const Step &step, const Accesses &needs) {
     size_t bytes = 0;
     for (const Access &access : step.accesses)
       if (access.after && access.after->readers > 0 &&
-          !access.after->isAvailable())
+          !access.after->isAvailable() && !isNeeded(needs, access.after))
         bytes += access.of->bytes;
     return bytes;
   }
@@ -196,11 +196,11 @@ private:
   /// A checkpoint, or cut, keeps every version that is alive between two steps.
   /// Cuts follow the binomial schedule until the rest can be kept whole. Its
   /// unit is the number of steps that cost as much to keep as one cut.
-  void planCheckpoints() {
+  void planCheckpoints(const Accesses &needs) {
     Accesses written;
     size_t dense = 0;
     for (const Step *step : work) {
-      dense += denseBytes(*step);
+      dense += denseBytes(*step, needs);
       for (const Access &access : step->accesses)
         if (access.writes)
           written.add({access.of});
@@ -210,21 +210,20 @@ private:
       cutBytes += access.of->bytes;
       held += access.of->resident ? 0 : access.of->bytes;
     }
+    // Available ones too: the next replay may need room for them all.
+    for (const Access &need : needs)
+      held += need.of->bytes;
     size_t room = snapshots.budget() - lesser(held, snapshots.budget());
-    const auto unit = greater(
-        size_t(double(cutBytes) * double(work.size()) / double(dense) + 0.5),
-        1);
+    const double stepsPerByte = double(work.size()) / double(greater(dense, 1));
+    const size_t unit = greater(size_t(stepsPerByte * double(cutBytes)), 1);
 
     cuts.clear();
     denseFrom = 0;
-    auto skip = [&] { dense -= denseBytes(*work[denseFrom++]); };
-    // One cut's worth stays free, for the versions that are needed now.
-    while (dense > room && room >= 2 * cutBytes) {
-      const size_t units = (work.size() - denseFrom + unit - 1) / unit;
-      const size_t cut =
-          denseFrom +
-          unit * size_t(binomialSplit((long long)units,
-                                      (long long)(room / cutBytes)));
+    auto skip = [&] { dense -= denseBytes(*work[denseFrom++], needs); };
+    while (dense > room && room >= cutBytes) {
+      const size_t units = (work.size() - denseFrom - 1) / unit + 1;
+      const size_t slots = room / cutBytes + 1;
+      const size_t cut = denseFrom + unit * binomialSplit(units, slots);
       if (cut >= work.size())
         break;
       while (denseFrom < cut)
@@ -277,9 +276,10 @@ private:
     ++Meter::counts().use.replayedOperations;
     const Stamp done = timeline.stamp(track);
     for (const Access &access : step.accesses) {
-      access.of->byRuntime.note(done);
       if (access.writes)
-        access.of->rewritten = done;
+        access.of->noteOurWrite(done);
+      else
+        access.of->byRuntime.note(done);
     }
   }
 

@@ -93,8 +93,7 @@ public:
     timeline.wait(track, version.taken);
     copyBytes(to.base, to.home, version.snapshot.base, version.snapshot.home,
               to.bytes, timeline.lane(track), "restoring a snapshot");
-    to.rewritten = timeline.stamp(track);
-    to.byRuntime.note(to.rewritten);
+    to.noteOurWrite(timeline.stamp(track));
     version.snapshotUses.note(to.rewritten);
   }
 

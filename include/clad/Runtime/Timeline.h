@@ -1,6 +1,6 @@
 // Orders work between streams. The user's events are not mirrored: memory
 // remembers where it was last used, and another stream that needs it waits for
-// that point. With one stream no event is ever made.
+// that point. With one stream, the only event is for new shadows.
 #pragma once
 
 #include "CudaCalls.h"

@@ -94,7 +94,7 @@ public:
     const Stamp done = timeline.stamp(track);
     for (const Side *side : {&to, &from}) {
       if (side->in)
-        side->in->byRuntime.note(done);
+        side->in->noteOurWrite(done);
       if (side->in && side->in->hostCanSee())
         timeline.waitOnHost(done, name);
     }
