@@ -95,7 +95,8 @@ private:
     next = -1;
     if (top + 1 == Slots || t - from < 2)
       return;
-    const int steps = int(detail::binomialSplit(size_t(t - from) + 1, Slots - top));
+    const int steps =
+        int(detail::binomialSplit(size_t(t - from) + 1, Slots - top));
     // The state at t itself is used at once.
     if (steps < t - from)
       next = from + steps;
