@@ -58,6 +58,9 @@ struct Arguments {
 
   bool has(Argument::Role Role) const;
   bool hasOption(const std::string &Prefix) const;
+  bool isRelocatable() const {
+    return hasOption("-fgpu-rdc") || hasOption("-fcuda-rdc");
+  }
   /// The value of the last option with this prefix, or the empty string.
   std::string valueOf(const std::string &Prefix) const;
   /// The words of the arguments that have one of these roles.

@@ -126,9 +126,13 @@ Command linkFlags(const Arguments &Args) {
   }
 
   const fs::path Folder = Cuda / (fs::exists(Cuda / "lib64") ? "lib64" : "lib");
-  return linkIfUsed(Folder,
-                    Args.SharedRuntime ? "-lcudart" : "-lcudart_static") +
-         Command{"-ldl", "-lrt", "-pthread"};
+  Command Flags =
+      linkIfUsed(Folder, Args.SharedRuntime ? "-lcudart" : "-lcudart_static");
+  // Debian packages this tool apart from Clang, and only relocatable device
+  // code needs it.
+  if (!fs::exists(besideClang("clang-linker-wrapper")) && !Args.isRelocatable())
+    Flags += quietly({"--no-offload-new-driver"});
+  return Flags + Command{"-ldl", "-lrt", "-pthread"};
 }
 
 } // namespace cuclad::driver

@@ -78,7 +78,7 @@ static bool isRealRuntime(const Argument &Next) {
 
 static const char *findObstacle(const Arguments &Args) {
   auto Count = [&](Argument::Role Role) { return Args.select({Role}).size(); };
-  if (Args.hasOption("-fgpu-rdc") || Args.hasOption("-fcuda-rdc"))
+  if (Args.isRelocatable())
     return "--cpu does not support relocatable device code";
   if (Count(Argument::Architecture) > 1)
     return "--cpu takes one --offload-arch at most";
