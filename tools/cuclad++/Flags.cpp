@@ -118,11 +118,10 @@ Command linkFlags(const Arguments &Args) {
   if (Cuda.empty())
     return {};
   if (Args.Simulated) {
-    Command Flags = linkIfUsed(libraryFolder(), "-lcucladsim");
-    // GNU ld reads all of LLVM's symbols to link against the simulator.
-    if (fs::exists(besideClang("ld.lld")) && !Args.hasOption("-fuse-ld="))
-      Flags.emplace_back("-fuse-ld=lld");
-    return Flags + Command{"-pthread"};
+    // GNU ld would read all of LLVM's symbols to check the simulator's, which
+    // takes most of a second. They were checked when it was linked.
+    return linkIfUsed(libraryFolder(), "-lcucladsim") +
+           Command{"-Wl,--allow-shlib-undefined", "-pthread"};
   }
 
   const fs::path Folder = Cuda / (fs::exists(Cuda / "lib64") ? "lib64" : "lib");
