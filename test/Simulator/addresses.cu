@@ -50,6 +50,19 @@ __device__ int descend(int depth) {
 }
 __global__ void deep(int *out) { *out = descend(1000000); }
 
+// RUN: not %run-sim %t literal 2>&1 | FileCheck %s --check-prefix=LITERAL
+// LITERAL: error: write to a constant in kernel 'scribble'
+// LITERAL-NEXT: write of 1 bytes at {{.*}}addresses.cu:[[@LINE+3]] by thread
+__global__ void scribble(int index) {
+  const char *text = "literal";
+  const_cast<char *>(text)[index] = 'L';
+}
+
+// RUN: not %run-sim %t foreign-free 2>&1 | FileCheck %s --check-prefix=FOREIGN
+// FOREIGN: error: bad free in kernel 'release'
+// FOREIGN-NEXT: addresses.cu:[[@LINE+1]] by thread
+__global__ void release(int *memory) { free(memory); }
+
 int *allocate() {
   int *memory = nullptr;
   OK(cudaMalloc(&memory, 4 * sizeof(int)));
@@ -142,6 +155,8 @@ int main(int argc, char **argv) {
       {"dynamic-shared", [] { overrun<<<1, 1, 16>>>(allocate(), 3, 4, 3); }},
       {"local", [] { overrun<<<1, 1, 16>>>(allocate(), 3, 3, 4); }},
       {"overflow", [] { deep<<<1, 1>>>(allocate()); }},
+      {"literal", [] { scribble<<<1, 1>>>(0); }},
+      {"foreign-free", [] { release<<<1, 1>>>(allocate()); }},
       {"host-access", hostAccess},
       {"double-free", doubleFree},
       {"long-copy", longCopy},

@@ -68,6 +68,24 @@ void pooled(bool waitForAllocation) {
   OK(cudaFreeAsync(memory, waitForAllocation ? first : second));
 }
 
+// RUN: not %run-sim %t late-memset 2>&1 | FileCheck %s --check-prefix=LATE
+// LATE: error: use of freed memory by cudaMemsetAsync
+// LATE-NEXT: issued at {{.*}}streams.cu:[[@LINE+5]]
+void lateMemset() {
+  int *memory = nullptr;
+  OK(cudaMallocAsync(&memory, sizeof(int), first));
+  OK(cudaStreamSynchronize(first));
+  OK(cudaMemsetAsync(memory, 0, sizeof(int), second));
+  OK(cudaFreeAsync(memory, first));
+  OK(cudaStreamSynchronize(first));
+}
+
+// RUN: not %t call-in-stream 2>&1 | FileCheck %s --check-prefix=CALLBACK
+// CALLBACK: error: cudaStreamSynchronize was called from a host function in a stream
+void callInStream() {
+  OK(cudaLaunchHostFunc(first, [](void *) { cudaStreamSynchronize(second); }, nullptr));
+}
+
 // The kernel runs first here, but nothing made the free wait for it.
 // RUN: not %run-sim %t lucky-free 2>&1 | FileCheck %s --check-prefix=FAULT
 void luckyFree() {
@@ -162,6 +180,8 @@ int main(int argc, char **argv) {
       {"read-beside-atomics", readBesideAtomics},
       {"early-free", [] { pooled(true); }},
       {"early-use", [] { pooled(false); }},
+      {"late-memset", lateMemset},
+      {"call-in-stream", callInStream},
       {"lucky-free", luckyFree},
       {"ordered", ordered},
       {"delayed", delayed},
