@@ -36,7 +36,5 @@ include(LocateClang)
 include(LocateCUDA)
 
 foreach(folder lib lib/Simulator tools/plugin tools/cuclad++ test)
-  if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()

@@ -80,8 +80,8 @@ ObjectSet PointsTo::contentsOf(const ObjectSet &Holders) const {
 }
 
 ObjectSet PointsTo::closure(ObjectSet Start) const {
-  while (Start |= contentsOf(Start)) {
-  }
+  for (bool Grew = true; Grew;)
+    Grew = Start |= contentsOf(Start);
   return Start;
 }
 

@@ -32,6 +32,8 @@ public:
 
   std::string pattern() override;
 
+  std::string identity() override { return identityOf(Decl); }
+
 private:
   std::string arguments(unsigned From) const;
 
@@ -42,6 +44,13 @@ private:
 };
 
 } // namespace
+
+std::string identityOf(const FunctionDecl *Decl) {
+  std::string Text;
+  llvm::raw_string_ostream OS(Text);
+  Decl->getNameForDiagnostic(OS, Decl->getASTContext().getPrintingPolicy(), /*Qualified=*/true);
+  return Text + ": " + Decl->getType().getCanonicalType().getAsString();
+}
 
 static std::string moved(const Parameter &P, unsigned Index) {
   return "static_cast<" +
@@ -175,7 +184,10 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
   const auto *Method = dyn_cast<CXXMethodDecl>(Decl);
   C.Name = Method && Method->getParent()->isLambda() ? "lambda"
                                                      : Decl->getNameAsString();
+  C.IsKernel = Decl->hasAttr<CUDAGlobalAttr>();
   C.IsSystem = isSystem(Decl);
+  C.IsOverloaded = Decl->isTemplateInstantiation() || Decl->isOverloadedOperator() ||
+                   !Decl->getDeclContext()->getRedeclContext()->lookup(Decl->getDeclName()).isSingleResult();
   C.IsSink = (C.IsSystem || Decl->isNoReturn()) && isSink(Decl);
   C.IsNonDifferentiable = isNonDifferentiable(Decl);
   C.IsConstructor = isa<CXXConstructorDecl>(Decl);

@@ -62,6 +62,9 @@ private:
   const Symbol *DynamicShared = nullptr;
 };
 
+/// See Callee::identity.
+std::string identityOf(const FunctionDecl *Decl);
+
 /// The name of \p D if it is a plain identifier, else empty.
 inline StringRef identifierOf(const NamedDecl *D) {
   return D->getIdentifier() ? D->getName() : "";

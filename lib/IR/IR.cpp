@@ -2,6 +2,11 @@
 
 #include "IR/IR.h"
 
+#include "IR/Request.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
+
 using namespace cuclad;
 
 Op *Value::from(Opcode Code) const {
@@ -223,6 +228,14 @@ StringRef cuclad::nameOf(Opcode Code) {
 #include "IR/Opcodes.def"
   };
   return Names[static_cast<int>(Code)];
+}
+
+const Type *cuclad::adjointType(Context &Ctx, const Type *Ty) {
+  return Ctx.pointerTo(Ty->isPointer() ? Ty->Element : Ty);
+}
+
+std::string cuclad::fingerprint(StringRef Text) {
+  return llvm::utohexstr(llvm::xxh3_64bits(Text) >> 24, /*LowerCase=*/true);
 }
 
 std::string cuclad::escapePattern(StringRef Text) {

@@ -130,6 +130,8 @@ public:
   virtual Function *body() = 0;
   /// The pattern of a call; for a kernel, its name.
   virtual std::string pattern() = 0;
+  /// Tells it from its namesakes, alike in the host's and the device's compile.
+  virtual std::string identity() { return Name; }
 
   /// For messages.
   std::string Name;
@@ -145,7 +147,10 @@ public:
   llvm::SetVector<const Symbol *> Globals, WrittenGlobals;
   /// It leads to code of the user's that cannot be seen.
   bool CallsUnknown = false;
+  bool IsKernel = false;
   bool IsSystem = false;
+  /// Its name, or its template's, may stand for other functions too.
+  bool IsOverloaded = false;
   /// Prints, checks or aborts: nothing that it is given comes back.
   bool IsSink = false;
   bool IsNonDifferentiable = false;
@@ -344,6 +349,8 @@ bool isVisibleIn(const Value *V, const Region *R);
 /// Whether \p O may run even where the original would not have.
 bool isSpeculatable(const Op &O);
 StringRef nameOf(Opcode Code);
+/// The type of the adjoint parameter for a parameter of type \p Ty.
+const Type *adjointType(Context &Ctx, const Type *Ty);
 
 /// \p Text as a string literal.
 std::string quote(StringRef Text);

@@ -44,6 +44,9 @@ uint64_t Type::countScalars() const {
     return Count * Element->countScalars();
   if (!isRecord())
     return 1;
+  // Which member is live is not known, so each byte counts.
+  if (IsUnion && Fields.size() > 1)
+    return Size;
   uint64_t Total = 0;
   for (const Field &F : Fields)
     Total += F.Ty->countScalars();

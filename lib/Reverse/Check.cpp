@@ -1,5 +1,6 @@
 //===- Check.cpp - Refusing what would come out wrong ---------------------===//
 
+#include "Analysis/Effects.h"
 #include "Reverse/Plan.h"
 
 using namespace cuclad;
@@ -286,7 +287,41 @@ void Checker::operation(Op &O) {
   }
 }
 
+/// A gradient starts from the result, or from the adjoint of what is written.
+static void checkSeeds(Plan &P) {
+  ObjectSet Written;
+  for (const Effects::Access &Write : Effects(P.F, P.Pointers, false).Writes)
+    Written |= Write.Objects;
+  bool HasSeed = llvm::any_of(P.F.Body->yield().operands(), [](Value *V) {
+    return V->Ty->isReal() || V->Ty->isInt();
+  });
+  for (unsigned I : Written) {
+    const Object &Each = P.Pointers.Objects[I];
+    if (!P.Active.isRequested(Each))
+      continue;
+    HasSeed = true;
+    if (P.F.Passings[Each.Root->Index] == Passing::Copy && Each.Root->Ty->Element->HasDestructor)
+      return P.refuse(P.F.Where, "cannot differentiate a function that changes '" + Each.name() + "', an object that it takes by value",
+                      "take it by reference, or change a copy");
+  }
+  if (!HasSeed)
+    P.refuse(P.F.Where, "there is nothing to seed: '" + P.F.Name + "' returns no number, and writes to none of the requested parameters",
+             "request the parameter that receives the result too");
+}
+
 void cuclad::checkDifferentiable(Plan &P) {
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
+  if (P.Result.Problems.empty() && P.Request.TheKind != ReverseRequest::KernelPullback)
+    checkSeeds(P);
+}
+
+void cuclad::checkRepeatable(Function &Pullback, std::vector<Problem> &Problems) {
+  walk(*Pullback.Body, [&](Op &O) {
+    bool IsOpaque = O.is(Opcode::Call) && (O.IsOmitted || O.Effects == Effect::Opaque);
+    if (IsOpaque || (O.is(Opcode::Atomic) && O.hasUsedResult()))
+      Problems.push_back({O.Where,
+                          "cannot repeat '" + (IsOpaque ? O.Target->Name : O.Text) + "' in the kernel's pullback, which needs its outcome",
+                          "have an earlier kernel store that outcome in a buffer, or request the gradient of this kernel itself"});
+  });
 }

@@ -48,7 +48,7 @@ Term select(Term Test, Term Then, Term Else) {
 template <class... More> Term call(StringRef Name, Term First, More... Rest) {
   const Type *Ty = First.V->Ty;
   StringRef Suffix = Ty->Size == 4 ? "f" : Ty->Size == 8 ? "" : "l";
-  return {First.B, First.B->math((Name + (Name.starts_with("clad") ? "" : Suffix)).str(),
+  return {First.B, First.B->math(Name.str().append(Name.starts_with("clad") ? "" : Suffix),
                                  {First.V, Term(Rest).like(First)...}, Ty)};
 }
 

@@ -79,7 +79,7 @@ void Shadower::addParameters() {
     if (P.Request.Requested[Param->Index])
       Adjoint = P.F.addParam(
           {"_d_" + Param->Name,
-           Ctx.pointerTo(Param->Ty->isPointer() ? Param->Ty->Element : Param->Ty)});
+adjointType(Ctx, Param->Ty)});
     P.Adjoints.push_back(Adjoint);
   }
   if (P.Request.isKernel())

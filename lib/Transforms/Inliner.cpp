@@ -141,7 +141,7 @@ class Relocator {
 public:
   Relocator(Context &Ctx, Op &Call)
       : Ctx(Ctx), Where(Call.Where), Hides(Call.Target->IsSystem),
-        Site(Ctx.newCallSite({Call.Where, Call.Target->Name})) {}
+        Site(Ctx.newCallSite({Call.Where, Call.Target->Name, Call.Target->IsKernel})) {}
 
   Location operator()(Location Old) {
     if (!Old.InlinedAt)
@@ -266,6 +266,15 @@ void Inliner::inlineRecursively(Op &Call, Function &Body) {
   replaceCall(Call, Entry.Results);
 }
 
+void Inliner::inlineNow(Op &Call) {
+  summarize(*Call.Target);
+  Facts &Own = Known[Call.Target];
+  if (Own.IsRecursive)
+    inlineRecursively(Call, *Own.Body);
+  else
+    inlineCall(Call, *Own.Body);
+}
+
 bool Inliner::run(Function &F, Side Where,
                   llvm::function_ref<bool(Op &)> Wanted) {
   unsigned Size = sizeOf(F);
@@ -293,10 +302,7 @@ bool Inliner::run(Function &F, Side Where,
                       " operations");
       return false;
     }
-    if (Own.IsRecursive)
-      inlineRecursively(*Call, *Own.Body);
-    else
-      inlineCall(*Call, *Own.Body);
+    inlineNow(*Call);
   }
   return !Chosen.empty();
 }

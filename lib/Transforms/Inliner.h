@@ -18,6 +18,9 @@ public:
   /// a Recursion. Returns whether there were any.
   bool run(Function &F, Side Where, llvm::function_ref<bool(Op &)> Wanted);
 
+  /// Inlines \p Call whatever its callee is, which must have a body.
+  void inlineNow(Op &Call);
+
   /// Fills in what \p Target and its callees do.
   void summarize(Callee &Target);
 

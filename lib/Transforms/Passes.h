@@ -7,6 +7,8 @@
 
 namespace cuclad {
 
+class Inliner;
+
 /// Replaces Scope and Exit by flags, so that every region has one exit.
 void structureExits(Function &F);
 
@@ -33,6 +35,12 @@ void normalize(Function &F);
 /// hold pointers, or run on a device. Returns whether it found any.
 bool expandCopies(Function &F, Side Where);
 
+/// Appends to each launch the device variables that change during \p F.
+void passSymbolsToLaunches(Function &F, Inliner &Calls);
+SmallVector<const Symbol *> symbolsOf(Op &Launch);
+/// Makes a kernel reach those variables through the parameters in \p Bound.
+void bindSymbols(Function &F, const DenseMap<const Symbol *, Value *> &Bound);
+
 /// Moves loop tests that have effects into their bodies. From here on a test
 /// only reads, and nothing outside it uses its values.
 void purifyLoopTests(Function &F);
@@ -47,6 +55,12 @@ void formUpdates(Function &F);
 /// early, as it will still be there for the reverse sweep. For the same reason
 /// it takes such threads out of the masks of warp operations.
 void convergeBarriers(Function &F);
+
+/// Turns each Accumulate and Take into the cheapest form that its Sharing
+/// allows, and tells \p Report which. With \p Disjoint, the parameters are known
+/// to point to different buffers.
+void lowerAccumulation(Function &F, bool Disjoint,
+                       llvm::function_ref<void(const Op &, Sharing)> Report);
 
 /// Moves each Push up to the value that it saves, as far as order allows.
 void hoistPushes(Function &F);

@@ -139,7 +139,7 @@ void Promoter::consider(Op &Var) {
   for (auto [User, Offset] : Accesses)
     SlotOf[User] = Made[Offset];
   // By offset, so that the order of carried values is that of the fields.
-  llvm::stable_sort(Accesses, [](Access A, Access B) { return A.Offset < B.Offset; });
+  llvm::sort(Accesses, [](Access A, Access B) { return A.Offset < B.Offset; });
   for (auto [User, Offset] : Accesses)
     if (!User->is(Opcode::Load))
       for (Region *R = User->Parent; R != Var.Parent; R = R->parent())

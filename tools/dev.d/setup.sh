@@ -105,7 +105,8 @@ $output"
 configure() {
   [[ $(uname -s) == Linux ]] || die "cuclad needs Linux; on Windows, use WSL 2"
   require_packages "clang-$llvm_major" "libclang-$llvm_major-dev" \
-    "llvm-$llvm_major-dev" "llvm-$llvm_major-tools" cmake ninja-build ccache \
+    "clang-tools-$llvm_major" "llvm-$llvm_major-dev" "llvm-$llvm_major-tools" \
+    cmake ninja-build ccache \
     libboost-context-dev libzstd-dev zlib1g-dev python3
   [[ -x $llvm/bin/clang++ ]] || die "there is no $llvm/bin/clang++"
 

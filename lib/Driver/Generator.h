@@ -1,0 +1,63 @@
+//===- Generator.h - The text that answers a request ------------*- C++ -*-===//
+
+#ifndef CUCLAD_DRIVER_GENERATOR_H
+#define CUCLAD_DRIVER_GENERATOR_H
+
+#include "Driver/Pipeline.h"
+#include "IR/Request.h"
+
+#include "llvm/ADT/StringSet.h"
+
+namespace cuclad {
+
+struct GeneratorOptions {
+  /// Which of CUDA's passes this is. Plain C++ counts as the host's.
+  Side Compiling = Side::Host;
+  /// The device's pass has accepted the kernels, and its view is what counts.
+  bool KernelsAreCompiled = false;
+  bool FindsOwners = true, Reduces = true, Checkpoints = true;
+};
+
+struct Answer {
+  /// What this pass compiles, and what a user is shown.
+  std::string Compiled, Shown;
+  std::vector<Problem> Problems;
+};
+
+class Generator : private Surroundings {
+public:
+  Generator(Context &Ctx, const GeneratorOptions &Options, Reporter &Reports)
+      : Ctx(Ctx), Options(Options), Reports(Reports) {}
+
+  Answer answer(const Request &R);
+
+private:
+  // Generator.cpp
+  std::string describe(Location Where) override { return Reports.describe(Where); }
+  void remark(Location Where, bool Missed, std::string Message) override;
+  ReverseRequest requestFor(ReverseRequest::Kind Kind, ArrayRef<bool> Requested) const;
+  void answerFunction(const Request &R);
+  std::string defineDeclared(const Request &R, const std::string &Space);
+  std::string defineEntry(const Request &R, const std::string &Space, const std::string &Function);
+
+  // Kernels.cpp
+  std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) override;
+  void answerKernel(const Request &R);
+  void addKernel(const std::string &Name, Function &Wrapper, unsigned LaunchBound,
+                 ReverseRequest Request, const BoundSymbols &Bound);
+
+  Context &Ctx;
+  GeneratorOptions Options;
+  Reporter &Reports;
+  Inliner Calls;
+
+  /// These two are of the request in hand.
+  Answer Out;
+  std::map<std::string, std::string> Pullbacks;
+  llvm::StringSet<> Defined;
+  bool IsQuiet = false;
+};
+
+} // namespace cuclad
+
+#endif

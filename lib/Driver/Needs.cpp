@@ -1,0 +1,69 @@
+//===- Needs.cpp - What a kernel's launcher is told -----------------------===//
+
+#include "Driver/Needs.h"
+
+#include "Analysis/Effects.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace cuclad;
+
+/// The reverse of a recursion has larger frames than the default stack expects.
+static constexpr unsigned RecursionStackBytes = 4096;
+
+uint64_t LauncherNeeds::maskOfWrites(Function &F) const {
+  PointsTo Pointers(F);
+  Effects Memory(F, Pointers, /*Disjoint=*/true);
+  ObjectSet Written;
+  for (const Effects::Access &Write : Memory.Writes)
+    Written |= Write.Objects;
+  uint64_t Mask = 0;
+  for (auto [Bit, Index] : llvm::enumerate(Buffers))
+    Mask |= uint64_t(Pointers.of(F.Params[Index]).intersects(Written)) << Bit % 64;
+  return Mask;
+}
+
+LauncherNeeds::LauncherNeeds(Function &Primal) {
+  for (Value *Param : Primal.Params)
+    if (Param->Ty->isPointer())
+      Buffers.push_back(Param->Index);
+  Writes = maskOfWrites(Primal);
+  HasSideEffects = anyOp(*Primal.Body, [](Op &O) {
+    return (O.is(Opcode::Call, Opcode::Verbatim) && O.Effects == Effect::Opaque) ||
+           (O.is(Opcode::Atomic) && O.hasUsedResult()) ||
+           (O.is(Opcode::Load) && O.result()->Ty->isPointer() && !baseOf(O.operand(0))->from(Opcode::Var));
+  });
+}
+
+void LauncherNeeds::addVariant(const Reversed &Variant, bool IsFast) {
+  Function &F = *Variant.Gradient;
+  int Slot = IsFast ? 0 : 1;
+  for (auto [Bit, Index] : llvm::enumerate(Buffers))
+    Reads[Slot] |= uint64_t(!F.Params[Index]->Users.empty()) << Bit % 64;
+  Clobbers[Slot] = maskOfWrites(F);
+  UsesTape[Slot] = anyOp(*F.Body, [](Op &O) { return O.is(Opcode::Push); });
+  Recurses |= anyOp(*F.Body, [](Op &O) { return O.is(Opcode::Recursion); });
+  if (IsFast)
+    Common.UnitDimensions = Variant.Needs.UnitDimensions;
+  Common.ExtraSharedBytes = std::max(Common.ExtraSharedBytes, Variant.Needs.ExtraSharedBytes);
+  Common.ShadowsDynamicShared |= Variant.Needs.ShadowsDynamicShared;
+}
+
+std::string LauncherNeeds::str() const {
+  return llvm::formatv("{{{0:x}, {{{1:x}, {2:x}}, {{{3:x}, {4:x}}, {5:x}, {6}, {7}, {{{8}, {9}}, {10}, {11}}",
+                       Writes, Reads[0], Reads[1], Clobbers[0], Clobbers[1], Common.UnitDimensions,
+                       Common.ExtraSharedBytes, Common.ShadowsDynamicShared, UsesTape[0], UsesTape[1],
+                       HasSideEffects, Recurses ? RecursionStackBytes : 0);
+}
+
+bool cuclad::mayRestrict(Function &Kernel) {
+  return !anyOp(*Kernel.Body, [](Op &O) {
+    if (O.is(Opcode::Load))
+      return O.result()->Ty->isPointer() || O.operand(0)->Ty->PointsToVolatile;
+    if (O.is(Opcode::Global))
+      return O.Sym->Where == Space::Device && !O.Sym->IsConst;
+    if (O.is(Opcode::Call))
+      return O.Effects == Effect::Opaque && !O.Target->IsSink;
+    return O.is(Opcode::Barrier, Opcode::WarpBarrier, Opcode::Fence);
+  });
+}

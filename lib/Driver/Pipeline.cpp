@@ -1,0 +1,149 @@
+//===- Pipeline.cpp - The order of the passes -----------------------------===//
+
+#include "Driver/Pipeline.h"
+
+#include "Analysis/Activity.h"
+#include "Transforms/Passes.h"
+
+using namespace cuclad;
+
+static void callFromWrapper(Builder &B, Callee &Target, ArrayRef<Value *> Arguments) {
+  Region &Body = *Target.body()->Body;
+  ArrayRef<Value *> Returned = Body.yield().operands();
+  Op &Call = B.create(Opcode::Call, Arguments, Returned.empty() ? nullptr : Returned[0]->Ty);
+  Call.Target = &Target;
+  for (Value *V : Call.Results)
+    B.Before->addOperand(V);
+}
+
+Function &cuclad::wrapFunction(Context &Ctx, Callee &Target, Location Where) {
+  Function &F = Ctx.newFunction(Target.Name, Where);
+  Builder B(Ctx, F.Body->yield());
+  SmallVector<Value *> Arguments;
+  for (const Parameter &P : Target.Parameters) {
+    Value *V = F.addParam(P);
+    // The caller will destroy its own object, so that one must be used.
+    if (P.How == Passing::Copy && !P.Ty->Element->HasDestructor)
+      B.copyObject(Arguments.emplace_back(B.var(P.Ty->Element, P.Name)), V);
+    else
+      Arguments.push_back(V);
+  }
+  callFromWrapper(B, Target, Arguments);
+  return F;
+}
+
+/// `p_x` for the scalar at `&p.x`.
+static std::string nameOfScalar(Value *Address) {
+  Op *Step = Address->producer();
+  if (!Step->isAddressStep())
+    return Address->Name;
+  std::string Name = nameOfScalar(Step->operand(0)), Part;
+  if (Step->is(Opcode::Member))
+    Part = Step->operand(0)->Ty->Element->Fields[Step->Imm].Name;
+  else if (Step->is(Opcode::Offset))
+    Part = std::to_string(Step->operand(1)->Int);
+  return Part.empty() ? Name : Name + "_" + Part;
+}
+
+Function &cuclad::wrapKernel(Context &Ctx, Callee &Target, Location Where) {
+  Function &F = Ctx.newFunction(Target.Name, Where);
+  Builder B(Ctx, F.Body->yield());
+  SmallVector<Value *> Arguments;
+  for (const Parameter &P : Target.Parameters) {
+    if (P.How != Passing::Copy) {
+      Arguments.push_back(F.addParam(P));
+      continue;
+    }
+    B.forEachScalar(Arguments.emplace_back(B.var(P.Ty->Element, P.Name)), [&](ArrayRef<Value *> At) {
+      B.store(At[0], F.addParam({nameOfScalar(At[0]), At[0]->Ty->Element}));
+    });
+  }
+  callFromWrapper(B, Target, Arguments);
+  return F;
+}
+
+/// Whether \p Call may hand on, or put away, a pointer to active data.
+static bool movesActivePointers(Op &Call, const PointsTo &Pointers, const Activity &Active) {
+  ObjectSet Moved;
+  for (Value *V : Call.Results)
+    Moved |= Pointers.of(V);
+  for (Value *V : Call.operands())
+    if (V->Ty->isPointer() && !V->Ty->PointsToConst && V->Ty->Element->holdsPointers() && mayReachReals(V))
+      Moved |= Pointers.of(V);
+  return !Active.active(Pointers.closure(Moved)).empty();
+}
+
+/// Inlines one level of calls. Returns whether there were any.
+static bool inlineActiveCalls(Function &F, Inliner &Calls, const ReverseRequest &Request) {
+  for (Op *Call : collect(*F.Body, Opcode::Call)) {
+    Calls.summarize(*Call->Target);
+    Call->Effects = Call->Target->Effects;
+  }
+  PointsTo Pointers(F);
+  Activity Active(F, Pointers, Request.Requested);
+  return Calls.run(F, Request.side(), [&](Op &Call) {
+    return Active.hasAdjoint(Call) || movesActivePointers(Call, Pointers, Active);
+  });
+}
+
+static void run(StringRef Name, void (&Pass)(Function &), Function &F) {
+  Pass(F);
+  verify(F, Name);
+}
+
+void cuclad::preparePrimal(Function &F, Inliner &Calls, const ReverseRequest &Request,
+                           const BoundSymbols &Bound) {
+  Calls.inlineNow(*collect(*F.Body, Opcode::Call)[0]);
+  // Each round may show new pointers, and so new calls that matter.
+  for (bool Changed = true; Changed;) {
+    run("inlining", repairScopes, F);
+    bindSymbols(F, Bound);
+    run("normalising", normalize, F);
+    if (Request.side() == Side::Host)
+      passSymbolsToLaunches(F, Calls);
+    Changed = expandCopies(F, Request.side());
+    Changed |= inlineActiveCalls(F, Calls, Request);
+  }
+  run("purifying loop tests", purifyLoopTests, F);
+  // Before the barriers, whose loops must be seen to have uniform bounds.
+  run("hoisting invariants", hoistInvariants, F);
+  run("forming updates", formUpdates, F);
+  if (Request.isKernel())
+    run("converging barriers", convergeBarriers, F);
+}
+
+static std::string describeStrategy(Sharing How) {
+  switch (How) {
+  case Sharing::Nobody:
+    return "a plain add, as no other thread touches its address";
+  case Sharing::Grid:
+    return "a sum over the block and one atomic, as all threads share its address";
+  case Sharing::Warp:
+    return "a sum over the warp and one atomic, as a warp's threads share its address";
+  default:
+    return "an atomic, as other threads may touch its address";
+  }
+}
+
+Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
+                               Surroundings &Outside) {
+  Reversed Result = reverse(Primal, Request, Outside);
+  if (!Result.Gradient)
+    return Result;
+  Function &F = *Result.Gradient;
+  run("reversing", repairScopes, F);
+  // Only now is it known which of the forward sweep's values are needed.
+  run("normalising the gradient", normalize, F);
+  if (Request.TheKind == ReverseRequest::KernelPullback)
+    checkRepeatable(F, Result.Problems);
+
+  lowerAccumulation(F, Request.IsFast, [&](const Op &O, Sharing How) {
+    if (Request.side() == Side::Device && (How == Sharing::Grid || !baseOf(O.operand(0))->from(Opcode::Var)))
+      Outside.remark(O.Where, How >= Sharing::Anyone, "this read's adjoint is " + describeStrategy(How));
+  });
+  run("lowering accumulation", normalize, F);
+  run("hoisting pushes", hoistPushes, F);
+  if (!Result.Problems.empty())
+    Result.Gradient = nullptr;
+  return Result;
+}

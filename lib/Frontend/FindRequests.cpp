@@ -1,0 +1,158 @@
+//===- FindRequests.cpp - Finding the calls of clad::gradient -------------===//
+
+#include "Frontend/Diagnostics.h"
+#include "Frontend/Requests.h"
+
+#include "clang/AST/Attr.h"
+#include "clang/AST/DeclFriend.h"
+#include "clang/AST/ExprCXX.h"
+#include "clang/Sema/Sema.h"
+
+namespace cuclad {
+
+static bool isRequest(const CallExpr *Call) {
+  const FunctionDecl *Called = Call->getDirectCallee();
+  if (!Called || identifierOf(Called) != "gradient" || Call->getNumArgs() != 3)
+    return false;
+  const auto *Space = dyn_cast<NamespaceDecl>(Called->getDeclContext());
+  return Space && Space->getName() == "clad" && isa<CXXDefaultArgExpr>(Call->getArg(2)) &&
+         !Call->isInstantiationDependent() && !Call->containsErrors();
+}
+
+static const FunctionDecl *callOperatorOf(const CXXRecordDecl *Class) {
+  DeclarationName Name = Class->getASTContext().DeclarationNames.getCXXOperatorName(OO_Call);
+  for (const NamedDecl *Member : Class->lookup(Name))
+    return dyn_cast<FunctionDecl>(Member->getUnderlyingDecl());
+  return nullptr;
+}
+
+/// The function that \p E is sure to name, or null.
+static const FunctionDecl *targetOf(const Expr *E) {
+  QualType T = E->getType();
+  if (const CXXRecordDecl *Class = (T->isPointerType() ? T->getPointeeType() : T)->getAsCXXRecordDecl())
+    return callOperatorOf(Class);
+  E = E->IgnoreParenCasts();
+  if (const auto *Unary = dyn_cast<UnaryOperator>(E))
+    return targetOf(Unary->getSubExpr());
+  const auto *Reference = dyn_cast<DeclRefExpr>(E);
+  if (!Reference)
+    return nullptr;
+  const auto *Var = dyn_cast<VarDecl>(Reference->getDecl());
+  if (Var && !isa<ParmVarDecl>(Var) && Var->getInit() &&
+      (Var->getType().isConstQualified() || Var->getType()->isFunctionReferenceType()))
+    return targetOf(Var->getInit());
+  return dyn_cast<FunctionDecl>(Reference->getDecl());
+}
+
+template <class Attribute> static bool isWritten(const FunctionDecl *F) {
+  return F->hasAttr<Attribute>() && !F->getAttr<Attribute>()->isImplicit();
+}
+
+/// Whether \p F may run on the host, and whether on a device. A lambda that
+/// does not say runs where the function around it does.
+static std::pair<bool, bool> sidesOf(const FunctionDecl *F) {
+  while (F && isLambdaCallOperator(F) && !isWritten<CUDADeviceAttr>(F))
+    F = dyn_cast_or_null<FunctionDecl>(F->getParent()->getParent());
+  if (!F)
+    return {true, false};
+  bool OnDevice = F->hasAttr<CUDAGlobalAttr>() || isWritten<CUDADeviceAttr>(F);
+  return {!OnDevice || isWritten<CUDAHostAttr>(F), OnDevice};
+}
+
+FoundRequest &RequestFinder::findOrAdd(const FunctionDecl *Target, const CallExpr *Call,
+                                       const std::string &Selection) {
+  std::string Key = identityOf(Target) + Selection;
+  std::string Entry = "_clad_" + fingerprint(Key);
+  for (FoundRequest &Known : Found) {
+    if (declaresSameEntity(Known.Target, Target) && Known.Selection == Selection)
+      return Known;
+    // The lambdas of two instances of a template print alike.
+    if (Known.Entry == Entry)
+      Entry = "_clad_" + fingerprint(Entry);
+  }
+  return Found.emplace_back(FoundRequest{Target, Call, Selection, Entry});
+}
+
+void RequestFinder::visit(CallExpr *Call, const FunctionDecl *Within) {
+  ASTContext &AST = S.getASTContext();
+  QualType Pointer = Call->getArg(2)->getType();
+  SourceLocation Loc = Call->getBeginLoc();
+  // Whatever happens, the call is not looked at again.
+  Call->setArg(2, new (AST) ImplicitValueInitExpr(Pointer));
+
+  const FunctionDecl *Target = targetOf(Call->getArg(0));
+  if (!Target)
+    return reportError(AST, Call->getArg(0)->getExprLoc(),
+                       "clad::gradient must be given the function itself, not a pointer that may change");
+  std::optional<std::string> Selection = Call->getArg(1)->tryEvaluateString(AST);
+  if (!Selection)
+    return reportError(AST, Call->getArg(1)->getExprLoc(),
+                       "the parameters of clad::gradient must be named by a constant string");
+  // A functor's operator has not been instantiated yet.
+  S.MarkFunctionReferenced(Loc, const_cast<FunctionDecl *>(Target));
+
+  FoundRequest &Own = findOrAdd(Target, Call, *Selection);
+  auto [OnHost, OnDevice] = sidesOf(Within);
+  Own.OnHost |= OnHost;
+  Own.OnDevice |= OnDevice && Target->hasAttr<CUDADeviceAttr>();
+  if (!OnHost && Target->hasAttr<CUDAGlobalAttr>())
+    return reportError(AST, Loc, "the gradient of a kernel must be requested in host code");
+
+  // Code generation pairs this with the definition by their mangled name.
+  auto *Entry = FunctionDecl::Create(AST, AST.getTranslationUnitDecl(), Loc, Loc, &AST.Idents.get(Own.Entry),
+                                     Pointer->getPointeeType(), nullptr, SC_Static);
+  auto *Reference = DeclRefExpr::Create(AST, {}, {}, Entry, false, Loc, Entry->getType(), VK_LValue);
+  Call->setArg(2, ImplicitCastExpr::Create(AST, Pointer, CK_FunctionToPointerDecay, Reference, nullptr,
+                                           VK_PRValue, {}));
+}
+
+void RequestFinder::search(Stmt *Root, const FunctionDecl *Within) {
+  // Not by recursion, as expressions can be very deep.
+  for (std::deque<Stmt *> Work = {Root}; !Work.empty(); Work.pop_front()) {
+    Stmt *Next = Work.front();
+    if (!Next)
+      continue;
+    if (auto *Lambda = dyn_cast<LambdaExpr>(Next)) {
+      llvm::append_range(Work, Lambda->capture_inits());
+      search(Lambda->getCallOperator());
+      continue;
+    }
+    if (auto *Call = dyn_cast<CallExpr>(Next); Call && isRequest(Call))
+      visit(Call, Within);
+    else if (auto *Member = dyn_cast<CXXDefaultInitExpr>(Next))
+      Work.push_back(Member->getExpr());
+    else if (auto *Argument = dyn_cast<CXXDefaultArgExpr>(Next))
+      Work.push_back(Argument->getExpr());
+    else if (auto *Group = dyn_cast<DeclStmt>(Next))
+      for (Decl *D : Group->decls())
+        if (isa<CXXRecordDecl>(D))
+          search(D);
+    llvm::append_range(Work, Next->children());
+    // Implicit constructors are never handed to a consumer.
+    if (auto *Construct = dyn_cast<CXXConstructExpr>(Next); Construct && !Construct->getConstructor()->isUserProvided())
+      for (CXXCtorInitializer *Init : Construct->getConstructor()->inits())
+        Work.push_back(Init->getInit());
+  }
+}
+
+void RequestFinder::search(Decl *D) {
+  if (!D || D->isTemplated() || D->isInvalidDecl())
+    return;
+  if (auto *F = dyn_cast<FunctionDecl>(D)) {
+    if (!F->doesThisDeclarationHaveABody())
+      return;
+    if (auto *Constructor = dyn_cast<CXXConstructorDecl>(F))
+      for (CXXCtorInitializer *Init : Constructor->inits())
+        search(Init->getInit(), F);
+    search(F->getBody(), F);
+  } else if (auto *Var = dyn_cast<VarDecl>(D)) {
+    search(Var->getInit(), nullptr);
+  } else if (auto *Friend = dyn_cast<FriendDecl>(D)) {
+    search(Friend->getFriendDecl());
+  } else if (auto *Scope = dyn_cast<DeclContext>(D)) {
+    for (Decl *Member : Scope->decls())
+      search(Member);
+  }
+}
+
+} // namespace cuclad
