@@ -22,7 +22,8 @@ bool Activity::isRequested(const Object &O) const {
 /// Integers carry derivatives only where nothing else lives: the counts and
 /// tags in a record of reals are not meant to.
 bool Activity::carries(const Type *Ty, const Object &In) const {
-  if (Ty->isInt() && (In.TheKind == Object::Local || In.TheKind == Object::Argument))
+  if (Ty->isInt() &&
+      (In.TheKind == Object::Local || In.TheKind == Object::Argument))
     return In.Root->Ty->Element->innermost() == Ty && !Ty->isRaw();
   return Ty->isReal();
 }
@@ -74,7 +75,8 @@ void Activity::use(const ObjectSet &Objects, const Op &At) {
 }
 
 static bool isNumber(const Value *V) {
-  return !V->isLiteral() && (V->Ty->isReal() || (V->Ty->isInt() && !V->Ty->IsEnum));
+  return !V->isLiteral() &&
+         (V->Ty->isReal() || (V->Ty->isInt() && !V->Ty->IsEnum));
 }
 
 void Activity::vary(Value *V) {
@@ -110,8 +112,9 @@ bool Activity::hasUsefulOutput(const Op &O) const {
   ObjectSet Written = Pointers.touchedBy(O, true, true);
   // What is put away elsewhere is an error only once something takes it out.
   Written.reset(PointsTo::Elsewhere);
-  return llvm::any_of(O.Results,
-                      [&](Value *V) { return V->Ty->isReal() && Useful.contains(V); }) ||
+  return llvm::any_of(
+             O.Results,
+             [&](Value *V) { return V->Ty->isReal() && Useful.contains(V); }) ||
          !useful(Written, &O).empty();
 }
 
@@ -121,7 +124,8 @@ static bool stopsDerivatives(const Op &O) {
 
 static bool copiesReals(const Op &O) {
   const Type *Element = tracedElementType(O.operand(0));
-  const Type *Source = O.is(Opcode::Copy) ? tracedElementType(O.operand(O.Imm)) : Element;
+  const Type *Source =
+      O.is(Opcode::Copy) ? tracedElementType(O.operand(O.Imm)) : Element;
   return !Element || !Source || Element->holdsReals() || Source->holdsReals();
 }
 

@@ -30,7 +30,8 @@ public:
   }
   bool isRequested(const Object &O) const;
 
-  /// Those of \p Objects that are varied when \p At runs, or ever if it is null.
+  /// Those of \p Objects that are varied when \p At runs, or ever if it is
+  /// null.
   ObjectSet varied(const ObjectSet &Objects, const Op *At = nullptr) const;
   ObjectSet active(const ObjectSet &Objects, const Op *At = nullptr) const;
 

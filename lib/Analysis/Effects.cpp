@@ -23,7 +23,8 @@ Effects::Effects(Function &F, const PointsTo &Pointers, bool Disjoint)
       Reads.push_back(readOf(O));
     if (O.is(Opcode::Store, Opcode::Update, Opcode::Atomic, Opcode::Accumulate,
              Opcode::Take))
-      Writes.push_back({&O, Pointers.of(O.operand(0)), O.operand(0)->Ty->Element});
+      Writes.push_back(
+          {&O, Pointers.of(O.operand(0)), O.operand(0)->Ty->Element});
     else if (O.is(Opcode::Copy, Opcode::Fill))
       Writes.push_back({&O, Pointers.of(O.operand(0)), nullptr});
     else if (O.is(Opcode::Call, Opcode::Launch))

@@ -12,7 +12,8 @@ static constexpr int64_t Unbounded = int64_t(1) << 30;
 
 Value *cuclad::stripIndexCasts(Value *V) {
   auto IsIndex = [](const Type *Ty) { return Ty->isInt() && Ty->Size >= 4; };
-  while (V->from(Opcode::Cast) && IsIndex(V->Ty) && IsIndex(V->Def->operand(0)->Ty))
+  while (V->from(Opcode::Cast) && IsIndex(V->Ty) &&
+         IsIndex(V->Def->operand(0)->Ty))
     V = V->Def->operand(0);
   return V;
 }
@@ -32,9 +33,11 @@ std::optional<Induction> cuclad::inductionOf(const Value *Arg) {
   Op *Next = Widened(Loop.body().yield().operand(Arg->Index))->producer();
   if (!Next || !Next->is(Opcode::Add, Opcode::Sub, Opcode::Offset) ||
       Next->result()->Ty->Size < Arg->Ty->Size ||
-      Widened(Next->operand(0)) != Arg || isDefinedInside(Next->operand(1), Loop))
+      Widened(Next->operand(0)) != Arg ||
+      isDefinedInside(Next->operand(1), Loop))
     return std::nullopt;
-  return Induction{Loop.operand(Arg->Index), Next->operand(1), Next->is(Opcode::Sub)};
+  return Induction{Loop.operand(Arg->Index), Next->operand(1),
+                   Next->is(Opcode::Sub)};
 }
 
 std::optional<CountedLoop> cuclad::asCountedLoop(const Op &Loop) {
@@ -44,7 +47,8 @@ std::optional<CountedLoop> cuclad::asCountedLoop(const Op &Loop) {
     return std::nullopt;
   Value *Counter = Test->operand(0);
   std::optional<Induction> Moves = inductionOf(Counter);
-  if (!Moves || Moves->Descends || !Moves->Step->equals(1) || !Counter->Ty->Signed)
+  if (!Moves || Moves->Descends || !Moves->Step->equals(1) ||
+      !Counter->Ty->Signed)
     return std::nullopt;
   return CountedLoop{Counter, Moves->Start, Test->operand(1)};
 }
@@ -62,7 +66,8 @@ void cuclad::forEachOrdering(
       forEachOrdering(Part, Holds, Visit);
     return;
   }
-  if (O->Code < Opcode::Lt || O->Code > Opcode::Ne || !O->operand(0)->Ty->isInt())
+  if (O->Code < Opcode::Lt || O->Code > Opcode::Ne ||
+      !O->operand(0)->Ty->isInt())
     return;
   Value *L = O->operand(0), *R = O->operand(1);
   if (O->is(Opcode::Eq, Opcode::Ne)) {
@@ -129,17 +134,21 @@ static std::pair<Range, int64_t> sweepOf(Value *Arg, unsigned Depth) {
       Moves->Step->Int >= Unbounded || Arg->Ty->Size < 4)
     return {};
   Range Start = rangeOf(Moves->Start, Depth + 1), Found;
-  (Moves->Descends ? Found.High : Found.Low) = Moves->Descends ? Start.High : Start.Low;
-  forEachOrdering(Arg->Def->Regions[0]->yield().operand(0), true,
-                  [&](Value *Low, Value *High, bool Strict) {
-    if (!Moves->Descends && stripIndexCasts(Low) == Arg && !isDefinedInside(High, *Arg->Def))
-      if (Range Limit = rangeOf(High, Depth + 1); Limit.High < Unbounded)
-        Found.High = std::min(Found.High, Limit.High - Strict);
-    // An unsigned counter may wrap past its limit.
-    if (Moves->Descends && High == Arg && Arg->Ty->Signed && !isDefinedInside(Low, *Arg->Def))
-      if (Range Limit = rangeOf(Low, Depth + 1); Limit.Low > -Unbounded)
-        Found.Low = std::max(Found.Low, Limit.Low + Strict);
-  });
+  (Moves->Descends ? Found.High : Found.Low) =
+      Moves->Descends ? Start.High : Start.Low;
+  forEachOrdering(
+      Arg->Def->Regions[0]->yield().operand(0), true,
+      [&](Value *Low, Value *High, bool Strict) {
+        if (!Moves->Descends && stripIndexCasts(Low) == Arg &&
+            !isDefinedInside(High, *Arg->Def))
+          if (Range Limit = rangeOf(High, Depth + 1); Limit.High < Unbounded)
+            Found.High = std::min(Found.High, Limit.High - Strict);
+        // An unsigned counter may wrap past its limit.
+        if (Moves->Descends && High == Arg && Arg->Ty->Signed &&
+            !isDefinedInside(Low, *Arg->Def))
+          if (Range Limit = rangeOf(Low, Depth + 1); Limit.Low > -Unbounded)
+            Found.Low = std::max(Found.Low, Limit.Low + Strict);
+      });
   return {Found, Moves->Step->Int};
 }
 

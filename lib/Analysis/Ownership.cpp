@@ -43,9 +43,10 @@ struct Ownership::Form {
     // Each unknown is at least one, so a constant may borrow from the rest.
     int64_t Sum = 0;
     for (const auto &[M, C] : P.Terms) {
-      if (!M.empty() && (C < 0 || !llvm::all_of(M, [&](unsigned U) {
-            return llvm::is_contained(Positive, U);
-          })))
+      if (!M.empty() &&
+          (C < 0 ||
+           !llvm::all_of(
+               M, [&](unsigned U) { return llvm::is_contained(Positive, U); })))
         return false;
       Sum += C;
     }
@@ -80,7 +81,8 @@ struct Ownership::Form {
 };
 
 Ownership::Ownership(Function &F, const Uniformity &Uniform, bool MayAssume)
-    : Uniform(Uniform), MayAssume(MayAssume), Unknowns(FirstFree, {Unknown::Index}) {
+    : Uniform(Uniform), MayAssume(MayAssume),
+      Unknowns(FirstFree, {Unknown::Index}) {
   for (unsigned I = BlockDim; I < GlobalIdx; ++I)
     Unknowns[I].TheKind = Unknown::Uniform;
   for (Op *Read : collect(*F.Body, Opcode::Builtin))
@@ -105,7 +107,8 @@ static bool variesInLoop(const Value *V) {
 std::optional<Polynomial> Ownership::computePolynomial(Value *V) {
   if (V->isConstant())
     return V->Int;
-  if (V->Ty->isPointer() && (V->TheKind == Value::Param || V->from(Opcode::Global)))
+  if (V->Ty->isPointer() &&
+      (V->TheKind == Value::Param || V->from(Opcode::Global)))
     return 0;
   int64_t Unit = V->Ty->isPointer() ? V->Ty->Element->Size : 1;
   if (std::optional<Induction> Moves = V->Def ? inductionOf(V) : std::nullopt) {
@@ -115,16 +118,19 @@ std::optional<Polynomial> Ownership::computePolynomial(Value *V) {
       return std::nullopt;
     // The counters of one loop share its trip number.
     return *Start + *Step * (Moves->Descends ? -Unit : Unit) *
-                        Polynomial::unknown(unknownFor(V->Def->Args[0], {Unknown::Counter}));
+                        Polynomial::unknown(
+                            unknownFor(V->Def->Args[0], {Unknown::Counter}));
   }
   Op *O = V->producer();
   if (!O)
     return std::nullopt;
   if (O->is(Opcode::Builtin))
     return Polynomial::unknown(O->Imm);
-  if (stripIndexCasts(V) != V || (O->isAddressStep() && O->is(Opcode::Cast, Opcode::Decay)))
+  if (stripIndexCasts(V) != V ||
+      (O->isAddressStep() && O->is(Opcode::Cast, Opcode::Decay)))
     return polynomialOf(O->operand(0));
-  if (!O->is(Opcode::Member, Opcode::Offset, Opcode::Add, Opcode::Sub, Opcode::Mul, Opcode::Shl) ||
+  if (!O->is(Opcode::Member, Opcode::Offset, Opcode::Add, Opcode::Sub,
+             Opcode::Mul, Opcode::Shl) ||
       (O->is(Opcode::Sub) && O->operand(0)->Ty->isPointer()))
     return std::nullopt;
   std::optional<Polynomial> L = polynomialOf(O->operand(0));
@@ -137,7 +143,8 @@ std::optional<Polynomial> Ownership::computePolynomial(Value *V) {
     return O->operand(1)->isConstant() && uint64_t(O->operand(1)->Int) < 16
                ? std::optional(*L * (1 << O->operand(1)->Int))
                : std::nullopt;
-  return O->is(Opcode::Mul) ? *L * *R : *L + *R * (O->is(Opcode::Sub) ? -1 : Unit);
+  return O->is(Opcode::Mul) ? *L * *R
+                            : *L + *R * (O->is(Opcode::Sub) ? -1 : Unit);
 }
 
 std::optional<Polynomial> Ownership::polynomialOf(Value *V) {
@@ -159,7 +166,8 @@ std::optional<Polynomial> Ownership::inGlobalIndices(Value *V, bool InBlock) {
   for (unsigned D = 0; P && !InBlock && D < 3; ++D) {
     Polynomial Factor;
     for (const auto &[M, C] : P->Terms)
-      if (llvm::count(M, BlockIdx + D) == 1 && llvm::is_contained(M, BlockDim + D)) {
+      if (llvm::count(M, BlockIdx + D) == 1 &&
+          llvm::is_contained(M, BlockDim + D)) {
         Polynomial::Monomial Rest = M;
         Rest.erase(llvm::find(Rest, BlockIdx + D));
         Rest.erase(llvm::find(Rest, BlockDim + D));
@@ -179,7 +187,8 @@ bool Ownership::isUniform(const Polynomial &P, bool InBlock) const {
     return llvm::all_of(Term.first, [&](unsigned U) {
       if (InBlock && U >= BlockIdx && U < BlockDim)
         return true;
-      return Unknowns[U].TheKind == Unknown::Uniform && (InBlock || Unknowns[U].InGrid);
+      return Unknowns[U].TheKind == Unknown::Uniform &&
+             (InBlock || Unknowns[U].InGrid);
     });
   });
 }
@@ -194,9 +203,12 @@ void Ownership::addBounds(Form &Into, Value *Low, const Polynomial &Limit,
   for (const auto &[M, C] : Sum->Terms) {
     if (isUniform({M, C}, InBlock))
       New.Limit.add(M, -C);
-    else if (C < 0 || !llvm::all_of(M, [&](unsigned U) {
-               return U < FirstFree || Unknowns[U].TheKind == Unknown::Counter;
-             }))
+    else if (C < 0 || !llvm::all_of(
+                          M,
+                          [&](unsigned U) {
+                            return U < FirstFree ||
+                                   Unknowns[U].TheKind == Unknown::Counter;
+                          }))
       return;
     else if (M.size() == 1)
       New.Scales[M[0]] = C;
@@ -210,7 +222,8 @@ void Ownership::addBounds(Form &Into, Value *Low, const Polynomial &Limit,
 }
 
 std::optional<Ownership::Form> Ownership::formOf(Op &Access, bool InBlock) {
-  std::optional<Polynomial> Address = inGlobalIndices(Access.operand(0), InBlock);
+  std::optional<Polynomial> Address =
+      inGlobalIndices(Access.operand(0), InBlock);
   if (!Address)
     return std::nullopt;
   Form Found;
@@ -220,7 +233,8 @@ std::optional<Ownership::Form> Ownership::formOf(Op &Access, bool InBlock) {
       (isUniform(Polynomial::unknown(U), InBlock) ? Rest : Digits).push_back(U);
     if (Digits.empty())
       Found.Origin.add(M, C);
-    else if (Digits.size() == 1 && Unknowns[Digits[0]].TheKind != Unknown::Uniform)
+    else if (Digits.size() == 1 &&
+             Unknowns[Digits[0]].TheKind != Unknown::Uniform)
       Found.Strides[Digits[0]].add(Rest, C);
     else
       return std::nullopt;
@@ -231,13 +245,16 @@ std::optional<Ownership::Form> Ownership::formOf(Op &Access, bool InBlock) {
     Found.Positive.insert(Found.Positive.end(), {BlockDim + D, GridDim + D});
     Found.Bounds.push_back({{{ThreadIdx + D, 1}}, U(BlockDim + D)});
     Found.Bounds.push_back({{{BlockIdx + D, 1}}, U(GridDim + D)});
-    Found.Bounds.push_back({{{GlobalIdx + D, 1}}, U(GridDim + D) * U(BlockDim + D)});
+    Found.Bounds.push_back(
+        {{{GlobalIdx + D, 1}}, U(GridDim + D) * U(BlockDim + D)});
   }
   for (Region *R = Access.Parent; R->Owner; R = R->parent()) {
     Op &Outer = *R->Owner;
-    if (Outer.is(Opcode::Recursion) || (Outer.is(Opcode::Loop) && R != &Outer.body()))
+    if (Outer.is(Opcode::Recursion) ||
+        (Outer.is(Opcode::Loop) && R != &Outer.body()))
       continue;
-    Value *Test = Outer.is(Opcode::If) ? Outer.operand(0) : Outer.Regions[0]->yield().operand(0);
+    Value *Test = Outer.is(Opcode::If) ? Outer.operand(0)
+                                       : Outer.Regions[0]->yield().operand(0);
     forEachOrdering(Test, Outer.is(Opcode::Loop) || R == Outer.Regions[0],
                     [&](Value *Low, Value *High, bool Strict) {
                       if (std::optional<Polynomial> Limit = polynomialOf(High))
@@ -247,7 +264,9 @@ std::optional<Ownership::Form> Ownership::formOf(Op &Access, bool InBlock) {
   // A subscript stays inside its array.
   for (Op *Step = Access.operand(0)->producer(); Step && Step->isAddressStep();
        Step = Step->operand(0)->producer())
-    if (Op *Decay = Step->is(Opcode::Offset) ? Step->operand(0)->from(Opcode::Decay) : nullptr;
+    if (Op *Decay = Step->is(Opcode::Offset)
+                        ? Step->operand(0)->from(Opcode::Decay)
+                        : nullptr;
         Decay && Step->result() == Access.operand(0) &&
         !Decay->operand(0)->from(Opcode::Cast))
       if (uint64_t Count = Decay->operand(0)->Ty->Element->Count)
@@ -276,7 +295,8 @@ bool Ownership::isReadable(unsigned Digit, const Polynomial &Origin,
     for (const auto &[Other, Its] : F.Strides)
       if (Other != Digit && !IsAbove(Its))
         Below.push_back(Other);
-    return Below.size() <= 6 && F.isAtLeastZero(Fixed) && F.staysBelow(Fixed, Below, Stride);
+    return Below.size() <= 6 && F.isAtLeastZero(Fixed) &&
+           F.staysBelow(Fixed, Below, Stride);
   });
 }
 
@@ -287,7 +307,8 @@ bool Ownership::isDetermined(unsigned Digit, ArrayRef<Form> Forms) const {
       }))
     return true;
   for (const Form &F : Forms)
-    if (!F.Strides.count(Digit) || !(F.Strides.at(Digit) == Forms[0].Strides.at(Digit)))
+    if (!F.Strides.count(Digit) ||
+        !(F.Strides.at(Digit) == Forms[0].Strides.at(Digit)))
       return false;
 
   const Polynomial &Stride = Forms[0].Strides.at(Digit);
@@ -300,10 +321,11 @@ bool Ownership::isDetermined(unsigned Digit, ArrayRef<Form> Forms) const {
   }
   // `x < 30` in rows of 32.
   for (const auto &[Other, Its] : Forms[0].Strides)
-    if (Stride.Terms.size() == 1 && Stride.Terms.count({}) && Its.Terms.size() == 1 &&
-        Its.isMultipleOf(Stride))
-      Extents.emplace_back(Polynomial(Its.Terms.begin()->first,
-                                      Its.Terms.begin()->second / Stride.Terms.at({})));
+    if (Stride.Terms.size() == 1 && Stride.Terms.count({}) &&
+        Its.Terms.size() == 1 && Its.isMultipleOf(Stride))
+      Extents.emplace_back(
+          Polynomial(Its.Terms.begin()->first,
+                     Its.Terms.begin()->second / Stride.Terms.at({})));
   for (const std::optional<Polynomial> &Extent : Extents)
     for (const Polynomial &Origin : {Polynomial(), Forms[0].Origin})
       if (isReadable(Digit, Origin, Extent, Forms))

@@ -14,7 +14,8 @@ const Type *cuclad::tracedElementType(Value *Pointer) {
   for (;; Pointer = Pointer->Def->operand(0)) {
     if (!Pointer->Ty->isPointer())
       return nullptr;
-    if (const Type *Element = Pointer->Ty->Element->innermost(); !Element->isRaw())
+    if (const Type *Element = Pointer->Ty->Element->innermost();
+        !Element->isRaw())
       return Element;
     if (!Pointer->producer() || !Pointer->Def->isAddressStep() ||
         Pointer->Def->is(Opcode::Member))

@@ -41,7 +41,9 @@ struct Object {
 
   bool isShared() const { return TheKind == Static && Sym->isShared(); }
   /// Whether it exists only for this call, or only for this block.
-  bool isOwn() const { return TheKind == Local || TheKind == Heap || isShared(); }
+  bool isOwn() const {
+    return TheKind == Local || TheKind == Heap || isShared();
+  }
   std::string name() const;
 };
 

@@ -30,7 +30,9 @@ struct Polynomial {
   }
 
   bool isZero() const { return Terms.empty(); }
-  bool operator==(const Polynomial &Other) const { return Terms == Other.Terms; }
+  bool operator==(const Polynomial &Other) const {
+    return Terms == Other.Terms;
+  }
 
   friend Polynomial operator+(Polynomial A, const Polynomial &B) {
     for (const auto &[M, C] : B.Terms)

@@ -28,7 +28,8 @@ void Uniformity::visit(Op &O) {
   if (O.is(Opcode::Loop)) {
     for (auto [I, Arg] : llvm::enumerate(O.Args)) {
       raise(Arg, std::max(of(O.operand(I)), of(O.body().yield().operand(I))));
-      raise(O.Results[I], std::max(of(Arg), of(O.Regions[0]->yield().operand(0))));
+      raise(O.Results[I],
+            std::max(of(Arg), of(O.Regions[0]->yield().operand(0))));
     }
     return;
   }
@@ -41,9 +42,10 @@ void Uniformity::visit(Op &O) {
     Own = O.Sym->isShared() ? Block : Grid;
   else if (O.is(Opcode::Barrier))
     Own = Block;
-  else if (O.is(Opcode::Load) ? !isReadOnly(O.operand(0))
-                              : O.Effects != Effect::Pure ||
-                                    O.is(Opcode::Var, Opcode::Call, Opcode::Recursion))
+  else if (O.is(Opcode::Load)
+               ? !isReadOnly(O.operand(0))
+               : O.Effects != Effect::Pure ||
+                     O.is(Opcode::Var, Opcode::Call, Opcode::Recursion))
     Own = Thread;
 
   for (Value *V : O.Args)

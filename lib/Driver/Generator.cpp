@@ -13,7 +13,8 @@ void Generator::remark(Location Where, bool Missed, std::string Message) {
     Reports.remark(Where, Missed, Message);
 }
 
-ReverseRequest Generator::requestFor(ReverseRequest::Kind Kind, ArrayRef<bool> Requested) const {
+ReverseRequest Generator::requestFor(ReverseRequest::Kind Kind,
+                                     ArrayRef<bool> Requested) const {
   ReverseRequest Made{Kind, SmallVector<bool>(Requested)};
   Made.FindsOwners = Options.FindsOwners;
   Made.Reduces = Options.Reduces;
@@ -29,27 +30,32 @@ struct Forwarding {
     for (auto [I, P] : llvm::enumerate(R.Target->Parameters)) {
       std::string Name = "_" + std::to_string(I);
       Parameters.push_back(spellParameter({Name, P.Ty, P.How}));
-      Arguments.push_back("static_cast<decltype(" + Name + ") &&>(" + Name + ")");
+      Arguments.push_back("static_cast<decltype(" + Name + ") &&>(" + Name +
+                          ")");
       if (R.Requested[I])
         Adjoints.push_back(adjointType(Ctx, P.Ty));
     }
   }
 
   /// With the adjoints in the array that clad::CladFunction passes.
-  std::string fromArray(const std::string &Heading, const std::string &Called) const {
+  std::string fromArray(const std::string &Heading,
+                        const std::string &Called) const {
     SmallVector<std::string> In = Parameters, On = Arguments;
     In.push_back("void *const *_adjoints");
     for (auto [I, Ty] : llvm::enumerate(Adjoints))
       On.push_back("(" + Ty->spell() + ")_adjoints[" + std::to_string(I) + "]");
-    return Heading + "(" + llvm::join(In, ", ") + ") {\n  return " + Called + "(" + llvm::join(On, ", ") + ");\n}\n";
+    return Heading + "(" + llvm::join(In, ", ") + ") {\n  return " + Called +
+           "(" + llvm::join(On, ", ") + ");\n}\n";
   }
 
   /// With the gradient's own parameters, and without its result.
-  std::string direct(const std::string &Heading, const std::string &Called) const {
+  std::string direct(const std::string &Heading,
+                     const std::string &Called) const {
     SmallVector<std::string> In = Parameters, On = Arguments;
     for (auto [I, Ty] : llvm::enumerate(Adjoints))
       In.push_back(Ty->spell(On.emplace_back("_d" + std::to_string(I))));
-    return Heading + "(" + llvm::join(In, ", ") + ") {\n  " + Called + "(" + llvm::join(On, ", ") + ");\n}\n";
+    return Heading + "(" + llvm::join(In, ", ") + ") {\n  " + Called + "(" +
+           llvm::join(On, ", ") + ");\n}\n";
   }
 
   SmallVector<std::string> Parameters, Arguments;
@@ -58,6 +64,11 @@ struct Forwarding {
 
 } // namespace
 
+static bool mayNeedKernels(Op &O) {
+  return O.is(Opcode::Launch, Opcode::Copy, Opcode::Fill) ||
+         (O.is(Opcode::Call) && !O.Target->Pullback.empty());
+}
+
 void Generator::answerFunction(const Request &R) {
   // The device's pass goes through host code only to find the kernels.
   bool OnHost = Options.Compiling == Side::Host;
@@ -65,29 +76,46 @@ void Generator::answerFunction(const Request &R) {
     bool IsCompiled = Where == Options.Compiling;
     if (Where == Side::Host ? !R.OnHost : OnHost || !R.OnDevice)
       continue;
-    ReverseRequest Request = requestFor(
-        Where == Side::Host ? ReverseRequest::HostFunction : ReverseRequest::DeviceFunction, R.Requested);
+    ReverseRequest Request =
+        requestFor(Where == Side::Host ? ReverseRequest::HostFunction
+                                       : ReverseRequest::DeviceFunction,
+                   R.Requested);
     Function &F = wrapFunction(Ctx, *R.Target, R.Where);
     preparePrimal(F, Calls, Request);
-    if (!IsCompiled && !anyOp(*F.Body, [](Op &O) { return O.is(Opcode::Launch); }))
+    if (!IsCompiled && !anyOp(*F.Body, mayNeedKernels))
       continue;
     Reversed Result = differentiate(F, Request, *this);
     llvm::append_range(Out.Problems, Result.Problems);
-    if (!Result.Gradient || !IsCompiled)
+    if (!Result.Gradient)
       continue;
 
     ArrayRef<Value *> Results = Result.Gradient->Body->yield().operands();
     const Type *Returned = Results.empty() ? Ctx.Void : Results[0]->Ty;
+    // Parsing it instantiates the kernels that it uses. As it is never emitted,
+    // what it calls may belong to either side, but it may not launch.
+    if (!IsCompiled) {
+      walk(*Result.Gradient->Body, [](Op &O) {
+        if (O.is(Opcode::Verbatim) && StringRef(O.Text).contains("<<<"))
+          O.erase();
+      });
+      Out.Compiled +=
+          printFunction(*Result.Gradient, "static inline __host__ __device__ " +
+                                              Returned->spell("_on_host"));
+      continue;
+    }
     std::string Prefix = OnHost ? "static " : "static __device__ ";
-    std::string Text = printFunction(*Result.Gradient, Prefix + Returned->spell(R.Name));
+    std::string Text =
+        printFunction(*Result.Gradient, Prefix + Returned->spell(R.Name));
     Forwarding Pass(Ctx, R);
     Out.Shown += Text;
-    Out.Compiled += Text + Pass.fromArray(Prefix + Returned->spell("_invoke"), R.Name) +
-                    Pass.direct(Prefix + "void _function", R.Name);
+    Out.Compiled +=
+        Text + Pass.fromArray(Prefix + Returned->spell("_invoke"), R.Name) +
+        Pass.direct(Prefix + "void _function", R.Name);
   }
 }
 
-std::string Generator::defineDeclared(const Request &R, const std::string &Space) {
+std::string Generator::defineDeclared(const Request &R,
+                                      const std::string &Space) {
   if (!R.Declared || R.Target->IsKernel)
     return "";
   Forwarding Pass(Ctx, R);
@@ -95,7 +123,8 @@ std::string Generator::defineDeclared(const Request &R, const std::string &Space
                         R.Declared->Attributes + "void " + R.Name;
   if (!Defined.insert(Pass.direct(Heading, "")).second)
     return "";
-  return Pass.direct(Heading, "::" + Space + "::" + R.Name) + R.Declared->Closing;
+  return Pass.direct(Heading, "::" + Space + "::" + R.Name) +
+         R.Declared->Closing;
 }
 
 std::string Generator::defineEntry(const Request &R, const std::string &Space,
@@ -103,10 +132,14 @@ std::string Generator::defineEntry(const Request &R, const std::string &Space,
   uint64_t Mask = 0;
   for (auto [I, IsRequested] : llvm::enumerate(R.Requested))
     Mask |= uint64_t(IsRequested) << I;
-  return std::string(Options.Compiling == Side::Host ? "static" : "static __device__") + " void " + R.Entry +
-         "(clad::detail::Derivative &_made) {\n  _made = {(void (*)())" + Space + "::_invoke, (void (*)())" +
-         Space + "::" + Function + ",\n      " + quote(Out.Shown) + ",\n      " + quote(R.Target->Name) + ", " +
-         std::to_string(Mask) + "ULL, " + (R.Target->IsKernel ? "true" : "false") + "};\n}\n";
+  return std::string(Options.Compiling == Side::Host ? "static"
+                                                     : "static __device__") +
+         " void " + R.Entry +
+         "(clad::detail::Derivative &_made) {\n  _made = {(void (*)())" +
+         Space + "::_invoke, (void (*)())" + Space + "::" + Function +
+         ",\n      " + quote(Out.Shown) + ",\n      " + quote(R.Target->Name) +
+         ", " + std::to_string(Mask) + "ULL, " +
+         (R.Target->IsKernel ? "true" : "false") + "};\n}\n";
 }
 
 Answer Generator::answer(const Request &R) {
@@ -120,7 +153,9 @@ Answer Generator::answer(const Request &R) {
   std::string Space = R.Entry + "_code";
   Out.Compiled = "namespace " + Space + " {\n" + Out.Compiled + "}\n";
   if (Options.Compiling == Side::Host ? R.OnHost : R.OnDevice)
-    Out.Compiled += defineEntry(R, Space, R.Target->IsKernel ? R.Name + "_general" : "_function") +
-                    defineDeclared(R, Space);
+    Out.Compiled +=
+        defineEntry(R, Space,
+                    R.Target->IsKernel ? R.Name + "_general" : "_function") +
+        defineDeclared(R, Space);
   return std::move(Out);
 }

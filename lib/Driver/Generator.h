@@ -33,18 +33,23 @@ public:
 
 private:
   // Generator.cpp
-  std::string describe(Location Where) override { return Reports.describe(Where); }
+  std::string describe(Location Where) override {
+    return Reports.describe(Where);
+  }
   void remark(Location Where, bool Missed, std::string Message) override;
-  ReverseRequest requestFor(ReverseRequest::Kind Kind, ArrayRef<bool> Requested) const;
+  ReverseRequest requestFor(ReverseRequest::Kind Kind,
+                            ArrayRef<bool> Requested) const;
   void answerFunction(const Request &R);
   std::string defineDeclared(const Request &R, const std::string &Space);
-  std::string defineEntry(const Request &R, const std::string &Space, const std::string &Function);
+  std::string defineEntry(const Request &R, const std::string &Space,
+                          const std::string &Function);
 
   // Kernels.cpp
   std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) override;
   void answerKernel(const Request &R);
-  void addKernel(const std::string &Name, Function &Wrapper, unsigned LaunchBound,
-                 ReverseRequest Request, const BoundSymbols &Bound);
+  void addKernel(const std::string &Name, Function &Wrapper,
+                 unsigned LaunchBound, ReverseRequest Request,
+                 const BoundSymbols &Bound);
 
   Context &Ctx;
   GeneratorOptions Options;

@@ -31,19 +31,23 @@ static std::string spellParameters(Function &Primal, ArrayRef<bool> Requested) {
   return "(" + Own + Adjoints + "clad::KernelContext)";
 }
 
-void Generator::addKernel(const std::string &Name, Function &Wrapper, unsigned LaunchBound,
-                          ReverseRequest Request, const BoundSymbols &Bound) {
+void Generator::addKernel(const std::string &Name, Function &Wrapper,
+                          unsigned LaunchBound, ReverseRequest Request,
+                          const BoundSymbols &Bound) {
   preparePrimal(Wrapper, Calls, Request, Bound);
   LauncherNeeds Needs(Wrapper);
   bool OnDevice = Options.Compiling == Side::Device;
   for (bool IsFast : {true, false}) {
     // A block that fits the original must fit one of the two.
     unsigned Threads = LaunchBound || IsFast ? LaunchBound : MaxBlock;
-    std::string Heading = "static __global__ void " +
-                          (Threads ? "__launch_bounds__(" + std::to_string(Threads) + ")\n" : "") + Name +
-                          (IsFast ? "" : "_general");
+    std::string Heading =
+        "static __global__ void " +
+        (Threads ? "__launch_bounds__(" + std::to_string(Threads) + ")\n"
+                 : "") +
+        Name + (IsFast ? "" : "_general");
     if (!OnDevice)
-      Out.Compiled += Heading + spellParameters(Wrapper, Request.Requested) + " {}\n";
+      Out.Compiled +=
+          Heading + spellParameters(Wrapper, Request.Requested) + " {}\n";
 
     Request.IsFast = IsFast;
     llvm::SaveAndRestore Quiet(IsQuiet, !IsFast || Options.KernelsAreCompiled);
@@ -56,15 +60,21 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper, unsigned L
     if (!Variant.Gradient)
       return;
     Needs.addVariant(Variant, IsFast);
-    std::string Text = printFunction(*Variant.Gradient, Heading, IsFast && mayRestrict(*Variant.Gradient));
-    Out.Shown += (IsFast ? "" : "// For buffers that overlap, and for launches of any shape.\n") + Text + "\n";
+    std::string Text = printFunction(*Variant.Gradient, Heading,
+                                     IsFast && mayRestrict(*Variant.Gradient));
+    Out.Shown += (IsFast ? ""
+                         : "// For buffers that overlap, and for launches of "
+                           "any shape.\n") +
+                 Text + "\n";
     if (OnDevice)
       Out.Compiled += Text;
   }
-  Out.Compiled += "static __device__ clad::KernelNeeds " + Name + "_needs" + (OnDevice ? " = " + Needs.str() : "") + ";\n" +
+  Out.Compiled += "static __device__ clad::KernelNeeds " + Name + "_needs" +
+                  (OnDevice ? " = " + Needs.str() : "") + ";\n" +
                   "static clad::KernelPlan &" + Name + "_plan() {\n" +
-                  "  static clad::KernelPlan _plan(" + quote(Wrapper.Name) + ", (const void *)" + Name +
-                  ", (const void *)" + Name + "_general, &" + Name + "_needs);\n  return _plan;\n}\n";
+                  "  static clad::KernelPlan _plan(" + quote(Wrapper.Name) +
+                  ", (const void *)" + Name + ", (const void *)" + Name +
+                  "_general, &" + Name + "_needs);\n  return _plan;\n}\n";
 }
 
 std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
@@ -79,25 +89,31 @@ std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
     return Known->second;
 
   std::string Name = Kernel.Name + "_pullback";
-  for (int Count = 2; llvm::is_contained(llvm::make_second_range(Pullbacks), Name); ++Count)
+  for (int Count = 2;
+       llvm::is_contained(llvm::make_second_range(Pullbacks), Name); ++Count)
     Name = Kernel.Name + "_pullback" + std::to_string(Count);
   Pullbacks[Key] = Name;
   if (!Kernel.body()) {
-    Out.Problems.push_back({Launch.Where,
-                            "cannot differentiate the launch of '" + Kernel.Name + "', whose definition is not known here",
-                            "define the kernel in this file, or mark it CLAD_NONDIFFERENTIABLE"});
+    Out.Problems.push_back(
+        {Launch.Where,
+         "cannot differentiate the launch of '" + Kernel.Name +
+             "', whose definition is not known here",
+         "define the kernel in this file, or mark it CLAD_NONDIFFERENTIABLE"});
     return Name;
   }
 
   Function &Wrapper = wrapKernel(Ctx, Kernel, Launch.Where);
   BoundSymbols Bound;
-  for (auto [Sym, V] : llvm::zip(Symbols, Launch.operands().take_back(Symbols.size()))) {
+  for (auto [Sym, V] :
+       llvm::zip(Symbols, Launch.operands().take_back(Symbols.size()))) {
     StringRef Bare = StringRef(Sym->Name).split('<').first;
-    Bound[Sym] = Wrapper.addParam({Bare.drop_front(Bare.rfind(':') + 1).str(), V->Ty});
+    Bound[Sym] =
+        Wrapper.addParam({Bare.drop_front(Bare.rfind(':') + 1).str(), V->Ty});
   }
   // Should the two passes disagree, the host finds no kernel and says so.
   Out.Compiled += "inline namespace _" + fingerprint(Key) + " {\n";
-  addKernel(Name, Wrapper, Kernel.LaunchBound, requestFor(ReverseRequest::KernelPullback, Active), Bound);
+  addKernel(Name, Wrapper, Kernel.LaunchBound,
+            requestFor(ReverseRequest::KernelPullback, Active), Bound);
   Out.Compiled += "}\n";
   return Name;
 }
@@ -133,8 +149,11 @@ void Launcher::addObject(Value *Object, Value *Adjoint) {
     Views.append({Adjoint, Adjoint});
   if (Adjoint && Ty->holdsPointers()) {
     Views[2] = B.var(Ty);
-const Type *Bytes = Ctx.namedType(Type::Record, "clad::Storage<" + Ty->spell() + ">", Ty->Size);
-    B.verbatim("::new ((void *)$0) auto(clad::fetch($1, #2stream))", {Views[2], B.cast(Adjoint, Ctx.pointerTo(Bytes)), Configuration});
+    const Type *Bytes = Ctx.namedType(
+        Type::Record, "clad::Storage<" + Ty->spell() + ">", Ty->Size);
+    B.verbatim(
+        "::new ((void *)$0) auto(clad::fetch($1, #2stream))",
+        {Views[2], B.cast(Adjoint, Ctx.pointerTo(Bytes)), Configuration});
   }
   B.forEachScalar(Views, [&](ArrayRef<Value *> At) {
     const Type *Part = Scalars.emplace_back(B.load(At[0]))->Ty;
@@ -149,16 +168,21 @@ const Type *Bytes = Ctx.namedType(Type::Record, "clad::Storage<" + Ty->spell() +
 
 Launcher::Launcher(Context &Ctx, const Request &R)
     : Ctx(Ctx), F(Ctx.newFunction(R.Name, R.Where)), B(Ctx, F.Body->yield()),
-      Configuration(F.addParam({"_config", Ctx.pointerTo(Ctx.namedType(Type::Record, "clad::LaunchConfig", 1), true),
-                                Passing::Reference})) {
+      Configuration(F.addParam(
+          {"_config",
+           Ctx.pointerTo(Ctx.namedType(Type::Record, "clad::LaunchConfig", 1),
+                         true),
+           Passing::Reference})) {
   for (const Parameter &P : R.Target->Parameters)
     F.addParam(P);
-  Value *List = F.addParam({"_adjoints", Ctx.pointerTo(Ctx.pointerTo(Ctx.Void), true)});
+  Value *List =
+      F.addParam({"_adjoints", Ctx.pointerTo(Ctx.pointerTo(Ctx.Void), true)});
   int Next = 0;
   for (auto [I, P] : llvm::enumerate(R.Target->Parameters)) {
     Value *Adjoint = nullptr;
     if (R.Requested[I])
-      Adjoint = B.cast(B.load(B.offset(List, Ctx.constant(Ctx.Int, Next++))), adjointType(Ctx, P.Ty));
+      Adjoint = B.cast(B.load(B.offset(List, Ctx.constant(Ctx.Int, Next++))),
+                       adjointType(Ctx, P.Ty));
     if (P.How == Passing::Copy) {
       addObject(F.Params[I + 1], Adjoint);
     } else {
@@ -168,8 +192,10 @@ Launcher::Launcher(Context &Ctx, const Request &R)
   }
 }
 
-Function &Launcher::finish(const std::string &Kernel, const std::string &Where) {
-  Value *Launch = B.var(Ctx.namedType(Type::Record, "clad::KernelLaunch", 1), "_launch");
+Function &Launcher::finish(const std::string &Kernel,
+                           const std::string &Where) {
+  Value *Launch =
+      B.var(Ctx.namedType(Type::Record, "clad::KernelLaunch", 1), "_launch");
   auto Hole = [](Op &O, Value *V) {
     O.addOperand(V);
     return "$" + std::to_string(O.operands().size() - 1);
@@ -180,13 +206,20 @@ Function &Launcher::finish(const std::string &Kernel, const std::string &Where) 
   for (auto [V, Adjoint] : llvm::zip(Scalars, Adjoints))
     if (V->Ty->isPointer()) {
       std::string Primal = Hole(Made, V);
-      Buffers.push_back("{" + Primal + ", " + (Adjoint ? Hole(Made, Adjoint) : "nullptr") + "}");
+      Buffers.push_back("{" + Primal + ", " +
+                        (Adjoint ? Hole(Made, Adjoint) : "nullptr") + "}");
     }
-  Made.Text = "(" + Kernel + "_plan(), @0, {" + llvm::join(Buffers, ", ") + "}, " + escapePattern(quote(Where)) + ")";
+  Made.Text = "(" + Kernel + "_plan(), @0, {" + llvm::join(Buffers, ", ") +
+              "}, " + escapePattern(quote(Where)) + ")";
 
-  Op &Choice = B.createIf(B.verbatim("#0fast()", Launch, Ctx.Bool, Effect::Reads).result());
-  for (auto [Arm, Suffix] : llvm::zip(Choice.Regions, std::array{"", "_general"})) {
-    Op &Start = B.atEnd(*Arm).verbatim(Kernel + Suffix + "<<<#0grid(), #0block(), #0sharedBytes(), #0stream()>>>(", Launch);
+  Op &Choice = B.createIf(
+      B.verbatim("#0fast()", Launch, Ctx.Bool, Effect::Reads).result());
+  for (auto [Arm, Suffix] :
+       llvm::zip(Choice.Regions, std::array{"", "_general"})) {
+    Op &Start = B.atEnd(*Arm).verbatim(
+        Kernel + Suffix +
+            "<<<#0grid(), #0block(), #0sharedBytes(), #0stream()>>>(",
+        Launch);
     for (Value *V : llvm::concat<Value *const>(Scalars, Adjoints))
       if (V)
         Start.Text += Hole(Start, V) + ", ";
@@ -205,5 +238,6 @@ void Generator::answerKernel(const Request &R) {
   addKernel(R.Name, wrapKernel(Ctx, *R.Target, R.Where), R.Target->LaunchBound,
             requestFor(ReverseRequest::Kernel, Requested), BoundSymbols());
   if (Options.Compiling == Side::Host)
-    Out.Compiled += printFunction(Host.finish(R.Name, describe(R.Where)), "static void _invoke");
+    Out.Compiled += printFunction(Host.finish(R.Name, describe(R.Where)),
+                                  "static void _invoke");
 }

@@ -19,7 +19,8 @@ uint64_t LauncherNeeds::maskOfWrites(Function &F) const {
     Written |= Write.Objects;
   uint64_t Mask = 0;
   for (auto [Bit, Index] : llvm::enumerate(Buffers))
-    Mask |= uint64_t(Pointers.of(F.Params[Index]).intersects(Written)) << Bit % 64;
+    Mask |= uint64_t(Pointers.of(F.Params[Index]).intersects(Written))
+            << Bit % 64;
   return Mask;
 }
 
@@ -29,9 +30,11 @@ LauncherNeeds::LauncherNeeds(Function &Primal) {
       Buffers.push_back(Param->Index);
   Writes = maskOfWrites(Primal);
   HasSideEffects = anyOp(*Primal.Body, [](Op &O) {
-    return (O.is(Opcode::Call, Opcode::Verbatim) && O.Effects == Effect::Opaque) ||
+    return (O.is(Opcode::Call, Opcode::Verbatim) &&
+            O.Effects == Effect::Opaque) ||
            (O.is(Opcode::Atomic) && O.hasUsedResult()) ||
-           (O.is(Opcode::Load) && O.result()->Ty->isPointer() && !baseOf(O.operand(0))->from(Opcode::Var));
+           (O.is(Opcode::Load) && O.result()->Ty->isPointer() &&
+            !baseOf(O.operand(0))->from(Opcode::Var));
   });
 }
 
@@ -45,14 +48,17 @@ void LauncherNeeds::addVariant(const Reversed &Variant, bool IsFast) {
   Recurses |= anyOp(*F.Body, [](Op &O) { return O.is(Opcode::Recursion); });
   if (IsFast)
     Common.UnitDimensions = Variant.Needs.UnitDimensions;
-  Common.ExtraSharedBytes = std::max(Common.ExtraSharedBytes, Variant.Needs.ExtraSharedBytes);
+  Common.ExtraSharedBytes =
+      std::max(Common.ExtraSharedBytes, Variant.Needs.ExtraSharedBytes);
   Common.ShadowsDynamicShared |= Variant.Needs.ShadowsDynamicShared;
 }
 
 std::string LauncherNeeds::str() const {
-  return llvm::formatv("{{{0:x}, {{{1:x}, {2:x}}, {{{3:x}, {4:x}}, {5:x}, {6}, {7}, {{{8}, {9}}, {10}, {11}}",
-                       Writes, Reads[0], Reads[1], Clobbers[0], Clobbers[1], Common.UnitDimensions,
-                       Common.ExtraSharedBytes, Common.ShadowsDynamicShared, UsesTape[0], UsesTape[1],
+  return llvm::formatv("{{{0:x}, {{{1:x}, {2:x}}, {{{3:x}, {4:x}}, {5:x}, {6}, "
+                       "{7}, {{{8}, {9}}, {10}, {11}}",
+                       Writes, Reads[0], Reads[1], Clobbers[0], Clobbers[1],
+                       Common.UnitDimensions, Common.ExtraSharedBytes,
+                       Common.ShadowsDynamicShared, UsesTape[0], UsesTape[1],
                        HasSideEffects, Recurses ? RecursionStackBytes : 0);
 }
 

@@ -7,10 +7,12 @@
 
 using namespace cuclad;
 
-static void callFromWrapper(Builder &B, Callee &Target, ArrayRef<Value *> Arguments) {
+static void callFromWrapper(Builder &B, Callee &Target,
+                            ArrayRef<Value *> Arguments) {
   Region &Body = *Target.body()->Body;
   ArrayRef<Value *> Returned = Body.yield().operands();
-  Op &Call = B.create(Opcode::Call, Arguments, Returned.empty() ? nullptr : Returned[0]->Ty);
+  Op &Call = B.create(Opcode::Call, Arguments,
+                      Returned.empty() ? nullptr : Returned[0]->Ty);
   Call.Target = &Target;
   for (Value *V : Call.Results)
     B.Before->addOperand(V);
@@ -54,27 +56,32 @@ Function &cuclad::wrapKernel(Context &Ctx, Callee &Target, Location Where) {
       Arguments.push_back(F.addParam(P));
       continue;
     }
-    B.forEachScalar(Arguments.emplace_back(B.var(P.Ty->Element, P.Name)), [&](ArrayRef<Value *> At) {
-      B.store(At[0], F.addParam({nameOfScalar(At[0]), At[0]->Ty->Element}));
-    });
+    B.forEachScalar(
+        Arguments.emplace_back(B.var(P.Ty->Element, P.Name)),
+        [&](ArrayRef<Value *> At) {
+          B.store(At[0], F.addParam({nameOfScalar(At[0]), At[0]->Ty->Element}));
+        });
   }
   callFromWrapper(B, Target, Arguments);
   return F;
 }
 
 /// Whether \p Call may hand on, or put away, a pointer to active data.
-static bool movesActivePointers(Op &Call, const PointsTo &Pointers, const Activity &Active) {
+static bool movesActivePointers(Op &Call, const PointsTo &Pointers,
+                                const Activity &Active) {
   ObjectSet Moved;
   for (Value *V : Call.Results)
     Moved |= Pointers.of(V);
   for (Value *V : Call.operands())
-    if (V->Ty->isPointer() && !V->Ty->PointsToConst && V->Ty->Element->holdsPointers() && mayReachReals(V))
+    if (V->Ty->isPointer() && !V->Ty->PointsToConst &&
+        V->Ty->Element->holdsPointers() && mayReachReals(V))
       Moved |= Pointers.of(V);
   return !Active.active(Pointers.closure(Moved)).empty();
 }
 
 /// Inlines one level of calls. Returns whether there were any.
-static bool inlineActiveCalls(Function &F, Inliner &Calls, const ReverseRequest &Request) {
+static bool inlineActiveCalls(Function &F, Inliner &Calls,
+                              const ReverseRequest &Request) {
   for (Op *Call : collect(*F.Body, Opcode::Call)) {
     Calls.summarize(*Call->Target);
     Call->Effects = Call->Target->Effects;
@@ -82,7 +89,8 @@ static bool inlineActiveCalls(Function &F, Inliner &Calls, const ReverseRequest 
   PointsTo Pointers(F);
   Activity Active(F, Pointers, Request.Requested);
   return Calls.run(F, Request.side(), [&](Op &Call) {
-    return Active.hasAdjoint(Call) || movesActivePointers(Call, Pointers, Active);
+    return Active.hasAdjoint(Call) ||
+           movesActivePointers(Call, Pointers, Active);
   });
 }
 
@@ -91,9 +99,10 @@ static void run(StringRef Name, void (&Pass)(Function &), Function &F) {
   verify(F, Name);
 }
 
-void cuclad::preparePrimal(Function &F, Inliner &Calls, const ReverseRequest &Request,
+void cuclad::preparePrimal(Function &F, Inliner &Calls,
+                           const ReverseRequest &Request,
                            const BoundSymbols &Bound) {
-  Calls.inlineNow(*collect(*F.Body, Opcode::Call)[0]);
+  Calls.inlineRoot(F);
   // Each round may show new pointers, and so new calls that matter.
   for (bool Changed = true; Changed;) {
     run("inlining", repairScopes, F);
@@ -117,9 +126,11 @@ static std::string describeStrategy(Sharing How) {
   case Sharing::Nobody:
     return "a plain add, as no other thread touches its address";
   case Sharing::Grid:
-    return "a sum over the block and one atomic, as all threads share its address";
+    return "a sum over the block and one atomic, as all threads share its "
+           "address";
   case Sharing::Warp:
-    return "a sum over the warp and one atomic, as a warp's threads share its address";
+    return "a sum over the warp and one atomic, as a warp's threads share its "
+           "address";
   default:
     return "an atomic, as other threads may touch its address";
   }
@@ -138,8 +149,10 @@ Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
     checkRepeatable(F, Result.Problems);
 
   lowerAccumulation(F, Request.IsFast, [&](const Op &O, Sharing How) {
-    if (Request.side() == Side::Device && (How == Sharing::Grid || !baseOf(O.operand(0))->from(Opcode::Var)))
-      Outside.remark(O.Where, How >= Sharing::Anyone, "this read's adjoint is " + describeStrategy(How));
+    if (Request.side() == Side::Device &&
+        (How == Sharing::Grid || !baseOf(O.operand(0))->from(Opcode::Var)))
+      Outside.remark(O.Where, How >= Sharing::Anyone,
+                     "this read's adjoint is " + describeStrategy(How));
   });
   run("lowering accumulation", normalize, F);
   run("hoisting pushes", hoistPushes, F);

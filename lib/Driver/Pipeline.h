@@ -8,8 +8,8 @@
 
 namespace cuclad {
 
-/// A function that only calls \p Target, from \p Where. An object that is passed
-/// by value is copied to a local one.
+/// A function that only calls \p Target, from \p Where. An object that is
+/// passed by value is copied to a local one.
 Function &wrapFunction(Context &Ctx, Callee &Target, Location Where);
 /// The same for a kernel, whose objects arrive as their scalars.
 Function &wrapKernel(Context &Ctx, Callee &Target, Location Where);

@@ -16,15 +16,24 @@ struct Operator {
 
 static const Operator *findOperator(Opcode Code) {
   static constexpr Operator Table[] = {
-      {Opcode::Add, "+", Precedence::Sum},       {Opcode::Sub, "-", Precedence::Sum},
-      {Opcode::Mul, "*", Precedence::Product},   {Opcode::Div, "/", Precedence::Product},
-      {Opcode::Rem, "%", Precedence::Product},   {Opcode::And, "&", Precedence::BitAnd},
-      {Opcode::Or, "|", Precedence::BitOr},      {Opcode::Xor, "^", Precedence::BitXor},
-      {Opcode::Shl, "<<", Precedence::Shift},    {Opcode::Shr, ">>", Precedence::Shift},
-      {Opcode::Lt, "<", Precedence::Relation},   {Opcode::Le, "<=", Precedence::Relation},
-      {Opcode::Gt, ">", Precedence::Relation},   {Opcode::Ge, ">=", Precedence::Relation},
-      {Opcode::Eq, "==", Precedence::Equality},  {Opcode::Ne, "!=", Precedence::Equality}};
-  const auto *Row = llvm::find_if(Table, [&](const Operator &Each) { return Each.Code == Code; });
+      {Opcode::Add, "+", Precedence::Sum},
+      {Opcode::Sub, "-", Precedence::Sum},
+      {Opcode::Mul, "*", Precedence::Product},
+      {Opcode::Div, "/", Precedence::Product},
+      {Opcode::Rem, "%", Precedence::Product},
+      {Opcode::And, "&", Precedence::BitAnd},
+      {Opcode::Or, "|", Precedence::BitOr},
+      {Opcode::Xor, "^", Precedence::BitXor},
+      {Opcode::Shl, "<<", Precedence::Shift},
+      {Opcode::Shr, ">>", Precedence::Shift},
+      {Opcode::Lt, "<", Precedence::Relation},
+      {Opcode::Le, "<=", Precedence::Relation},
+      {Opcode::Gt, ">", Precedence::Relation},
+      {Opcode::Ge, ">=", Precedence::Relation},
+      {Opcode::Eq, "==", Precedence::Equality},
+      {Opcode::Ne, "!=", Precedence::Equality}};
+  const auto *Row = llvm::find_if(
+      Table, [&](const Operator &Each) { return Each.Code == Code; });
   return Row == std::end(Table) ? nullptr : Row;
 }
 
@@ -33,7 +42,8 @@ static Precedence tighter(Precedence P) { return Precedence(int(P) + 1); }
 static Expression prefixed(const std::string &Sign, const Expression &E) {
   // Two signs in a row could make another operator.
   bool Clashes = Sign == "-" && E.Text[0] == '-';
-  return {Sign + E.at(Clashes ? Precedence::Postfix : Precedence::Prefix), Precedence::Prefix};
+  return {Sign + E.at(Clashes ? Precedence::Postfix : Precedence::Prefix),
+          Precedence::Prefix};
 }
 
 static bool isNumber(const Type *Ty) {
@@ -46,13 +56,15 @@ static bool promotes(const Type *From, const Type *To) {
     return false;
   if (From->isReal() != To->isReal())
     return To->isReal();
-  return From->Size < To->Size || (From->Size == 4 && To->Size == 4 && !To->Signed);
+  return From->Size < To->Size ||
+         (From->Size == 4 && To->Size == 4 && !To->Signed);
 }
 
 static bool onlyAddsConst(const Op &Cast) {
   const Type *From = Cast.operand(0)->Ty, *To = Cast.result()->Ty;
-  return Cast.is(Opcode::Cast) && Cast.isAddressStep() && From->Element == To->Element &&
-         To->PointsToConst && From->PointsToVolatile == To->PointsToVolatile;
+  return Cast.is(Opcode::Cast) && Cast.isAddressStep() &&
+         From->Element == To->Element && To->PointsToConst &&
+         From->PointsToVolatile == To->PointsToVolatile;
 }
 
 static const Field &fieldOf(const Op &Member) {
@@ -79,7 +91,8 @@ Expression Expressions::value(Value *V) {
 static std::optional<Expression> bareLiteral(Value *V) {
   if (V->isLiteral() && V->Ty->isPointer() && !V->Int)
     return Expression{"nullptr"};
-  if (V->isLiteral() && V->Ty->isInt() && !V->Ty->IsEnum && llvm::isUInt<31>(V->Int))
+  if (V->isLiteral() && V->Ty->isInt() && !V->Ty->IsEnum &&
+      llvm::isUInt<31>(V->Int))
     return Expression{std::to_string(V->Int)};
   return std::nullopt;
 }
@@ -88,8 +101,10 @@ Expression Expressions::assigned(Value *V) {
   if (Op *Cast = inlined(V, Opcode::Cast)) {
     const Type *From = Cast->operand(0)->Ty, *To = V->Ty;
     bool ToVoid = Cast->isAddressStep() && To->Element->isVoid() &&
-                  To->PointsToConst >= From->PointsToConst && !From->PointsToVolatile;
-    if (ToVoid || (isNumber(From) && isNumber(To) && From->isReal() <= To->isReal()))
+                  To->PointsToConst >= From->PointsToConst &&
+                  !From->PointsToVolatile;
+    if (ToVoid ||
+        (isNumber(From) && isNumber(To) && From->isReal() <= To->isReal()))
       return value(Cast->operand(0));
   }
   if (std::optional<Expression> Bare = bareLiteral(V))
@@ -101,7 +116,8 @@ Expression Expressions::assigned(Value *V) {
 Expression Expressions::beside(Value *V, Value *Other) {
   if (Other->isLiteral() || inlined(Other, Opcode::Cast))
     return bareLiteral(V).value_or(value(V));
-  if (Op *Cast = inlined(V, Opcode::Cast); Cast && promotes(Cast->operand(0)->Ty, V->Ty))
+  if (Op *Cast = inlined(V, Opcode::Cast);
+      Cast && promotes(Cast->operand(0)->Ty, V->Ty))
     return value(Cast->operand(0));
   return bareLiteral(V).value_or(value(V));
 }
@@ -116,13 +132,16 @@ Expression Expressions::index(Value *V) {
 Expression Expressions::condition(Value *V, bool Holds) {
   if (Op *Not = inlined(V, Opcode::Not))
     return condition(Not->operand(0), !Holds);
-  if (Op *Cast = inlined(V, Opcode::Cast); Cast && !Cast->operand(0)->Ty->IsEnum)
-    return Holds ? value(Cast->operand(0)) : prefixed("!", value(Cast->operand(0)));
+  if (Op *Cast = inlined(V, Opcode::Cast);
+      Cast && !Cast->operand(0)->Ty->IsEnum)
+    return Holds ? value(Cast->operand(0))
+                 : prefixed("!", value(Cast->operand(0)));
   if (Holds)
     return value(V);
   static constexpr std::pair<Opcode, Opcode> Opposites[] = {
-      {Opcode::Lt, Opcode::Ge}, {Opcode::Gt, Opcode::Le}, {Opcode::Eq, Opcode::Ne},
-      {Opcode::Ge, Opcode::Lt}, {Opcode::Le, Opcode::Gt}, {Opcode::Ne, Opcode::Eq}};
+      {Opcode::Lt, Opcode::Ge}, {Opcode::Gt, Opcode::Le},
+      {Opcode::Eq, Opcode::Ne}, {Opcode::Ge, Opcode::Lt},
+      {Opcode::Le, Opcode::Gt}, {Opcode::Ne, Opcode::Eq}};
   for (auto [Code, Opposite] : Opposites)
     if (Op *Test = inlined(V, Code); Test && !Test->operand(0)->Ty->isReal())
       return binary(Opposite, Test->operand(0), Test->operand(1));
@@ -145,8 +164,10 @@ Expression Expressions::binary(Opcode Code, Value *L, Value *R) {
   Expression Right = Shifts ? index(R) : beside(R, L);
   // Few readers know where these rank.
   bool IsObscure = Shifts || Row.Binds < Precedence::Equality;
-  Precedence Least = IsObscure ? Precedence::Prefix : std::max(Row.Binds, Precedence::Shift);
-  return {Left.at(Least) + " " + Row.Sign + " " + Right.at(std::max(Least, tighter(Row.Binds))),
+  Precedence Least =
+      IsObscure ? Precedence::Prefix : std::max(Row.Binds, Precedence::Shift);
+  return {Left.at(Least) + " " + Row.Sign + " " +
+              Right.at(std::max(Least, tighter(Row.Binds))),
           Row.Binds};
 }
 
@@ -162,7 +183,9 @@ Expression Expressions::choice(Value *Test, Value *Then, Value *Else) {
 
 Expression Expressions::conversion(Op &Cast) {
   Expression Source = value(Cast.operand(0));
-  return onlyAddsConst(Cast) ? Source : prefixed("(" + Cast.result()->Ty->spell() + ")", Source);
+  return onlyAddsConst(Cast)
+             ? Source
+             : prefixed("(" + Cast.result()->Ty->spell() + ")", Source);
 }
 
 /// Whether the object at \p Address has a spelling without `*`.
@@ -197,7 +220,8 @@ Expression Expressions::object(Value *Address) {
   case Opcode::Global:
     return {O.Sym->isShared() ? SharedNames[O.Sym] : O.Sym->Name};
   case Opcode::Offset:
-    return {value(O.operand(0)).at(Precedence::Postfix) + "[" + index(O.operand(1)).Text + "]"};
+    return {value(O.operand(0)).at(Precedence::Postfix) + "[" +
+            index(O.operand(1)).Text + "]"};
   case Opcode::Decay:
     return {object(O.operand(0)).at(Precedence::Postfix) + "[0]"};
   case Opcode::Member:
@@ -225,8 +249,8 @@ std::string Expressions::hole(char Sign, unsigned Index, Op &O) {
   if (IsCall && O.Target->IsOverloaded && lacksConst(V)) {
     if (Sign == '$')
       return prefixed("(" + V->Ty->spell() + ")", value(V)).Text;
-    return "static_cast<" + V->Ty->Element->spell("&", true) + ">(" + object(V).Text +
-           (Sign == '#' ? ")." : ")");
+    return "static_cast<" + V->Ty->Element->spell("&", true) + ">(" +
+           object(V).Text + (Sign == '#' ? ")." : ")");
   }
   if (Sign == '#')
     return memberPrefix(V);
@@ -241,7 +265,8 @@ std::string Expressions::expand(StringRef Pattern, Op &O) {
     char Sign = Pattern.front();
     Pattern = Pattern.drop_front();
     unsigned Index = 0;
-    if (!StringRef("$@#%").contains(Sign) || Pattern.consume_front(StringRef(&Sign, 1))) {
+    if (!StringRef("$@#%").contains(Sign) ||
+        Pattern.consume_front(StringRef(&Sign, 1))) {
       Text += Sign;
     } else if (Pattern.consume_front("*")) {
       for (Value *V : O.operands().drop_front(O.Target->Parameters.size()))
@@ -249,10 +274,15 @@ std::string Expressions::expand(StringRef Pattern, Op &O) {
     } else if (!Pattern.consumeInteger(10, Index)) {
       std::string Filling = hole(Sign, Index, O);
       // A hole is an argument, or else the operand of some operator.
-      bool IsArgument = StringRef(Text).rtrim().find_last_of("(,{<") + 1 == StringRef(Text).rtrim().size() &&
-                        !Text.empty() && (Pattern.empty() || StringRef(",)}>").contains(Pattern[0]));
-      bool IsWord = llvm::all_of(Filling, [](char C) { return llvm::isAlnum(C) || C == '_'; });
-      Text += IsArgument || IsWord || Sign == '#' ? Filling : "(" + Filling + ")";
+      bool IsArgument =
+          StringRef(Text).rtrim().find_last_of("(,{<") + 1 ==
+              StringRef(Text).rtrim().size() &&
+          !Text.empty() &&
+          (Pattern.empty() || StringRef(",)}>").contains(Pattern[0]));
+      bool IsWord = llvm::all_of(
+          Filling, [](char C) { return llvm::isAlnum(C) || C == '_'; });
+      Text +=
+          IsArgument || IsWord || Sign == '#' ? Filling : "(" + Filling + ")";
     }
   }
   return Text;
@@ -277,7 +307,8 @@ Expression Expressions::compute(Op &O) {
   case Opcode::Select:
     return choice(O.operand(0), O.operand(1), O.operand(2));
   case Opcode::If:
-    return choice(O.operand(0), O.Regions[0]->yield().operand(0), O.Regions[1]->yield().operand(0));
+    return choice(O.operand(0), O.Regions[0]->yield().operand(0),
+                  O.Regions[1]->yield().operand(0));
   case Opcode::Cast:
     return conversion(O);
   case Opcode::Bitcast:
@@ -285,7 +316,8 @@ Expression Expressions::compute(Op &O) {
   case Opcode::Detach:
     return value(O.operand(0));
   case Opcode::Builtin: {
-    static constexpr const char *Names[] = {"threadIdx.", "blockIdx.", "blockDim.", "gridDim."};
+    static constexpr const char *Names[] = {"threadIdx.", "blockIdx.",
+                                            "blockDim.", "gridDim."};
     return {Names[O.Imm / 3] + std::string(1, char('x' + O.Imm % 3))};
   }
   case Opcode::FunctionRef:
@@ -293,26 +325,33 @@ Expression Expressions::compute(Op &O) {
   case Opcode::Global:
     return prefixed("&", object(O.result()));
   case Opcode::Offset:
-    return {value(O.operand(0)).at(Precedence::Sum) + " + " + index(O.operand(1)).at(Precedence::Product),
+    return {value(O.operand(0)).at(Precedence::Sum) + " + " +
+                index(O.operand(1)).at(Precedence::Product),
             Precedence::Sum};
   case Opcode::Decay:
     return object(O.operand(0));
   case Opcode::Member:
     if (!fieldOf(O).Name.empty())
-      return {"&" + memberPrefix(O.operand(0)) + fieldOf(O).Name, Precedence::Prefix};
+      return {"&" + memberPrefix(O.operand(0)) + fieldOf(O).Name,
+              Precedence::Prefix};
     return {"clad::field<" +
-            O.result()->Ty->Element->spell("", O.result()->Ty->PointsToConst, O.result()->Ty->PointsToVolatile) +
-            ">(" + value(O.operand(0)).Text + ", " + std::to_string(fieldOf(O).Offset) + ")"};
+            O.result()->Ty->Element->spell("", O.result()->Ty->PointsToConst,
+                                           O.result()->Ty->PointsToVolatile) +
+            ">(" + value(O.operand(0)).Text + ", " +
+            std::to_string(fieldOf(O).Offset) + ")"};
   case Opcode::Load:
     return object(O.operand(0));
   case Opcode::Push:
-    return {memberPrefix(O.operand(0)) + "push(" + value(O.operand(1)).Text + ")"};
+    return {memberPrefix(O.operand(0)) + "push(" + value(O.operand(1)).Text +
+            ")"};
   case Opcode::Pop:
-    return {memberPrefix(O.operand(0)) + "pop<" + O.result()->Ty->spell() + ">()"};
+    return {memberPrefix(O.operand(0)) + "pop<" + O.result()->Ty->spell() +
+            ">()"};
   case Opcode::Call:
     return {expand(O.Target->pattern(), O), Precedence::Prefix};
   case Opcode::Verbatim:
-    return {expand(O.Text, O), O.Text[0] == '(' ? Precedence::Prefix : Precedence::Postfix};
+    return {expand(O.Text, O),
+            O.Text[0] == '(' ? Precedence::Prefix : Precedence::Postfix};
   default:
     return call(O.Text, O);
   }
@@ -324,21 +363,30 @@ std::string Expressions::increment(const std::string &Target, Value *V) {
   return Target + " += " + value(V).Text;
 }
 
-std::string Expressions::assignment(const std::string &Target, Value *V, Op *Source,
-                                    llvm::function_ref<bool(Value *)> IsTarget) {
-  bool IsCompound = Source && ((Source->Code <= Opcode::Shr && findOperator(Source->Code)) || Source->is(Opcode::Offset)) &&
-                    !V->Ty->isBool() && Source->operand(0)->Ty == V->Ty && IsTarget(Source->operand(0));
+std::string
+Expressions::assignment(const std::string &Target, Value *V, Op *Source,
+                        llvm::function_ref<bool(Value *)> IsTarget) {
+  bool IsCompound =
+      Source &&
+      ((Source->Code <= Opcode::Shr && findOperator(Source->Code)) ||
+       Source->is(Opcode::Offset)) &&
+      !V->Ty->isBool() && Source->operand(0)->Ty == V->Ty &&
+      IsTarget(Source->operand(0));
   if (!IsCompound) {
     if (!Source || Places.isInline(V))
       return Target + " = " + assigned(V).Text;
-    bool Converts = Source->is(Opcode::Cast) && isNumber(V->Ty) && isNumber(Source->operand(0)->Ty) &&
+    bool Converts = Source->is(Opcode::Cast) && isNumber(V->Ty) &&
+                    isNumber(Source->operand(0)->Ty) &&
                     Source->operand(0)->Ty->isReal() <= V->Ty->isReal();
-    return Target + " = " + (Converts ? value(Source->operand(0)) : compute(*Source)).Text;
+    return Target + " = " +
+           (Converts ? value(Source->operand(0)) : compute(*Source)).Text;
   }
-  std::string Sign = Source->is(Opcode::Offset) ? "+" : findOperator(Source->Code)->Sign;
+  std::string Sign =
+      Source->is(Opcode::Offset) ? "+" : findOperator(Source->Code)->Sign;
   Value *Step = Source->operand(1);
   if (Step->equals(1) && !V->Ty->isReal() && (Sign == "+" || Sign == "-"))
     return Sign + Sign + Target;
   return Target + " " + Sign + "= " +
-         (Step->Ty == V->Ty ? beside(Step, Source->operand(0)) : index(Step)).Text;
+         (Step->Ty == V->Ty ? beside(Step, Source->operand(0)) : index(Step))
+             .Text;
 }

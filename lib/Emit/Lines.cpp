@@ -37,8 +37,10 @@ static size_t findBreak(StringRef Text, size_t Room) {
         I += Text[I] == '\\';
     if (C == '"')
       ++I;
-    Depth += int(StringRef("([{").contains(C)) - int(StringRef(")]}").contains(C));
-    if (I >= Text.size() || Text[I] != ' ' || I < Room / 3 || !StringRef(",+-*/&|?:;").contains(C))
+    Depth +=
+        int(StringRef("([{").contains(C)) - int(StringRef(")]}").contains(C));
+    if (I >= Text.size() || Text[I] != ' ' || I < Room / 3 ||
+        !StringRef(",+-*/&|?:;").contains(C))
       continue;
     int Cost = 2 * Depth + int(C == '*' || C == '/');
     if (!Best || Cost <= BestCost) {

@@ -43,7 +43,8 @@ void Placement::measure(Region &R) {
     if (O.Effects >= Effect::Writes &&
         !O.is(Opcode::Comment, Opcode::Push, Opcode::Pop))
       Writes.push_back(O.First);
-    unsigned Size = !isAtom(O) && !O.is(Opcode::Cast, Opcode::Decay, Opcode::Yield);
+    unsigned Size =
+        !isAtom(O) && !O.is(Opcode::Cast, Opcode::Decay, Opcode::Yield);
     for (Region *Inner : O.Regions) {
       measure(*Inner);
       Size += Sizes[&Inner->yield()];
@@ -73,7 +74,8 @@ SmallVector<Op *, 2> Placement::sitesOf(const Value *V) const {
 bool Placement::mayInline(Op &O, ArrayRef<Op *> At) const {
   if (!isExpression(O) || (O.is(Opcode::If) && !isTernary(O)))
     return false;
-  if (isAtom(O) || isCounterStep(O) || (O.parentOp() && isTernary(*O.parentOp())))
+  if (isAtom(O) || isCounterStep(O) ||
+      (O.parentOp() && isTernary(*O.parentOp())))
     return true;
   if (!O.result()->Name.empty() || At.empty())
     return false;
@@ -127,7 +129,8 @@ Placement::Placement(Function &F) {
 }
 
 bool Placement::hasStatements(Region &R) const {
-  return llvm::any_of(llvm::drop_end(R.Ops), [&](Op &O) { return !isInline(O); });
+  return llvm::any_of(llvm::drop_end(R.Ops),
+                      [&](Op &O) { return !isInline(O); });
 }
 
 bool Placement::isLive(const Value *V, unsigned Position, Region *R) const {

@@ -28,7 +28,8 @@ private:
   std::string assignment(Variable &To, Value *V, Op *Source);
   bool reads(Value *V, const Variable *Var) const;
   void copyAtOnce(SmallVector<Copy> Copies, Lines &Out);
-  SmallVector<Variable *> chooseAll(ArrayRef<Value *> Values, unsigned Position, Region *R);
+  SmallVector<Variable *> chooseAll(ArrayRef<Value *> Values, unsigned Position,
+                                    Region *R);
   void branch(Op &If, Lines &Out);
   void loop(Op &Loop, Lines &Out);
   void recursion(Op &O, Lines &Out);
@@ -47,8 +48,11 @@ private:
 std::string cuclad::spellParameter(const Parameter &P) {
   if (P.How == Passing::Scalar)
     return P.Ty->spell(P.Name);
-  const char *Sign = P.How == Passing::Copy ? "" : P.How == Passing::RValueReference ? "&&" : "&";
-  return P.Ty->Element->spell(Sign + P.Name, P.Ty->PointsToConst, P.Ty->PointsToVolatile);
+  const char *Sign = P.How == Passing::Copy              ? ""
+                     : P.How == Passing::RValueReference ? "&&"
+                                                         : "&";
+  return P.Ty->Element->spell(Sign + P.Name, P.Ty->PointsToConst,
+                              P.Ty->PointsToVolatile);
 }
 
 /// The left side of an assignment, which declares \p To the first time.
@@ -57,7 +61,9 @@ std::string Printer::target(Variable &To) {
 }
 
 std::string Printer::assignment(Variable &To, Value *V, Op *Source) {
-  return Spell.assignment(target(To), V, Source, [&](Value *Operand) { return Named.of(Operand) == &To; });
+  return Spell.assignment(target(To), V, Source, [&](Value *Operand) {
+    return Named.of(Operand) == &To;
+  });
 }
 
 bool Printer::reads(Value *V, const Variable *Var) const {
@@ -65,18 +71,21 @@ bool Printer::reads(Value *V, const Variable *Var) const {
     return Named.of(V) == Var;
   auto Reads = [&](Value *Operand) { return reads(Operand, Var); };
   return llvm::any_of(V->Def->operands(), Reads) ||
-         llvm::any_of(V->Def->Regions, [&](Region *R) { return Reads(R->yield().operand(0)); });
+         llvm::any_of(V->Def->Regions,
+                      [&](Region *R) { return Reads(R->yield().operand(0)); });
 }
 
 /// Assigns so that every value sees the variables as they were before.
 void Printer::copyAtOnce(SmallVector<Copy> Copies, Lines &Out) {
   llvm::erase_if(Copies, [&](const Copy &C) {
-    return Named.of(C.second) == C.first || (C.second->isUndefined() && C.first->IsDeclared);
+    return Named.of(C.second) == C.first ||
+           (C.second->isUndefined() && C.first->IsDeclared);
   });
   SmallVector<std::string> Delayed;
   while (!Copies.empty()) {
     auto *Next = llvm::find_if(Copies, [&](const Copy &C) {
-      return !C.first->IsDeclared || llvm::none_of(Copies, [&](const Copy &Other) {
+      return !C.first->IsDeclared ||
+             llvm::none_of(Copies, [&](const Copy &Other) {
                return &Other != &C && reads(Other.second, C.first);
              });
     });
@@ -87,14 +96,16 @@ void Printer::copyAtOnce(SmallVector<Copy> Copies, Lines &Out) {
       Next->first = &Spare;
     }
     Value *V = Next->second;
-    Out.add(assignment(*Next->first, V, Places.isInline(V) ? V->Def : nullptr) + ";");
+    Out.add(assignment(*Next->first, V, Places.isInline(V) ? V->Def : nullptr) +
+            ";");
     Copies.erase(Next);
   }
   for (std::string &Each : Delayed)
     Out.add(std::move(Each));
 }
 
-SmallVector<Variable *> Printer::chooseAll(ArrayRef<Value *> Values, unsigned Position, Region *R) {
+SmallVector<Variable *> Printer::chooseAll(ArrayRef<Value *> Values,
+                                           unsigned Position, Region *R) {
   SmallVector<Variable *> Chosen;
   for (Value *V : Values)
     Chosen.push_back(&Named.choose(V, Position, R, Chosen));
@@ -108,8 +119,11 @@ void Printer::branch(Op &If, Lines &Out) {
   SmallVector<bool> IsPreset;
   for (auto [I, To] : llvm::enumerate(Results)) {
     Value *Default = If.Regions[Idle]->yield().operand(I);
-    IsPreset.push_back(!To->IsDeclared && !Places.isInline(Default) && !isDefinedInside(Default, If));
-    bool MayStayUnset = llvm::any_of(If.Regions, [I = I](Region *R) { return R->yield().operand(I)->isUndefined(); });
+    IsPreset.push_back(!To->IsDeclared && !Places.isInline(Default) &&
+                       !isDefinedInside(Default, If));
+    bool MayStayUnset = llvm::any_of(If.Regions, [I = I](Region *R) {
+      return R->yield().operand(I)->isUndefined();
+    });
     if (IsPreset.back())
       Out.add(assignment(*To, Default, nullptr) + ";");
     else if (!To->IsDeclared)
@@ -123,7 +137,8 @@ void Printer::branch(Op &If, Lines &Out) {
     Region &R = *If.Regions[I];
     statements(R, Arms[I]);
     SmallVector<Copy> Copies;
-    for (auto [To, V, Preset] : llvm::zip(Results, R.yield().operands(), IsPreset))
+    for (auto [To, V, Preset] :
+         llvm::zip(Results, R.yield().operands(), IsPreset))
       if (!Preset || I != Idle || Places.hasStatements(R))
         Copies.emplace_back(To, V);
     copyAtOnce(Copies, Arms[I]);
@@ -156,13 +171,17 @@ void Printer::loop(Op &Loop, Lines &Out) {
   SmallVector<Variable *> Carried;
   SmallVector<Copy> Copies;
   for (auto [Arg, Initial] : llvm::zip(Loop.Args, Loop.operands())) {
-    Carried.push_back(IsLocal && Arg == Counter ? nullptr : &Named.choose(Arg, Loop.First, Loop.Parent, Carried));
+    Carried.push_back(
+        IsLocal && Arg == Counter
+            ? nullptr
+            : &Named.choose(Arg, Loop.First, Loop.Parent, Carried));
     if (Carried.back())
       Copies.emplace_back(Carried.back(), Initial);
   }
   // The counter's first value is read after these copies.
   if (IsLocal && llvm::any_of(Copies, [&](const Copy &C) {
-        return Named.of(C.second) != C.first && reads(Loop.operand(Counter->Index), C.first);
+        return Named.of(C.second) != C.first &&
+               reads(Loop.operand(Counter->Index), C.first);
       })) {
     IsLocal = false;
     Carried[Counter->Index] = &Named.create(Counter->Name, Counter->Ty);
@@ -174,7 +193,8 @@ void Printer::loop(Op &Loop, Lines &Out) {
     Variables::Block Inside(Named);
     std::string Start;
     if (IsLocal) {
-      Variable &Own = *(Carried[Counter->Index] = &Named.create(Counter->Name, Counter->Ty));
+      Variable &Own = *(Carried[Counter->Index] =
+                            &Named.create(Counter->Name, Counter->Ty));
       Start = assignment(Own, Loop.operand(Counter->Index), nullptr);
     }
     for (auto [Arg, To] : llvm::zip(Loop.Args, Carried))
@@ -194,7 +214,8 @@ void Printer::loop(Op &Loop, Lines &Out) {
     }
     statements(Body, Trip);
     Copies.clear();
-    for (auto [Arg, To, Next] : llvm::zip(Loop.Args, Carried, Body.yield().operands()))
+    for (auto [Arg, To, Next] :
+         llvm::zip(Loop.Args, Carried, Body.yield().operands()))
       if (Arg != Counter)
         Copies.emplace_back(To, Next);
     copyAtOnce(Copies, Trip);
@@ -216,10 +237,14 @@ void Printer::reenter(Op &O, const std::string &Lambda, Lines &Out) {
   std::string Whole;
   if (O.Results.size() > 1) {
     Whole = Named.newName("");
-    Out.add(Lambdas[O.is(Opcode::Recurse) ? O.Label : &O].second + " " + Whole + " = " + Call);
+    Out.add(Lambdas[O.is(Opcode::Recurse) ? O.Label : &O].second + " " + Whole +
+            " = " + Call);
   }
-  for (auto [V, To] : llvm::zip(O.Results, chooseAll(O.Results, O.Last, O.Parent))) {
-    Out.add(target(*To) + " = " + (Whole.empty() ? Call : Whole + "._" + std::to_string(V->Index) + ";"));
+  for (auto [V, To] :
+       llvm::zip(O.Results, chooseAll(O.Results, O.Last, O.Parent))) {
+    Out.add(
+        target(*To) + " = " +
+        (Whole.empty() ? Call : Whole + "._" + std::to_string(V->Index) + ";"));
     Named.assign(V, *To);
   }
 }
@@ -247,14 +272,17 @@ void Printer::recursion(Op &O, Lines &Out) {
       Parameters += ", " + target(To);
       Named.assign(Arg, To);
     }
-    Out.add("auto " + Name + " = [&](" + Parameters + ") -> " + Returned + " {");
+    Out.add("auto " + Name + " = [&](" + Parameters + ") -> " + Returned +
+            " {");
     Lines Body;
     statements(O.body(), Body);
     SmallVector<std::string> Results;
     for (Value *V : O.body().yield().operands())
       Results.push_back(Spell.value(V).Text);
     if (!Results.empty())
-      Body.add(Results.size() == 1 ? "return " + Results[0] + ";" : "return {" + llvm::join(Results, ", ") + "};");
+      Body.add(Results.size() == 1
+                   ? "return " + Results[0] + ";"
+                   : "return {" + llvm::join(Results, ", ") + "};");
     Out.addIndented(Body);
     Out.add("};");
   }
@@ -265,7 +293,8 @@ void Printer::object(Op &Var, Lines &Out) {
   const Type *Ty = Var.result()->Ty->Element;
   std::string Name = Named.newName(Var.result()->Name);
   (Ty->IsPlain ? Spell.Objects : Spell.Stored)[Var.result()] = Name;
-  Out.add((Ty->IsPlain ? Ty->spell(Name) : "clad::Storage<" + Ty->spell() + "> " + Name) +
+  Out.add((Ty->IsPlain ? Ty->spell(Name)
+                       : "clad::Storage<" + Ty->spell() + "> " + Name) +
           Spell.expand(Var.Text, Var) + ";");
 }
 
@@ -274,10 +303,14 @@ void Printer::store(Op &O, Lines &Out) {
   std::string Target = Spell.object(Address).Text;
   if (O.is(Opcode::Update))
     return Out.add(Spell.increment(Target, V) + ";");
-  Out.add(Spell.assignment(Target, V, Places.isInline(V) ? V->Def : nullptr, [&](Value *Old) {
-    return Places.isInline(Old) && Old->from(Opcode::Load) && Old->Def->operand(0) == Address &&
-           !Address->Ty->PointsToVolatile;
-  }) + ";");
+  Out.add(Spell.assignment(Target, V, Places.isInline(V) ? V->Def : nullptr,
+                           [&](Value *Old) {
+                             return Places.isInline(Old) &&
+                                    Old->from(Opcode::Load) &&
+                                    Old->Def->operand(0) == Address &&
+                                    !Address->Ty->PointsToVolatile;
+                           }) +
+          ";");
 }
 
 void Printer::statement(Op &O, Lines &Out) {
@@ -329,12 +362,15 @@ void Printer::declareShared(Lines &Out) {
     const Symbol *Sym = Global->Sym;
     if (!Sym->isShared() || Spell.SharedNames.contains(Sym))
       continue;
-    std::string Declaration = Sym->Ty->spell(Spell.SharedNames[Sym] = Named.newName(Sym->Name));
+    std::string Declaration =
+        Sym->Ty->spell(Spell.SharedNames[Sym] = Named.newName(Sym->Name));
     if (Sym->Where == Space::DynamicShared)
       Out.add("alignas(16) extern __shared__ " + Declaration + ";");
     else
-      Out.add((Sym->Alignment ? "alignas(" + std::to_string(Sym->Alignment) + ") " : "") + "__shared__ " +
-              Declaration + ";");
+      Out.add((Sym->Alignment
+                   ? "alignas(" + std::to_string(Sym->Alignment) + ") "
+                   : "") +
+              "__shared__ " + Declaration + ";");
   }
 }
 
@@ -342,13 +378,15 @@ std::string Printer::run(const std::string &Heading, bool Restricts) {
   SmallVector<std::string> Parameters;
   for (auto [V, How] : llvm::zip(F.Params, F.Passings)) {
     bool IsRestricted = Restricts && V->Ty->isPointer();
-    Variable &To = Named.create(V->Name, V->Ty, How == Passing::Scalar && !IsRestricted);
+    Variable &To =
+        Named.create(V->Name, V->Ty, How == Passing::Scalar && !IsRestricted);
     To.IsDeclared = true;
     if (How == Passing::Scalar)
       Named.assign(V, To);
     else
       Spell.Objects[V] = To.Name;
-    Parameters.push_back(spellParameter({(IsRestricted ? "__restrict__ " : "") + To.Name, V->Ty, How}));
+    Parameters.push_back(spellParameter(
+        {(IsRestricted ? "__restrict__ " : "") + To.Name, V->Ty, How}));
   }
   Lines Out, Body;
   Out.add(Heading + "(" + llvm::join(Parameters, ", ") + ") {");
@@ -361,6 +399,7 @@ std::string Printer::run(const std::string &Heading, bool Restricts) {
   return Out.str();
 }
 
-std::string cuclad::printFunction(Function &F, const std::string &Heading, bool Restricts) {
+std::string cuclad::printFunction(Function &F, const std::string &Heading,
+                                  bool Restricts) {
   return Printer(F).run(Heading, Restricts);
 }

@@ -120,9 +120,11 @@ Variable &Variables::choose(const Value *V, unsigned Position, Region *R,
       Candidates.push_back(of(Initial));
   ArrayRef<Variable *> Namesakes = ByHint[V->Name];
   llvm::append_range(Candidates, Namesakes.take_front(1));
-  llvm::append_range(Candidates, llvm::reverse(Namesakes.take_back(MaxCandidates)));
+  llvm::append_range(Candidates,
+                     llvm::reverse(Namesakes.take_back(MaxCandidates)));
   for (Variable *Each : Candidates)
-    if (Each->Ty == V->Ty && Each->Frame == Frame && !llvm::is_contained(Taken, Each) &&
+    if (Each->Ty == V->Ty && Each->Frame == Frame &&
+        !llvm::is_contained(Taken, Each) &&
         !(Each->Holds && Places.isLive(Each->Holds, Position, R)))
       return *Each;
   return create(V->Name, V->Ty);

@@ -48,7 +48,8 @@ private:
 std::string identityOf(const FunctionDecl *Decl) {
   std::string Text;
   llvm::raw_string_ostream OS(Text);
-  Decl->getNameForDiagnostic(OS, Decl->getASTContext().getPrintingPolicy(), /*Qualified=*/true);
+  Decl->getNameForDiagnostic(OS, Decl->getASTContext().getPrintingPolicy(),
+                             /*Qualified=*/true);
   return Text + ": " + Decl->getType().getCanonicalType().getAsString();
 }
 
@@ -95,12 +96,15 @@ std::string DeclCallee::pattern() {
     Call = Method->getRefQualifier() == RQ_RValue
                ? moved(Parameters[Next], Next) + "."
                : "#" + std::to_string(Next);
-    Call += escapePattern(Method->isVirtual() && !Dispatches
-                              ? P.nameOf(Decl)
-                              : P.shortNameOf(Decl));
+    Call +=
+        escapePattern(Method->isVirtual() && !Dispatches ? P.nameOf(Decl)
+                                                         : P.shortNameOf(Decl));
     ++Next;
-  } else if (!Method && (Decl->isOverloadedOperator() ||
-                         Decl->getFirstDecl()->getFriendObjectKind())) {
+  } else if (!Method &&
+             (Decl->isOverloadedOperator() ||
+              llvm::all_of(Decl->redecls(), [](const FunctionDecl *Each) {
+                return Each->getFriendObjectKind();
+              }))) {
     // Only argument-dependent lookup finds a friend.
     Call = escapePattern(Decl->getNameAsString());
   } else {
@@ -115,17 +119,25 @@ std::string DeclCallee::pattern() {
 }
 
 static bool isSink(const FunctionDecl *Decl) {
-  static constexpr StringRef Names[] = {
-      "printf",          "fprintf",
-      "sprintf",         "snprintf",
-      "puts",            "fputs",
-      "putchar",         "fflush",
-      "fwrite",          "perror",
-      "to_string",       "__trap",
-      "__assert_fail",   "cudaMemPrefetchAsync",
-      "cudaMemAdvise",   "cudaPointerGetAttributes",
-      "cudaHostRegister", "cudaHostUnregister",
-      "cudaStreamAttachMemAsync"};
+  static constexpr StringRef Names[] = {"printf",
+                                        "fprintf",
+                                        "sprintf",
+                                        "snprintf",
+                                        "puts",
+                                        "fputs",
+                                        "putchar",
+                                        "fflush",
+                                        "fwrite",
+                                        "perror",
+                                        "to_string",
+                                        "__trap",
+                                        "__assert_fail",
+                                        "cudaMemPrefetchAsync",
+                                        "cudaMemAdvise",
+                                        "cudaPointerGetAttributes",
+                                        "cudaHostRegister",
+                                        "cudaHostUnregister",
+                                        "cudaStreamAttachMemAsync"};
   StringRef Name = identifierOf(Decl);
   Name.consume_front("__builtin_");
   const CXXRecordDecl *Result =
@@ -186,8 +198,12 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
                                                      : Decl->getNameAsString();
   C.IsKernel = Decl->hasAttr<CUDAGlobalAttr>();
   C.IsSystem = isSystem(Decl);
-  C.IsOverloaded = Decl->isTemplateInstantiation() || Decl->isOverloadedOperator() ||
-                   !Decl->getDeclContext()->getRedeclContext()->lookup(Decl->getDeclName()).isSingleResult();
+  C.IsOverloaded = Decl->isTemplateInstantiation() ||
+                   Decl->isOverloadedOperator() ||
+                   !Decl->getDeclContext()
+                        ->getRedeclContext()
+                        ->lookup(Decl->getDeclName())
+                        .isSingleResult();
   C.IsSink = (C.IsSystem || Decl->isNoReturn()) && isSink(Decl);
   C.IsNonDifferentiable = isNonDifferentiable(Decl);
   C.IsConstructor = isa<CXXConstructorDecl>(Decl);

@@ -15,7 +15,8 @@ class ASTContext;
 
 namespace cuclad {
 
-void reportError(clang::ASTContext &AST, clang::SourceLocation Loc, StringRef Message);
+void reportError(clang::ASTContext &AST, clang::SourceLocation Loc,
+                 StringRef Message);
 
 class Diagnostics final : public Reporter {
 public:

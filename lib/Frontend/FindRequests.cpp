@@ -15,12 +15,14 @@ static bool isRequest(const CallExpr *Call) {
   if (!Called || identifierOf(Called) != "gradient" || Call->getNumArgs() != 3)
     return false;
   const auto *Space = dyn_cast<NamespaceDecl>(Called->getDeclContext());
-  return Space && Space->getName() == "clad" && isa<CXXDefaultArgExpr>(Call->getArg(2)) &&
+  return Space && Space->getName() == "clad" &&
+         isa<CXXDefaultArgExpr>(Call->getArg(2)) &&
          !Call->isInstantiationDependent() && !Call->containsErrors();
 }
 
 static const FunctionDecl *callOperatorOf(const CXXRecordDecl *Class) {
-  DeclarationName Name = Class->getASTContext().DeclarationNames.getCXXOperatorName(OO_Call);
+  DeclarationName Name =
+      Class->getASTContext().DeclarationNames.getCXXOperatorName(OO_Call);
   for (const NamedDecl *Member : Class->lookup(Name))
     return dyn_cast<FunctionDecl>(Member->getUnderlyingDecl());
   return nullptr;
@@ -29,7 +31,8 @@ static const FunctionDecl *callOperatorOf(const CXXRecordDecl *Class) {
 /// The function that \p E is sure to name, or null.
 static const FunctionDecl *targetOf(const Expr *E) {
   QualType T = E->getType();
-  if (const CXXRecordDecl *Class = (T->isPointerType() ? T->getPointeeType() : T)->getAsCXXRecordDecl())
+  if (const CXXRecordDecl *Class =
+          (T->isPointerType() ? T->getPointeeType() : T)->getAsCXXRecordDecl())
     return callOperatorOf(Class);
   E = E->IgnoreParenCasts();
   if (const auto *Unary = dyn_cast<UnaryOperator>(E))
@@ -39,7 +42,8 @@ static const FunctionDecl *targetOf(const Expr *E) {
     return nullptr;
   const auto *Var = dyn_cast<VarDecl>(Reference->getDecl());
   if (Var && !isa<ParmVarDecl>(Var) && Var->getInit() &&
-      (Var->getType().isConstQualified() || Var->getType()->isFunctionReferenceType()))
+      (Var->getType().isConstQualified() ||
+       Var->getType()->isFunctionReferenceType()))
     return targetOf(Var->getInit());
   return dyn_cast<FunctionDecl>(Reference->getDecl());
 }
@@ -59,12 +63,14 @@ static std::pair<bool, bool> sidesOf(const FunctionDecl *F) {
   return {!OnDevice || isWritten<CUDAHostAttr>(F), OnDevice};
 }
 
-FoundRequest &RequestFinder::findOrAdd(const FunctionDecl *Target, const CallExpr *Call,
+FoundRequest &RequestFinder::findOrAdd(const FunctionDecl *Target,
+                                       const CallExpr *Call,
                                        const std::string &Selection) {
   std::string Key = identityOf(Target) + Selection;
   std::string Entry = "_clad_" + fingerprint(Key);
   for (FoundRequest &Known : Found) {
-    if (declaresSameEntity(Known.Target, Target) && Known.Selection == Selection)
+    if (declaresSameEntity(Known.Target, Target) &&
+        Known.Selection == Selection)
       return Known;
     // The lambdas of two instances of a template print alike.
     if (Known.Entry == Entry)
@@ -83,11 +89,14 @@ void RequestFinder::visit(CallExpr *Call, const FunctionDecl *Within) {
   const FunctionDecl *Target = targetOf(Call->getArg(0));
   if (!Target)
     return reportError(AST, Call->getArg(0)->getExprLoc(),
-                       "clad::gradient must be given the function itself, not a pointer that may change");
-  std::optional<std::string> Selection = Call->getArg(1)->tryEvaluateString(AST);
+                       "clad::gradient must be given the function itself, not "
+                       "a pointer that may change");
+  std::optional<std::string> Selection =
+      Call->getArg(1)->tryEvaluateString(AST);
   if (!Selection)
-    return reportError(AST, Call->getArg(1)->getExprLoc(),
-                       "the parameters of clad::gradient must be named by a constant string");
+    return reportError(
+        AST, Call->getArg(1)->getExprLoc(),
+        "the parameters of clad::gradient must be named by a constant string");
   // A functor's operator has not been instantiated yet.
   S.MarkFunctionReferenced(Loc, const_cast<FunctionDecl *>(Target));
 
@@ -96,14 +105,22 @@ void RequestFinder::visit(CallExpr *Call, const FunctionDecl *Within) {
   Own.OnHost |= OnHost;
   Own.OnDevice |= OnDevice && Target->hasAttr<CUDADeviceAttr>();
   if (!OnHost && Target->hasAttr<CUDAGlobalAttr>())
-    return reportError(AST, Loc, "the gradient of a kernel must be requested in host code");
+    return reportError(
+        AST, Loc, "the gradient of a kernel must be requested in host code");
 
   // Code generation pairs this with the definition by their mangled name.
-  auto *Entry = FunctionDecl::Create(AST, AST.getTranslationUnitDecl(), Loc, Loc, &AST.Idents.get(Own.Entry),
-                                     Pointer->getPointeeType(), nullptr, SC_Static);
-  auto *Reference = DeclRefExpr::Create(AST, {}, {}, Entry, false, Loc, Entry->getType(), VK_LValue);
-  Call->setArg(2, ImplicitCastExpr::Create(AST, Pointer, CK_FunctionToPointerDecay, Reference, nullptr,
-                                           VK_PRValue, {}));
+  auto *Entry = FunctionDecl::Create(
+      AST, AST.getTranslationUnitDecl(), Loc, Loc, &AST.Idents.get(Own.Entry),
+      Pointer->getPointeeType(), nullptr, SC_Static);
+  QualType Filled =
+      Entry->getType()->castAs<FunctionProtoType>()->getParamType(0);
+  Entry->setParams(ParmVarDecl::Create(AST, Entry, Loc, Loc, nullptr, Filled,
+                                       nullptr, SC_None, nullptr));
+  auto *Reference = DeclRefExpr::Create(AST, {}, {}, Entry, false, Loc,
+                                        Entry->getType(), VK_LValue);
+  Call->setArg(2,
+               ImplicitCastExpr::Create(AST, Pointer, CK_FunctionToPointerDecay,
+                                        Reference, nullptr, VK_PRValue, {}));
 }
 
 void RequestFinder::search(Stmt *Root, const FunctionDecl *Within) {
@@ -129,7 +146,8 @@ void RequestFinder::search(Stmt *Root, const FunctionDecl *Within) {
           search(D);
     llvm::append_range(Work, Next->children());
     // Implicit constructors are never handed to a consumer.
-    if (auto *Construct = dyn_cast<CXXConstructExpr>(Next); Construct && !Construct->getConstructor()->isUserProvided())
+    if (auto *Construct = dyn_cast<CXXConstructExpr>(Next);
+        Construct && !Construct->getConstructor()->isUserProvided())
       for (CXXCtorInitializer *Init : Construct->getConstructor()->inits())
         Work.push_back(Init->getInit());
   }

@@ -13,8 +13,10 @@ class CompilerInstance;
 namespace cuclad {
 
 /// Arranges that \p Generate is called once the main file has been parsed, and
-/// that the text which it returns is parsed next. Call it before parsing begins.
-void injectAtEnd(clang::CompilerInstance &Compiler, std::function<std::string()> Generate);
+/// that the text which it returns is parsed next. Call it before parsing
+/// begins.
+void injectAtEnd(clang::CompilerInstance &Compiler,
+                 std::function<std::string()> Generate);
 
 } // namespace cuclad
 

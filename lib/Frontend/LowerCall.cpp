@@ -34,7 +34,8 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
   SmallVector<Value *> Operands = {value(Called)};
   SmallVector<std::string> Holes;
   for (const Expr *Argument : E->arguments()) {
-    bool ByAddress = Argument->isGLValue() || Argument->getType()->isRecordType();
+    bool ByAddress =
+        Argument->isGLValue() || Argument->getType()->isRecordType();
     Holes.push_back((ByAddress ? "@" : "$") + std::to_string(Operands.size()));
     Operands.push_back(value(Argument));
   }
@@ -100,8 +101,9 @@ Value *Lowering::call(const CallExpr *E, Value *Object) {
   }
   if (Object)
     Operands.insert(Operands.begin(), Object);
-  Value *Returned = emitCall(P.callee(Called, Dispatches), Operands,
-                             Object ? nullptr : P.type(Called->getReturnType()));
+  Value *Returned =
+      emitCall(P.callee(Called, Dispatches), Operands,
+               Object ? nullptr : P.type(Called->getReturnType()));
   return Returned ? B.cast(Returned, typeOf(E)) : nullptr;
 }
 

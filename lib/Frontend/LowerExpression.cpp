@@ -89,10 +89,10 @@ Value *Lowering::variable(const DeclRefExpr *E) {
 
 Value *Lowering::member(Value *Object, const FieldDecl *Field) {
   QualType Class = AST.getCanonicalTagType(Field->getParent());
-  Object = B.cast(Object, Ctx.pointerTo(P.type(Class),
-                                        Object->Ty->PointsToConst &&
-                                            !Field->isMutable(),
-                                        Object->Ty->PointsToVolatile));
+  Object = B.cast(
+      Object, Ctx.pointerTo(P.type(Class),
+                            Object->Ty->PointsToConst && !Field->isMutable(),
+                            Object->Ty->PointsToVolatile));
   if (Field->isBitField())
     B.create(Opcode::Unsupported, {}, nullptr, "a bit-field");
   Value *Address = B.member(Object, Program::indexOf(Field));
@@ -123,10 +123,12 @@ Value *Lowering::read(const Expr *E) {
       return Known;
   // Values can be merged without leaving memory behind; addresses cannot.
   if (const auto *Choice = dyn_cast<ConditionalOperator>(E))
-    return branch(value(Choice->getCond()), P.type(E->getType()), [&](bool Holds) {
-      const Expr *Arm = Holds ? Choice->getTrueExpr() : Choice->getFalseExpr();
-      return Arm->isGLValue() ? read(Arm) : value(Arm);
-    });
+    return branch(value(Choice->getCond()), P.type(E->getType()),
+                  [&](bool Holds) {
+                    const Expr *Arm =
+                        Holds ? Choice->getTrueExpr() : Choice->getFalseExpr();
+                    return Arm->isGLValue() ? read(Arm) : value(Arm);
+                  });
   Value *V = B.load(value(E));
   return V->Ty->isReal() && isDetached(E) ? B.unary(Opcode::Detach, V) : V;
 }
@@ -172,7 +174,8 @@ Value *Lowering::conversion(const CastExpr *E) {
     return Ctx.constant(typeOf(E), 0);
   case CK_ArrayToPointerDecay: {
     Value *Array = value(Source);
-    return B.cast(Source->getType()->isIncompleteArrayType() ? Array : B.decay(Array),
+    return B.cast(Source->getType()->isIncompleteArrayType() ? Array
+                                                             : B.decay(Array),
                   typeOf(E));
   }
   case CK_DerivedToBase:
@@ -232,7 +235,8 @@ Value *Lowering::unary(const UnaryOperator *E) {
 
   Value *Old = B.load(V);
   if (Old->Ty->isPointer()) {
-    B.store(V, B.offset(Old, Ctx.constant(Ctx.Int, E->isIncrementOp() ? 1 : -1)));
+    B.store(V,
+            B.offset(Old, Ctx.constant(Ctx.Int, E->isIncrementOp() ? 1 : -1)));
   } else {
     Value *Wide = Old->Ty->Size < 4 ? B.cast(Old, Ctx.Int) : Old;
     B.store(V, B.binary(E->isIncrementOp() ? Opcode::Add : Opcode::Sub, Wide,
@@ -261,10 +265,11 @@ Value *Lowering::arithmetic(const BinaryOperator *E, BinaryOperatorKind Kind,
   if (Kind == BO_Add && R->Ty->isPointer())
     std::swap(L, R);
   if (L->Ty->isPointer() && !R->Ty->isPointer())
-    return B.offset(L, Kind == BO_Add
-                           ? R
-                           : B.unary(Opcode::Neg,
-                                     R->Ty == Ctx.Int ? R : B.cast(R, Ctx.Long)));
+    return B.offset(
+        L,
+        Kind == BO_Add
+            ? R
+            : B.unary(Opcode::Neg, R->Ty == Ctx.Int ? R : B.cast(R, Ctx.Long)));
   if (L->Ty->isPointer() && Kind == BO_Sub)
     return B.make(Opcode::Sub, {L, B.cast(R, L->Ty)}, Ctx.Long);
   bool Shifts = Kind == BO_Shl || Kind == BO_Shr;
@@ -294,7 +299,8 @@ Value *Lowering::binary(const BinaryOperator *E) {
   if (const auto *Compound = dyn_cast<CompoundAssignOperator>(E))
     New = arithmetic(
         E, BinaryOperator::getOpForCompoundAssignment(Kind),
-        B.cast(B.load(Address), P.type(Compound->getComputationLHSType())), New);
+        B.cast(B.load(Address), P.type(Compound->getComputationLHSType())),
+        New);
   B.store(Address, New);
   return Address;
 }
@@ -363,7 +369,8 @@ Value *Lowering::value(const Expr *E) {
     return value(cast<CXXDefaultArgExpr>(E)->getExpr());
   case Stmt::ExprWithCleanupsClass:
   case Stmt::ConstantExprClass:
-    if (Value *Known = E->isPRValue() && isa<ConstantExpr>(E) ? constant(E) : nullptr)
+    if (Value *Known =
+            E->isPRValue() && isa<ConstantExpr>(E) ? constant(E) : nullptr)
       return Known;
     return value(cast<FullExpr>(E)->getSubExpr());
   case Stmt::SubstNonTypeTemplateParmExprClass:

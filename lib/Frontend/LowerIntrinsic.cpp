@@ -54,17 +54,19 @@ Lowering::Lowered Lowering::mathFunction(const CallExpr *E, StringRef Name) {
   if (!Scope->isTranslationUnit() && !Scope->isStdNamespace())
     return std::nullopt;
 
-  if (isOneOf(Name, {"sincos", "sincosf", "__sincosf", "sincospi", "sincospif"})) {
+  if (isOneOf(Name,
+              {"sincos", "sincosf", "__sincosf", "sincospi", "sincospif"})) {
     SmallVector<Value *> Values = arguments(E);
     auto [Prefix, Suffix] = Name.split("sincos");
     for (auto [Part, Out] : {std::pair("sin", 1), std::pair("cos", 2)})
-      B.store(Values[Out], B.math((Prefix + Part + Suffix).str(), Values[0],
-                                  Values[0]->Ty));
+      B.store(Values[Out],
+              B.math((Prefix + Part + Suffix).str(), Values[0], Values[0]->Ty));
     return nullptr;
   }
   if (isOneOf(Name, {"modf", "modff"})) {
     SmallVector<Value *> Values = arguments(E);
-    Value *Whole = B.math(Name == "modf" ? "trunc" : "truncf", Values[0], typeOf(E));
+    Value *Whole =
+        B.math(Name == "modf" ? "trunc" : "truncf", Values[0], typeOf(E));
     B.store(Values[1], Whole);
     return B.binary(Opcode::Sub, Values[0], Whole);
   }
@@ -84,12 +86,13 @@ Lowering::Lowered Lowering::mathFunction(const CallExpr *E, StringRef Name) {
   bool IsDiscrete =
       !typeOf(E)->isReal() &&
       (Bare.starts_with("__float2") || Bare.starts_with("__double2") ||
-       isOneOf(Bare, {"isnan", "isinf", "isfinite", "isnormal", "signbit",
-                      "lrint", "lrintf", "lround", "lroundf", "llrint",
-                      "llrintf", "llround", "llroundf", "ilogb", "ilogbf",
-                      "labs", "llabs", "umin", "umax", "__popc", "__popcll",
-                      "__clz", "__clzll", "__ffs", "__ffsll", "__brev",
-                      "__mul24", "__umul24", "__mulhi", "__umulhi"})) &&
+       isOneOf(Bare,
+               {"isnan",    "isinf",   "isfinite", "isnormal", "signbit",
+                "lrint",    "lrintf",  "lround",   "lroundf",  "llrint",
+                "llrintf",  "llround", "llroundf", "ilogb",    "ilogbf",
+                "labs",     "llabs",   "umin",     "umax",     "__popc",
+                "__popcll", "__clz",   "__clzll",  "__ffs",    "__ffsll",
+                "__brev",   "__mul24", "__umul24", "__mulhi",  "__umulhi"})) &&
       !isOneOf(Bare, {"__double2hiint", "__double2loint"});
   if (!IsDiscrete && !P.IsMath(Name))
     return std::nullopt;

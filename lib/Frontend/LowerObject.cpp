@@ -108,10 +108,10 @@ void Lowering::initializeList(Value *Object, const InitListExpr *E) {
       while (Next < Ty->Count)
         initialize(Element(), E->getArrayFiller());
     else
-      forEachElement(B.decay(Object), Ctx.constant(Ctx.Int, Next),
-                     Ctx.constant(Ctx.Int, Ty->Count), [&](Value *Each, Value *) {
-                       initialize(Each, E->getArrayFiller());
-                     });
+      forEachElement(
+          B.decay(Object), Ctx.constant(Ctx.Int, Next),
+          Ctx.constant(Ctx.Int, Ty->Count),
+          [&](Value *Each, Value *) { initialize(Each, E->getArrayFiller()); });
     return;
   }
 
@@ -179,7 +179,8 @@ void Lowering::initialize(Value *Object, const Expr *E) {
   case Stmt::ConditionalOperatorClass: {
     const auto *Choice = cast<ConditionalOperator>(E);
     branch(value(Choice->getCond()), nullptr, [&](bool Holds) {
-      initialize(Object, Holds ? Choice->getTrueExpr() : Choice->getFalseExpr());
+      initialize(Object,
+                 Holds ? Choice->getTrueExpr() : Choice->getFalseExpr());
       return nullptr;
     });
     return;
@@ -245,10 +246,11 @@ Value *Lowering::newExpression(const CXXNewExpr *E) {
   Value *Count = E->isArray() ? B.cast(value(*E->getArraySize()), Ctx.Size)
                               : Ctx.constant(Ctx.Size, 1);
   Value *Memory =
-      InPlace ? value(E->getPlacementArg(0))
-              : hostAllocation(E->isArray() ? "operatorNewArray" : "operatorNew",
-                               B.binary(Opcode::Mul, Count,
-                                        Ctx.constant(Ctx.Size, P.type(T)->Size)));
+      InPlace
+          ? value(E->getPlacementArg(0))
+          : hostAllocation(E->isArray() ? "operatorNewArray" : "operatorNew",
+                           B.binary(Opcode::Mul, Count,
+                                    Ctx.constant(Ctx.Size, P.type(T)->Size)));
   Value *Object = B.cast(Memory, Ctx.pointerTo(P.type(T)));
   const Expr *Init = E->getInitializer();
   if (Init && !E->isArray()) {

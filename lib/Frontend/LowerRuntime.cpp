@@ -52,8 +52,9 @@ Value *Lowering::allocation(const CallExpr *E, const std::string &Name) {
   Op &Alloc = B.create(Opcode::Alloc, Operands, typeOf(E),
                        callPattern(Name, Operands.size(), Holes));
   Alloc.Imm = 1;
-  B.store(Outputs[0],
-          Ctx.addResult(Alloc, Ctx.pointerTo(Outputs[0]->Ty->Element->Element)));
+  B.store(
+      Outputs[0],
+      Ctx.addResult(Alloc, Ctx.pointerTo(Outputs[0]->Ty->Element->Element)));
   if (Outputs.size() > 1)
     B.store(Outputs[1], Ctx.addResult(Alloc, Ctx.Size));
   return Alloc.result();
@@ -78,8 +79,9 @@ Value *Lowering::symbolCopy(const CallExpr *E, StringRef Name) {
   Operands[Symbol] = B.cast(B.offset(Operands[Symbol], Operands[3]),
                             Ctx.pointerTo(Ctx.Void, Symbol));
   Operands.erase(Operands.begin() + 3);
-  Op &Copy = B.create(Opcode::Copy, Operands, typeOf(E),
-                      Name.ends_with("Async") ? "cudaMemcpyAsync" : "cudaMemcpy");
+  Op &Copy =
+      B.create(Opcode::Copy, Operands, typeOf(E),
+               Name.ends_with("Async") ? "cudaMemcpyAsync" : "cudaMemcpy");
   Copy.Imm = 1;
   return Copy.result();
 }
@@ -117,11 +119,13 @@ Value *Lowering::volumeCall(const CallExpr *E, StringRef Name) {
 
   if (Name == "cudaMalloc3D") {
     AddExtent(Given[1]);
-    Op &Alloc = B.create(Opcode::Alloc,
-                         {Operands[0], B.binary(Opcode::Mul, Operands[1], Operands[2])},
-                         typeOf(E), "cudaMallocPitch(&%1, &%2, $0, $1)");
+    Op &Alloc =
+        B.create(Opcode::Alloc,
+                 {Operands[0], B.binary(Opcode::Mul, Operands[1], Operands[2])},
+                 typeOf(E), "cudaMallocPitch(&%1, &%2, $0, $1)");
     Alloc.Imm = 1;
-    B.store(fieldOf(Given[0], "ptr"), Ctx.addResult(Alloc, Ctx.pointerTo(Ctx.Void)));
+    B.store(fieldOf(Given[0], "ptr"),
+            Ctx.addResult(Alloc, Ctx.pointerTo(Ctx.Void)));
     B.store(fieldOf(Given[0], "pitch"), Ctx.addResult(Alloc, Ctx.Size));
     B.store(fieldOf(Given[0], "xsize"), Operands[0]);
     B.store(fieldOf(Given[0], "ysize"), Operands[1]);
@@ -130,8 +134,11 @@ Value *Lowering::volumeCall(const CallExpr *E, StringRef Name) {
   bool Copies = Name.contains("cpy");
   if (Copies) {
     for (StringRef Field : {"srcArray", "dstArray"}) {
-      Moved Inside(*this, *B.createIf(B.cast(Get(Given[0], Field), Ctx.Bool)).Regions[0]);
-      B.create(Opcode::Unsupported, {}, nullptr, "a copy that may involve a CUDA array");
+      Moved Inside(
+          *this,
+          *B.createIf(B.cast(Get(Given[0], Field), Ctx.Bool)).Regions[0]);
+      B.create(Opcode::Unsupported, {}, nullptr,
+               "a copy that may involve a CUDA array");
     }
     AddVolume(fieldOf(Given[0], "dstPtr"), fieldOf(Given[0], "dstPos"));
     AddVolume(fieldOf(Given[0], "srcPtr"), fieldOf(Given[0], "srcPos"));
@@ -144,7 +151,8 @@ Value *Lowering::volumeCall(const CallExpr *E, StringRef Name) {
   }
   if (Name.ends_with("Async"))
     Operands.push_back(Given.back());
-  Op &O = B.create(Copies ? Opcode::Copy : Opcode::Fill, Operands, typeOf(E), Name.str());
+  Op &O = B.create(Copies ? Opcode::Copy : Opcode::Fill, Operands, typeOf(E),
+                   Name.str());
   O.Imm = Copies ? 3 : 0;
   return O.result();
 }
@@ -171,7 +179,15 @@ void Lowering::launch(
   };
   AddScalars(Configuration[0]);
   AddScalars(Configuration[1]);
-  llvm::append_range(Operands, Configuration.drop_front(2));
+  Operands.push_back(Configuration[2]);
+  // `<<<>>>` passes the stream as `void *`.
+  Value *Stream = Configuration[3];
+  if (Op *Cast = Stream->from(Opcode::Cast))
+    Stream = Cast->operand(0);
+  Operands.push_back(
+      Stream->Ty->TheKind == Type::Handle
+          ? Stream
+          : B.cast(Stream, Ctx.namedType(Type::Handle, "cudaStream_t", 8)));
   Callee *Target = P.callee(Called);
   for (auto [I, Param] : llvm::enumerate(Target->Parameters)) {
     if (Param.How == Passing::Copy &&
@@ -194,13 +210,15 @@ Value *Lowering::launchThroughRuntime(const CallExpr *E) {
   for (unsigned I : {1, 2, 4, 5})
     Configuration.push_back(value(E->getArg(I)));
   Value *Slots = value(E->getArg(3));
-  launch(E, E->getArg(0), Configuration, [&](unsigned I, const Parameter &Param) {
-    Value *Slot = B.load(B.offset(Slots, Ctx.constant(Ctx.Int, I)));
-    return Param.How == Passing::Copy
-               ? Slot
-               : B.load(B.cast(Slot, Ctx.pointerTo(Param.Ty)));
-  });
-  return B.verbatim("cudaPeekAtLastError()", {}, typeOf(E), Effect::Reads).result();
+  launch(E, E->getArg(0), Configuration,
+         [&](unsigned I, const Parameter &Param) {
+           Value *Slot = B.load(B.offset(Slots, Ctx.constant(Ctx.Int, I)));
+           return Param.How == Passing::Copy
+                      ? Slot
+                      : B.load(B.cast(Slot, Ctx.pointerTo(Param.Ty)));
+         });
+  return B.verbatim("cudaPeekAtLastError()", {}, typeOf(E), Effect::Reads)
+      .result();
 }
 
 Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
@@ -215,7 +233,8 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
   if (Is({"malloc", "calloc"}))
     return hostAllocation(Name, arguments(E));
   if (Is({"operator new", "operator_new", "operator new[]"}) && Plain)
-    return hostAllocation(Name.ends_with("[]") ? "operatorNewArray" : "operatorNew",
+    return hostAllocation(Name.ends_with("[]") ? "operatorNewArray"
+                                               : "operatorNew",
                           arguments(E));
   if (Is({"free", "operator delete", "operator_delete", "operator delete[]"}) &&
       !E->getArg(E->getNumArgs() - 1)->getType()->isEnumeralType()) {
@@ -228,7 +247,8 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
   if (Is({"memcpy", "memmove", "memset"})) {
     SmallVector<Value *> Operands = arguments(E);
     bool Copies = Name != "memset";
-    B.create(Copies ? Opcode::Copy : Opcode::Fill, Operands, nullptr, Name.str())
+    B.create(Copies ? Opcode::Copy : Opcode::Fill, Operands, nullptr,
+             Name.str())
         .Imm = Copies;
     return Operands[0];
   }
@@ -237,8 +257,9 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
           "cudaMallocAsync", "cudaMallocPitch"}))
     return allocation(E, Name.str());
   if (Is({"cudaFree", "cudaFreeHost", "cudaFreeAsync", "cudaStreamDestroy"}))
-    return B.create(Opcode::Free, arguments(E), typeOf(E),
-                    callPattern(Name, E->getNumArgs()))
+    return B
+        .create(Opcode::Free, arguments(E), typeOf(E),
+                callPattern(Name, E->getNumArgs()))
         .result();
   if (Name == "cudaLaunchKernel")
     return launchThroughRuntime(E);
@@ -264,8 +285,8 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
                    .Default(-1);
   if (Source < 0)
     return std::nullopt;
-  Op &O = B.create(Source ? Opcode::Copy : Opcode::Fill, arguments(E), typeOf(E),
-                   Spelling.str());
+  Op &O = B.create(Source ? Opcode::Copy : Opcode::Fill, arguments(E),
+                   typeOf(E), Spelling.str());
   O.Imm = Source;
   return O.result();
 }

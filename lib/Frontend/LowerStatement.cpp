@@ -47,9 +47,8 @@ void Lowering::declare(const VarDecl *Var) {
   }
   // Others with static storage are lowered where they are used. A constant
   // has no state, and text could not name it.
-  if (Var->hasGlobalStorage() &&
-      !(Var->isStaticLocal() && T.isConstant(AST) &&
-        Var->hasConstantInitialization())) {
+  if (Var->hasGlobalStorage() && !(Var->isStaticLocal() && T.isConstant(AST) &&
+                                   Var->hasConstantInitialization())) {
     if (Var->isStaticLocal() && !Var->hasAttr<CUDASharedAttr>())
       B.create(Opcode::Unsupported, {}, nullptr, "a static local variable")
           .Where = Program::locate(Var->getLocation());
@@ -184,9 +183,11 @@ void Lowering::switchStatement(const SwitchStmt *S) {
     auto Compare = [&](Opcode Code, const Expr *Bound) {
       return B.binary(Code, Key, B.cast(value(Bound), Key->Ty));
     };
-    Value *Matches = Compare(Case->getRHS() ? Opcode::Ge : Opcode::Eq, Case->getLHS());
+    Value *Matches =
+        Compare(Case->getRHS() ? Opcode::Ge : Opcode::Eq, Case->getLHS());
     if (Case->getRHS())
-      Matches = B.binary(Opcode::And, Matches, Compare(Opcode::Le, Case->getRHS()));
+      Matches =
+          B.binary(Opcode::And, Matches, Compare(Opcode::Le, Case->getRHS()));
     Entry = B.select(Matches, Ctx.constant(Ctx.Int, Stretch), Entry);
   }
   if (!Entry->isLiteral())
@@ -195,7 +196,8 @@ void Lowering::switchStatement(const SwitchStmt *S) {
   scope(Break, [&] {
     for (auto [Index, Stretch] : llvm::enumerate(Stretches)) {
       Value *Runs = B.binary(Opcode::Le, Entry, Ctx.constant(Ctx.Int, Index));
-      Moved Inside(*this, *B.createIf(Index ? Runs : Ctx.boolean(false)).Regions[0]);
+      Moved Inside(*this,
+                   *B.createIf(Index ? Runs : Ctx.boolean(false)).Regions[0]);
       for (const Stmt *Child : Stretch)
         statement(Child);
     }
@@ -282,15 +284,17 @@ void Lowering::statement(const Stmt *S) {
     return block([&] { ifStatement(cast<IfStmt>(S)); });
   case Stmt::WhileStmtClass: {
     const auto *While = cast<WhileStmt>(S);
-    return loop(While->getConditionVariableDeclStmt(), While->getCond(),
-                [&] { statement(While->getBody()); }, nullptr);
+    return loop(
+        While->getConditionVariableDeclStmt(), While->getCond(),
+        [&] { statement(While->getBody()); }, nullptr);
   }
   case Stmt::ForStmtClass:
     return block([&, For = cast<ForStmt>(S)] {
       statement(For->getInit());
-      loop(For->getConditionVariableDeclStmt(), For->getCond(),
-           [&] { statement(For->getBody()); }, For->getInc(),
-           hasHarmlessStep(For, AST));
+      loop(
+          For->getConditionVariableDeclStmt(), For->getCond(),
+          [&] { statement(For->getBody()); }, For->getInc(),
+          hasHarmlessStep(For, AST));
     });
   case Stmt::CXXForRangeStmtClass:
     return block([&, For = cast<CXXForRangeStmt>(S)] {
@@ -331,8 +335,8 @@ void Lowering::statement(const Stmt *S) {
   case Stmt::CaseStmtClass:
   case Stmt::DefaultStmtClass:
     // The stretch around it may look dead, and be dropped with its errors.
-    B.atStart(*F.Body).create(
-        Opcode::Unsupported, {}, nullptr, "a 'case' label inside another statement");
+    B.atStart(*F.Body).create(Opcode::Unsupported, {}, nullptr,
+                              "a 'case' label inside another statement");
     return;
   default:
     break;

@@ -37,7 +37,8 @@ public:
 private:
   void search(Stmt *Root, const FunctionDecl *Within);
   void visit(CallExpr *Call, const FunctionDecl *Within);
-  FoundRequest &findOrAdd(const FunctionDecl *Target, const CallExpr *Call, const std::string &Selection);
+  FoundRequest &findOrAdd(const FunctionDecl *Target, const CallExpr *Call,
+                          const std::string &Selection);
 
   Sema &S;
 };

@@ -9,8 +9,10 @@
 namespace cuclad {
 
 /// The position of the parameter that any declaration of \p F calls \p Name.
-static std::optional<unsigned> findParameter(const FunctionDecl *F, StringRef Name) {
-  for (const FunctionDecl *Each : llvm::concat<const FunctionDecl *const>(ArrayRef(F), llvm::to_vector_of<const FunctionDecl *>(F->redecls())))
+static std::optional<unsigned> findParameter(const FunctionDecl *F,
+                                             StringRef Name) {
+  for (const FunctionDecl *Each : llvm::concat<const FunctionDecl *const>(
+           ArrayRef(F), llvm::to_vector_of<const FunctionDecl *>(F->redecls())))
     for (const ParmVarDecl *Param : Each->parameters())
       if (identifierOf(Param) == Name)
         return Param->getFunctionScopeIndex();
@@ -21,7 +23,8 @@ static std::string suggestParameter(const FunctionDecl *F, StringRef Name) {
   SmallVector<std::string> All;
   for (const ParmVarDecl *Param : F->parameters()) {
     StringRef Own = identifierOf(Param);
-    if (Own.size() > 2 && Own.edit_distance_insensitive(Name) <= 1 + Own.size() / 5)
+    if (Own.size() > 2 &&
+        Own.edit_distance_insensitive(Name) <= 1 + Own.size() / 5)
       return "; did you mean '" + Own.str() + "'?";
     if (!Own.empty())
       All.push_back("'" + Own.str() + "'");
@@ -30,7 +33,8 @@ static std::string suggestParameter(const FunctionDecl *F, StringRef Name) {
 }
 
 /// Reads "x, y" or "0, 1" into \p Chosen. Returns what is wrong, if anything.
-static std::string readSelection(const FunctionDecl *F, StringRef Text, MutableArrayRef<bool> Chosen) {
+static std::string readSelection(const FunctionDecl *F, StringRef Text,
+                                 MutableArrayRef<bool> Chosen) {
   std::string Function = "'" + F->getNameAsString() + "'";
   SmallVector<StringRef> Items;
   Text.split(Items, ',');
@@ -44,12 +48,14 @@ static std::string readSelection(const FunctionDecl *F, StringRef Text, MutableA
              Item.take_front(Item.find_first_of("[.")).str() + "'";
     if (!Item.getAsInteger(10, Index)) {
       if (Index >= Chosen.size())
-        return "there is no parameter " + Item.str() + ", as " + Function + " has " +
-               std::to_string(Chosen.size()) + " and they count from 0";
+        return "there is no parameter " + Item.str() + ", as " + Function +
+               " has " + std::to_string(Chosen.size()) +
+               " and they count from 0";
     } else if (std::optional<unsigned> Named = findParameter(F, Item)) {
       Index = *Named;
     } else {
-      return Function + " has no parameter '" + Item.str() + "'" + suggestParameter(F, Item);
+      return Function + " has no parameter '" + Item.str() + "'" +
+             suggestParameter(F, Item);
     }
     if (std::exchange(Chosen[Index], true))
       return "parameter '" + Item.str() + "' is requested twice";
@@ -61,29 +67,39 @@ static std::string checkTarget(const FunctionDecl *F) {
   std::string Name = "'" + F->getNameAsString() + "'";
   const auto *Method = dyn_cast<CXXMethodDecl>(F);
   if (!F->hasBody())
-    return "cannot differentiate " + Name + ", whose definition is not known here";
-  if (F->getReturnType()->isRecordType() || F->getReturnType()->isReferenceType())
+    return "cannot differentiate " + Name +
+           ", whose definition is not known here";
+  if (F->getReturnType()->isRecordType() ||
+      F->getReturnType()->isReferenceType())
     return Name + " returns '" + F->getReturnType().getAsString() +
-           "', but only a number can be seeded; write the result through a pointer, and request that";
-  if (Method && Method->isVirtual() && !Method->hasAttr<FinalAttr>() && !Method->getParent()->isEffectivelyFinal())
-    return "cannot tell which override of " + Name + " is meant; mark it 'final', or call it as '" +
+           "', but only a number can be seeded; write the result through a "
+           "pointer, and request that";
+  if (Method && Method->isVirtual() && !Method->hasAttr<FinalAttr>() &&
+      !Method->getParent()->isEffectivelyFinal())
+    return "cannot tell which override of " + Name +
+           " is meant; mark it 'final', or call it as '" +
            F->getQualifiedNameAsString() + "' from a function of your own";
   return "";
 }
 
 /// Clad's users declare `f_grad` beside `f`, and call it directly.
-static std::optional<Request::Declaration> findDeclaration(const FunctionDecl *F, StringRef Name, unsigned Parameters) {
+static std::optional<Request::Declaration>
+findDeclaration(const FunctionDecl *F, StringRef Name, unsigned Parameters) {
   const DeclContext *Scope = F->getDeclContext()->getRedeclContext();
   if (!Scope->isFileContext())
     return std::nullopt;
-  for (const NamedDecl *Each : Scope->lookup(&F->getASTContext().Idents.get(Name))) {
+  for (const NamedDecl *Each :
+       Scope->lookup(&F->getASTContext().Idents.get(Name))) {
     const auto *Declared = dyn_cast<FunctionDecl>(Each);
-    if (!Declared || Declared->isDefined() || Declared->getNumParams() != Parameters)
+    if (!Declared || Declared->isDefined() ||
+        Declared->getNumParams() != Parameters)
       continue;
     Request::Declaration Found;
     for (; !Scope->isTranslationUnit(); Scope = Scope->getParent())
       if (const auto *Space = dyn_cast<NamespaceDecl>(Scope)) {
-        Found.Opening.insert(0, (Space->isInline() ? "inline namespace " : "namespace ") + Space->getName().str() + " {\n");
+        Found.Opening.insert(
+            0, (Space->isInline() ? "inline namespace " : "namespace ") +
+                   Space->getName().str() + " {\n");
         Found.Closing += "}\n";
       }
     if (Declared->hasAttr<CUDAHostAttr>())
@@ -96,7 +112,9 @@ static std::optional<Request::Declaration> findDeclaration(const FunctionDecl *F
 }
 
 std::optional<Request> resolve(Program &P, const FoundRequest &Found) {
-  const FunctionDecl *F = Found.Target->getDefinition() ? Found.Target->getDefinition() : Found.Target;
+  const FunctionDecl *F = Found.Target->getDefinition()
+                              ? Found.Target->getDefinition()
+                              : Found.Target;
   bool IsWhole = StringRef(Found.Selection).trim().empty();
   SmallVector<bool> Chosen(F->getNumParams(), IsWhole);
   std::string Fault = checkTarget(F);
@@ -116,7 +134,8 @@ std::optional<Request> resolve(Program &P, const FoundRequest &Found) {
   R.Entry = Found.Entry;
   R.OnHost = Found.OnHost;
   R.OnDevice = Found.OnDevice;
-  R.Name = (F->getIdentifier() ? F->getName().str() : "operator_call") + "_grad";
+  R.Name =
+      (F->getIdentifier() ? F->getName().str() : "operator_call") + "_grad";
   if (llvm::is_contained(Chosen, false))
     for (auto [I, IsChosen] : llvm::enumerate(Chosen))
       R.Name += IsChosen ? "_" + std::to_string(I) : "";
@@ -125,7 +144,8 @@ std::optional<Request> resolve(Program &P, const FoundRequest &Found) {
     R.Requested.push_back(!cast<CXXMethodDecl>(F)->getParent()->isLambda() &&
                           R.Target->Parameters[0].Ty->reachesReals());
   llvm::append_range(R.Requested, Chosen);
-  R.Declared = findDeclaration(F, R.Name, Chosen.size() + llvm::count(Chosen, true));
+  R.Declared =
+      findDeclaration(F, R.Name, Chosen.size() + llvm::count(Chosen, true));
   return R;
 }
 

@@ -27,7 +27,8 @@ bool Program::isSystem(const Decl *D) const {
 }
 
 bool Program::isNonDifferentiable(const Decl *D) {
-  for (const auto *Note : D->getMostRecentDecl()->specific_attrs<AnnotateAttr>())
+  for (const auto *Note :
+       D->getMostRecentDecl()->specific_attrs<AnnotateAttr>())
     if (Note->getAnnotation() == "non_differentiable")
       return true;
   const auto *Class = dyn_cast<RecordDecl>(D->getDeclContext());

@@ -52,8 +52,8 @@ static Value *foldIntegers(Context &Ctx, Opcode Code, Value *Left, Value *Right,
                            const Type *Ty) {
   bool Signed = Left->Ty->Signed;
   uint64_t L = Left->Int, R = Right->Int;
-  if (std::optional<bool> Holds = Signed ? compare(Code, Left->Int, Right->Int)
-                                         : compare(Code, L, R))
+  if (std::optional<bool> Holds =
+          Signed ? compare(Code, Left->Int, Right->Int) : compare(Code, L, R))
     return Ctx.boolean(*Holds);
   if ((Code == Opcode::Div || Code == Opcode::Rem) &&
       (R == 0 || Right->Int == -1))

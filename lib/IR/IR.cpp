@@ -25,9 +25,8 @@ void Value::replaceWith(Value *New) {
     New->Name = Name;
   while (!Users.empty()) {
     Op *User = Users.back();
-    User->setOperand(llvm::find(User->operands(), this) -
-                         User->operands().begin(),
-                     New);
+    User->setOperand(
+        llvm::find(User->operands(), this) - User->operands().begin(), New);
   }
 }
 
@@ -253,7 +252,8 @@ std::string cuclad::quote(StringRef Text) {
     else if (C == '\n')
       Literal += "\\n";
     else if (C < ' ' || C >= 0x7f)
-      Literal += {'\\', char('0' + C / 64), char('0' + C / 8 % 8), char('0' + C % 8)};
+      Literal +=
+          {'\\', char('0' + C / 64), char('0' + C / 8 % 8), char('0' + C % 8)};
     else
       Literal += char(C);
   }

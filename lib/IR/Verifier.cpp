@@ -50,7 +50,10 @@ private:
       }
       if (O.Imm)
         OS << " #" << O.Imm;
-      OS << " " << (O.Target ? O.Target->Name : O.Sym ? O.Sym->Name : O.Text)
+      OS << " "
+         << (O.Target ? O.Target->Name
+             : O.Sym  ? O.Sym->Name
+                      : O.Text)
          << "\n";
       for (Region *Inner : O.Regions)
         region(*Inner, Indent + 2);
@@ -112,8 +115,8 @@ void cuclad::verify(Function &F, StringRef After) {
   F.number();
   walk(*F.Body, [&](Op &O) {
     if (const char *Fault = findFault(O))
-      llvm::reportFatalInternalError(llvm::Twine("cuclad: broken IR after ") + After +
-                                     ": in " + nameOf(O.Code) + ", " + Fault +
-                                     "\n" + dump(F));
+      llvm::reportFatalInternalError(llvm::Twine("cuclad: broken IR after ") +
+                                     After + ": in " + nameOf(O.Code) + ", " +
+                                     Fault + "\n" + dump(F));
   });
 }

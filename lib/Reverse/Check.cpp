@@ -17,7 +17,8 @@ bool cuclad::isAtomicSum(const Op &O) {
 const Type *cuclad::copiedType(const Plan &P, const Op &O) {
   SmallVector<Value *> Ends = {O.operand(0), O.operand(O.Imm)};
   for (Value *End : Ends)
-    if (const Type *Traced = tracedElementType(End); Traced && Traced->holdsReals())
+    if (const Type *Traced = tracedElementType(End);
+        Traced && Traced->holdsReals())
       return Traced;
   // A `void *` that went through memory: ask the objects what they are.
   const Type *Found = nullptr;
@@ -78,17 +79,20 @@ void Checker::call(Op &O) {
     return;
   // These may hand a number on in disguise.
   bool Disguises =
-      Target.IsAssembly || (Target.IsSystem && StringRef(Target.Name).starts_with("__")) ||
+      Target.IsAssembly ||
+      (Target.IsSystem && StringRef(Target.Name).starts_with("__")) ||
       llvm::any_of(O.operands(), [](Value *V) {
         return V->Ty->isPointer() &&
-               V->Ty->Element->contains([](const Type &T) { return T.HidesReal; });
+               V->Ty->Element->contains(
+                   [](const Type &T) { return T.HidesReal; });
       });
   if (!P.Work.contains(&O) && !(Disguises && isGivenVariedReal(O)))
     return;
   if (Target.IsAssembly)
-    return P.refuse(O.Where, "cannot differentiate inline assembly",
-                    "write the operation in C++, or put it in a function and define "
-                    "'clad::custom_derivatives::<function>_pullback'");
+    return P.refuse(
+        O.Where, "cannot differentiate inline assembly",
+        "write the operation in C++, or put it in a function and define "
+        "'clad::custom_derivatives::<function>_pullback'");
   if (Target.IsIndirect)
     return P.refuse(O.Where, "cannot differentiate " + Target.Name,
                     "call the function by its name, or pass a lambda");
@@ -108,15 +112,18 @@ void Checker::bitsOf(Op &Bitcast) {
       bool Returns = User->is(Opcode::Bitcast) && User->result()->Ty->isReal();
       if (Returns || User->is(Opcode::Store, Opcode::Atomic, Opcode::Launch) ||
           (User->is(Opcode::Call) && !User->Target->IsSink))
-        return P.refuse(Bitcast.Where, "cannot differentiate through the bits of a number",
-                        "compute with the number itself, or put the bit trick in a function "
-                        "and define 'clad::custom_derivatives::<function>_pullback'");
+        return P.refuse(
+            Bitcast.Where, "cannot differentiate through the bits of a number",
+            "compute with the number itself, or put the bit trick in a "
+            "function "
+            "and define 'clad::custom_derivatives::<function>_pullback'");
       Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
       if (Carrier && Carrier->is(Opcode::Recurse))
         Carrier = Carrier->Label;
       if (!Carrier)
         continue;
-      for (Value *V : llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
+      for (Value *V :
+           llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
         if (V->Ty->isInt() || V->Ty->TheKind == Type::Handle)
           Tainted.insert(V);
     }
@@ -130,30 +137,36 @@ void Checker::reinterpretation(Op &Cast) {
       (Cast.is(Opcode::Member) && !From->IsUnion))
     return;
   // Kernels carve dynamic shared memory into arrays of several types.
-  bool IsCarved = P.Pointers.any(P.Pointers.of(Cast.result()), [](const Object &O) {
-    return O.isShared() && O.Sym->Where == Space::DynamicShared;
-  });
+  bool IsCarved =
+      P.Pointers.any(P.Pointers.of(Cast.result()), [](const Object &O) {
+        return O.isShared() && O.Sym->Where == Space::DynamicShared;
+      });
   auto Holds = [&](const Type *Scalar) {
     bool IsKept = !Cast.is(Opcode::Member) || Scalar->isReal();
-    return IsKept && From->contains([&](const Type &T) { return &T == Scalar; }) &&
+    return IsKept &&
+           From->contains([&](const Type &T) { return &T == Scalar; }) &&
            (Scalar->isReal() || To->innermost()->isRecord());
   };
   llvm::SetVector<Value *> Derived;
   Derived.insert(Cast.result());
   for (size_t I = 0; I < Derived.size(); ++I)
     for (Op *User : Derived[I]->Users) {
-      if (User->is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Atomic) &&
+      if (User->is(Opcode::Load, Opcode::Store, Opcode::Update,
+                   Opcode::Atomic) &&
           User->operand(0) == Derived[I] && !Holds(Derived[I]->Ty->Element) &&
-          (!IsCarved || User->Text == "atomicCAS") && isVaried(Derived[I], User))
-        return P.refuse(User->Where,
-                        "cannot differentiate an access to '" + From->spell() + "' as '" +
-                            Derived[I]->Ty->Element->spell() + "'",
-                        "use the values under their own type, or copy them with 'memcpy'");
+          (!IsCarved || User->Text == "atomicCAS") &&
+          isVaried(Derived[I], User))
+        return P.refuse(
+            User->Where,
+            "cannot differentiate an access to '" + From->spell() + "' as '" +
+                Derived[I]->Ty->Element->spell() + "'",
+            "use the values under their own type, or copy them with 'memcpy'");
       if (User->isAddressStep() || User->is(Opcode::Select))
         Derived.insert(User->result());
       Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
       if (Carrier && !Carrier->Regions.empty())
-        for (Value *V : llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
+        for (Value *V :
+             llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
           if (V->Ty == Derived[I]->Ty)
             Derived.insert(V);
     }
@@ -165,58 +178,80 @@ bool Checker::communicates() const {
   for (Op *O : P.Work)
     if (O->is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Atomic))
       (O->is(Opcode::Load) ? Read : Written) |= P.Pointers.of(O->operand(0));
-  return P.Pointers.any(Read & Written, [](const Object &O) { return O.TheKind != Object::Local; });
+  return P.Pointers.any(Read & Written, [](const Object &O) {
+    return O.TheKind != Object::Local;
+  });
 }
 
 void Checker::access(Op &O) {
   const Type *Ty = O.operand(0)->Ty->Element;
   if (O.is(Opcode::Load) && Ty->HidesReal && isVaried(O.operand(0), &O))
-    return P.refuse(O.Where, "cannot differentiate values of type '" + Ty->spell() + "'",
+    return P.refuse(O.Where,
+                    "cannot differentiate values of type '" + Ty->spell() + "'",
                     "use 'float' or 'double'");
   // The fields of __half and its kin are integers.
   for (Op *Step = O.operand(0)->producer(); Step && Step->isAddressStep();
        Step = Step->operand(0)->producer())
     if (const Type *Outer = Step->operand(0)->Ty->Element;
         Outer->HidesReal && isVaried(O.operand(0), &O))
-      return P.refuse(O.Where, "cannot differentiate values of type '" + Outer->spell() + "'",
+      return P.refuse(O.Where,
+                      "cannot differentiate values of type '" + Outer->spell() +
+                          "'",
                       "use 'float' or 'double'");
   if (!P.Work.contains(&O))
     return;
   if (O.is(Opcode::Atomic) && !isAtomicSum(O))
-    P.refuse(O.Where, "cannot differentiate '" + O.Text + "'",
-             "its outcome depends on the order of the threads; only 'atomicAdd' and "
-             "'atomicSub' have a derivative");
+    P.refuse(
+        O.Where, "cannot differentiate '" + O.Text + "'",
+        "its outcome depends on the order of the threads; only 'atomicAdd' and "
+        "'atomicSub' have a derivative");
   else if (O.is(Opcode::Atomic) && P.Active.isActive(O.result()))
-    P.refuse(O.Where, "cannot differentiate the value that '" + O.Text + "' returns",
-             "it depends on the order of the threads; read the sum after a barrier, or in "
+    P.refuse(O.Where,
+             "cannot differentiate the value that '" + O.Text + "' returns",
+             "it depends on the order of the threads; read the sum after a "
+             "barrier, or in "
              "another kernel");
-  else if (O.is(Opcode::Load) && O.operand(0)->Ty->PointsToVolatile && P.Request.isKernel() &&
-           communicates() &&
-           !anyOp(*P.F.Body, [](Op &Any) { return Any.is(Opcode::WarpBarrier); }))
-    P.refuse(O.Where, "cannot differentiate threads that communicate through 'volatile' memory",
-             "order them with '__syncwarp' or '__syncthreads', or split the kernel in two");
+  else if (O.is(Opcode::Load) && O.operand(0)->Ty->PointsToVolatile &&
+           P.Request.isKernel() && communicates() &&
+           !anyOp(*P.F.Body,
+                  [](Op &Any) { return Any.is(Opcode::WarpBarrier); }))
+    P.refuse(O.Where,
+             "cannot differentiate threads that communicate through 'volatile' "
+             "memory",
+             "order them with '__syncwarp' or '__syncthreads', or split the "
+             "kernel in two");
 }
 
 void Checker::copy(Op &O) {
   bool HasAdjoint = P.Work.contains(&O);
-  if (P.Request.side() == Side::Device && (HasAdjoint || !StringRef(O.Text).starts_with("mem")))
-    return P.refuse(O.Where, "cannot differentiate this '" + O.Text + "' in device code",
+  if (P.Request.side() == Side::Device &&
+      (HasAdjoint || !StringRef(O.Text).starts_with("mem")))
+    return P.refuse(O.Where,
+                    "cannot differentiate this '" + O.Text + "' in device code",
                     "assign the elements in a loop");
   const Type *Element = copiedType(P, O);
   if (!Element)
     Element = tracedElementType(O.operand(0));
   bool MovesPointers =
       O.is(Opcode::Copy) && Element && Element->holdsPointers() &&
-      !P.Active.active(P.Pointers.closure(P.Pointers.of(O.operand(0)))).empty() &&
-      Element->contains([](const Type &T) { return T.isPointer() && T.reachesReals(); });
+      !P.Active.active(P.Pointers.closure(P.Pointers.of(O.operand(0))))
+           .empty() &&
+      Element->contains(
+          [](const Type &T) { return T.isPointer() && T.reachesReals(); });
   if (MovesPointers)
-    P.refuse(O.Where, "cannot differentiate a copy of pointers to differentiated data",
-             "pass the pointers to the kernel as arguments, alone or in a struct");
+    P.refuse(
+        O.Where,
+        "cannot differentiate a copy of pointers to differentiated data",
+        "pass the pointers to the kernel as arguments, alone or in a struct");
   else if (HasAdjoint && (!Element || !Element->holdsReals()))
-    P.refuse(O.Where, "cannot tell what type of elements this '" + O.Text + "' moves",
+    P.refuse(O.Where,
+             "cannot tell what type of elements this '" + O.Text + "' moves",
              "give one of its pointers the elements' type");
-  else if (HasAdjoint && Element->contains([](const Type &T) { return T.HidesReal || T.IsUnion; }))
-    P.refuse(O.Where, "cannot differentiate a copy of '" + Element->spell() + "'",
+  else if (HasAdjoint && Element->contains([](const Type &T) {
+             return T.HidesReal || T.IsUnion;
+           }))
+    P.refuse(O.Where,
+             "cannot differentiate a copy of '" + Element->spell() + "'",
              "use 'float' or 'double', outside any union");
 }
 
@@ -227,12 +262,17 @@ void Checker::launch(Op &O) {
   unsigned Buffers = 0;
   for (Value *V : O.operands().drop_front(LaunchArguments)) {
     Buffers += V->Ty->isPointer();
-    if (V->Ty->isPointer() && P.Work.contains(&O) && V->Ty->Element->holdsPointers())
-      return P.refuse(O.Where, "cannot differentiate a launch that is given pointers in device memory",
-                      "pass the pointers to the kernel as arguments, alone or in a struct");
+    if (V->Ty->isPointer() && P.Work.contains(&O) &&
+        V->Ty->Element->holdsPointers())
+      return P.refuse(
+          O.Where,
+          "cannot differentiate a launch that is given pointers in device "
+          "memory",
+          "pass the pointers to the kernel as arguments, alone or in a struct");
   }
   if (Buffers > 64)
-    P.refuse(O.Where, "cannot differentiate a launch with more than 64 pointers",
+    P.refuse(O.Where,
+             "cannot differentiate a launch with more than 64 pointers",
              "pass offsets into fewer buffers");
 }
 
@@ -270,17 +310,22 @@ void Checker::operation(Op &O) {
     return;
   case Opcode::Fence:
     if (communicates())
-      P.refuse(O.Where, "cannot differentiate threads that communicate through a memory fence",
+      P.refuse(O.Where,
+               "cannot differentiate threads that communicate through a memory "
+               "fence",
                "order them with '__syncthreads', or split the kernel in two");
     return;
   case Opcode::Barrier:
     if (!P.Request.isKernel())
-      P.refuse(O.Where, "cannot differentiate a barrier outside the gradient of a kernel",
-               "request the gradient of the whole kernel");
+      P.refuse(
+          O.Where,
+          "cannot differentiate a barrier outside the gradient of a kernel",
+          "request the gradient of the whole kernel");
     for (Op *Outer = O.parentOp(); Outer; Outer = Outer->parentOp())
       if (Outer->is(Opcode::Recursion))
-        return P.refuse(O.Where, "cannot differentiate a barrier in a recursive function",
-                        "write the recursion as a loop");
+        return P.refuse(
+            O.Where, "cannot differentiate a barrier in a recursive function",
+            "write the recursion as a loop");
     return;
   default:
     return;
@@ -300,28 +345,40 @@ static void checkSeeds(Plan &P) {
     if (!P.Active.isRequested(Each))
       continue;
     HasSeed = true;
-    if (P.F.Passings[Each.Root->Index] == Passing::Copy && Each.Root->Ty->Element->HasDestructor)
-      return P.refuse(P.F.Where, "cannot differentiate a function that changes '" + Each.name() + "', an object that it takes by value",
+    if (P.F.Passings[Each.Root->Index] == Passing::Copy &&
+        Each.Root->Ty->Element->HasDestructor)
+      return P.refuse(P.F.Where,
+                      "cannot differentiate a function that changes '" +
+                          Each.name() + "', an object that it takes by value",
                       "take it by reference, or change a copy");
   }
   if (!HasSeed)
-    P.refuse(P.F.Where, "there is nothing to seed: '" + P.F.Name + "' returns no number, and writes to none of the requested parameters",
+    P.refuse(P.F.Where,
+             "there is nothing to seed: '" + P.F.Name +
+                 "' returns no number, and writes to none of the requested "
+                 "parameters",
              "request the parameter that receives the result too");
 }
 
 void cuclad::checkDifferentiable(Plan &P) {
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
-  if (P.Result.Problems.empty() && P.Request.TheKind != ReverseRequest::KernelPullback)
+  if (P.Result.Problems.empty() &&
+      P.Request.TheKind != ReverseRequest::KernelPullback)
     checkSeeds(P);
 }
 
-void cuclad::checkRepeatable(Function &Pullback, std::vector<Problem> &Problems) {
+void cuclad::checkRepeatable(Function &Pullback,
+                             std::vector<Problem> &Problems) {
   walk(*Pullback.Body, [&](Op &O) {
-    bool IsOpaque = O.is(Opcode::Call) && (O.IsOmitted || O.Effects == Effect::Opaque);
+    bool IsOpaque =
+        O.is(Opcode::Call) && (O.IsOmitted || O.Effects == Effect::Opaque);
     if (IsOpaque || (O.is(Opcode::Atomic) && O.hasUsedResult()))
-      Problems.push_back({O.Where,
-                          "cannot repeat '" + (IsOpaque ? O.Target->Name : O.Text) + "' in the kernel's pullback, which needs its outcome",
-                          "have an earlier kernel store that outcome in a buffer, or request the gradient of this kernel itself"});
+      Problems.push_back(
+          {O.Where,
+           "cannot repeat '" + (IsOpaque ? O.Target->Name : O.Text) +
+               "' in the kernel's pullback, which needs its outcome",
+           "have an earlier kernel store that outcome in a buffer, or request "
+           "the gradient of this kernel itself"});
   });
 }

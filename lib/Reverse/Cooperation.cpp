@@ -28,7 +28,8 @@ void cuclad::omitEffects(Plan &P) {
         })))
       continue;
     // What stays needed, of what must not repeat, is refused later.
-    O.IsOmitted = !Memory.isFollowedBy(Write, Memory.Reads) || (IsCall && O.Target->IsSink);
+    O.IsOmitted = !Memory.isFollowedBy(Write, Memory.Reads) ||
+                  (IsCall && O.Target->IsSink);
   }
 }
 
@@ -61,7 +62,9 @@ private:
 
 Sharing Planner::sharingOf(Op &O) {
   const ObjectSet &Targets = P.Pointers.of(O.operand(0));
-  auto IsLocal = [](const Object &Each) { return Each.TheKind == Object::Local; };
+  auto IsLocal = [](const Object &Each) {
+    return Each.TheKind == Object::Local;
+  };
   if (!P.Pointers.any(Targets, std::not_fn(IsLocal)))
     return Sharing::Nobody;
   if (!P.Request.isKernel() || P.Pointers.any(Targets, IsLocal))
@@ -73,8 +76,10 @@ Sharing Planner::sharingOf(Op &O) {
   if (!O.is(Opcode::Load) || Level == Uniformity::Thread || !P.Request.Reduces)
     return Sharing::Anyone;
   // Nobody waits for the adjoint of a buffer that is only read.
-  bool CanWait = P.Request.IsFast && !Own.IsMuddled && Own.Stores.empty() && !Own.HasAtomics;
-  return Level == Uniformity::Grid && CanWait && P.StaticSharedBytes < (47 << 10)
+  bool CanWait = P.Request.IsFast && !Own.IsMuddled && Own.Stores.empty() &&
+                 !Own.HasAtomics;
+  return Level == Uniformity::Grid && CanWait &&
+                 P.StaticSharedBytes < (47 << 10)
              ? Sharing::Grid
              : Sharing::Warp;
 }
@@ -91,9 +96,8 @@ void Planner::planRestoring(unsigned Index, Buffer &Shared) {
   if (Shared.IsMuddled || Shared.HasAtomics)
     return;
   // Stores that no load can precede overwrite nothing of interest.
-  auto *FirstLoad = llvm::find_if(Shared.Accesses, [&](Op *O) {
-    return O->is(Opcode::Load) && InLoop(O);
-  });
+  auto *FirstLoad = llvm::find_if(
+      Shared.Accesses, [&](Op *O) { return O->is(Opcode::Load) && InLoop(O); });
   if (FirstLoad == Shared.Accesses.end())
     return;
   unsigned From = 0;
@@ -116,9 +120,11 @@ void Planner::run() {
   walk(*P.F.Body, [&](Op &O) {
     if (O.is(Opcode::Barrier, Opcode::WarpBarrier))
       P.Work.insert(&O);
-    if (O.is(Opcode::Loop) && Uniform.of(O.Regions[0]->yield().operand(0)) != Uniformity::Thread)
+    if (O.is(Opcode::Loop) &&
+        Uniform.of(O.Regions[0]->yield().operand(0)) != Uniformity::Thread)
       P.UniformLoops.insert(&O);
-    if (O.is(Opcode::Shuffle) && Uniform.of(O.operand(2)) != Uniformity::Thread &&
+    if (O.is(Opcode::Shuffle) &&
+        Uniform.of(O.operand(2)) != Uniformity::Thread &&
         Uniform.of(O.operand(3)) != Uniformity::Thread)
       P.RegularShuffles.insert(&O);
     if (O.is(Opcode::Call, Opcode::Copy, Opcode::Fill))
@@ -134,7 +140,8 @@ void Planner::run() {
       Each.Accesses.push_back(&O);
       if (O.is(Opcode::Store, Opcode::Update))
         Each.Stores.push_back(&O);
-      HasIndirect |= P.Pointers.Objects[I].TheKind == Object::Indirect && P.Work.contains(&O);
+      HasIndirect |= P.Pointers.Objects[I].TheKind == Object::Indirect &&
+                     P.Work.contains(&O);
     }
   });
 
@@ -142,11 +149,13 @@ void Planner::run() {
     const Object &Which = P.Pointers.Objects[Index];
     // The launcher cannot see where pointers in device memory lead.
     Each.IsMuddled |= HasIndirect && !Which.isOwn();
-    bool Matters = llvm::any_of(Each.Accesses, [&](Op *O) { return P.Work.contains(O); });
+    bool Matters =
+        llvm::any_of(Each.Accesses, [&](Op *O) { return P.Work.contains(O); });
     if (P.Request.isKernel() && P.Request.FindsOwners && !Each.IsMuddled &&
         (Which.isShared() || (Matters && Which.TheKind == Object::Argument))) {
       Each.AllOwned = Owners.areExclusive(Each.Accesses, Which.isShared());
-      Each.StoresOwned = Each.AllOwned || Owners.areExclusive(Each.Stores, Which.isShared());
+      Each.StoresOwned =
+          Each.AllOwned || Owners.areExclusive(Each.Stores, Which.isShared());
     }
   }
   for (const Object &Each : P.Pointers.Objects)

@@ -27,14 +27,18 @@ void Sweeps::countTrips() {
     Builder At(Ctx, *Loop);
     Plan::Trips Trips{nullptr, nullptr, maxTripCountOf(Ctx, *Loop)};
     if (std::optional<CountedLoop> Counted = asCountedLoop(*Loop)) {
-      Trips.Count = At.cast(At.binary(Opcode::Sub, Counted->End, Counted->Start), Ty);
-      Trips.Current = At.atStart(Loop->body()).binary(Opcode::Sub, Counted->Counter, Counted->Start);
+      Trips.Count =
+          At.cast(At.binary(Opcode::Sub, Counted->End, Counted->Start), Ty);
+      Trips.Current =
+          At.atStart(Loop->body())
+              .binary(Opcode::Sub, Counted->Counter, Counted->Start);
     } else {
       std::optional<uint64_t> Exact = tripCountOf(Ctx, *Loop);
       Trips.Current = At.carry(*Loop, Ctx.constant(Ty, 0), "_trips");
       Loop->body().yield().setOperand(
           Trips.Current->Index,
-          At.atEnd(Loop->body()).binary(Opcode::Add, Trips.Current, Ctx.constant(Ty, 1)));
+          At.atEnd(Loop->body())
+              .binary(Opcode::Add, Trips.Current, Ctx.constant(Ty, 1)));
       Trips.Count = Exact ? Ctx.constant(Ty, *Exact) : Loop->Results.back();
     }
     P.Loops[Loop] = Trips;
@@ -46,11 +50,13 @@ Value *Sweeps::inductionAt(Value *Arg, Value *Trip, Builder &At) {
   Value *Start = recall(Moves.Start), *Step = recall(Moves.Step);
   bool IsPointer = Arg->Ty->isPointer();
   const Type *Ty = IsPointer ? Ctx.Long : Step->Ty;
-  Value *Distance = At.binary(Opcode::Mul, At.cast(Trip, Ty), At.cast(Step, Ty));
-  Value *Found = IsPointer ? At.offset(Start, Distance)
-                           : At.cast(At.binary(Moves.Descends ? Opcode::Sub : Opcode::Add,
-                                               At.cast(Start, Ty), Distance),
-                                     Arg->Ty);
+  Value *Distance =
+      At.binary(Opcode::Mul, At.cast(Trip, Ty), At.cast(Step, Ty));
+  Value *Found =
+      IsPointer ? At.offset(Start, Distance)
+                : At.cast(At.binary(Moves.Descends ? Opcode::Sub : Opcode::Add,
+                                    At.cast(Start, Ty), Distance),
+                          Arg->Ty);
   if (Found->producer() && Found->Name.empty())
     Found->Name = Arg->Name;
   return Found;
@@ -59,10 +65,13 @@ Value *Sweeps::inductionAt(Value *Arg, Value *Trip, Builder &At) {
 /// The local objects that a replay must be able to write, if it can be done.
 std::optional<ObjectSet> Sweeps::replayableState(Op &Loop) {
   auto IsLocal = [](const Object &O) { return O.TheKind == Object::Local; };
-  auto AreLocal = [&](const ObjectSet &Set) { return !Pointers->any(Set, std::not_fn(IsLocal)); };
+  auto AreLocal = [&](const ObjectSet &Set) {
+    return !Pointers->any(Set, std::not_fn(IsLocal));
+  };
   ObjectSet State;
   for (const Effects::Access &Read : Memory->Reads) {
-    if (!Read.By->isInside(Loop) || (Read.By->is(Opcode::Call) && Read.By->Target->IsSink))
+    if (!Read.By->isInside(Loop) ||
+        (Read.By->is(Opcode::Call) && Read.By->Target->IsSink))
       continue;
     for (unsigned I : Read.Objects) {
       Effects::Access Part{Read.By, {}, Read.Ty};
@@ -78,8 +87,10 @@ std::optional<ObjectSet> Sweeps::replayableState(Op &Loop) {
   }
   bool Obstructs = anyOp(Loop, [&](Op &O) {
     // Lanes that meet in the loop must follow one schedule.
-    if (O.Effects == Effect::Collective || O.is(Opcode::Barrier, Opcode::WarpBarrier))
-      return !P.UniformLoops.contains(&Loop) || (O.is(Opcode::Barrier) && O.hasUsedResult());
+    if (O.Effects == Effect::Collective ||
+        O.is(Opcode::Barrier, Opcode::WarpBarrier))
+      return !P.UniformLoops.contains(&Loop) ||
+             (O.is(Opcode::Barrier) && O.hasUsedResult());
     if (O.is(Opcode::Call) && O.Effects == Effect::Writes) {
       ObjectSet Written = Pointers->touchedBy(O, true, false);
       State |= Written;
@@ -89,11 +100,13 @@ std::optional<ObjectSet> Sweeps::replayableState(Op &Loop) {
       const ObjectSet &Written = Pointers->of(O.operand(0));
       if (Written.intersects(State) && AreLocal(Written))
         State |= Written;
-      return P.Overwritten.contains(&O) || (Written.intersects(State) && !AreLocal(Written));
+      return P.Overwritten.contains(&O) ||
+             (Written.intersects(State) && !AreLocal(Written));
     }
     if (O.is(Opcode::Call) && O.Effects == Effect::Opaque && !O.Target->IsSink)
       return true;
-    return O.is(Opcode::Recursion) || (O.Effects >= Effect::Writes && O.hasUsedResult()) ||
+    return O.is(Opcode::Recursion) ||
+           (O.Effects >= Effect::Writes && O.hasUsedResult()) ||
            (O.is(Opcode::Load) && O.operand(0)->Ty->PointsToVolatile);
   });
   return Obstructs ? std::nullopt : std::optional(State);
@@ -137,8 +150,9 @@ Op &Sweeps::reverseLoopHeader(Op &Loop, ValueMap &Counters) {
     From = recall(P.Loops[&Loop].Count);
     To = Ctx.constant(From->Ty, 0);
   }
-  Op &Backward = B.createFor(B.binary(Opcode::Sub, From, Ctx.constant(From->Ty, 1)), Opcode::Ge, To,
-                             -1, Counter->Name == "_trips" ? "_trip" : Counter->Name);
+  Op &Backward = B.createFor(
+      B.binary(Opcode::Sub, From, Ctx.constant(From->Ty, 1)), Opcode::Ge, To,
+      -1, Counter->Name == "_trips" ? "_trip" : Counter->Name);
   Counters[Counter] = Backward.Args[0];
   return Backward;
 }
@@ -146,7 +160,8 @@ Op &Sweeps::reverseLoopHeader(Op &Loop, ValueMap &Counters) {
 /// Fills \p Backward with: restore the nearest checkpoint, advance to this trip
 /// leaving more checkpoints, run the trip forward, and \p ReverseTrip.
 void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
-                    const ValueMap &Counters, llvm::function_ref<void()> ReverseTrip) {
+                    const ValueMap &Counters,
+                    llvm::function_ref<void()> ReverseTrip) {
   Level &Around = *Innermost;
   Around.Open = &Backward;
   Builder Before = B.before(Backward), Inside = B.atStart(Backward.body());
@@ -154,7 +169,8 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
   std::optional<CountedLoop> Counted = asCountedLoop(Loop);
   Value *Trip = Counters.begin()->second;
   if (Counted)
-    Trip = Inside.cast(Inside.binary(Opcode::Sub, Trip, recall(Counted->Start)), Ctx.Int);
+    Trip = Inside.cast(Inside.binary(Opcode::Sub, Trip, recall(Counted->Start)),
+                       Ctx.Int);
 
   SmallVector<Value *> Carried, Objects;
   uint64_t Bytes = sizeof(int);
@@ -165,12 +181,14 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
     if (Value *Var = Pointers->Objects[I].Root; !Var->Def->isInside(Loop))
       Bytes += Objects.emplace_back(Storage[Var])->Ty->Element->Size;
 
-  auto RunTrip = [&](Pass &Into, Builder At, Value *Number, ArrayRef<Value *> Values) {
+  auto RunTrip = [&](Pass &Into, Builder At, Value *Number,
+                     ArrayRef<Value *> Values) {
     Into.Replayed = &Loop;
     Into.Restored = State;
     Into.Copy.Outside = [this](Value *V) { return recall(V); };
     for (Value *Arg : Loop.Args)
-      Into.Copy.Values[Arg] = inductionOf(Arg) ? inductionAt(Arg, Number, At) : Ctx.undefined(Arg->Ty);
+      Into.Copy.Values[Arg] = inductionOf(Arg) ? inductionAt(Arg, Number, At)
+                                               : Ctx.undefined(Arg->Ty);
     for (auto [Arg, V] : llvm::zip(Carried, Values))
       Into.Copy.Values[Arg] = V;
     return forward(Loop.body(), Into, At);
@@ -179,28 +197,36 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
   SmallVector<Value *> Current;
   if (!Carried.empty() || !Objects.empty()) {
     uint64_t Slots = std::clamp(CheckpointBytes / Bytes, MinSlots, MaxSlots);
-    Slots = std::min(Slots, std::max<uint64_t>(P.Loops[&Loop].Bound.value_or(Slots), 2));
+    Slots = std::min(
+        Slots, std::max<uint64_t>(P.Loops[&Loop].Bound.value_or(Slots), 2));
     SmallVector<Value *> Arrays;
     for (Value *Arg : Carried)
-      Arrays.push_back(newStorage(Ctx.arrayOf(Arg->Ty, Slots), "_saved_" + Arg->Name));
+      Arrays.push_back(
+          newStorage(Ctx.arrayOf(Arg->Ty, Slots), "_saved_" + Arg->Name));
     for (Value *Var : Objects)
-      Arrays.push_back(newStorage(Ctx.arrayOf(Var->Ty->Element, Slots), "_saved_" + Var->Name));
+      Arrays.push_back(newStorage(Ctx.arrayOf(Var->Ty->Element, Slots),
+                                  "_saved_" + Var->Name));
     auto Keep = [&](Builder At, Value *Slot, ArrayRef<Value *> Values) {
       for (auto [Array, V] : llvm::zip(Arrays, Values))
         At.store(At.element(Array, Slot), V);
-      for (auto [Array, Var] : llvm::zip(llvm::drop_begin(Arrays, Values.size()), Objects))
+      for (auto [Array, Var] :
+           llvm::zip(llvm::drop_begin(Arrays, Values.size()), Objects))
         At.copyObject(At.element(Array, Slot), Var);
     };
 
-    Value *Limit = Ctx.constant(Ctx.Int, Slots), *Count = recall(P.Loops[&Loop].Count);
+    Value *Limit = Ctx.constant(Ctx.Int, Slots),
+          *Count = recall(P.Loops[&Loop].Count);
     Value *Recorded = Ctx.constant(Ctx.Int, 1);
     if (Around.Keeps == Keeping::Registers) {
       // The forward sweep fills the slots, so a short loop is never advanced.
       Cloner &Copy = Around.Forward->Copy;
       Builder Early = Inside.atStart(Copy.Ops[&Loop]->body());
-      Value *Number = Copy.map(Counted ? Counted->Counter : P.Loops[&Loop].Current);
+      Value *Number =
+          Copy.map(Counted ? Counted->Counter : P.Loops[&Loop].Current);
       if (Counted)
-        Number = Early.cast(Early.binary(Opcode::Sub, Number, Copy.map(Counted->Start)), Ctx.Int);
+        Number = Early.cast(
+            Early.binary(Opcode::Sub, Number, Copy.map(Counted->Start)),
+            Ctx.Int);
       Op &HasRoom = Early.createIf(Early.binary(Opcode::Lt, Number, Limit));
       Keep(Early.atEnd(*HasRoom.Regions[0]), Number, Copy.map(Carried));
       Recorded = Count;
@@ -212,32 +238,41 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
     }
 
     Value *Schedule = newStorage(
-        Ctx.namedType(Type::Record, "clad::Checkpoints<" + std::to_string(Slots) + ">", 1),
+        Ctx.namedType(Type::Record,
+                      "clad::Checkpoints<" + std::to_string(Slots) + ">", 1),
         "_schedule");
-    auto Ask = [&](Builder At, const char *Pattern, ArrayRef<Value *> Operands, const char *Name) {
-      Value *Answer = At.verbatim(Pattern, Operands, Ctx.Int, Effect::Writes).result();
+    auto Ask = [&](Builder At, const char *Pattern, ArrayRef<Value *> Operands,
+                   const char *Name) {
+      Value *Answer =
+          At.verbatim(Pattern, Operands, Ctx.Int, Effect::Writes).result();
       Answer->Name = Name;
       return Answer;
     };
-    Before.verbatim("#0start($1, $2)", {Schedule, Count, Recorded}, nullptr, Effect::Writes);
+    Before.verbatim("#0start($1, $2)", {Schedule, Count, Recorded}, nullptr,
+                    Effect::Writes);
     Value *Slot = Ask(Inside, "#0nearest($1)", {Schedule, Trip}, "_slot");
-    for (auto [Array, Var] : llvm::zip(llvm::drop_begin(Arrays, Carried.size()), Objects))
+    for (auto [Array, Var] :
+         llvm::zip(llvm::drop_begin(Arrays, Carried.size()), Objects))
       Inside.copyObject(Var, Inside.element(Array, Slot));
-    Op &Advance = Inside.createFor(Ask(Inside, "#0trip($1)", {Schedule, Slot}, ""), Opcode::Lt,
-                                   Trip, 1, "_step");
+    Op &Advance =
+        Inside.createFor(Ask(Inside, "#0trip($1)", {Schedule, Slot}, ""),
+                         Opcode::Lt, Trip, 1, "_step");
     Builder Entry = Inside.before(Advance), Step = Inside.atEnd(Advance.body());
     for (auto [Arg, Array] : llvm::zip(Carried, Arrays))
       Inside.carry(Advance, Entry.load(Entry.element(Array, Slot)), Arg->Name);
     Pass Skipping;
-    SmallVector<Value *> Yielded =
-        RunTrip(Skipping, Step, Advance.Args[0], ArrayRef(Advance.Args).drop_front());
+    SmallVector<Value *> Yielded = RunTrip(Skipping, Step, Advance.Args[0],
+                                           ArrayRef(Advance.Args).drop_front());
     SmallVector<Value *> Next;
     for (auto [I, Arg] : llvm::enumerate(Carried)) {
-      Advance.body().yield().setOperand(I + 1, Next.emplace_back(Yielded[Arg->Index]));
+      Advance.body().yield().setOperand(I + 1,
+                                        Next.emplace_back(Yielded[Arg->Index]));
       Current.push_back(Advance.Results[I + 1]);
     }
-    Value *Free = Ask(Step, "#0keep($1 + 1, $2)", {Schedule, Advance.Args[0], Trip}, "_slot");
-    Op &Keeps = Step.createIf(Step.binary(Opcode::Ge, Free, Ctx.constant(Ctx.Int, 0)));
+    Value *Free = Ask(Step, "#0keep($1 + 1, $2)",
+                      {Schedule, Advance.Args[0], Trip}, "_slot");
+    Op &Keeps =
+        Step.createIf(Step.binary(Opcode::Ge, Free, Ctx.constant(Ctx.Int, 0)));
     Keep(Step.atEnd(*Keeps.Regions[0]), Free, Next);
   }
 
@@ -255,7 +290,8 @@ void Sweeps::reverseLoop(Op &Loop) {
   for (auto [Arg, Result] : llvm::zip(Loop.Args, Loop.Results))
     if (P.Active.isActive(Arg)) {
       Value *Var = B.var(Arg->Ty, "_d_" + Arg->Name);
-      B.store(Var, P.Active.isActive(Result) ? adjointOf(Result) : Ctx.constant(Arg->Ty, 0));
+      B.store(Var, P.Active.isActive(Result) ? adjointOf(Result)
+                                             : Ctx.constant(Arg->Ty, 0));
       Carried.emplace_back(Arg, Var);
     }
   ValueMap Counters;
@@ -275,8 +311,11 @@ void Sweeps::reverseLoop(Op &Loop) {
   std::function<uint64_t(Op &, bool)> Trips = [&](Op &O, bool Deep) {
     uint64_t Inner = 1;
     if (Deep)
-      for (Op *Each : collect(O.body(), [&](Op &Any) { return Any.repeats() && P.Work.contains(&Any); }))
-        Inner = std::max(Inner, Trips(*Each, Each->parentOp() == &O || !Each->parentOp()->repeats()));
+      for (Op *Each : collect(O.body(), [&](Op &Any) {
+             return Any.repeats() && P.Work.contains(&Any);
+           }))
+        Inner = std::max(Inner, Trips(*Each, Each->parentOp() == &O ||
+                                                 !Each->parentOp()->repeats()));
     uint64_t Own = P.Loops.lookup(&O).Bound.value_or(MaxArrayTrips + 1);
     return std::min(Own * Inner, MaxArrayTrips + 1);
   };
@@ -286,22 +325,26 @@ void Sweeps::reverseLoop(Op &Loop) {
   bool OnDevice = P.Request.side() == Side::Device;
   bool IsShort = Outer * Trips(Loop, false) <= MaxArrayTrips;
   std::optional<ObjectSet> State;
-  if (OnDevice && P.Request.Checkpoints && Outer * Trips(Loop, true) > MaxArrayTrips)
+  if (OnDevice && P.Request.Checkpoints &&
+      Outer * Trips(Loop, true) > MaxArrayTrips)
     State = replayableState(Loop);
   uint64_t StateBytes = 0;
   for (unsigned I : State.value_or(ObjectSet()))
     if (Value *Var = Pointers->Objects[I].Root; !Var->Def->isInside(Loop))
       StateBytes += Var->Ty->Element->Size;
 
-  if (State && StateBytes <= (Around.Keeps == Keeping::Registers ? MaxStateBytes : 0)) {
-    P.Outside.remark(Loop.Where, false, "the reverse sweep replays this loop's trips");
+  if (State &&
+      StateBytes <= (Around.Keeps == Keeping::Registers ? MaxStateBytes : 0)) {
+    P.Outside.remark(Loop.Where, false,
+                     "the reverse sweep replays this loop's trips");
     replay(Loop, Backward, *State, Counters, ReverseTrip);
   } else {
     bool InArrays = OnDevice && IsShort && Around.Keeps != Keeping::Tape;
     if (OnDevice)
-      P.Outside.remark(Loop.Where, !InArrays,
-                       InArrays ? "this loop saves what it cannot recompute in local arrays"
-                                : "this loop saves what it cannot recompute on the tape");
+      P.Outside.remark(
+          Loop.Where, !InArrays,
+          InArrays ? "this loop saves what it cannot recompute in local arrays"
+                   : "this loop saves what it cannot recompute on the tape");
     Entered Body(*this, Loop.body(), B.atStart(Backward.body()),
                  InArrays ? Keeping::Arrays : Keeping::Tape);
     if (InArrays)

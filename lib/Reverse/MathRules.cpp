@@ -48,7 +48,8 @@ Term select(Term Test, Term Then, Term Else) {
 template <class... More> Term call(StringRef Name, Term First, More... Rest) {
   const Type *Ty = First.V->Ty;
   StringRef Suffix = Ty->Size == 4 ? "f" : Ty->Size == 8 ? "" : "l";
-  return {First.B, First.B->math(Name.str().append(Name.starts_with("clad") ? "" : Suffix),
+  return {First.B, First.B->math(Name.str().append(
+                                     Name.starts_with("clad") ? "" : Suffix),
                                  {First.V, Term(Rest).like(First)...}, Ty)};
 }
 
@@ -84,10 +85,12 @@ static const llvm::StringMap<Row> &rules() {
   constexpr Row Modulo = {D(G), D(-(G * call("round", (X - R) / Y)))};
   constexpr Row Scaled = {D(G * call("exp2", Y))};
   constexpr Row Fused = {D(G * Y), D(G * X), D(G)};
-  constexpr Row Norm = {D(select(R == 0, 0, G * X / R)), D(select(R == 0, 0, G * Y / R)),
-                        D(select(R == 0, 0, G * Z / R)), D(select(R == 0, 0, G * W / R))};
+  constexpr Row Norm = {
+      D(select(R == 0, 0, G * X / R)), D(select(R == 0, 0, G * Y / R)),
+      D(select(R == 0, 0, G * Z / R)), D(select(R == 0, 0, G * W / R))};
   constexpr Row InverseNorm = {D(-(G * R * R * R * X)), D(-(G * R * R * R * Y)),
-                               D(-(G * R * R * R * Z)), D(-(G * R * R * R * W))};
+                               D(-(G * R * R * R * Z)),
+                               D(-(G * R * R * R * W))};
   static const llvm::StringMap<Row> Table = {
       {"add", {D(G), D(G)}},
       {"sub", {D(G), D(-G)}},
@@ -102,8 +105,9 @@ static const llvm::StringMap<Row> &rules() {
       {"cbrt", {D(G / (3 * R * R))}},
       {"rcbrt", {D(-(G * R / (3 * X)))}},
       // 0 to a positive power is flat in the exponent, and x to the 0 in x.
-      {"pow", {D(select(Y == 0, 0, G * Y * call("pow", X, Y - 1))),
-               D(select(R == 0, 0, G * R * call("log", X)))}},
+      {"pow",
+       {D(select(Y == 0, 0, G * Y * call("pow", X, Y - 1))),
+        D(select(R == 0, 0, G * R * call("log", X)))}},
       {"hypot", Norm},
       {"norm3d", Norm},
       {"norm4d", Norm},
@@ -153,11 +157,14 @@ static const llvm::StringMap<Row> &rules() {
       {"y0", {D(-(G * call("y1", X)))}},
       {"j1", {D(G * select(X == 0, 0.5, call("j0", X) - R / X))}},
       {"y1", {D(G * (call("y0", X) - R / X))}},
-      {"jn", {nullptr, D(G * select(X == 0, -call("j1", Y),
-                                    0.5 * (call("jn", X - 1, Y) - call("jn", X + 1, Y))))}},
+      {"jn",
+       {nullptr,
+        D(G * select(X == 0, -call("j1", Y),
+                     0.5 * (call("jn", X - 1, Y) - call("jn", X + 1, Y))))}},
       {"yn", {nullptr, D(G * (X / Y * R - call("yn", X + 1, Y)))}},
       {"cyl_bessel_i0", {D(G * call("cyl_bessel_i1", X))}},
-      {"cyl_bessel_i1", {D(G * select(X == 0, 0.5, call("cyl_bessel_i0", X) - R / X))}},
+      {"cyl_bessel_i1",
+       {D(G * select(X == 0, 0.5, call("cyl_bessel_i0", X) - R / X))}},
 
       {"fabs", Absolute},
       {"abs", Absolute},
@@ -215,9 +222,14 @@ Value *cuclad::mathAdjoint(Builder &B, Op &Call, unsigned Index, Value *Seed,
   const Type *Ty = Seed->Ty->isReal() ? Seed->Ty : B.Ctx->Double;
   auto Given = [&](Value *V) { return Term(&B, B.cast(V, Ty)); };
   auto Operand = [&](unsigned I) {
-    return I < Call.operands().size() ? Given(Primal(Call.operand(I))) : Term(0);
+    return I < Call.operands().size() ? Given(Primal(Call.operand(I)))
+                                      : Term(0);
   };
-  MathCall C{Operand(0), Operand(1), Operand(2), Operand(3),
-             Given(Primal(Call.result())), Given(Seed)};
+  MathCall C{Operand(0),
+             Operand(1),
+             Operand(2),
+             Operand(3),
+             Given(Primal(Call.result())),
+             Given(Seed)};
   return (*Rule)[Index](C).V;
 }

@@ -15,7 +15,9 @@ void Sweeps::reverseArithmetic(Op &O) {
     if (P.Active.isActive(To))
       accumulate(To, Term());
   };
-  auto Times = [&](Value *Term, Value *V) { return B.binary(Opcode::Mul, Term, recall(V)); };
+  auto Times = [&](Value *Term, Value *V) {
+    return B.binary(Opcode::Mul, Term, recall(V));
+  };
   switch (O.Code) {
   case Opcode::Add:
     accumulate(X, G);
@@ -34,7 +36,8 @@ void Sweeps::reverseArithmetic(Op &O) {
     // r = x / y:  q = _d_r / y;  _d_x += q;  _d_y -= q * r
     Value *Quotient = B.binary(Opcode::Div, G, recall(Y));
     accumulate(X, Quotient);
-    return Share(Y, [&] { return B.unary(Opcode::Neg, Times(Quotient, O.result())); });
+    return Share(
+        Y, [&] { return B.unary(Opcode::Neg, Times(Quotient, O.result())); });
   }
   case Opcode::Select:
     Share(O.operand(1), [&] { return B.select(recall(X), G, Zero); });
@@ -42,11 +45,13 @@ void Sweeps::reverseArithmetic(Op &O) {
   case Opcode::Math:
     for (auto [I, V] : llvm::enumerate(O.operands()))
       Share(V, [&, I = I] {
-        return mathAdjoint(B, O, I, G, [&](Value *Each) { return recall(Each); });
+        return mathAdjoint(B, O, I, G,
+                           [&](Value *Each) { return recall(Each); });
       });
     return;
   default:
-    llvm_unreachable("the activity analysis knows an operation that has no rule");
+    llvm_unreachable(
+        "the activity analysis knows an operation that has no rule");
   }
 }
 
@@ -82,7 +87,9 @@ void Sweeps::restore(Op &Store) {
     return B.store(Address, Old);
   // The others saw the new value, and have nothing to restore.
   Value *New = recall(Store.operand(1));
-  Value *Same = B.verbatim("clad::same_bits($0, $1)", {Old, New}, Ctx.Bool, Effect::Pure).result();
+  Value *Same =
+      B.verbatim("clad::same_bits($0, $1)", {Old, New}, Ctx.Bool, Effect::Pure)
+          .result();
   B.atEnd(*B.createIf(Same).Regions[1]).store(Address, Old);
 }
 
@@ -91,9 +98,12 @@ void Sweeps::reverseShuffle(Op &O) {
   StringRef Kind = StringRef(O.Text).drop_front(2).drop_back(5);
   Value *G = adjointOf(O.result());
   std::string Pattern = "clad::" + Kind.str() + "_pullback<" +
-                        (P.RegularShuffles.contains(&O) ? "true" : "false") + ">($0, $1, $2, $3)";
+                        (P.RegularShuffles.contains(&O) ? "true" : "false") +
+                        ">($0, $1, $2, $3)";
   accumulate(O.operand(1),
-             B.verbatim(Pattern, {recall(O.operand(0)), G, recall(O.operand(2)), recall(O.operand(3))},
+             B.verbatim(Pattern,
+                        {recall(O.operand(0)), G, recall(O.operand(2)),
+                         recall(O.operand(3))},
                         G->Ty, Effect::Collective)
                  .result());
 }
@@ -105,7 +115,8 @@ void Sweeps::reverseCall(Op &O) {
   SmallVector<Value *> Operands, Adjoints;
   SmallVector<std::string> Holes;
   auto Refuse = [&](const std::string &Why, const char *Advice) {
-    P.refuse(O.Where, "cannot use '" + Target.Pullback + "' here: " + Why, Advice);
+    P.refuse(O.Where, "cannot use '" + Target.Pullback + "' here: " + Why,
+             Advice);
   };
   auto Temporary = [&](Value *Initial) {
     Value *Var = B.var(Initial->Ty);
@@ -120,19 +131,22 @@ void Sweeps::reverseCall(Op &O) {
   for (auto [I, Param] : llvm::enumerate(Target.Parameters)) {
     Value *V = O.operand(I), *Shadow = P.Shadows[&O][I];
     if (Param.How == Passing::Result)
-      return Refuse("the function returns an object", "return it through a pointer");
+      return Refuse("the function returns an object",
+                    "return it through a pointer");
     if (Value *Referent = P.Referents.lookup({&O, I})) {
       Pass(Temporary(recall(Referent)), '@');
       Value *Seed = Ctx.constant(Referent->Ty, 0);
       if (Shadow && !V->Ty->PointsToConst) {
         Op &Take = B.create(Opcode::Take, recall(Shadow), Referent->Ty);
-        Take.Imm = int(P.Request.side() == Side::Host ? Sharing::Nobody : Sharing::Unknown);
+        Take.Imm = int(P.Request.side() == Side::Host ? Sharing::Nobody
+                                                      : Sharing::Unknown);
         Seed = Take.result();
       }
       Adjoints.push_back(Temporary(Seed));
       continue;
     }
-    Pass(recall(V), Param.How == Passing::Scalar || Param.Name == "self" ? '$' : '@');
+    Pass(recall(V),
+         Param.How == Passing::Scalar || Param.Name == "self" ? '$' : '@');
     if (!V->Ty->isPointer()) {
       Adjoints.push_back(Temporary(Ctx.constant(V->Ty, 0)));
       continue;
@@ -144,16 +158,24 @@ void Sweeps::reverseCall(Op &O) {
                                  Innermost->Forward->Replayed))
       return Refuse("the memory that argument " + std::to_string(I + 1) +
                         " points to may change before the reverse sweep",
-                    "pass a pointer to const that nothing overwrites, or pass the numbers by "
+                    "pass a pointer to const that nothing overwrites, or pass "
+                    "the numbers by "
                     "value or by reference");
     if (Shadow && P.Request.isKernel() &&
-        Pointers->any(Objects, [](const Object &Each) { return Each.TheKind != Object::Local; }))
-      return Refuse("threads may share the adjoint of argument " + std::to_string(I + 1),
-                    "pass the numbers by value or by reference, or copy them to a local array");
-    Adjoints.push_back(Shadow ? recall(Shadow) : Ctx.constant(Ctx.pointerTo(V->Ty->Element), 0));
+        Pointers->any(Objects, [](const Object &Each) {
+          return Each.TheKind != Object::Local;
+        }))
+      return Refuse("threads may share the adjoint of argument " +
+                        std::to_string(I + 1),
+                    "pass the numbers by value or by reference, or copy them "
+                    "to a local array");
+    Adjoints.push_back(Shadow ? recall(Shadow)
+                              : Ctx.constant(Ctx.pointerTo(V->Ty->Element), 0));
   }
   if (!O.Results.empty())
-    Pass(P.Active.isActive(O.result()) ? adjointOf(O.result()) : Ctx.constant(O.result()->Ty, 0), '$');
+    Pass(P.Active.isActive(O.result()) ? adjointOf(O.result())
+                                       : Ctx.constant(O.result()->Ty, 0),
+         '$');
   for (Value *Adjoint : Adjoints)
     Pass(Adjoint, '$');
   B.verbatim(Target.Pullback + "(" + llvm::join(Holes, ", ") + ")", Operands);
@@ -164,6 +186,7 @@ void Sweeps::reverseCall(Op &O) {
       accumulate(V, B.load(Adjoints[I]));
     else if (Shadow && P.Referents.contains({&O, I}))
       B.create(Opcode::Accumulate, {recall(Shadow), B.load(Adjoints[I])}).Imm =
-          int(P.Request.side() == Side::Host ? Sharing::Nobody : Sharing::Unknown);
+          int(P.Request.side() == Side::Host ? Sharing::Nobody
+                                             : Sharing::Unknown);
   }
 }

@@ -31,26 +31,32 @@ Builder Sweeps::inLevel(Level &L) {
 /// Whether memory will hold what \p Load saw, at this point of \p L's reverse.
 bool Sweeps::isStillThere(Op &Load, Level &L) {
   Effects::Access Read = Memory->readOf(Load);
-  if (Load.is(Opcode::Load) && (Read.Objects.empty() || Load.operand(0)->Ty->PointsToVolatile))
+  if (Load.is(Opcode::Load) &&
+      (Read.Objects.empty() || Load.operand(0)->Ty->PointsToVolatile))
     return false;
   if (!Memory->mayBeOverwritten(Read, L.Forward->Replayed))
     return true;
   if (!Load.is(Opcode::Load) || Read.Objects.count() != 1 ||
-      !P.Restored.contains(Pointers->Objects[Read.Objects.find_first()].Sym) || !L.Current)
+      !P.Restored.contains(Pointers->Objects[Read.Objects.find_first()].Sym) ||
+      !L.Current)
     return false;
 
   // Restored memory is as it was just after the current operation. Past a
   // barrier, other threads may not have finished restoring.
   auto Touches = [&](Op &O) {
-    return P.Overwritten.contains(&O) && Pointers->of(O.operand(0)) == Read.Objects;
+    return P.Overwritten.contains(&O) &&
+           Pointers->of(O.operand(0)) == Read.Objects;
   };
-  auto Disturbs = [&](Op &O) { return Touches(O) || O.is(Opcode::Barrier, Opcode::WarpBarrier); };
+  auto Disturbs = [&](Op &O) {
+    return Touches(O) || O.is(Opcode::Barrier, Opcode::WarpBarrier);
+  };
   Op *Own = &Load;
   while (Own->Parent != L.Primal)
     Own = Own->parentOp();
   if (Own->First > L.Current->First)
     return false;
-  for (auto It = Own->getIterator(); It != std::next(L.Current->getIterator()); ++It)
+  for (auto It = Own->getIterator(); It != std::next(L.Current->getIterator());
+       ++It)
     if (anyOp(*It, Disturbs))
       return false;
   // Another thread that stored the same value may have restored it already.
@@ -58,11 +64,15 @@ bool Sweeps::isStillThere(Op &Load, Level &L) {
     for (auto It = O->getIterator(); It != O->Parent->Ops.begin();) {
       if ((--It)->is(Opcode::Barrier))
         return true;
-      if (anyOp(*It, [&](Op &Any) { return Touches(Any) && P.Contested.contains(&Any); }))
+      if (anyOp(*It, [&](Op &Any) {
+            return Touches(Any) && P.Contested.contains(&Any);
+          }))
         return false;
     }
-    if (Op *Outer = O->parentOp(); Outer && Outer->repeats() &&
-        anyOp(*Outer, [&](Op &Any) { return Touches(Any) && P.Contested.contains(&Any); }))
+    if (Op *Outer = O->parentOp();
+        Outer && Outer->repeats() && anyOp(*Outer, [&](Op &Any) {
+          return Touches(Any) && P.Contested.contains(&Any);
+        }))
       return false;
   }
   return true;
@@ -70,9 +80,11 @@ bool Sweeps::isStillThere(Op &Load, Level &L) {
 
 bool Sweeps::canRecompute(Op &O, Level &L) {
   return !anyOp(O, [&](Op &Each) {
-    if (Each.is(Opcode::Load) || (Each.is(Opcode::Call) && Each.Effects == Effect::Reads))
+    if (Each.is(Opcode::Load) ||
+        (Each.is(Opcode::Call) && Each.Effects == Effect::Reads))
       return !isStillThere(Each, L);
-    return Each.Effects != Effect::Pure || Each.repeats() || Each.is(Opcode::Var);
+    return Each.Effects != Effect::Pure || Each.repeats() ||
+           Each.is(Opcode::Var);
   });
 }
 
@@ -96,7 +108,7 @@ Value *Sweeps::recompute(Value *V, Level &L) {
 Value *Sweeps::tape() {
   if (Tape)
     return Tape;
-  const char *Name = P.Request.isKernel()              ? "clad::DeviceTape"
+  const char *Name = P.Request.isKernel()             ? "clad::DeviceTape"
                      : P.Request.side() == Side::Host ? "clad::Tape"
                                                       : "clad::LocalTape";
   Tape = newStorage(Ctx.namedType(Type::Record, Name, 1), "_tape");
@@ -120,7 +132,9 @@ Value *Sweeps::save(Value *V, Level &L) {
     const Type *Ty = V->Ty;
     for (Op *Loop : llvm::reverse(L.Nest))
       Ty = Ctx.arrayOf(Ty, std::max<uint64_t>(*P.Loops[Loop].Bound, 1));
-    Value *To = newStorage(Ty, "_saved" + (V->Name.empty() ? "" : "_" + V->Name)), *From = To;
+    Value *To =
+              newStorage(Ty, "_saved" + (V->Name.empty() ? "" : "_" + V->Name)),
+          *From = To;
     for (Op *Loop : L.Nest) {
       Value *Trip = P.Loops[Loop].Current;
       To = Early.element(To, L.Forward->Copy.map(Trip));
@@ -148,8 +162,10 @@ Value *Sweeps::recall(Value *V) {
   if (L.Keeps == Keeping::Registers) {
     // An index is cheaper to compute than to carry out of its branch.
     bool InBranch = L.Outer && L.Outer->Forward == L.Forward;
-    Found = InBranch && O && isSpeculatable(*O) && !V->Ty->isReal() && !V->Ty->isBool() &&
-                    llvm::none_of(O->operands(), [](Value *X) { return X->Ty->isReal(); })
+    Found = InBranch && O && isSpeculatable(*O) && !V->Ty->isReal() &&
+                    !V->Ty->isBool() &&
+                    llvm::none_of(O->operands(),
+                                  [](Value *X) { return X->Ty->isReal(); })
                 ? recompute(V, L)
                 : L.Forward->Copy.map(V);
   } else if (O && canRecompute(*O, L)) {

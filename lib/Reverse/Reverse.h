@@ -40,7 +40,9 @@ struct ReverseRequest {
   bool FindsOwners = true, Reduces = true, Checkpoints = true;
 
   bool isKernel() const { return TheKind >= Kernel; }
-  Side side() const { return TheKind == HostFunction ? Side::Host : Side::Device; }
+  Side side() const {
+    return TheKind == HostFunction ? Side::Host : Side::Device;
+  }
 };
 
 /// What a launcher must provide.

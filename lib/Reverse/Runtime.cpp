@@ -26,7 +26,9 @@ struct Holes {
 
 } // namespace
 
-static std::string list(ArrayRef<std::string> Items) { return llvm::join(Items, ", "); }
+static std::string list(ArrayRef<std::string> Items) {
+  return llvm::join(Items, ", ");
+}
 
 static ArrayRef<Value *> argumentsOf(const Op &Launch) {
   return Launch.operands().drop_front(LaunchArguments);
@@ -42,18 +44,21 @@ void cuclad::announceToRuntime(Plan &P) {
   walk(*P.F.Body, [&](Op &O) {
     Builder B(P.Ctx, O);
     if (O.is(Opcode::Alloc) &&
-        P.Pointers.any(P.Pointers.of(O.Results[O.Imm]), [](const Object &Each) { return Each.Escapes; }))
+        P.Pointers.any(P.Pointers.of(O.Results[O.Imm]),
+                       [](const Object &Each) { return Each.Escapes; }))
       B.after(O).verbatim("_run.escapes($0)", O.Results[O.Imm]);
 
     bool IsPlainWrite = O.is(Opcode::Store, Opcode::Update) ||
-                        (O.is(Opcode::Copy, Opcode::Fill) && StringRef(O.Text).starts_with("mem"));
+                        (O.is(Opcode::Copy, Opcode::Fill) &&
+                         StringRef(O.Text).starts_with("mem"));
     if (IsPlainWrite && P.Pointers.of(O.operand(0)).intersects(OnDevice))
       B.verbatim("_run.willWrite($0)", O.operand(0));
     if (!O.is(Opcode::Call) || O.Target->IsSink || OnDevice.empty())
       return;
     ObjectSet Written = P.Pointers.touchedBy(O, true, false) & OnDevice;
     for (Value *V : O.operands())
-      if (V->Ty->isPointer() && !V->Ty->PointsToConst && P.Pointers.of(V).intersects(Written)) {
+      if (V->Ty->isPointer() && !V->Ty->PointsToConst &&
+          P.Pointers.of(V).intersects(Written)) {
         B.verbatim("_run.willWrite($0)", V);
         Written.intersectWithComplement(P.Pointers.of(V));
       }
@@ -71,28 +76,36 @@ bool Sweeps::forwardRuntime(Op &O, Pass &Into, Builder &At) {
   }
   if (O.is(Opcode::Global) && O.Sym->isOnDevice()) {
     Value *Variable = At.cloneShell(O, {}).result();
-    Into.Copy.Values[O.result()] = At.verbatim("_run.symbol(@0)", Variable, Variable->Ty).result();
+    Into.Copy.Values[O.result()] =
+        At.verbatim("_run.symbol(@0)", Variable, Variable->Ty).result();
     return true;
   }
   bool IsCopy = O.is(Opcode::Copy, Opcode::Fill);
-  if (IsCopy ? !StringRef(O.Text).starts_with("cuda") : !O.is(Opcode::Alloc, Opcode::Free))
+  if (IsCopy ? !StringRef(O.Text).starts_with("cuda")
+             : !O.is(Opcode::Alloc, Opcode::Free))
     return false;
   Op &Copy = Into.Copy.cloneShell(O, At);
   Copy.Code = Opcode::Verbatim;
   Copy.Text = "_run." + O.Text;
   if (IsCopy) {
     Holes Hole;
-    Copy.Text += "(" + list(llvm::map_to_vector(O.operands(), std::ref(Hole))) + ")";
+    Copy.Text +=
+        "(" + list(llvm::map_to_vector(O.operands(), std::ref(Hole))) + ")";
   }
   return true;
 }
 
-static Value *dimensions(Builder &At, ArrayRef<Value *> Sizes, const char *Name) {
+static Value *dimensions(Builder &At, ArrayRef<Value *> Sizes,
+                         const char *Name) {
   while (Sizes.size() > 1 && Sizes.back()->equals(1))
     Sizes = Sizes.drop_back();
   Holes Hole;
-  std::string Pattern = "dim3(" + list(llvm::map_to_vector(Sizes, std::ref(Hole))) + ")";
-  Value *V = At.verbatim(Pattern, Sizes, At.Ctx->namedType(Type::Handle, "dim3", 12), Effect::Pure).result();
+  std::string Pattern =
+      "dim3(" + list(llvm::map_to_vector(Sizes, std::ref(Hole))) + ")";
+  Value *V =
+      At.verbatim(Pattern, Sizes, At.Ctx->namedType(Type::Handle, "dim3", 12),
+                  Effect::Pure)
+          .result();
   V->Name = Name;
   return V;
 }
@@ -103,8 +116,10 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
   SmallVector<std::string> Configuration = {
       Hole(dimensions(At, ArrayRef(Operands).slice(LaunchGrid, 3), "grid")),
       Hole(dimensions(At, ArrayRef(Operands).slice(LaunchBlock, 3), "block"))};
-  if (!Operands[LaunchSharedBytes]->equals(0) || !Operands[LaunchStream]->equals(0))
-    Configuration.append({Hole(Operands[LaunchSharedBytes]), Hole(Operands[LaunchStream])});
+  if (!Operands[LaunchSharedBytes]->equals(0) ||
+      !Operands[LaunchStream]->equals(0))
+    Configuration.append(
+        {Hole(Operands[LaunchSharedBytes]), Hole(Operands[LaunchStream])});
 
   // Objects are put together again from their scalars.
   SmallVector<std::string> Arguments;
@@ -115,7 +130,9 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
       continue;
     }
     Value *Object = At.var(Param.Ty->Element, Param.Name);
-    At.forEachScalar(Object, [&](ArrayRef<Value *> Part) { At.store(Part[0], Scalars.consume_front()); });
+    At.forEachScalar(Object, [&](ArrayRef<Value *> Part) {
+      At.store(Part[0], Scalars.consume_front());
+    });
     Arguments.push_back(Hole(Object, '@'));
   }
 
@@ -129,29 +146,36 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
       continue;
     std::string Primal = Hole(Operands[I]);
     (Operands[I]->Ty->PointsToConst ? Read : Written).push_back(Primal);
-    Buffers.push_back("{" + Primal + ", " + (Shadow ? Hole(Into.Copy.map(Shadow)) : "nullptr") + "}");
+    Buffers.push_back("{" + Primal + ", " +
+                      (Shadow ? Hole(Into.Copy.map(Shadow)) : "nullptr") + "}");
   }
 
   std::string Pattern;
   if (HasPullback) {
     Pullbacks[&O] = P.Outside.pullbackOf(O, Active);
-    Pattern = "_run.launch(" + Pullbacks[&O] + "_plan(), {" + list(Configuration) + "},\n{" + list(Buffers) + "}";
+    Pattern = "_run.launch(" + Pullbacks[&O] + "_plan(), {" +
+              list(Configuration) + "},\n{" + list(Buffers) + "}";
   } else {
     // Whether it prints or keeps state is only known to the device's compile.
-    Pattern = "_run.launchOnce({" + list(Configuration) + "},\n{" + list(Written) + "}, {" + list(Read) + "}";
+    Pattern = "_run.launchOnce({" + list(Configuration) + "},\n{" +
+              list(Written) + "}, {" + list(Read) + "}";
   }
-  Pattern += ", " + escapePattern(quote(P.Outside.describe(O.Where))) + ",\n[=] { " +
-             O.Target->pattern() + "<<<" + list(Configuration) + ">>>(" + list(Arguments) + "); })";
+  Pattern += ", " + escapePattern(quote(P.Outside.describe(O.Where))) +
+             ",\n[=] { " + O.Target->pattern() + "<<<" + list(Configuration) +
+             ">>>(" + list(Arguments) + "); })";
   At.verbatim(Pattern, Hole.Operands).CapturesOperands = true;
 }
 
 void Sweeps::reverseLaunch(Op &O) {
   Holes Hole;
-  Value *Back = B.var(Ctx.namedType(Type::Record, "clad::Pullback", 1), "_launch");
+  Value *Back =
+      B.var(Ctx.namedType(Type::Record, "clad::Pullback", 1), "_launch");
   Back->Def->Text = "(_run)";
   std::string Self = Hole(Back, '#');
-  auto Member = [&](const char *Name, const Type *Ty, bool Const, unsigned Index) {
-    return Self + Name + "<" + escapePattern(Ty->spell("", Const)) + ">(" + std::to_string(Index) + ")";
+  auto Member = [&](const char *Name, const Type *Ty, bool Const,
+                    unsigned Index) {
+    return Self + Name + "<" + escapePattern(Ty->spell("", Const)) + ">(" +
+           std::to_string(Index) + ")";
   };
 
   SmallVector<std::string> Arguments, Adjoints;
@@ -166,27 +190,36 @@ void Sweeps::reverseLaunch(Op &O) {
       }
       continue;
     }
-    Arguments.push_back(Member("primal", V->Ty->Element, V->Ty->PointsToConst, Buffer));
+    Arguments.push_back(
+        Member("primal", V->Ty->Element, V->Ty->PointsToConst, Buffer));
     if (P.Shadows[&O][LaunchArguments + I])
       Adjoints.push_back(Member("adjoint", V->Ty->Element, false, Buffer));
     ++Buffer;
   }
   Adjoints.push_back(Self + "context()");
-  std::string Launch = "<<<" + Self + "grid(), " + Self + "block(), " + Self + "sharedBytes(), " +
-                       Self + "stream()>>>(\n" + list(Arguments) + (Arguments.empty() ? "" : ",\n") +
+  std::string Launch = "<<<" + Self + "grid(), " + Self + "block(), " + Self +
+                       "sharedBytes(), " + Self + "stream()>>>(\n" +
+                       list(Arguments) + (Arguments.empty() ? "" : ",\n") +
                        list(Adjoints) + ")";
-  for (auto [Test, Suffix] : {std::pair("fast", ""), std::pair("general", "_general")}) {
-    Value *Runs = B.verbatim(Self + Test + "()", Back, Ctx.Bool, Effect::Reads).result();
-    B.atEnd(*B.createIf(Runs).Regions[0]).verbatim(Pullbacks[&O] + Suffix + Launch, Hole.Operands);
+  for (auto [Test, Suffix] :
+       {std::pair("fast", ""), std::pair("general", "_general")}) {
+    Value *Runs =
+        B.verbatim(Self + Test + "()", Back, Ctx.Bool, Effect::Reads).result();
+    B.atEnd(*B.createIf(Runs).Regions[0])
+        .verbatim(Pullbacks[&O] + Suffix + Launch, Hole.Operands);
   }
   B.verbatim(Self + "finish()", Back);
   for (auto [I, V] : llvm::enumerate(Sums))
-    accumulate(V, B.verbatim(Member("result", V->Ty, false, I), Back, V->Ty, Effect::Reads).result());
+    accumulate(V, B.verbatim(Member("result", V->Ty, false, I), Back, V->Ty,
+                             Effect::Reads)
+                      .result());
 }
 
-static void describeReals(const Type *Ty, uint64_t Offset, SmallVector<std::string> &Into) {
+static void describeReals(const Type *Ty, uint64_t Offset,
+                          SmallVector<std::string> &Into) {
   if (Ty->isReal())
-    Into.push_back("{" + std::to_string(Offset) + ", " + std::to_string(Ty->Size) + "}");
+    Into.push_back("{" + std::to_string(Offset) + ", " +
+                   std::to_string(Ty->Size) + "}");
   for (uint64_t I = 0; Ty->isArray() && Ty->holdsReals() && I < Ty->Count; ++I)
     describeReals(Ty->Element, Offset + I * Ty->Element->Size, Into);
   for (const Field &Part : Ty->Fields)
@@ -201,7 +234,9 @@ static const Type *soleReal(const Type *Ty) {
       Real = &Part;
     return !Part.isAggregate() && &Part != Real;
   });
-  return !IsMixed && Real && Ty->countScalars() * Real->Size == Ty->Size ? Real : nullptr;
+  return !IsMixed && Real && Ty->countScalars() * Real->Size == Ty->Size
+             ? Real
+             : nullptr;
 }
 
 void Sweeps::reverseCopy(Op &O) {
@@ -212,7 +247,8 @@ void Sweeps::reverseCopy(Op &O) {
   for (Value *V : O.operands())
     Arguments.push_back(Hole(recall(V)));
   auto AddShadow = [&](Value *Shadow) {
-    Arguments.push_back(Shadow ? Hole(B.cast(recall(Shadow), Typed)) : "nullptr");
+    Arguments.push_back(Shadow ? Hole(B.cast(recall(Shadow), Typed))
+                               : "nullptr");
   };
   AddShadow(P.Shadows[&O][0]);
   if (O.is(Opcode::Copy))
@@ -220,8 +256,11 @@ void Sweeps::reverseCopy(Op &O) {
   if (!Real) {
     SmallVector<std::string> Reals;
     describeReals(Element, 0, Reals);
-    Arguments.push_back("clad::Layout(" + std::to_string(Element->Size) + ", {" + list(Reals) + "})");
+    Arguments.push_back("clad::Layout(" + std::to_string(Element->Size) +
+                        ", {" + list(Reals) + "})");
   }
   std::string Name = O.Text == "memmove" ? "memcpy" : O.Text;
-  B.verbatim("clad::custom_derivatives::" + Name + "_pullback(\n" + list(Arguments) + ")", Hole.Operands);
+  B.verbatim("clad::custom_derivatives::" + Name + "_pullback(\n" +
+                 list(Arguments) + ")",
+             Hole.Operands);
 }

@@ -59,7 +59,8 @@ bool Shadower::canHaveShadow(const Object &O) const {
   if (O.TheKind == Object::Static && !O.isShared())
     return O.Sym->Where == Space::Host && P.Request.side() == Side::Host &&
            !O.Sym->Ty->holdsPointers();
-  return O.isShared() ? P.Request.isKernel() : O.isOwn() || P.Active.isRequested(O);
+  return O.isShared() ? P.Request.isKernel()
+                      : O.isOwn() || P.Active.isRequested(O);
 }
 
 void Shadower::findShadowed() {
@@ -69,7 +70,8 @@ void Shadower::findShadowed() {
   ObjectSet Active = P.Active.active(All);
   for (auto [I, Each] : llvm::enumerate(Objects))
     if (canHaveShadow(Each) &&
-        (Active.test(I) || P.Pointers.closure(Each.Contents).intersects(Active)))
+        (Active.test(I) ||
+         P.Pointers.closure(Each.Contents).intersects(Active)))
       Shadowed.set(I);
 }
 
@@ -77,14 +79,13 @@ void Shadower::addParameters() {
   for (Value *Param : llvm::to_vector(P.F.Params)) {
     Value *Adjoint = nullptr;
     if (P.Request.Requested[Param->Index])
-      Adjoint = P.F.addParam(
-          {"_d_" + Param->Name,
-adjointType(Ctx, Param->Ty)});
+      Adjoint =
+          P.F.addParam({"_d_" + Param->Name, adjointType(Ctx, Param->Ty)});
     P.Adjoints.push_back(Adjoint);
   }
   if (P.Request.isKernel())
-    P.KernelContext =
-        P.F.addParam({"_context", Ctx.namedType(Type::Handle, "clad::KernelContext", 0)});
+    P.KernelContext = P.F.addParam(
+        {"_context", Ctx.namedType(Type::Handle, "clad::KernelContext", 0)});
 }
 
 Value *Shadower::zeroed(Builder B, const Type *Ty) {
@@ -107,7 +108,8 @@ Value *Shadower::ofSymbol(const Symbol *Sym, Location Where) {
   Builder B = atEntry();
   B.Where = Where;
   StringRef Bare = StringRef(Sym->Name).rsplit("::").second;
-  std::string Name = "_d_" + (Bare.empty() ? StringRef(Sym->Name).ltrim('_') : Bare).str();
+  std::string Name =
+      "_d_" + (Bare.empty() ? StringRef(Sym->Name).ltrim('_') : Bare).str();
   if (!Sym->isShared()) {
     Value *Var = Symbols[Sym] = zeroed(B, Sym->Ty);
     Var->Name = Name.substr(0, Name.find('<'));
@@ -184,14 +186,18 @@ Value *Shadower::derive(Value *V) {
   Op &O = *V->Def;
   if (!O.Regions.empty() || O.is(Opcode::Recurse))
     return carried(V);
-  Value *Base = O.isAddressStep() || O.is(Opcode::Load) ? shadow(O.operand(0)) : nullptr;
+  Value *Base =
+      O.isAddressStep() || O.is(Opcode::Load) ? shadow(O.operand(0)) : nullptr;
   Builder B = Builder(Ctx, O).after(O);
   switch (O.Code) {
   case Opcode::Var:
     for (Op *Outer = O.parentOp(); Outer; Outer = Outer->parentOp())
       if (Outer->is(Opcode::Recursion))
-        P.refuse(O.Where, "cannot differentiate a recursive function with a local object in memory",
-                 "keep arrays outside the recursion, and pass numbers by value");
+        P.refuse(
+            O.Where,
+            "cannot differentiate a recursive function with a local object in "
+            "memory",
+            "keep arrays outside the recursion, and pass numbers by value");
     return zeroed(B, V->Ty->Element);
   case Opcode::Global:
     return ofSymbol(O.Sym, O.Where);
@@ -212,9 +218,12 @@ Value *Shadower::derive(Value *V) {
       return Base;
   }
   P.refuse(O.Where,
-           O.is(Opcode::Call) ? "cannot follow the pointer that '" + O.Target->Name + "' returns"
-                              : "cannot follow a pointer that was made from an integer",
-           "derive pointers to differentiated data by pointer arithmetic, in code that is "
+           O.is(Opcode::Call)
+               ? "cannot follow the pointer that '" + O.Target->Name +
+                     "' returns"
+               : "cannot follow a pointer that was made from an integer",
+           "derive pointers to differentiated data by pointer arithmetic, in "
+           "code that is "
            "visible here");
   return V;
 }
@@ -243,16 +252,18 @@ void Shadower::requireShadows(Op &O, const ObjectSet &Needed) {
       continue;
     std::string Name = Lacking.name(), Advice;
     if (Lacking.Root)
-      Advice = "add '" + Name + "' to the parameters that clad::gradient is given";
+      Advice =
+          "add '" + Name + "' to the parameters that clad::gradient is given";
     else if (Lacking.Sym)
       Advice = "pass that memory as an argument, and request it";
     else
       Advice = "allocate that memory in code that is visible here";
-    return P.refuse(O.Where,
-                    "a derivative flows through " +
-                        (Name.empty() ? "memory from elsewhere" : "'" + Name + "'") +
-                        ", which has no adjoint",
-                    Advice);
+    return P.refuse(
+        O.Where,
+        "a derivative flows through " +
+            (Name.empty() ? "memory from elsewhere" : "'" + Name + "'") +
+            ", which has no adjoint",
+        Advice);
   }
 }
 
@@ -260,23 +271,29 @@ void Shadower::storePointer(Op &Store) {
   Value *Address = Store.operand(0), *Pointer = Store.operand(1);
   const ObjectSet &Holders = P.Pointers.of(Address);
   ObjectSet Stored = P.Pointers.of(Pointer) & Shadowed;
-  bool OutlivesShadow = P.Pointers.any(Stored, [](const Object &O) { return O.isOwn(); }) &&
-                        P.Pointers.any(Holders & Shadowed, [](const Object &O) { return !O.isOwn(); });
-  bool LosesShadow = !Shadowed.contains(Holders) &&
-                     P.Pointers.any(Stored, [](const Object &O) {
-                       return O.TheKind != Object::Heap || O.Root->Def->Imm == 0;
-                     });
+  bool OutlivesShadow =
+      P.Pointers.any(Stored, [](const Object &O) { return O.isOwn(); }) &&
+      P.Pointers.any(Holders & Shadowed,
+                     [](const Object &O) { return !O.isOwn(); });
+  bool LosesShadow =
+      !Shadowed.contains(Holders) &&
+      P.Pointers.any(Stored, [](const Object &O) {
+        return O.TheKind != Object::Heap || O.Root->Def->Imm == 0;
+      });
   if (OutlivesShadow || LosesShadow)
-    return P.refuse(Store.Where,
-                    "cannot differentiate a store of a pointer to differentiated data in memory "
-                    "that outlives the call",
-                    "keep the pointer in a local variable, or allocate before the call");
+    return P.refuse(
+        Store.Where,
+        "cannot differentiate a store of a pointer to differentiated data in "
+        "memory "
+        "that outlives the call",
+        "keep the pointer in a local variable, or allocate before the call");
   if (!Holders.intersects(Shadowed))
     return;
   Value *To = shadow(Address), *Twin = shadow(Pointer);
   Builder B = Builder(Ctx, Store).after(Store);
   if (!Shadowed.contains(Holders))
-    B = B.atEnd(*B.createIf(B.binary(Opcode::Ne, To, B.cast(Address, To->Ty))).Regions[0]);
+    B = B.atEnd(*B.createIf(B.binary(Opcode::Ne, To, B.cast(Address, To->Ty)))
+                     .Regions[0]);
   B.store(To, Twin);
 }
 
@@ -284,7 +301,8 @@ void Shadower::serve(Op &O) {
   SmallVector<Value *> Found(O.operands().size());
   auto Give = [&](unsigned I) {
     Value *V = O.operand(I);
-    if (V->Ty->isPointer() && !P.Active.active(P.Pointers.closure(P.Pointers.of(V)), &O).empty())
+    if (V->Ty->isPointer() &&
+        !P.Active.active(P.Pointers.closure(P.Pointers.of(V)), &O).empty())
       Found[I] = shadow(V);
   };
   switch (O.Code) {
@@ -305,7 +323,8 @@ void Shadower::serve(Op &O) {
         return V->Ty->IsEnum || V == O.operand(0);
       });
       bool OnDevice = StringRef(O.Text).starts_with("cuda") &&
-                      (!Kind->Ty->IsEnum || (Kind->isConstant() && (Kind->Int & (I ? 2 : 1))));
+                      (!Kind->Ty->IsEnum ||
+                       (Kind->isConstant() && (Kind->Int & (I ? 2 : 1))));
       if (!OnDevice)
         requireShadows(O, P.Pointers.of(O.operand(I)));
       Give(I);
@@ -337,7 +356,8 @@ void Shadower::run() {
   addParameters();
   Op *First = &P.F.Body->Ops.front();
   // A marker, as shadows are also put between the first operations.
-  Entry = &Builder(Ctx, *First).create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+  Entry = &Builder(Ctx, *First)
+               .create(Opcode::Barrier, {}, nullptr, "__syncthreads");
   SmallVector<Op *> Original = collect(*P.F.Body, [](Op &) { return true; });
   for (Op *O : Original) {
     if (O->is(Opcode::Store) && O->operand(1)->Ty->isPointer() &&
@@ -345,11 +365,17 @@ void Shadower::run() {
       storePointer(*O);
     if (P.Work.contains(O))
       serve(*O);
-    if (O->is(Opcode::Call) && !O->Target->IsSink && O->Effects >= Effect::Writes)
+    if (O->is(Opcode::Call) && !O->Target->IsSink &&
+        O->Effects >= Effect::Writes)
       for (Value *V : O->operands())
-        if (V->Ty->isPointer() && !V->Ty->PointsToConst && P.Pointers.of(V).intersects(Shadowed) &&
-            V->Ty->Element->contains([](const Type &T) { return T.isPointer() && T.Element->holdsReals(); }))
-          P.refuse(O->Where, "cannot follow the pointers that '" + O->Target->Name + "' may store",
+        if (V->Ty->isPointer() && !V->Ty->PointsToConst &&
+            P.Pointers.of(V).intersects(Shadowed) &&
+            V->Ty->Element->contains([](const Type &T) {
+              return T.isPointer() && T.Element->holdsReals();
+            }))
+          P.refuse(O->Where,
+                   "cannot follow the pointers that '" + O->Target->Name +
+                       "' may store",
                    "make its definition visible here");
   }
   // The marker is the barrier after the zeroing of shared memory.

@@ -6,7 +6,8 @@ using namespace cuclad;
 
 Sweeps::Entered::Entered(Sweeps &S, Region &Primal, const Builder &Where,
                          Keeping Keeps, Pass *Forward)
-    : Own{&Primal, S.Innermost, Forward ? Forward : S.Innermost->Forward, Keeps},
+    : Own{&Primal, S.Innermost, Forward ? Forward : S.Innermost->Forward,
+          Keeps},
       S(S), Saved(S.B) {
   S.B = Where;
   Own.End = Where.Before;
@@ -72,7 +73,9 @@ SmallVector<Value *> Sweeps::forward(Region &R, Pass &Into, Builder At) {
       // Of the threads that store one value, just one learns the old one.
       SmallVector<Value *> Operands = Into.Copy.map(O.operands());
       Into.Copy.Values[P.Overwritten[&O]] =
-          At.verbatim("clad::atomic_exchange($0, $1)", Operands, Operands[1]->Ty).result();
+          At.verbatim("clad::atomic_exchange($0, $1)", Operands,
+                      Operands[1]->Ty)
+              .result();
     } else if (!isLeftOut(O, Into) && !forwardRuntime(O, Into, At)) {
       Op &Copy = Into.Copy.cloneShell(O, At);
       // It stays only if its result is needed, which is then refused.
@@ -174,7 +177,8 @@ void Sweeps::reverseRecursion(Op &O) {
         Indices.push_back(V->Index);
     return Indices;
   };
-  SmallVector<unsigned> In = Actives(Primal.Results), Out = Actives(Primal.Args);
+  SmallVector<unsigned> In = Actives(Primal.Results),
+                        Out = Actives(Primal.Args);
 
   SmallVector<Value *> Seeds;
   for (unsigned I : In)
@@ -226,7 +230,8 @@ Function &Sweeps::run() {
 
   Pass Whole;
   for (auto [V, How] : llvm::zip(P.F.Params, P.F.Passings))
-    Storage[V] = Whole.Copy.Values[V] = Gradient.addParam({V->Name, V->Ty, How});
+    Storage[V] = Whole.Copy.Values[V] =
+        Gradient.addParam({V->Name, V->Ty, How});
   Prologue = &B.create(Opcode::Comment, {}, nullptr, "Forward sweep");
   for (Value *V : forward(*P.F.Body, Whole, B))
     Gradient.Body->yield().addOperand(V);
@@ -243,16 +248,19 @@ Function &Sweeps::run() {
   reverse(*P.F.Body);
 
   B.Where = P.F.Where;
-  Sharing ByValue = P.Request.isKernel() ? Sharing::Grid
+  Sharing ByValue = P.Request.isKernel()             ? Sharing::Grid
                     : P.Request.side() == Side::Host ? Sharing::Nobody
                                                      : Sharing::Unknown;
-  if (ByValue == Sharing::Grid && (!P.Request.Reduces || P.StaticSharedBytes >= (47 << 10)))
+  if (ByValue == Sharing::Grid &&
+      (!P.Request.Reduces || P.StaticSharedBytes >= (47 << 10)))
     ByValue = Sharing::Anyone;
   for (auto [V, Adjoint] : llvm::zip(P.F.Params, P.Adjoints))
     if (Adjoint && P.Active.isActive(V))
-      B.create(Opcode::Accumulate, {Storage[Adjoint], adjointOf(V)}).Imm = int(ByValue);
+      B.create(Opcode::Accumulate, {Storage[Adjoint], adjointOf(V)}).Imm =
+          int(ByValue);
 
-  if (anyOp(*Gradient.Body, [](Op &O) { return StringRef(O.Text).starts_with("_run."); })) {
+  if (anyOp(*Gradient.Body,
+            [](Op &O) { return StringRef(O.Text).starts_with("_run."); })) {
     B.atStart(*Gradient.Body).verbatim("clad::Run _run");
     B.verbatim("_run.finish()");
   }

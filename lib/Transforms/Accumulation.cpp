@@ -15,7 +15,8 @@ static bool hoist(Value *V, Op &To) {
     return true;
   Op *O = V->producer();
   if (!O || !isSpeculatable(*O) ||
-      !llvm::all_of(O->operands(), [&](Value *Each) { return hoist(Each, To); }))
+      !llvm::all_of(O->operands(),
+                    [&](Value *Each) { return hoist(Each, To); }))
     return false;
   if (O->Parent != To.Parent || O->First > To.First) {
     O->moveBefore(To);
@@ -63,37 +64,44 @@ static void sumOverGrid(Function &F) {
 }
 
 static bool mayTouch(Op &O, Value *Address, bool Disjoint) {
-  if (O.Effects == Effect::Pure || O.is(Opcode::Comment, Opcode::Push, Opcode::Pop))
+  if (O.Effects == Effect::Pure ||
+      O.is(Opcode::Comment, Opcode::Push, Opcode::Pop))
     return false;
-  if (!O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate, Opcode::Take))
+  if (!O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate,
+            Opcode::Take))
     return true;
   Value *Own = baseOf(Address), *Other = baseOf(O.operand(0));
   auto IsKnown = [](Value *Base) {
     return Base->from(Opcode::Var) || Base->TheKind == Value::Param;
   };
-  return Own == Other || !IsKnown(Own) || !IsKnown(Other) || (!Own->Def && !Other->Def && !Disjoint);
+  return Own == Other || !IsKnown(Own) || !IsKnown(Other) ||
+         (!Own->Def && !Other->Def && !Disjoint);
 }
 
 /// Zeroes a seed as late as may be, so that the loads before it need not wait.
 /// If the next access adds to it, that becomes the store.
 static void zeroLate(Builder B, Value *Address, bool Disjoint) {
   constexpr unsigned MaxDistance = 512;
-  for (unsigned Passed = 0; Passed < MaxDistance && !B.Before->is(Opcode::Yield); ++Passed) {
+  for (unsigned Passed = 0;
+       Passed < MaxDistance && !B.Before->is(Opcode::Yield); ++Passed) {
     Op &Next = *B.Before;
-    if (Next.is(Opcode::Accumulate) && Next.operand(0) == Address && Sharing(Next.Imm) == Sharing::Nobody) {
+    if (Next.is(Opcode::Accumulate) && Next.operand(0) == Address &&
+        Sharing(Next.Imm) == Sharing::Nobody) {
       Next.Code = Opcode::Store;
       return;
     }
     // On the host a late store gains nothing, and is harder to read.
-    if (anyOp(Next, [&](Op &O) { return mayTouch(O, Address, Disjoint); }) || (!Disjoint && !Next.Regions.empty()))
+    if (anyOp(Next, [&](Op &O) { return mayTouch(O, Address, Disjoint); }) ||
+        (!Disjoint && !Next.Regions.empty()))
       break;
     B = B.after(Next);
   }
   B.store(Address, B.Ctx->constant(Address->Ty->Element, 0));
 }
 
-void cuclad::lowerAccumulation(Function &F, bool Disjoint,
-                               llvm::function_ref<void(const Op &, Sharing)> Report) {
+void cuclad::lowerAccumulation(
+    Function &F, bool Disjoint,
+    llvm::function_ref<void(const Op &, Sharing)> Report) {
   sumOverGrid(F);
   for (Op *O : collect(*F.Body, Opcode::Accumulate))
     Report(*O, Sharing(O->Imm));
@@ -106,8 +114,10 @@ void cuclad::lowerAccumulation(Function &F, bool Disjoint,
       zeroLate(B.after(*Take), Address, Disjoint);
     } else {
       bool IsKnown = Sharing(Take->Imm) != Sharing::Unknown;
-      Seed = B.verbatim(IsKnown ? "clad::atomic_take($0)" : "clad::generic_take($0)", Address,
-                        Take->result()->Ty).result();
+      Seed = B.verbatim(IsKnown ? "clad::atomic_take($0)"
+                                : "clad::generic_take($0)",
+                        Address, Take->result()->Ty)
+                 .result();
     }
     Take->result()->replaceWith(Seed);
     Take->erase();

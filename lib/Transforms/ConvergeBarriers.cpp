@@ -113,13 +113,14 @@ void Converger::branch(Op &If, Value *Runs) {
   }
   Builder B(Ctx, If);
   for (int I : {0, 1}) {
-    predicate(*If.Regions[I],
-              B.binary(Opcode::And, Runs, I ? B.unary(Opcode::Not, Test) : Test));
+    predicate(*If.Regions[I], B.binary(Opcode::And, Runs,
+                                       I ? B.unary(Opcode::Not, Test) : Test));
     splice(*If.Regions[I], If);
   }
   for (Value *Result : If.Results)
-    Result->replaceWith(B.select(Test, If.Regions[0]->yield().operand(Result->Index),
-                                 If.Regions[1]->yield().operand(Result->Index)));
+    Result->replaceWith(
+        B.select(Test, If.Regions[0]->yield().operand(Result->Index),
+                 If.Regions[1]->yield().operand(Result->Index)));
   If.erase();
 }
 
@@ -137,8 +138,9 @@ void Converger::loop(Op &Loop, Value *Runs) {
     for (auto [Arg, V] : llvm::zip(Loop.Args, State))
       Copier.Values[Arg] = V;
     Op &If = B.createIf(When);
-    Value *Holds = B.merge(If, Copier.cloneInto(Head, B.atEnd(*If.Regions[0]))[0],
-                           Ctx.boolean(false));
+    Value *Holds =
+        B.merge(If, Copier.cloneInto(Head, B.atEnd(*If.Regions[0]))[0],
+                Ctx.boolean(false));
     Op &Vote = B.create(Opcode::Barrier, B.cast(Holds, Ctx.Int), Ctx.Int,
                         "__syncthreads_or");
     return std::pair(Holds, B.cast(Vote.result(), Ctx.Bool));
@@ -192,7 +194,8 @@ static void narrowMasks(Context &Ctx, Region &R, Value *Here, bool InLoop,
 
 void cuclad::convergeBarriers(Function &F) {
   Context &Ctx = *F.Ctx;
-  narrowMasks(Ctx, *F.Body, Ctx.constant(Ctx.Unsigned, -1), false, Uniformity(F));
+  narrowMasks(Ctx, *F.Body, Ctx.constant(Ctx.Unsigned, -1), false,
+              Uniformity(F));
   Converger(F).predicate(*F.Body, Ctx.boolean(true));
   repairScopes(F);
   normalize(F);

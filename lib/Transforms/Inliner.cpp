@@ -35,17 +35,18 @@ Inliner::Facts &Inliner::prepare(Callee &Target) {
       inlineCall(*Call, *Inner.Body);
   normalize(F);
   // One that only passes on to others would trade a call for several.
-  Own.IsSmall =
-      sizeOf(F) <= SmallFunction && !anyOp(*F.Body, [&](Op &O) {
-        return O.is(Opcode::Unsupported, Opcode::Call, Opcode::Alloc, Opcode::Free);
-      });
+  Own.IsSmall = sizeOf(F) <= SmallFunction && !anyOp(*F.Body, [&](Op &O) {
+                  return O.is(Opcode::Unsupported, Opcode::Call, Opcode::Alloc,
+                              Opcode::Free);
+                });
   return Own;
 }
 
 /// What the body itself does, without its callees.
 void Inliner::examine(Callee &Target, Facts &Own) {
   if (!Own.Body) {
-    Target.CallsUnknown = !Target.IsSystem && !Target.IsSink && !Target.IsAssembly;
+    Target.CallsUnknown =
+        !Target.IsSystem && !Target.IsSink && !Target.IsAssembly;
     return;
   }
   Target.Effects = Effect::Pure;
@@ -55,7 +56,8 @@ void Inliner::examine(Callee &Target, Facts &Own) {
       Own.Calls.insert(O.Target);
       return;
     }
-    if (O.is(Opcode::Load, Opcode::Store) && baseOf(O.operand(0))->from(Opcode::Var))
+    if (O.is(Opcode::Load, Opcode::Store) &&
+        baseOf(O.operand(0))->from(Opcode::Var))
       return;
     if (O.is(Opcode::Global) && !O.Sym->IsConst) {
       Target.Globals.insert(O.Sym);
@@ -77,11 +79,12 @@ void Inliner::examine(Callee &Target, Facts &Own) {
     if (O.is(Opcode::Atomic) || Effects == Effect::Collective)
       Effects = Effect::Opaque;
     Target.Effects = std::max(Target.Effects, Effects);
-    Own.UsesRuntime |= O.is(Opcode::Launch) ||
-                       (O.is(Opcode::Alloc, Opcode::Free, Opcode::Copy, Opcode::Fill) &&
-                        StringRef(O.Text).starts_with("cuda"));
-    Own.Cooperates |= O.is(Opcode::Barrier, Opcode::WarpBarrier, Opcode::Shuffle,
-                           Opcode::Vote, Opcode::Fence);
+    Own.UsesRuntime |=
+        O.is(Opcode::Launch) ||
+        (O.is(Opcode::Alloc, Opcode::Free, Opcode::Copy, Opcode::Fill) &&
+         StringRef(O.Text).starts_with("cuda"));
+    Own.Cooperates |= O.is(Opcode::Barrier, Opcode::WarpBarrier,
+                           Opcode::Shuffle, Opcode::Vote, Opcode::Fence);
     Own.IsUnsupported |= O.is(Opcode::Unsupported);
   });
 }
@@ -141,7 +144,8 @@ class Relocator {
 public:
   Relocator(Context &Ctx, Op &Call)
       : Ctx(Ctx), Where(Call.Where), Hides(Call.Target->IsSystem),
-        Site(Ctx.newCallSite({Call.Where, Call.Target->Name, Call.Target->IsKernel})) {}
+        Site(Ctx.newCallSite(
+            {Call.Where, Call.Target->Name, Call.Target->IsKernel})) {}
 
   Location operator()(Location Old) {
     if (!Old.InlinedAt)
@@ -192,13 +196,15 @@ static void replaceCall(Op &Call, ArrayRef<Value *> Results) {
 }
 
 void Inliner::inlineCall(Op &Call, Function &Body) {
-  replaceCall(Call, copyBody(Call, Body, Call.operands(), Builder(*Body.Ctx, Call)));
+  replaceCall(Call,
+              copyBody(Call, Body, Call.operands(), Builder(*Body.Ctx, Call)));
 }
 
 /// Whether a recursive function's parameter travels as scalars. Each level's
 /// objects would otherwise need shadows that outlive it.
 static bool isSpread(const Callee &Target, const Parameter &P) {
-  if (P.How == Passing::Scalar || P.Ty->Element->countScalars() > MaxSpreadScalars ||
+  if (P.How == Passing::Scalar ||
+      P.Ty->Element->countScalars() > MaxSpreadScalars ||
       P.Ty->Element->HasDestructor)
     return false;
   if (P.How == Passing::Copy || P.How == Passing::Result)
@@ -264,20 +270,34 @@ void Inliner::inlineRecursively(Op &Call, Function &Body) {
       });
   }
   replaceCall(Call, Entry.Results);
+  if (Outer)
+    return;
+  // Other passes would take a Recursion without its reentries for a finished
+  // one.
+  for (Op *Inner : collect(Entry.body(), Opcode::Call))
+    if (Known[Inner->Target].IsRecursive && mayInline(*Inner->Target) &&
+        Size <= MaxOperations)
+      inlineNow(*Inner);
 }
 
 void Inliner::inlineNow(Op &Call) {
   summarize(*Call.Target);
   Facts &Own = Known[Call.Target];
+  Size += sizeOf(*Own.Body);
   if (Own.IsRecursive)
     inlineRecursively(Call, *Own.Body);
   else
     inlineCall(Call, *Own.Body);
 }
 
+void Inliner::inlineRoot(Function &Wrapper) {
+  Size = 0;
+  inlineNow(*collect(*Wrapper.Body, Opcode::Call)[0]);
+}
+
 bool Inliner::run(Function &F, Side Where,
                   llvm::function_ref<bool(Op &)> Wanted) {
-  unsigned Size = sizeOf(F);
+  Size = sizeOf(F);
   SmallVector<Op *> Chosen;
   for (Op *Call : collect(*F.Body, Opcode::Call)) {
     Callee &Target = *Call->Target;
@@ -285,17 +305,17 @@ bool Inliner::run(Function &F, Side Where,
     Facts &Own = Known[&Target];
     Call->Effects = Target.Effects;
     // On a device, a call that stays a call may be neither replayed nor moved.
-    bool Must = Where == Side::Host
-                    ? Own.UsesRuntime && !Own.IsUnsupported
-                    : Own.Cooperates || (!Own.IsUnsupported && !Own.IsRecursive &&
-                                         Target.Effects == Effect::Opaque &&
-                                         !Target.IsSystem);
+    bool Must =
+        Where == Side::Host
+            ? Own.UsesRuntime && !Own.IsUnsupported
+            : Own.Cooperates ||
+                  (!Own.IsUnsupported && !Own.IsRecursive &&
+                   Target.Effects == Effect::Opaque && !Target.IsSystem);
     if (Own.Body && mayInline(Target) && (Own.IsSmall || Must || Wanted(*Call)))
       Chosen.push_back(Call);
   }
   for (Op *Call : Chosen) {
-    Facts &Own = Known[Call->Target];
-    if ((Size += sizeOf(*Own.Body)) > MaxOperations) {
+    if (Size > MaxOperations) {
       Builder(*F.Ctx, *Call)
           .create(Opcode::Unsupported, {}, nullptr,
                   "a call tree of more than " + std::to_string(MaxOperations) +

@@ -18,8 +18,8 @@ public:
   /// a Recursion. Returns whether there were any.
   bool run(Function &F, Side Where, llvm::function_ref<bool(Op &)> Wanted);
 
-  /// Inlines \p Call whatever its callee is, which must have a body.
-  void inlineNow(Op &Call);
+  /// Inlines the one call in \p Wrapper, whatever its callee is marked as.
+  void inlineRoot(Function &Wrapper);
 
   /// Fills in what \p Target and its callees do.
   void summarize(Callee &Target);
@@ -36,10 +36,13 @@ private:
 
   Facts &prepare(Callee &Target);
   void examine(Callee &Target, Facts &Own);
+  void inlineNow(Op &Call);
   void inlineCall(Op &Call, Function &Body);
   void inlineRecursively(Op &Call, Function &Body);
 
   std::map<Callee *, Facts> Known;
+  /// Of the function in hand.
+  unsigned Size = 0;
 };
 
 } // namespace cuclad

@@ -33,7 +33,8 @@ void cuclad::purifyLoopTests(Function &F) {
 }
 
 void cuclad::hoistInvariants(Function &F) {
-  for (Op *Loop : llvm::reverse(collect(*F.Body, Opcode::Loop)))
+  SmallVector<Op *> Loops = collect(*F.Body, Opcode::Loop);
+  for (Op *Loop : llvm::reverse(Loops))
     for (Region *R : Loop->Regions)
       for (Op &O : llvm::make_early_inc_range(R->Ops))
         if (isSpeculatable(O) && O.result()->Ty->isInt() &&

@@ -9,12 +9,13 @@ static constexpr uint64_t MaxExpandedBytes = 128;
 
 static void expandCopy(Builder &B, Op &O, const Type *Element) {
   Context &Ctx = *B.Ctx;
-  Value *Count =
-      B.binary(Opcode::Div, O.operand(2), Ctx.constant(Ctx.Size, Element->Size));
+  Value *Count = B.binary(Opcode::Div, O.operand(2),
+                          Ctx.constant(Ctx.Size, Element->Size));
   if (Count->isConstant()) {
     const Type *Whole = Ctx.arrayOf(Element, Count->Int);
     Value *To = B.cast(O.operand(0), Ctx.pointerTo(Whole));
-    return O.is(Opcode::Copy) ? B.copyObject(To, O.operand(1)) : B.zeroObject(To);
+    return O.is(Opcode::Copy) ? B.copyObject(To, O.operand(1))
+                              : B.zeroObject(To);
   }
   Value *To = B.cast(O.operand(0), Ctx.pointerTo(Element));
   Op &Loop = B.createFor(Ctx.constant(Ctx.Size, 0), Opcode::Lt, Count, 1, "i");
@@ -71,13 +72,15 @@ void cuclad::formUpdates(Function &F) {
     if (!Load || Load->operand(0) != Address || Load->Parent != Store->Parent ||
         Load->result()->Users.size() != 1 ||
         std::any_of(Load->getIterator(), Store->getIterator(), [](Op &O) {
-          return anyOp(O, [](Op &Any) { return Any.Effects >= Effect::Writes; });
+          return anyOp(O,
+                       [](Op &Any) { return Any.Effects >= Effect::Writes; });
         }))
       continue;
     Builder B(*F.Ctx, *Store);
     Value *Term = Sum->operand(1);
-    B.create(Opcode::Update,
-             {Address, Sum->is(Opcode::Sub) ? B.unary(Opcode::Neg, Term) : Term});
+    B.create(
+        Opcode::Update,
+        {Address, Sum->is(Opcode::Sub) ? B.unary(Opcode::Neg, Term) : Term});
     Store->erase();
   }
   removeDeadCode(F);
@@ -87,8 +90,9 @@ void cuclad::hoistPushes(Function &F) {
   for (Op *Push : collect(*F.Body, Opcode::Push)) {
     auto At = Push->getIterator();
     auto Blocks = [&](Op &O) {
-      return &O == Push->operand(1)->Def ||
-             anyOp(O, [](Op &Any) { return Any.is(Opcode::Push, Opcode::Recurse); });
+      return &O == Push->operand(1)->Def || anyOp(O, [](Op &Any) {
+        return Any.is(Opcode::Push, Opcode::Recurse);
+      });
     };
     while (At != Push->Parent->Ops.begin() && !Blocks(*std::prev(At)))
       --At;

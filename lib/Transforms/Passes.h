@@ -57,8 +57,8 @@ void formUpdates(Function &F);
 void convergeBarriers(Function &F);
 
 /// Turns each Accumulate and Take into the cheapest form that its Sharing
-/// allows, and tells \p Report which. With \p Disjoint, the parameters are known
-/// to point to different buffers.
+/// allows, and tells \p Report which. With \p Disjoint, the parameters are
+/// known to point to different buffers.
 void lowerAccumulation(Function &F, bool Disjoint,
                        llvm::function_ref<void(const Op &, Sharing)> Report);
 

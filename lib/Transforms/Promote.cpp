@@ -98,8 +98,8 @@ static bool areInterchangeable(const Type *A, const Type *B) {
 }
 
 static Value *reinterpret(Builder &B, Value *V, const Type *To) {
-  bool Converts = V->Ty->isReal() == To->isReal() || V->isUndefined() ||
-                  V->equals(0);
+  bool Converts =
+      V->Ty->isReal() == To->isReal() || V->isUndefined() || V->equals(0);
   return Converts ? B.cast(V, To) : B.make(Opcode::Bitcast, {V}, To);
 }
 

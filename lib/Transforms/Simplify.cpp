@@ -62,7 +62,8 @@ bool Simplifier::reuse(Op &O) {
     if (Other != &O && Other->Parent && Other->Parent->encloses(O.Parent) &&
         Other->Code == O.Code && Other->operands() == O.operands() &&
         Other->result()->Ty == O.result()->Ty && Other->Text == O.Text &&
-        Other->Imm == O.Imm && Other->Sym == O.Sym && Other->Target == O.Target) {
+        Other->Imm == O.Imm && Other->Sym == O.Sym &&
+        Other->Target == O.Target) {
       replace(O, Other->result());
       return true;
     }
@@ -178,9 +179,9 @@ bool Simplifier::mergeWithPrevious(Op &If) {
   }
   SmallVector<Value *> Results;
   for (unsigned I = 0; I < If.Results.size(); ++I)
-    Results.push_back(Builder(Ctx, If).merge(*First,
-                                             If.Regions[0]->yield().operand(I),
-                                             If.Regions[1]->yield().operand(I)));
+    Results.push_back(
+        Builder(Ctx, If).merge(*First, If.Regions[0]->yield().operand(I),
+                               If.Regions[1]->yield().operand(I)));
   replace(If, Results);
   return true;
 }
@@ -258,8 +259,8 @@ static Value *foldAddressTest(Context &Ctx, Op &O) {
   Value *R = stripPointerCasts(O.operands().back());
   if (!L->from(Opcode::Var))
     return nullptr;
-  bool Differ = O.is(Opcode::Cast) || R->equals(0) ||
-                (R != L && R->from(Opcode::Var));
+  bool Differ =
+      O.is(Opcode::Cast) || R->equals(0) || (R != L && R->from(Opcode::Var));
   return Differ ? Ctx.boolean(!O.is(Opcode::Eq)) : nullptr;
 }
 

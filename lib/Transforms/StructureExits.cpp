@@ -108,7 +108,8 @@ private:
     }
     if (!Left.empty()) {
       Op &If = guard(Head.Ops.front(), Left);
-      Head.yield().setOperand(0, Builder(Ctx, If).merge(If, Head.yield().operand(0),
+      Head.yield().setOperand(0, Builder(Ctx, If).merge(If,
+                                                        Head.yield().operand(0),
                                                         Ctx.boolean(false)));
     }
     return Left;

@@ -34,10 +34,14 @@ void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
   for (Op *Launch : Launches) {
     Builder B(*F.Ctx, *Launch);
     // The host may not see all that a kernel reads, so it passes what it wrote.
-    for (const Symbol *Sym : llvm::concat<const Symbol *const>(ByHost, ByKernels))
-      if (Sym->isOnDevice() && (ByHost.contains(Sym) || Launch->Target->Globals.contains(Sym)))
-        Launch->addOperand(B.cast(B.global(Sym), F.Ctx->pointerTo(Sym->Ty->innermost(),
-                                                                  Sym->IsConst || Sym->Where == Space::Constant)));
+    for (const Symbol *Sym :
+         llvm::concat<const Symbol *const>(ByHost, ByKernels))
+      if (Sym->isOnDevice() &&
+          (ByHost.contains(Sym) || Launch->Target->Globals.contains(Sym)))
+        Launch->addOperand(B.cast(
+            B.global(Sym),
+            F.Ctx->pointerTo(Sym->Ty->innermost(),
+                             Sym->IsConst || Sym->Where == Space::Constant)));
   }
 }
 
@@ -48,10 +52,12 @@ SmallVector<const Symbol *> cuclad::symbolsOf(Op &Launch) {
   return Found;
 }
 
-void cuclad::bindSymbols(Function &F, const DenseMap<const Symbol *, Value *> &Bound) {
+void cuclad::bindSymbols(Function &F,
+                         const DenseMap<const Symbol *, Value *> &Bound) {
   for (Op *Global : collect(*F.Body, Opcode::Global))
     if (Value *Param = Bound.lookup(Global->Sym)) {
-      Global->result()->replaceWith(Builder(*F.Ctx, *Global).cast(Param, Global->result()->Ty));
+      Global->result()->replaceWith(
+          Builder(*F.Ctx, *Global).cast(Param, Global->result()->Ty));
       Global->erase();
     }
 }

@@ -20,7 +20,8 @@ struct PluginOptions {
 
 class Consumer final : public SemaConsumer {
 public:
-  Consumer(CompilerInstance &Compiler, const PluginOptions &Options) : Compiler(Compiler), Options(Options) {
+  Consumer(CompilerInstance &Compiler, const PluginOptions &Options)
+      : Compiler(Compiler), Options(Options) {
     injectAtEnd(Compiler, [this] { return generate(); });
   }
 
@@ -40,7 +41,8 @@ public:
       return;
     for (const FoundRequest &Late : llvm::drop_begin(Finder->Found, Answered))
       reportError(AST, Late.Call->getBeginLoc(),
-                  "this request was found too late to be answered; instantiate its template explicitly");
+                  "this request was found too late to be answered; instantiate "
+                  "its template explicitly");
   }
 
 private:
@@ -72,7 +74,8 @@ void Consumer::show(const std::string &Text) {
   std::error_code Fault;
   llvm::raw_fd_ostream File("Derivatives.cpp", Fault, llvm::sys::fs::OF_Append);
   if (Fault)
-    reportError(Compiler.getASTContext(), {}, "cannot write 'Derivatives.cpp': " + Fault.message());
+    reportError(Compiler.getASTContext(), {},
+                "cannot write 'Derivatives.cpp': " + Fault.message());
   else
     File << Text;
 }
@@ -89,11 +92,13 @@ std::string Consumer::generate() {
     return "";
 
   const CodeGenOptions &Flags = Compiler.getCodeGenOpts();
-  Options.Generation.Compiling = Compiler.getLangOpts().CUDAIsDevice ? Side::Device : Side::Host;
+  Options.Generation.Compiling =
+      Compiler.getLangOpts().CUDAIsDevice ? Side::Device : Side::Host;
   Options.Generation.KernelsAreCompiled = !Flags.CudaGpuBinaryFileName.empty();
   Context Ctx;
   Program Source(Compiler.getASTContext(), Ctx, hasMathRule);
-  Diagnostics Reports(Source.AST, Flags.OptimizationRemark.patternMatches("clad"),
+  Diagnostics Reports(Source.AST,
+                      Flags.OptimizationRemark.patternMatches("clad"),
                       Flags.OptimizationRemarkMissed.patternMatches("clad"));
   Generator Gradients(Ctx, Options.Generation, Reports);
 
@@ -106,7 +111,8 @@ std::string Consumer::generate() {
     for (const Problem &P : Made.Problems)
       Reports.report(P);
     Compiled += Made.Compiled;
-    if (Made.Problems.empty() && (Options.Generation.Compiling == Side::Host ? R->OnHost : !R->OnHost))
+    if (Made.Problems.empty() &&
+        (Options.Generation.Compiling == Side::Host ? R->OnHost : !R->OnHost))
       Shown += Made.Shown;
   }
   show(Shown);
@@ -120,14 +126,17 @@ namespace {
 class Action final : public PluginASTAction {
   ActionType getActionType() override { return AddBeforeMainAction; }
 
-  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler,
+                                                 StringRef) override {
     const LangOptions &Language = Compiler.getLangOpts();
-    if (!Language.CPlusPlus || Language.CompilingPCH || Language.isCompilingModule())
+    if (!Language.CPlusPlus || Language.CompilingPCH ||
+        Language.isCompilingModule())
       return std::make_unique<ASTConsumer>();
     return std::make_unique<Consumer>(Compiler, Options);
   }
 
-  bool ParseArgs(const CompilerInstance &Compiler, const std::vector<std::string> &Arguments) override {
+  bool ParseArgs(const CompilerInstance &Compiler,
+                 const std::vector<std::string> &Arguments) override {
     for (StringRef Argument : Arguments) {
       StringRef Analysis = Argument;
       if (Argument == "-fdump-derived-fn")
@@ -141,10 +150,14 @@ class Action final : public PluginASTAction {
       else if (Argument == "-fno-checkpoints")
         Options.Generation.Checkpoints = false;
       // Clad's analyses have no switches here, and never change a result.
-      else if (!(Analysis.consume_front("-enable-") || Analysis.consume_front("-disable-")) ||
+      else if (!(Analysis.consume_front("-enable-") ||
+                 Analysis.consume_front("-disable-")) ||
                !llvm::is_contained({"tbr", "va", "ua"}, Analysis))
-        Compiler.getDiagnostics().Report(Compiler.getDiagnostics().getCustomDiagID(
-            DiagnosticsEngine::Error, "the plugin 'clad' has no option '%0'")) << Argument;
+        Compiler.getDiagnostics().Report(
+            Compiler.getDiagnostics().getCustomDiagID(
+                DiagnosticsEngine::Error,
+                "the plugin 'clad' has no option '%0'"))
+            << Argument;
     }
     return true;
   }
@@ -154,6 +167,7 @@ class Action final : public PluginASTAction {
 
 } // namespace
 
-static const FrontendPluginRegistry::Add<Action> Registration("clad", "differentiates C++ and CUDA");
+static const FrontendPluginRegistry::Add<Action>
+    Registration("clad", "differentiates C++ and CUDA");
 
 } // namespace cuclad

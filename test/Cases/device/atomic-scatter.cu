@@ -1,6 +1,6 @@
 // atomicAdd into a shared histogram, then from there into global memory.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

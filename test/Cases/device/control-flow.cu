@@ -1,7 +1,7 @@
 // while, do-while, break, continue, switch fallthrough, and side effects inside
 // expressions.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

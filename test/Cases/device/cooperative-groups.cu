@@ -1,6 +1,6 @@
 // Layer normalisation on 16-thread cooperative_groups tiles with cg::reduce.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,6 +1,6 @@
 // float4 loads and stores, __ldg, __restrict__ and fast float intrinsics.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

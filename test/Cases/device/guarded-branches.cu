@@ -1,7 +1,7 @@
 // Untaken branches whose derivatives are NaN or infinite, and a helper split on
 // __CUDA_ARCH__.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

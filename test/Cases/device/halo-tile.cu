@@ -1,7 +1,7 @@
 // A 3D launch of 60-thread blocks: a shared tile with a halo, and __constant__
 // weights.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,7 +1,7 @@
 // Gaussian elimination with partial pivoting on local arrays with run-time
 // indices.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,7 +1,7 @@
 // 2000 steps of state per thread, driven by an integer generator passed by
 // pointer.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,7 +1,7 @@
 // A tour of the double-precision math library, one output per group of
 // functions.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

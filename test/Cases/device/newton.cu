@@ -1,6 +1,6 @@
 // Newton iteration on Kepler's equation, with a data-dependent exit.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

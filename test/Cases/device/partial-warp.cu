@@ -1,7 +1,7 @@
 // Lanes past the end return, and the rest scan with __shfl_up_sync under a
 // partial mask.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

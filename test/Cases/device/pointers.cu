@@ -1,7 +1,7 @@
 // Pointer arithmetic, swapped pointers, and one pointer passed as two
 // arguments.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

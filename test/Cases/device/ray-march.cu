@@ -1,7 +1,7 @@
 // 65,536 rays blend a varying number of samples: far more state than the device
 // heap holds.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,7 +1,7 @@
 // Bounded recursion with two calls per level and a depth that differs between
 // threads.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

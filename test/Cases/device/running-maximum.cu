@@ -1,7 +1,7 @@
 // A running maximum over a table whose zero entries are skipped: only the
 // winner has a derivative.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,6 +1,6 @@
 // A Hillis-Steele product scan that overwrites shared memory in every round.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

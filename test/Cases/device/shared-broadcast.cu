@@ -1,7 +1,7 @@
 // One thread publishes a shared scalar; every thread stores the same value to a
 // second one.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

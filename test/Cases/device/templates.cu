@@ -1,7 +1,7 @@
 // A kernel template, if constexpr, a constexpr table, a functor and capturing
 // lambdas.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,6 +1,6 @@
 // Row softmax with xor, down and broadcast shuffles; spare warps return first.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,7 +1,7 @@
 // An array of structs that mix int and double fields is copied to the device
 // and back.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

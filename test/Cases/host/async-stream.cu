@@ -1,7 +1,7 @@
 // Pinned memory and asynchronous copies on a non-blocking stream that the
 // function creates.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,7 +1,7 @@
 // Sparse matrix-vector products: int index buffers are copied next to the
 // active double ones.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,7 +1,7 @@
 // Templated kernels, one of them a generic for_each given a __device__ lambda
 // with active captures.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,7 +1,7 @@
 // Two long-lived streams, forked and joined by events, read one buffer at the
 // same time.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

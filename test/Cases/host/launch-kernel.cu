@@ -1,7 +1,7 @@
 // cudaLaunchKernel with a void* argument array that is used again after its
 // targets change.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

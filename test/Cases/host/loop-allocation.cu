@@ -1,7 +1,7 @@
 // Device and host buffers of a different size are allocated and freed in every
 // iteration.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,7 +1,7 @@
 // Stream-ordered allocation: buffers are freed while the work that uses them is
 // still queued.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

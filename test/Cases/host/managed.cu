@@ -1,7 +1,7 @@
 // Managed memory written by host and device in turn, and copies that use
 // cudaMemcpyDefault.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

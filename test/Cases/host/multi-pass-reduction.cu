@@ -1,7 +1,7 @@
 // A tree reduction in dynamic shared memory, relaunched on a shrinking grid
 // until one value is left.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,6 +1,6 @@
 // A time-stepping loop that swaps two device pointers after every step.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

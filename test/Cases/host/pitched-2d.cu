@@ -1,7 +1,7 @@
 // cudaMallocPitch, with cudaMemcpy2D moving a sub-rectangle in and a single
 // strided column out.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

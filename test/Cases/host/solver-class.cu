@@ -1,7 +1,7 @@
 // An RAII buffer template and a solver class whose member functions copy and
 // launch.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

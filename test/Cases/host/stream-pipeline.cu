@@ -1,7 +1,7 @@
 // Upload, compute and download in chunks, dealt round-robin to an array of
 // streams.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,7 +1,7 @@
 // A struct of device pointers, active scalars and a count is passed to a kernel
 // by value.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

@@ -1,6 +1,6 @@
 // Active values travel through a __constant__ array and a __device__ variable.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

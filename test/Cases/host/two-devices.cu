@@ -1,7 +1,7 @@
 // One stage per device, joined by a peer copy and a cross-device event; one GPU
 // can play both.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run CUCLAD_SIM_DEVICES=2 %t | FileCheck %s
 // CHECK: PASS
 

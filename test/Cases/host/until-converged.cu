@@ -1,7 +1,7 @@
 // A while loop whose trip count depends on a residual read back from the
 // device.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 

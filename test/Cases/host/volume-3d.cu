@@ -1,6 +1,6 @@
 // A pitched volume from cudaMalloc3D, filled and read back with cudaMemcpy3D.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 
