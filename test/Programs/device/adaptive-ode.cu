@@ -1,5 +1,5 @@
-// An adaptive Bogacki-Shampine integrator over std::array, with rejected steps, an aliased axpy and
-// a system given as a lambda.
+// An adaptive Bogacki-Shampine integrator over std::array, with rejected steps,
+// an aliased axpy and a system given as a lambda.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -14,13 +14,15 @@ template <size_t N>
 using State = std::array<double, N>;
 
 template <size_t N>
-__host__ __device__ void axpy(State<N> &result, double a, const State<N> &x, const State<N> &y) {
+__host__ __device__ void axpy(State<N> &result, double a, const State<N> &x,
+                              const State<N> &y) {
   for (size_t i = 0; i < N; ++i)
     result[i] = a * x[i] + y[i];
 }
 
 template <size_t N, class System>
-__host__ __device__ std::pair<State<N>, double> attempt(const System &f, const State<N> &y, double h) {
+__host__ __device__ std::pair<State<N>, double>
+attempt(const System &f, const State<N> &y, double h) {
   State<N> k1 = f(y), next;
   axpy(next, h / 2, k1, y);
   State<N> k2 = f(next);
@@ -32,7 +34,8 @@ __host__ __device__ std::pair<State<N>, double> attempt(const System &f, const S
   State<N> k4 = f(next);
   double error = 0;
   for (size_t i = 0; i < N; ++i)
-    error = hypot(error, h * (-5 * k1[i] / 72 + k2[i] / 12 + k3[i] / 9 - k4[i] / 8));
+    error = hypot(error,
+                  h * (-5 * k1[i] / 72 + k2[i] / 12 + k3[i] / 9 - k4[i] / 8));
   return {next, error};
 }
 
@@ -63,9 +66,11 @@ __global__ void predatorPrey(double *out, const double *in, int n) {
     return;
   const double *rates = in + n;
   State<2> y{out[2 * i], out[2 * i + 1]};
-  auto system = [rates, death = rates[2] * rates[3]](const State<2> &s) -> State<2> {
+  auto system = [rates,
+                 death = rates[2] * rates[3]](const State<2> &s) -> State<2> {
     const auto &[prey, predators] = s;
-    return {prey * (rates[0] - rates[1] * predators), predators * (prey - death)};
+    return {prey * (rates[0] - rates[1] * predators),
+            predators * (prey - death)};
   };
   if (!integrate(system, y, 3 * in[i]))
     y = {};

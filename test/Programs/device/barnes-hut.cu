@@ -1,5 +1,5 @@
-// A tree code: moments built level by level in shared memory, then a mutually recursive walk with a
-// scope guard and an accumulator passed by reference.
+// A tree code: moments built level by level in shared memory, then a mutually
+// recursive walk with a scope guard and an accumulator passed by reference.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -27,7 +27,10 @@ struct Walk {
   struct Screen {
     double &weight;
     const double saved;
-    __device__ Screen(double &weight, double factor) : weight(weight), saved(weight) { weight *= factor; }
+    __device__ Screen(double &weight, double factor)
+        : weight(weight), saved(weight) {
+      weight *= factor;
+    }
     __device__ ~Screen() { weight = saved; }
   };
 
@@ -70,5 +73,6 @@ __global__ void gravity(double *out, const double *in, int n) {
 
 int main() {
   cudaDeviceSetLimit(cudaLimitStackSize, 8192);
-  return CHECK_KERNEL(gravity, 1, kLeaves, 0, 2 * kLeaves, 2 * kLeaves + 1, kLeaves);
+  return CHECK_KERNEL(gravity, 1, kLeaves, 0, 2 * kLeaves, 2 * kLeaves + 1,
+                      kLeaves);
 }

@@ -1,5 +1,5 @@
-// LU with partial pivoting through BLAS-like routines, whose strided arguments alias each other in
-// local and global memory.
+// LU with partial pivoting through BLAS-like routines, whose strided arguments
+// alias each other in local and global memory.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -27,7 +27,8 @@ __device__ void swap(int n, double *x, int incX, double *y, int incY) {
   }
 }
 
-__device__ __noinline__ void axpy(int n, const double &a, const double *x, int incX, double *y, int incY) {
+__device__ __noinline__ void axpy(int n, const double &a, const double *x,
+                                  int incX, double *y, int incY) {
   while (n-- > 0) {
     *y -= a * *x;
     x += incX;
@@ -52,7 +53,8 @@ __device__ int factorise(int n, double *a, int lda, int *pivots) {
     for (int i = 1; i < n - k; ++i)
       diagonal[i] /= *diagonal;
     for (int j = 1; j < n - k; ++j)
-      blas::axpy(n - k - 1, diagonal[j * lda], diagonal + 1, 1, diagonal + j * lda + 1, 1);
+      blas::axpy(n - k - 1, diagonal[j * lda], diagonal + 1, 1,
+                 diagonal + j * lda + 1, 1);
   }
   return 0;
 }

@@ -1,5 +1,5 @@
-// A Wasserstein distance by bitonic sort of key-value pairs: shared memory across warps, and xor
-// shuffles within them.
+// A Wasserstein distance by bitonic sort of key-value pairs: shared memory
+// across warps, and xor shuffles within them.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -11,11 +11,14 @@ constexpr int kSize = 64;
 
 struct Sample {
   double key, weight;
-  __device__ bool operator<(const Sample &other) const { return key < other.key; }
+  __device__ bool operator<(const Sample &other) const {
+    return key < other.key;
+  }
 };
 
 __device__ Sample shuffleXor(const Sample &s, int mask) {
-  return {__shfl_xor_sync(0xffffffffu, s.key, mask), __shfl_xor_sync(0xffffffffu, s.weight, mask)};
+  return {__shfl_xor_sync(0xffffffffu, s.key, mask),
+          __shfl_xor_sync(0xffffffffu, s.weight, mask)};
 }
 
 template <class T, class Less>
@@ -34,7 +37,8 @@ __device__ void sortBlock(T &mine, Less less) {
         other = shuffleXor(mine, stride);
       }
       bool keepLow = ((tid & size) == 0) == ((tid & stride) == 0);
-      const T &kept = (keepLow ? less(other, mine) : less(mine, other)) ? other : mine;
+      const T &kept =
+          (keepLow ? less(other, mine) : less(mine, other)) ? other : mine;
       mine = kept;
     }
 }

@@ -1,5 +1,5 @@
-// Morse forces over a cell list that the block builds in shared memory with atomicExch. Atomics
-// apply the third law and count the pairs.
+// Morse forces over a cell list that the block builds in shared memory with
+// atomicExch. Atomics apply the third law and count the pairs.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -20,15 +20,18 @@ struct Morse {
     double r = sqrt(r2), e = exp(-width * (r - 0.6));
     double u = depth * e * (e - 2), du = 2 * depth * width * e * (1 - e);
     double s = 1 - r2 / (kCutoff * kCutoff);
-    return {u * s * s * s, -du * s * s * s / r + 6 * u * s * s / (kCutoff * kCutoff)};
+    return {u * s * s * s,
+            -du * s * s * s / r + 6 * u * s * s / (kCutoff * kCutoff)};
   }
 };
 
 template <class Visit>
-__device__ void forEachNeighbour(int cx, int cy, const int *head, const int *next, Visit &&visit) {
+__device__ void forEachNeighbour(int cx, int cy, const int *head,
+                                 const int *next, Visit &&visit) {
   for (int dy = -1; dy <= 1; ++dy)
     for (int dx = -1; dx <= 1; ++dx) {
-      int cell = (cy + dy + kCells) % kCells * kCells + (cx + dx + kCells) % kCells;
+      int cell =
+          (cy + dy + kCells) % kCells * kCells + (cx + dx + kCells) % kCells;
       for (int j = head[cell]; j >= 0; j = next[j])
         visit(j);
     }
@@ -44,7 +47,8 @@ __global__ void forces(double *out, const double *in, int n) {
 
   int cx = 0, cy = 0;
   if (i < n) {
-    position[i] = make_double2(kBox * (in[2 * i] - 0.5), kBox * (in[2 * i + 1] - 0.5));
+    position[i] =
+        make_double2(kBox * (in[2 * i] - 0.5), kBox * (in[2 * i + 1] - 0.5));
     force[i] = {0, 0};
     cx = min(int(position[i].x), kCells - 1);
     cy = min(int(position[i].y), kCells - 1);
@@ -63,7 +67,8 @@ __global__ void forces(double *out, const double *in, int n) {
     forEachNeighbour(cx, cy, head, next, [&](int j) {
       if (j <= i)
         return;
-      double dx = position[i].x - position[j].x, dy = position[i].y - position[j].y;
+      double dx = position[i].x - position[j].x,
+             dy = position[i].y - position[j].y;
       dx -= kBox * rint(dx / kBox);
       dy -= kBox * rint(dy / kBox);
       double r2 = dx * dx + dy * dy;

@@ -1,5 +1,5 @@
-// Batched conjugate gradients, one system to each cooperative_groups tile, with tile shuffles,
-// votes and reductions in a loop that ends by convergence.
+// Batched conjugate gradients, one system to each cooperative_groups tile, with
+// tile shuffles, votes and reductions in a loop that ends by convergence.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -21,14 +21,18 @@ struct Operator {
   __device__ double operator()(double u) const {
     double flow = conductance * (tile.shfl_down(u, 1) - u);
     double inflow = tile.shfl_up(flow, 1);
-    return reaction * u - flow + (tile.thread_rank() ? inflow : 0) + 0.1 * (u - tile.shfl_xor(u, kSize - 1));
+    return reaction * u - flow + (tile.thread_rank() ? inflow : 0) +
+           0.1 * (u - tile.shfl_xor(u, kSize - 1));
   }
 };
 
 template <class Tile>
-__device__ double dot(const Tile &tile, double a, double b) { return cg::reduce(tile, a * b, cg::plus<double>()); }
+__device__ double dot(const Tile &tile, double a, double b) {
+  return cg::reduce(tile, a * b, cg::plus<double>());
+}
 
-__device__ double groupSum(cg::thread_group group, double *scratch, double value) {
+__device__ double groupSum(cg::thread_group group, double *scratch,
+                           double value) {
   const int rank = group.thread_rank();
   for (int half = group.size() / 2; half > 0; half /= 2) {
     scratch[rank] = value;
@@ -49,7 +53,8 @@ __global__ void solve(double *out, const double *in, int n) {
   if (i < n) {
     Operator<decltype(tile)> apply{tile, 2 * in[i], 0.3 * in[n + i]};
     double r = in[2 * n + i], p = r, rr = dot(tile, r, r);
-    for (int iteration = 0; iteration < kSize && tile.any(fabs(r) > 1e-2); ++iteration) {
+    for (int iteration = 0; iteration < kSize && tile.any(fabs(r) > 1e-2);
+         ++iteration) {
       double q = apply(p), alpha = rr / dot(tile, p, q);
       x += alpha * p;
       r -= alpha * q;

@@ -1,5 +1,5 @@
-// Tridiagonal systems by parallel cyclic reduction, one to each half warp: all four shuffles with a
-// mask and a width, and __syncwarp.
+// Tridiagonal systems by parallel cyclic reduction, one to each half warp: all
+// four shuffles with a mask and a width, and __syncwarp.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -12,7 +12,9 @@ constexpr int kRows = 16;
 struct Row {
   double lower, diagonal, upper, rhs;
   template <class F>
-  __device__ Row map(F f) const { return {f(lower), f(diagonal), f(upper), f(rhs)}; }
+  __device__ Row map(F f) const {
+    return {f(lower), f(diagonal), f(upper), f(rhs)};
+  }
 };
 
 __global__ void solve(double *out, const double *in, int n) {
@@ -29,15 +31,21 @@ __global__ void solve(double *out, const double *in, int n) {
   for (int step = 0; step <= system % 3; ++step) {
     Row w = row;
     for (int stride = 1; stride < kRows / 2; stride *= 2) {
-      Row above = w.map([=](double v) { return __shfl_up_sync(half, v, stride, kRows); });
-      Row below = w.map([=](double v) { return __shfl_down_sync(half, v, stride, kRows); });
+      Row above = w.map(
+          [=](double v) { return __shfl_up_sync(half, v, stride, kRows); });
+      Row below = w.map(
+          [=](double v) { return __shfl_down_sync(half, v, stride, kRows); });
       // Past either end a lane reads itself, and its coefficient is zero.
       double a = -w.lower / above.diagonal, c = -w.upper / below.diagonal;
-      w = {a * above.lower, w.diagonal + a * above.upper + c * below.lower, c * below.upper, w.rhs + a * above.rhs + c * below.rhs};
+      w = {a * above.lower, w.diagonal + a * above.upper + c * below.lower,
+           c * below.upper, w.rhs + a * above.rhs + c * below.rhs};
     }
-    Row other = w.map([=](double v) { return __shfl_xor_sync(half, v, kRows / 2, kRows); });
+    Row other = w.map(
+        [=](double v) { return __shfl_xor_sync(half, v, kRows / 2, kRows); });
     double coupling = w.lower + w.upper;
-    double x = (w.rhs * other.diagonal - coupling * other.rhs) / (w.diagonal * other.diagonal - coupling * (other.lower + other.upper));
+    double x =
+        (w.rhs * other.diagonal - coupling * other.rhs) /
+        (w.diagonal * other.diagonal - coupling * (other.lower + other.upper));
 
     solution[threadIdx.x] = x;
     __syncwarp(half);

@@ -1,5 +1,5 @@
-// Top-two routing for a mixture of experts: an arg-max by shuffles, ballots, functors with a shared
-// base, and a residual kernel whose arguments alias.
+// Top-two routing for a mixture of experts: an arg-max by shuffles, ballots,
+// functors with a shared base, and a residual kernel whose arguments alias.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -7,7 +7,8 @@
 
 #include "check.h"
 
-constexpr int kExperts = 8, kTokens = 10, kValues = (kTokens + kExperts) * kExperts;
+constexpr int kExperts = 8, kTokens = 10,
+              kValues = (kTokens + kExperts) * kExperts;
 
 template <class T>
 struct Scaled {
@@ -19,7 +20,9 @@ struct Gelu : Scaled<T> {
 };
 template <class T>
 struct Softcap : Scaled<T> {
-  __device__ T operator()(T x) const { return this->gain * tanh(x / this->gain); }
+  __device__ T operator()(T x) const {
+    return this->gain * tanh(x / this->gain);
+  }
 };
 
 struct Choice {
@@ -36,7 +39,8 @@ __device__ Choice argMax(unsigned mask, double score) {
 }
 
 template <class Cap, class Activation>
-__global__ void route(double *y, const double *x, const double *weights, int tokens, Cap cap, Activation activation) {
+__global__ void route(double *y, const double *x, const double *weights,
+                      int tokens, Cap cap, Activation activation) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x, lane = i % kExperts;
   const unsigned mask = __ballot_sync(~0u, i < tokens * kExperts);
   if (!(mask >> threadIdx.x % 32 & 1))
@@ -45,7 +49,8 @@ __global__ void route(double *y, const double *x, const double *weights, int tok
   const double feature = x[i] - 1;
   double logit = 0;
   for (int d = 0; d < kExperts; ++d)
-    logit += weights[lane * kExperts + d] * __shfl_sync(mask, feature, d, kExperts);
+    logit +=
+        weights[lane * kExperts + d] * __shfl_sync(mask, feature, d, kExperts);
   logit = cap(logit);
 
   double mixed = 0, total = 0;
@@ -61,7 +66,8 @@ __global__ void route(double *y, const double *x, const double *weights, int tok
   y[i] = mixed / total;
 }
 
-__global__ void gatedResidual(double *result, const double *a, const double *b, const double *gate) {
+__global__ void gatedResidual(double *result, const double *a, const double *b,
+                              const double *gate) {
   int i = threadIdx.x;
   result[i] = a[i] + b[i] * gate[i];
   result[i] *= tanh(a[i]);
@@ -73,7 +79,8 @@ double layer(const double *x) {
   cudaMalloc(&values, kValues * sizeof(double));
   cudaMalloc(&y, sizeof(result));
   cudaMemcpy(values, x, kValues * sizeof(double), cudaMemcpyHostToDevice);
-  route<<<2, 64>>>(y, values, values + size, kTokens, Softcap<double>{{3 * x[0]}}, Gelu<double>{{x[1]}});
+  route<<<2, 64>>>(y, values, values + size, kTokens,
+                   Softcap<double>{{3 * x[0]}}, Gelu<double>{{x[1]}});
   gatedResidual<<<1, size>>>(values, values, y, y);
   cudaMemcpy(result, values, sizeof(result), cudaMemcpyDeviceToHost);
   cudaFree(values);

@@ -1,5 +1,5 @@
-// Circular convolution by Stockham FFTs: a complex class, and shared buffers whose pointers swap
-// after each stage.
+// Circular convolution by Stockham FFTs: a complex class, and shared buffers
+// whose pointers swap after each stage.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -12,9 +12,15 @@ struct Complex {
   T re, im;
   Complex() = default;
   __device__ Complex(T re, T im = 0) : re(re), im(im) {}
-  __device__ Complex operator+(Complex b) const { return {re + b.re, im + b.im}; }
-  __device__ Complex operator-(Complex b) const { return {re - b.re, im - b.im}; }
-  __device__ Complex &operator*=(const Complex &b) { return *this = Complex(re * b.re - im * b.im, re * b.im + im * b.re); }
+  __device__ Complex operator+(Complex b) const {
+    return {re + b.re, im + b.im};
+  }
+  __device__ Complex operator-(Complex b) const {
+    return {re - b.re, im - b.im};
+  }
+  __device__ Complex &operator*=(const Complex &b) {
+    return *this = Complex(re * b.re - im * b.im, re * b.im + im * b.re);
+  }
 };
 using Z = Complex<double>;
 
@@ -60,5 +66,6 @@ __global__ void selfConvolve(double *out, const double *in, int n) {
 
 int main() {
   const int n = 32;
-  return CHECK_KERNEL(selfConvolve, 2, n / 2, 2 * n * sizeof(Z), 4 * n, 4 * n, n);
+  return CHECK_KERNEL(selfConvolve, 2, n / 2, 2 * n * sizeof(Z), 4 * n, 4 * n,
+                      n);
 }

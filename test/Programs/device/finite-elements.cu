@@ -1,5 +1,5 @@
-// The residual of neo-Hookean quadrilaterals: small matrix templates, a CRTP material, and an
-// assembler that scatters in its destructor.
+// The residual of neo-Hookean quadrilaterals: small matrix templates, a CRTP
+// material, and an assembler that scatters in its destructor.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -11,7 +11,9 @@ template <int R, int C>
 struct Matrix {
   double a[R][C] = {};
   __host__ __device__ double &operator()(int i, int j) { return a[i][j]; }
-  __host__ __device__ const double &operator()(int i, int j) const { return a[i][j]; }
+  __host__ __device__ const double &operator()(int i, int j) const {
+    return a[i][j];
+  }
   __host__ __device__ Matrix<C, R> transposed() const {
     Matrix<C, R> t;
     for (int i = 0; i < R; ++i)
@@ -50,8 +52,10 @@ class NeoHookean : public Material<NeoHookean> {
 
 public:
   __device__ NeoHookean(double young, double poisson)
-      : mu(young / (2 * (1 + poisson))), lambda(2 * mu * poisson / (1 - 2 * poisson)) {}
-  __device__ Tensor piola(const Tensor &f, const Tensor &inverseT, double j) const {
+      : mu(young / (2 * (1 + poisson))),
+        lambda(2 * mu * poisson / (1 - 2 * poisson)) {}
+  __device__ Tensor piola(const Tensor &f, const Tensor &inverseT,
+                          double j) const {
     Tensor p;
     p.axpy(mu, f);
     p.axpy(lambda * log(j) - mu, inverseT);
@@ -65,7 +69,8 @@ class Assembler {
 
 public:
   Matrix<2, 4> local;
-  __device__ Assembler(double *global, const int (&nodes)[4]) : global(global), nodes(nodes) {}
+  __device__ Assembler(double *global, const int (&nodes)[4])
+      : global(global), nodes(nodes) {}
   Assembler(const Assembler &) = delete;
   __device__ ~Assembler() {
     for (int a = 0; a < 4; ++a)

@@ -1,5 +1,5 @@
-// Causal attention with an online softmax: key and value tiles in dynamic shared memory, and eight
-// lanes to a query.
+// Causal attention with an online softmax: key and value tiles in dynamic
+// shared memory, and eight lanes to a query.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -18,7 +18,8 @@ __device__ __forceinline__ T groupSum(T x) {
 }
 
 template <class T, bool Causal>
-__global__ void __launch_bounds__(64, 2) attention(T *__restrict__ out, const T *__restrict__ in, int n) {
+__global__ void __launch_bounds__(64, 2)
+    attention(T *__restrict__ out, const T *__restrict__ in, int n) {
   extern __shared__ __align__(16) unsigned char storage[];
   T *keys = reinterpret_cast<T *>(storage);
   T *values = keys + kTile * kDim;
@@ -74,5 +75,7 @@ __global__ void __launch_bounds__(64, 2) attention(T *__restrict__ out, const T 
 
 int main() {
   const int n = 13;
-  return CHECK_KERNEL((attention<double, true>), 2, dim3(kLanes, 8), 2 * kTile * kDim * sizeof(double), n * kDim, 3 * n * kDim, n);
+  return CHECK_KERNEL((attention<double, true>), 2, dim3(kLanes, 8),
+                      2 * kTile * kDim * sizeof(double), n * kDim, 3 * n * kDim,
+                      n);
 }

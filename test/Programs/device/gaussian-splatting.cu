@@ -1,5 +1,5 @@
-// Front-to-back blending of Gaussians fetched in batches into shared structs, until
-// __syncthreads_count finds every pixel opaque.
+// Front-to-back blending of Gaussians fetched in batches into shared structs,
+// until __syncthreads_count finds every pixel opaque.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -24,13 +24,18 @@ __device__ Splat project(const double *p, int id) {
   double s, c;
   sincos(3 * p[2], &s, &c);
   double a = 0.1 / (p[3] * p[3]), b = 0.1 / (p[4] * p[4]);
-  return {{7 * (p[0] - 0.5), 4 * (p[1] - 0.5)}, {a * c * c + b * s * s, (a - b) * s * c, a * s * s + b * c * c}, 0.7 * p[5], id};
+  return {{7 * (p[0] - 0.5), 4 * (p[1] - 0.5)},
+          {a * c * c + b * s * s, (a - b) * s * c, a * s * s + b * c * c},
+          0.7 * p[5],
+          id};
 }
 
-__global__ void __launch_bounds__(kBatch) rasterise(double *out, const double *in, int n) {
+__global__ void __launch_bounds__(kBatch)
+    rasterise(double *out, const double *in, int n) {
   auto block = cg::this_thread_block();
   const int width = 7;
-  uint2 pixel = {block.group_index().x * kSide + block.thread_index().x, block.thread_index().y};
+  uint2 pixel = {block.group_index().x * kSide + block.thread_index().x,
+                 block.thread_index().y};
   const double *colours = in + 6 * n;
   bool inside = pixel.x < width, done = !inside;
   __shared__ Splat batch[kBatch];
@@ -46,7 +51,8 @@ __global__ void __launch_bounds__(kBatch) rasterise(double *out, const double *i
     for (int j = 0; !done && j < min(kBatch, toDo); ++j) {
       const auto &[mean, conic, opacity, id] = batch[j];
       double2 d = {mean.x - pixel.x, mean.y - pixel.y};
-      double power = -0.5 * (conic.x * d.x * d.x + conic.z * d.y * d.y) - conic.y * d.x * d.y;
+      double power = -0.5 * (conic.x * d.x * d.x + conic.z * d.y * d.y) -
+                     conic.y * d.x * d.y;
       if (power > 0)
         continue;
       double alpha = min(0.99, opacity * exp(power));
@@ -71,5 +77,6 @@ __global__ void __launch_bounds__(kBatch) rasterise(double *out, const double *i
 
 int main() {
   const int n = 70;
-  return CHECK_KERNEL(rasterise, 2, dim3(kSide, kSide), 0, kChannels * kSide * 7, 9 * n, n);
+  return CHECK_KERNEL(rasterise, 2, dim3(kSide, kSide), 0,
+                      kChannels * kSide * 7, 9 * n, n);
 }

@@ -1,5 +1,6 @@
-// Options priced by Monte Carlo: a generator with cached state, rejection sampling in a do loop,
-// payoffs that fall through, and a shuffle-down reduction.
+// Options priced by Monte Carlo: a generator with cached state, rejection
+// sampling in a do loop, payoffs that fall through, and a shuffle-down
+// reduction.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -22,7 +23,8 @@ class Normal {
   }
 
 public:
-  __device__ explicit Normal(uint64_t seed) : state(seed * 0x9e3779b97f4a7c15ull + 1) {}
+  __device__ explicit Normal(uint64_t seed)
+      : state(seed * 0x9e3779b97f4a7c15ull + 1) {}
   __device__ double operator()(double mean, double deviation) {
     if (hasSpare && !(hasSpare = false))
       return mean + deviation * spare;
@@ -47,11 +49,13 @@ struct Market {
   double spot, rate, volatility, strike;
 };
 
-__device__ double simulate(const Market &market, Product product, int steps, Normal &normal) {
+__device__ double simulate(const Market &market, Product product, int steps,
+                           Normal &normal) {
   const double dt = 1.0 / steps, sigma = 0.3 * market.volatility;
   double s = market.spot, mean = 0, high = s;
   for (int t = 1; t <= steps; ++t) {
-    s *= exp(normal((0.05 * market.rate - sigma * sigma / 2) * dt, sigma * sqrt(dt)));
+    s *= exp(normal((0.05 * market.rate - sigma * sigma / 2) * dt,
+                    sigma * sqrt(dt)));
     switch (product) {
     case Product::KnockOut:
       if (s > 1.2 * market.spot)
@@ -69,7 +73,8 @@ __device__ double simulate(const Market &market, Product product, int steps, Nor
     }
     mean = s;
   }
-  return fdim(product == Product::Lookback ? high : mean, 0.8 * market.strike * market.spot);
+  return fdim(product == Product::Lookback ? high : mean,
+              0.8 * market.strike * market.spot);
 }
 
 __device__ double blockSum(double value) {
@@ -91,7 +96,8 @@ __device__ double blockSum(double value) {
 __global__ void price(double *out, const double *in, int n) {
   const Market market = reinterpret_cast<const Market *>(in)[blockIdx.x];
   Normal normal(blockIdx.x * blockDim.x + threadIdx.x + 1);
-  double payoff = exp(-0.05 * market.rate) * simulate(market, Product(blockIdx.x), n, normal);
+  double payoff = exp(-0.05 * market.rate) *
+                  simulate(market, Product(blockIdx.x), n, normal);
   double sum = blockSum(payoff), squares = blockSum(payoff * payoff);
   if (threadIdx.x == 0) {
     out[2 * blockIdx.x] = sum /= blockDim.x;

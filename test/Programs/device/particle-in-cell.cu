@@ -1,5 +1,5 @@
-// Charge deposition after a counting sort, in which particles claim their slots by atomicSub on
-// shared memory and sign off by atomicSub on global memory.
+// Charge deposition after a counting sort, in which particles claim their slots
+// by atomicSub on shared memory and sign off by atomicSub on global memory.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -45,7 +45,8 @@ __global__ void deposit(double *out, const double *in, int n) {
     return;
 
   double weights[3] = {};
-  for (const Particle *p = sorted + start[tid], *end = sorted + start[tid + 1]; p < end; p++) {
+  for (const Particle *p = sorted + start[tid], *end = sorted + start[tid + 1];
+       p < end; p++) {
     double d = p->offset - 0.5;
     weights[0] += p->charge * 0.5 * (0.5 - d) * (0.5 - d);
     weights[1] += p->charge * (0.75 - d * d);

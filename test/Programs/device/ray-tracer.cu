@@ -1,5 +1,5 @@
-// A Whitted ray tracer: shapes with a common base, hit records filled through references, and
-// shading that recurses through tracing.
+// A Whitted ray tracer: shapes with a common base, hit records filled through
+// references, and shading that recurses through tracing.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -20,11 +20,17 @@ struct Vec3 {
     return *this;
   }
   friend __device__ Vec3 operator+(Vec3 a, const Vec3 &b) { return a += b; }
-  friend __device__ Vec3 operator-(const Vec3 &a, const Vec3 &b) { return a + -b; }
-  friend __device__ Vec3 operator*(double t, const Vec3 &v) { return {t * v[0], t * v[1], t * v[2]}; }
+  friend __device__ Vec3 operator-(const Vec3 &a, const Vec3 &b) {
+    return a + -b;
+  }
+  friend __device__ Vec3 operator*(double t, const Vec3 &v) {
+    return {t * v[0], t * v[1], t * v[2]};
+  }
 };
 
-__device__ double dot(const Vec3 &a, const Vec3 &b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+__device__ double dot(const Vec3 &a, const Vec3 &b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
 __device__ Vec3 unit(const Vec3 &v) { return rsqrt(dot(v, v)) * v; }
 
 struct Ray {
@@ -35,7 +41,8 @@ struct Ray {
 struct Surface {
   Vec3 albedo;
   double mirror;
-  __device__ explicit Surface(const double *p) : albedo(p), mirror(0.4 * p[3]) {}
+  __device__ explicit Surface(const double *p)
+      : albedo(p), mirror(0.4 * p[3]) {}
 };
 
 struct Hit {
@@ -48,7 +55,8 @@ struct Sphere : Surface {
   Vec3 centre;
   double radius;
   __device__ Sphere(const double *p, const Vec3 &anchor)
-      : Surface(p), centre(anchor + 0.2 * Vec3(p + 4)), radius(0.8 + 0.2 * p[7]) {}
+      : Surface(p), centre(anchor + 0.2 * Vec3(p + 4)),
+        radius(0.8 + 0.2 * p[7]) {}
   __device__ bool hit(const Ray &ray, double limit, Hit &record) const {
     Vec3 oc = ray.origin - centre;
     double b = dot(oc, ray.direction);
@@ -71,11 +79,14 @@ struct Scene {
 
 __device__ Vec3 trace(const Scene &scene, const Ray &ray, int depth);
 
-__device__ Vec3 shade(const Scene &scene, const Ray &ray, const Hit &hit, int depth) {
+__device__ Vec3 shade(const Scene &scene, const Ray &ray, const Hit &hit,
+                      int depth) {
   Vec3 colour = fmax(0.1, dot(hit.normal, scene.light)) * hit.surface->albedo;
   if (depth > 0) {
-    Vec3 reflected = ray.direction - 2 * dot(ray.direction, hit.normal) * hit.normal;
-    colour += hit.surface->mirror * trace(scene, {hit.point, reflected}, depth - 1);
+    Vec3 reflected =
+        ray.direction - 2 * dot(ray.direction, hit.normal) * hit.normal;
+    colour +=
+        hit.surface->mirror * trace(scene, {hit.point, reflected}, depth - 1);
   }
   return colour;
 }
@@ -85,7 +96,8 @@ __device__ Vec3 trace(const Scene &scene, const Ray &ray, int depth) {
   bool found = false;
   for (const Sphere &sphere : scene.spheres)
     found |= sphere.hit(ray, found ? hit.t : 1e30, hit);
-  return found ? shade(scene, ray, hit, depth) : (0.5 + 0.5 * ray.direction[1]) * Vec3(0.5, 0.7, 1);
+  return found ? shade(scene, ray, hit, depth)
+               : (0.5 + 0.5 * ray.direction[1]) * Vec3(0.5, 0.7, 1);
 }
 
 __global__ void render(double *out, const double *in, int n) {
@@ -93,7 +105,8 @@ __global__ void render(double *out, const double *in, int n) {
   int y = blockIdx.y * blockDim.y + threadIdx.y;
   if (x >= n || y >= n)
     return;
-  Scene scene{{Sphere(in, {-1.3, 0, -3}), Sphere(in + 8, {0.9, 0, -3})}, unit(Vec3(in + 16))};
+  Scene scene{{Sphere(in, {-1.3, 0, -3}), Sphere(in + 8, {0.9, 0, -3})},
+              unit(Vec3(in + 16))};
   Ray ray{Vec3(), unit({(x + 0.5) / n - 0.5, (y + 0.5) / n - 0.5, -0.8})};
   Vec3 colour = trace(scene, ray, 2);
   for (int c = 0; c < 3; ++c)

@@ -1,5 +1,5 @@
-// Forward kinematics from one portable library, run on the host and in a kernel. Its bodies differ
-// by __CUDA_ARCH__, in their results too.
+// Forward kinematics from one portable library, run on the host and in a
+// kernel. Its bodies differ by __CUDA_ARCH__, in their results too.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -63,14 +63,16 @@ PORTABLE void reach(double *tip, const double *joints, const double *lengths) {
     Quaternion turn{portable::inverseRoot(1 + t * t)};
     turn.v[axis] = t * turn.w;
     frame = frame * turn;
-    Quaternion offset = frame * Quaternion{0, {portable::load(lengths++)}} * ~frame;
+    Quaternion offset =
+        frame * Quaternion{0, {portable::load(lengths++)}} * ~frame;
     for (int i = 0; i < 3; ++i)
       portable::add(tip + i, offset.v[i]);
   };
   (link(Axes), ...);
 }
 
-__global__ void sumTips(double *sum, const double *poses, const double *lengths) {
+__global__ void sumTips(double *sum, const double *poses,
+                        const double *lengths) {
   reach<2, 1, 0, 1>(sum, poses + 4 * threadIdx.x, lengths);
 }
 

@@ -1,5 +1,5 @@
-// A state-space layer as a scan of affine maps, with 1024 threads and 48 KB of dynamic shared
-// memory carved into arrays.
+// A state-space layer as a scan of affine maps, with 1024 threads and 48 KB of
+// dynamic shared memory carved into arrays.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -11,13 +11,16 @@ constexpr int kThreads = 1024, kItems = 2;
 
 struct Affine {
   double scale = 1, shift = 0;
-  __device__ Affine after(const Affine &first) const { return {scale * first.scale, fma(scale, first.shift, shift)}; }
+  __device__ Affine after(const Affine &first) const {
+    return {scale * first.scale, fma(scale, first.shift, shift)};
+  }
 };
 
 __device__ Affine warpScan(Affine map) {
 #pragma unroll
   for (int delta = 1; delta < 32; delta *= 2) {
-    Affine before{__shfl_up_sync(~0u, map.scale, delta), __shfl_up_sync(~0u, map.shift, delta)};
+    Affine before{__shfl_up_sync(~0u, map.scale, delta),
+                  __shfl_up_sync(~0u, map.shift, delta)};
     if (threadIdx.x % 32 >= delta)
       map = map.after(before);
   }

@@ -1,5 +1,5 @@
-// Smoothed-particle density and pressure in float: float4 particles through a cast, passed round
-// the warp with indexed shuffles and skipped by votes.
+// Smoothed-particle density and pressure in float: float4 particles through a
+// cast, passed round the warp with indexed shuffles and skipped by votes.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -9,14 +9,20 @@
 
 constexpr unsigned kFull = 0xffffffffu;
 
-inline __host__ __device__ float3 operator-(float3 a, float3 b) { return make_float3(a.x - b.x, a.y - b.y, a.z - b.z); }
+inline __host__ __device__ float3 operator-(float3 a, float3 b) {
+  return make_float3(a.x - b.x, a.y - b.y, a.z - b.z);
+}
 inline __host__ __device__ void operator+=(float3 &a, float3 b) {
   a.x += b.x;
   a.y += b.y;
   a.z += b.z;
 }
-inline __host__ __device__ float3 operator*(float s, float3 a) { return {s * a.x, s * a.y, s * a.z}; }
-inline __host__ __device__ float3 xyz(const float4 &p) { return {p.x, p.y, p.z}; }
+inline __host__ __device__ float3 operator*(float s, float3 a) {
+  return {s * a.x, s * a.y, s * a.z};
+}
+inline __host__ __device__ float3 xyz(const float4 &p) {
+  return {p.x, p.y, p.z};
+}
 
 __device__ float4 broadcast(float4 p, int lane) {
   float *word = &p.x;
@@ -36,8 +42,10 @@ __global__ void density(float *out, const float *in, int n) {
   float rho = 0;
   float3 normal{};
   for (int base = 0; base < n; base += warpSize) {
-    float4 mine = base + lane < n ? particles[base + lane] : make_float4(0, 0, 0, 0);
-    for (unsigned todo = __ballot_sync(kFull, base + lane < n); todo; todo &= todo - 1) {
+    float4 mine =
+        base + lane < n ? particles[base + lane] : make_float4(0, 0, 0, 0);
+    for (unsigned todo = __ballot_sync(kFull, base + lane < n); todo;
+         todo &= todo - 1) {
       auto [x, y, z, mass] = broadcast(mine, __ffs(todo) - 1);
       float3 r = xyz(self) - make_float3(x, y, z);
       float gap = h2 - fmaf(r.x, r.x, fmaf(r.y, r.y, r.z * r.z));

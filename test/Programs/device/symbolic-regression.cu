@@ -1,5 +1,5 @@
-// A stack machine for fitting the constants of formulas: a switch with fallthrough, a moving stack
-// pointer, and short circuits that pop.
+// A stack machine for fitting the constants of formulas: a switch with
+// fallthrough, a moving stack pointer, and short circuits that pop.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
@@ -7,18 +7,20 @@
 
 #include "check.h"
 
-enum Op : unsigned char { Input,
-                          Constant,
-                          Duplicate,
-                          Square,
-                          Multiply,
-                          Subtract,
-                          Add,
-                          Cosine,
-                          Sine,
-                          Horner,
-                          SkipIfSmall,
-                          Halt };
+enum Op : unsigned char {
+  Input,
+  Constant,
+  Duplicate,
+  Square,
+  Multiply,
+  Subtract,
+  Add,
+  Cosine,
+  Sine,
+  Horner,
+  SkipIfSmall,
+  Halt
+};
 
 __constant__ unsigned char programs[3][16] = {
     {Input, Constant, Multiply, Cosine, Input, Square, Subtract, Halt},
@@ -31,12 +33,17 @@ class Stack {
   double *end = slots;
 
 public:
-  __device__ bool push(double value) { return end != slots + Depth && (*end++ = value, true); }
-  __device__ bool pop(double &value) { return end != slots && (value = *--end, true); }
+  __device__ bool push(double value) {
+    return end != slots + Depth && (*end++ = value, true);
+  }
+  __device__ bool pop(double &value) {
+    return end != slots && (value = *--end, true);
+  }
   __device__ double &top() { return end[-1]; }
 };
 
-__device__ double evaluate(const unsigned char *pc, double x, const double *constants) {
+__device__ double evaluate(const unsigned char *pc, double x,
+                           const double *constants) {
   Stack<6> stack;
   for (;;) {
     double operand, sign = 1;
@@ -97,7 +104,9 @@ __device__ double evaluate(const unsigned char *pc, double x, const double *cons
 __global__ void squaredError(double *out, const double *in, int n) {
   const int formula = blockIdx.x;
   for (int i = threadIdx.x; i < n; i += blockDim.x) {
-    double error = evaluate(programs[formula], in[i], in + 2 * n + 4 * formula) - in[n + i];
+    double error =
+        evaluate(programs[formula], in[i], in + 2 * n + 4 * formula) -
+        in[n + i];
     atomicAdd(&out[formula], error * error);
   }
 }
