@@ -47,7 +47,7 @@ static Expression prefixed(const std::string &Sign, const Expression &E) {
 }
 
 static bool isNumber(const Type *Ty) {
-  return Ty->isReal() || (Ty->isIntegral() && !Ty->IsEnum);
+  return (Ty->isReal() && !Ty->isNarrow()) || (Ty->isIntegral() && !Ty->IsEnum);
 }
 
 /// Whether a \p From that meets a \p To in arithmetic becomes one.
@@ -133,7 +133,7 @@ Expression Expressions::condition(Value *V, bool Holds) {
   if (Op *Not = inlined(V, Opcode::Not))
     return condition(Not->operand(0), !Holds);
   if (Op *Cast = inlined(V, Opcode::Cast);
-      Cast && !Cast->operand(0)->Ty->IsEnum)
+      Cast && (isNumber(Cast->operand(0)->Ty) || Cast->operand(0)->Ty->isPointer()))
     return Holds ? value(Cast->operand(0))
                  : prefixed("!", value(Cast->operand(0)));
   if (Holds)
@@ -183,6 +183,15 @@ Expression Expressions::choice(Value *Test, Value *Then, Value *Else) {
 
 Expression Expressions::conversion(Op &Cast) {
   Expression Source = value(Cast.operand(0));
+  const Type *From = Cast.operand(0)->Ty, *To = Cast.result()->Ty;
+  // By name, as a program may switch the implicit conversions off.
+  auto NameOf = [](const Type *Narrow) -> std::string { return Narrow->spell() == "__half" ? "half" : "bfloat16"; };
+  if (From->isNarrow())
+    Source = {"__" + NameOf(From) + "2float(" + Source.Text + ")"};
+  if (To->isNarrow())
+    return {(From->Size == 8 ? "__double2" : "__float2") + NameOf(To) + "(" + Source.Text + ")"};
+  if (From->isNarrow() && To->isReal() && To->Size == 4)
+    return Source;
   return onlyAddsConst(Cast)
              ? Source
              : prefixed("(" + Cast.result()->Ty->spell() + ")", Source);

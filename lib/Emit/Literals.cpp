@@ -54,8 +54,10 @@ static Expression spellInteger(int64_t N, const Type *Ty) {
 
 Expression cuclad::spellLiteral(const Value *V) {
   const Type *Ty = V->Ty;
+  if (Ty->isNarrow())
+    return {Ty->spell() + "()"};
   if (Ty->isReal())
-    return spellReal(V->Real, Ty->Size);
+ return spellReal(V->Real, Ty->Size);
   if (Ty->isBool())
     return {V->Int ? "true" : "false"};
   if (auto Known = Ty->Enumerators.find(V->Int); Known != Ty->Enumerators.end())

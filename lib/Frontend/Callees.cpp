@@ -1,6 +1,7 @@
 //===- Callees.cpp - Functions, as the IR calls them ----------------------===//
 
 #include "Frontend/Lowering.h"
+#include "Frontend/Rules.h"
 
 #include "clang/AST/Attr.h"
 #include "llvm/ADT/StringExtras.h"
@@ -24,8 +25,10 @@ public:
       : P(P), Decl(Decl), Dispatches(Dispatches) {}
 
   Function *body() override {
-    const FunctionDecl *Definition = nullptr;
-    if (!Body && !Dispatches && Decl->getBody(Definition))
+    if (Body || Dispatches)
+      return Body;
+    const FunctionDecl *Definition = findModel(P.S, Decl);
+    if (Definition || Decl->getBody(Definition))
       Body = &Lowering(P, Definition, *this).run();
     return Body;
   }
@@ -146,36 +149,8 @@ static bool isSink(const FunctionDecl *Decl) {
          (Result && identifierOf(Result) == "basic_ostream");
 }
 
-/// Looks for `clad::custom_derivatives::<the same namespaces>::f_pullback`.
-static std::string findPullback(Program &P, const FunctionDecl *Decl) {
-  if (!Decl->getIdentifier())
-    return "";
-  SmallVector<std::string> Path = {Decl->getName().str() + "_pullback"};
-  if (isa<CXXMethodDecl>(Decl))
-    Path.push_back("class_functions");
-  else
-    for (const DeclContext *Scope = Decl->getParent(); Scope;
-         Scope = Scope->getParent())
-      if (const auto *Space = dyn_cast<NamespaceDecl>(Scope);
-          Space && !Space->isAnonymousNamespace() && !Space->isInline())
-        Path.push_back(Space->getName().str());
-  Path.append({"custom_derivatives", "clad"});
-  std::reverse(Path.begin(), Path.end());
-
-  const DeclContext *Scope = P.AST.getTranslationUnitDecl();
-  for (const std::string &Step : Path) {
-    if (!Scope)
-      return "";
-    DeclContextLookupResult Found = Scope->lookup(&P.AST.Idents.get(Step));
-    if (Found.empty())
-      return "";
-    Scope = dyn_cast<NamespaceDecl>(Found.front());
-  }
-  return llvm::join(Path, "::");
-}
-
 Parameter Program::parameter(std::string Name, QualType T) {
-  if (T->isRecordType())
+  if (isObject(T))
     return {std::move(Name), Ctx.pointerTo(type(T)), Passing::Copy};
   Passing How = Passing::Scalar;
   if (T->isReferenceType() && !T->getPointeeType()->isFunctionType())
@@ -208,16 +183,19 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
   C.IsNonDifferentiable = isNonDifferentiable(Decl);
   C.IsConstructor = isa<CXXConstructorDecl>(Decl);
   C.IsDestructor = isa<CXXDestructorDecl>(Decl);
-  C.Pullback = findPullback(*this, Decl);
+  C.Pullback = findPullback(Decl);
   if (StringRef(C.Name).starts_with("__nv_") ||
       (Decl->hasAttr<ConstAttr>() && Decl->getNumParams()))
     C.Effects = Decl->hasAttr<ConstAttr>() ? Effect::Pure : Effect::Writes;
+  if (StringRef Name = C.Name; Name.consume_front("__nvvm_read_ptx_sreg_") &&
+      (Name.starts_with("warpsize") || Name.starts_with("envreg")))
+    C.Effects = Effect::Pure;
   if (const auto *Bounds =
           Decl->getMostRecentDecl()->getAttr<CUDALaunchBoundsAttr>())
     C.LaunchBound =
         Bounds->getMaxThreads()->EvaluateKnownConstInt(AST).getZExtValue();
 
-  if (Decl->getReturnType()->isRecordType())
+  if (isObject(Decl->getReturnType()))
     C.Parameters.push_back(
         {"", Ctx.pointerTo(type(Decl->getReturnType())), Passing::Result});
   if (Method && Method->isImplicitObjectMemberFunction())

@@ -35,7 +35,7 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
   SmallVector<std::string> Holes;
   for (const Expr *Argument : E->arguments()) {
     bool ByAddress =
-        Argument->isGLValue() || Argument->getType()->isRecordType();
+        Argument->isGLValue() || P.isObject(Argument->getType());
     Holes.push_back((ByAddress ? "@" : "$") + std::to_string(Operands.size()));
     Operands.push_back(value(Argument));
   }
@@ -58,11 +58,15 @@ Value *Lowering::call(const CallExpr *E, Value *Object) {
     if (Value *Known = constant(E))
       return Known;
 
+  if (Lowered V = modelIntrinsic(E, identifierOf(Called), Object))
+    return *V;
   if (P.isSystem(Called) && P.callee(Called)->Pullback.empty()) {
     std::string Spelling = Called->getNameAsString();
     if (Lowered V = compilerBuiltin(E, Spelling))
       return *V;
     if (Lowered V = deviceIntrinsic(E, Spelling, Object))
+      return *V;
+    if (Lowered V = narrowFunction(E, Spelling, Object))
       return *V;
     if (Lowered V = mathFunction(E, Spelling))
       return *V;

@@ -89,6 +89,8 @@ Value *Lowering::variable(const DeclRefExpr *E) {
 
 Value *Lowering::member(Value *Object, const FieldDecl *Field) {
   QualType Class = AST.getCanonicalTagType(Field->getParent());
+  if (P.type(Class)->isNarrow())
+    return B.cast(Object, Ctx.pointerTo(P.type(Field->getType()), Object->Ty->PointsToConst));
   Object = B.cast(
       Object, Ctx.pointerTo(P.type(Class),
                             Object->Ty->PointsToConst && !Field->isMutable(),
@@ -197,6 +199,7 @@ Value *Lowering::conversion(const CastExpr *E) {
                                 E->getType().getAsString() + "'");
     [[fallthrough]];
   case CK_NoOp:
+  case CK_ConstructorConversion:
   case CK_UserDefinedConversion:
   case CK_FunctionToPointerDecay:
   case CK_BitCast:
@@ -322,8 +325,10 @@ Value *Lowering::value(const Expr *E) {
   Moved Here(*this, E);
   if (E->isPRValue() && typeOf(E)->isAggregate())
     return materialize(E);
+  if (isa<CXXConstructExpr>(E))
+    return B.load(materialize(E));
   if (const auto *Cast = dyn_cast<CastExpr>(E))
-    return conversion(Cast);
+ return conversion(Cast);
   if (const auto *Binary = dyn_cast<BinaryOperator>(E))
     return binary(Binary);
   if (const auto *Call = dyn_cast<CallExpr>(E))

@@ -58,7 +58,7 @@ void Lowering::bindParameters() {
   for (const Parameter &Param : Signature.Parameters)
     F.addParam(Param);
   ArrayRef<Value *> Params = F.Params;
-  if (Decl->getReturnType()->isRecordType())
+  if (P.isObject(Decl->getReturnType()))
     Result = Params.consume_front();
   if (Params.size() > Decl->getNumParams())
     This = Params.consume_front();
@@ -66,7 +66,7 @@ void Lowering::bindParameters() {
   for (auto [Param, V] : llvm::zip(Decl->parameters(), Params)) {
     Value *Address = V;
     if (!Param->getType()->isReferenceType() &&
-        !Param->getType()->isRecordType()) {
+        !P.isObject(Param->getType())) {
       Address = B.var(V->Ty, nameOf(Param));
       B.store(Address, V);
     }

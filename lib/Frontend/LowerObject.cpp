@@ -71,8 +71,10 @@ void Lowering::construct(Value *Object, const CXXConstructExpr *E) {
     return forEachElement(B.decay(Object), Ctx.constant(Ctx.Int, 0),
                           Ctx.constant(Ctx.Int, Array->Count),
                           [&](Value *Each, Value *) { construct(Each, E); });
+  if (constructNarrow(Object, E))
+    return;
   if (Constructor->isTrivial())
-    return B.copyObject(Object, value(E->getArg(0)));
+ return B.copyObject(Object, value(E->getArg(0)));
   SmallVector<Value *> Operands = {Object};
   for (const Expr *Argument : E->arguments())
     Operands.push_back(value(Argument));
@@ -134,7 +136,7 @@ void Lowering::initialize(Value *Object, const Expr *E) {
   E = E->IgnoreParens();
   Moved Here(*this, E);
   Object = B.cast(Object, Ctx.pointerTo(Object->Ty->Element));
-  if (!Object->Ty->Element->isAggregate()) {
+  if (!Object->Ty->Element->isAggregate() && !isa<CXXConstructExpr>(E)) {
     if (Value *V = value(E))
       B.store(Object, V);
     return;

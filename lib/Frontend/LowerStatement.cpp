@@ -218,6 +218,8 @@ void Lowering::returnStatement(const ReturnStmt *S) {
 }
 
 void Lowering::assembly(const GCCAsmStmt *S) {
+  if (StringRef(S->getAsmString()).trim(" ;") == "mov.u32 %0, %%laneid")
+    return B.store(value(S->getOutputExpr(0)), laneId());
   SmallVector<Value *> Operands;
   SmallVector<std::string> Outputs, Inputs, Clobbers;
   auto Add = [&](StringRef Constraint, const Expr *E) {

@@ -117,8 +117,19 @@ private:
 
   // LowerIntrinsic.cpp
   Lowered compilerBuiltin(const CallExpr *E, StringRef Name);
+  Lowered modelIntrinsic(const CallExpr *E, StringRef Name, Value *Object);
+  Value *laneId();
+  Value *byScalars(const CallExpr *E, Opcode Code, const std::string &Name, Value *Object);
   Lowered mathFunction(const CallExpr *E, StringRef Name);
   Lowered deviceIntrinsic(const CallExpr *E, StringRef Name, Value *Object);
+
+  // LowerNarrow.cpp
+  Lowered narrowFunction(const CallExpr *E, StringRef Spelling, Value *Object);
+  Lowered narrowMember(const CallExpr *E, Value *Object);
+  bool constructNarrow(Value *Object, const CXXConstructExpr *E);
+  Value *narrowLane(StringRef Name, ArrayRef<Value *> In, const Type *Out);
+  SmallVector<Value *> scalarsOf(const Expr *E);
+  void storeScalars(Value *Object, ArrayRef<Value *> Scalars, bool AreBits);
 
   // LowerRuntime.cpp
   Lowered runtimeCall(const CallExpr *E, StringRef Name);

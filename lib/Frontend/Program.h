@@ -8,6 +8,10 @@
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/DeclCXX.h"
 
+namespace clang {
+class Sema;
+} // namespace clang
+
 namespace cuclad {
 
 // The IR's own names hide Clang's, as they are declared in this namespace.
@@ -18,7 +22,9 @@ using namespace clang;
 class Program {
 public:
   /// \p IsMath tells whether the calculus has a rule for a library function.
-  Program(ASTContext &AST, Context &Ctx, bool (*IsMath)(StringRef));
+  Program(Sema &S, ASTContext &AST, Context &Ctx, bool (*IsMath)(StringRef));
+
+  Sema &S;
 
   ASTContext &AST;
   Context &Ctx;
@@ -27,6 +33,10 @@ public:
   /// A reference becomes a pointer.
   const Type *type(QualType T);
   const Type *pointerTo(QualType T);
+  /// Whether \p T is a class that the IR keeps in memory.
+  bool isObject(QualType T) { return type(T)->isRecord(); }
+  /// `__half`, `__nv_bfloat16` or a pair of either.
+  static bool isNarrowClass(const RecordDecl *Decl);
   /// The position of a field or a direct base in Type::Fields.
   static unsigned indexOf(const FieldDecl *Field);
   unsigned indexOf(const CXXRecordDecl *Derived, QualType Base) const;

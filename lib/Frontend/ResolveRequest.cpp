@@ -63,13 +63,13 @@ static std::string readSelection(const FunctionDecl *F, StringRef Text,
   return "";
 }
 
-static std::string checkTarget(const FunctionDecl *F) {
+static std::string checkTarget(Program &P, const FunctionDecl *F) {
   std::string Name = "'" + F->getNameAsString() + "'";
   const auto *Method = dyn_cast<CXXMethodDecl>(F);
   if (!F->hasBody())
     return "cannot differentiate " + Name +
            ", whose definition is not known here";
-  if (F->getReturnType()->isRecordType() ||
+  if (P.isObject(F->getReturnType()) ||
       F->getReturnType()->isReferenceType())
     return Name + " returns '" + F->getReturnType().getAsString() +
            "', but only a number can be seeded; write the result through a "
@@ -117,7 +117,7 @@ std::optional<Request> resolve(Program &P, const FoundRequest &Found) {
                               : Found.Target;
   bool IsWhole = StringRef(Found.Selection).trim().empty();
   SmallVector<bool> Chosen(F->getNumParams(), IsWhole);
-  std::string Fault = checkTarget(F);
+  std::string Fault = checkTarget(P, F);
   const Expr *Culprit = Found.Call->getArg(0);
   if (Fault.empty() && !IsWhole) {
     Fault = readSelection(F, Found.Selection, Chosen);

@@ -10,8 +10,8 @@
 
 namespace cuclad {
 
-Program::Program(ASTContext &AST, Context &Ctx, bool (*IsMath)(StringRef))
-    : AST(AST), Ctx(Ctx), IsMath(IsMath), Policy(AST.getLangOpts()) {
+Program::Program(Sema &S, ASTContext &AST, Context &Ctx, bool (*IsMath)(StringRef))
+    : S(S), AST(AST), Ctx(Ctx), IsMath(IsMath), Policy(AST.getLangOpts()) {
   Policy.SuppressUnwrittenScope = true;
   Policy.SuppressTagKeyword = true;
   Policy.FullyQualifiedName = true;
@@ -80,8 +80,11 @@ const Type *Program::type(QualType T) {
     return Ctx.arrayOf(type(Array->getElementType()),
                        Sized ? Sized->getZExtSize() : 0);
   }
-  if (const RecordDecl *Record = T->getAsRecordDecl())
+  if (const RecordDecl *Record = T->getAsRecordDecl()) {
+    if (isNarrowClass(Record) && !Record->getName().ends_with("2"))
+      return Types[T] = Ctx.namedType(Type::Real, Record->getName().str(), 2);
     return recordType(T, Record->getDefinition());
+  }
   if (const EnumDecl *Enum = T->getAsEnumDecl()) {
     Type &New = newType(T, Type::Int);
     New.IsEnum = true;
@@ -102,10 +105,13 @@ const Type *Program::type(QualType T) {
   return &New;
 }
 
-static bool isNarrowFloat(const RecordDecl *Decl) {
+bool Program::isNarrowClass(const RecordDecl *Decl) {
+  return llvm::is_contained({"__half", "__half2", "__nv_bfloat16", "__nv_bfloat162"}, identifierOf(Decl));
+}
+
+static bool hidesReal(const RecordDecl *Decl) {
   StringRef Name = identifierOf(Decl);
-  return Name.starts_with("__half") || Name.starts_with("__nv_bfloat16") ||
-         Name.starts_with("__nv_fp");
+  return Name.starts_with("__nv_fp") || (Name.starts_with("__") && Name.ends_with("_raw"));
 }
 
 const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
@@ -114,7 +120,7 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
   if (!Class || Class->isInvalidDecl())
     return &New;
   New.IsUnion = Class->isUnion();
-  New.HidesReal = isNarrowFloat(Class);
+  New.HidesReal = hidesReal(Class);
   New.HasDestructor = !Class->hasTrivialDestructor();
   New.IsPlain = Class->hasTrivialDefaultConstructor() &&
                 Class->isTriviallyCopyable() && !Class->isLambda() &&
@@ -143,6 +149,7 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
   }
   New.IsPlain &=
       llvm::all_of(Fields, [](const Field &F) { return F.Ty->IsPlain; });
+  New.IsPlain |= isNarrowClass(Class);
   New.Fields = std::move(Fields);
   return &New;
 }

@@ -99,7 +99,7 @@ static Value *foldConstants(Context &Ctx, Opcode Code, Value *L, Value *R,
 
 static bool keepsEveryValue(const Type *From, const Type *To) {
   if (From->isReal() && To->isReal())
-    return To->Size >= From->Size;
+    return To->Size > From->Size;
   if (From->isBool())
     return To->isInt();
   return From->isInt() && To->isInt() &&
@@ -114,6 +114,9 @@ static Value *foldCast(Builder &B, Value *V, const Type *To) {
     return V;
   if (V->isUndefined())
     return Ctx.undefined(To);
+  // The one narrow constant is zero.
+  if (To->isNarrow() && V->isConstant())
+    return V->equals(0) ? Ctx.constant(To, 0) : nullptr;
   if (V->isConstant() && From->isReal()) {
     if (To->isReal())
       return Ctx.real(To, V->Real);

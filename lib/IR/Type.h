@@ -51,7 +51,7 @@ struct Type {
   /// Declaring one runs no code.
   bool IsPlain = true;
   bool HasDestructor = false;
-  /// Holds a number in a form that the calculus cannot see, such as `__half`.
+  /// Holds a number in a form that the calculus cannot see, such as `_Float16`.
   bool HidesReal = false;
 
   bool IsEnum = false;
@@ -64,6 +64,8 @@ struct Type {
   bool isBool() const { return TheKind == Bool; }
   bool isInt() const { return TheKind == Int; }
   bool isReal() const { return TheKind == Real; }
+  /// `__half` or `__nv_bfloat16`, which have no arithmetic in the IR.
+  bool isNarrow() const { return isReal() && Size == 2; }
   bool isPointer() const { return TheKind == Pointer; }
   bool isArray() const { return TheKind == Array; }
   bool isRecord() const { return TheKind == Record; }

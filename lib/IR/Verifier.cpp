@@ -97,7 +97,6 @@ static const char *findFault(Op &O) {
                : "the carried values differ";
   case Opcode::Store:
   case Opcode::Update:
-  case Opcode::Accumulate:
     return O.operand(0)->Ty->Element == O.operand(1)->Ty
                ? nullptr
                : "the address and the value differ";

@@ -189,7 +189,7 @@ void Checker::access(Op &O) {
     return P.refuse(O.Where,
                     "cannot differentiate values of type '" + Ty->spell() + "'",
                     "use 'float' or 'double'");
-  // The fields of __half and its kin are integers.
+  // The fields of the 8-bit reals are integers.
   for (Op *Step = O.operand(0)->producer(); Step && Step->isAddressStep();
        Step = Step->operand(0)->producer())
     if (const Type *Outer = Step->operand(0)->Ty->Element;
@@ -247,12 +247,11 @@ void Checker::copy(Op &O) {
     P.refuse(O.Where,
              "cannot tell what type of elements this '" + O.Text + "' moves",
              "give one of its pointers the elements' type");
-  else if (HasAdjoint && Element->contains([](const Type &T) {
-             return T.HidesReal || T.IsUnion;
+  else if (HasAdjoint && Element->contains([&](const Type &T) { return T.HidesReal || T.IsUnion || (T.isNarrow() && !soleReal(Element));
            }))
     P.refuse(O.Where,
              "cannot differentiate a copy of '" + Element->spell() + "'",
-             "use 'float' or 'double', outside any union");
+             "use 'float' or 'double' outside any union, or keep 16-bit reals in arrays of their own");
 }
 
 void Checker::launch(Op &O) {
@@ -292,6 +291,10 @@ void Checker::operation(Op &O) {
     return copy(O);
   case Opcode::Launch:
     return launch(O);
+  case Opcode::Math:
+    if (P.Work.contains(&O) && O.result()->Ty->isReal() && !hasMathRule(O))
+      P.refuse(O.Where, "there is no rule for '" + O.Text + "'", "define 'clad::custom_derivatives::" + O.Text + "_pullback'");
+    return;
   case Opcode::Bitcast:
     if (O.operand(0)->Ty->isReal() && P.Active.isVaried(O.operand(0)))
       bitsOf(O);

@@ -289,7 +289,7 @@ void Sweeps::reverseLoop(Op &Loop) {
   SmallVector<std::pair<Value *, Value *>> Carried;
   for (auto [Arg, Result] : llvm::zip(Loop.Args, Loop.Results))
     if (P.Active.isActive(Arg)) {
-      Value *Var = B.var(Arg->Ty, "_d_" + Arg->Name);
+      Value *Var = B.var(Ctx.widened(Arg->Ty), "_d_" + Arg->Name);
       B.store(Var, P.Active.isActive(Result) ? adjointOf(Result)
                                              : Ctx.constant(Arg->Ty, 0));
       Carried.emplace_back(Arg, Var);
@@ -299,7 +299,7 @@ void Sweeps::reverseLoop(Op &Loop) {
   auto ReverseTrip = [&] {
     SmallVector<Value *> Seeds;
     for (auto [Arg, Var] : Carried) {
-      Seeds.push_back(B.create(Opcode::Take, Var, Arg->Ty).result());
+      Seeds.push_back(B.create(Opcode::Take, Var, Var->Ty->Element).result());
       Innermost->Adjoints[Arg] = Var;
     }
     for (auto [Entry, Seed] : llvm::zip(Carried, Seeds))

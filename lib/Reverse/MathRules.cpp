@@ -94,6 +94,7 @@ static const llvm::StringMap<Row> &rules() {
   static const llvm::StringMap<Row> Table = {
       {"add", {D(G), D(G)}},
       {"sub", {D(G), D(-G)}},
+      {"neg", {D(-G)}},
       {"mul", {D(G * Y), D(G * X)}},
       {"div", Quotient},
       {"fdivide", Quotient},
@@ -211,11 +212,22 @@ static const Row *findRule(StringRef Name) {
   return nullptr;
 }
 
+/// `exp` for `hexp`, and `max` for `__hmax_nan`.
+static StringRef plainNameOf(StringRef Narrow) {
+  if (Narrow.starts_with("__float2"))
+    return "double2float";
+  return Narrow.ltrim('_').drop_front().split('_').first;
+}
+
+bool cuclad::hasMathRule(const Op &Call) {
+  return findRule(Call.result()->Ty->isNarrow() ? plainNameOf(Call.Text) : Call.Text);
+}
+
 bool cuclad::hasMathRule(StringRef Name) { return findRule(Name); }
 
 Value *cuclad::mathAdjoint(Builder &B, Op &Call, unsigned Index, Value *Seed,
                            llvm::function_ref<Value *(Value *)> Primal) {
-  const Row *Rule = findRule(Call.Text);
+  const Row *Rule = findRule(Call.result()->Ty->isNarrow() ? plainNameOf(Call.Text) : Call.Text);
   if (!Rule || !(*Rule)[Index])
     return nullptr;
   // What a formula does not use is dead code, and is not saved.

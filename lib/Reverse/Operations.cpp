@@ -74,7 +74,7 @@ void Sweeps::reverseAccess(Op &O) {
     Take.Imm = How;
     accumulate(O.operand(1), Take.result());
   } else {
-    Value *G = B.load(Shadow);
+    Value *G = B.cast(B.load(Shadow), Ctx.widened(Shadow->Ty->Element));
     bool Subtracts = StringRef(O.Text).starts_with("atomicSub");
     accumulate(O.operand(1), Subtracts ? B.unary(Opcode::Neg, G) : G);
   }
@@ -173,8 +173,8 @@ void Sweeps::reverseCall(Op &O) {
                               : Ctx.constant(Ctx.pointerTo(V->Ty->Element), 0));
   }
   if (!O.Results.empty())
-    Pass(P.Active.isActive(O.result()) ? adjointOf(O.result())
-                                       : Ctx.constant(O.result()->Ty, 0),
+    Pass(P.Active.isActive(O.result()) ? B.cast(adjointOf(O.result()), O.result()->Ty)
+ : Ctx.constant(O.result()->Ty, 0),
          '$');
   for (Value *Adjoint : Adjoints)
     Pass(Adjoint, '$');
@@ -185,7 +185,7 @@ void Sweeps::reverseCall(Op &O) {
     if (!V->Ty->isPointer())
       accumulate(V, B.load(Adjoints[I]));
     else if (Shadow && P.Referents.contains({&O, I}))
-      B.create(Opcode::Accumulate, {recall(Shadow), B.load(Adjoints[I])}).Imm =
+      B.create(Opcode::Accumulate, {recall(Shadow), B.cast(B.load(Adjoints[I]), Ctx.widened(V->Ty->Element))}).Imm =
           int(P.Request.side() == Side::Host ? Sharing::Nobody
                                              : Sharing::Unknown);
   }

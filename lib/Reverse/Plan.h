@@ -76,6 +76,8 @@ void generateSweeps(Plan &P);
 
 /// The element type of a Copy or a Fill, or null if it cannot be told.
 const Type *copiedType(const Plan &P, const Op &O);
+/// The one type of real that fills \p Ty, as `float` fills `float4`, or null.
+const Type *soleReal(const Type *Ty);
 bool isAtomicSum(const Op &O);
 
 } // namespace cuclad

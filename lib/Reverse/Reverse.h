@@ -71,6 +71,7 @@ void checkRepeatable(Function &Pullback, std::vector<Problem> &Problems);
 
 /// Whether there is a rule for the math library's function \p Name.
 bool hasMathRule(StringRef Name);
+bool hasMathRule(const Op &Call);
 
 } // namespace cuclad
 

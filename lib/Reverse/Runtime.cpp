@@ -226,8 +226,7 @@ static void describeReals(const Type *Ty, uint64_t Offset,
     describeReals(Part.Ty, Offset + Part.Offset, Into);
 }
 
-/// The one type of real that fills \p Ty, as `float` fills `float4`.
-static const Type *soleReal(const Type *Ty) {
+const Type *cuclad::soleReal(const Type *Ty) {
   const Type *Real = nullptr;
   bool IsMixed = Ty->contains([&](const Type &Part) {
     if (Part.isReal() && !Real)

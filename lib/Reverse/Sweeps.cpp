@@ -94,14 +94,14 @@ Value *Sweeps::adjointVariable(Value *V) {
   if (Value *Known = L.Adjoints.lookup(V))
     return Known;
   Builder At = B.after(*L.Start);
-  Value *Var = At.var(V->Ty, V->Name.empty() ? "" : "_d_" + V->Name);
-  At.store(Var, Ctx.constant(V->Ty, 0));
+  Value *Var = At.var(Ctx.widened(V->Ty), V->Name.empty() ? "" : "_d_" + V->Name);
+  At.store(Var, Ctx.constant(Ctx.widened(V->Ty), 0));
   return L.Adjoints[V] = Var;
 }
 
 void Sweeps::accumulate(Value *V, Value *Term) {
   if (Term && P.Active.isActive(V))
-    B.create(Opcode::Update, {adjointVariable(V), B.cast(Term, V->Ty)});
+    B.create(Opcode::Update, {adjointVariable(V), B.cast(Term, Ctx.widened(V->Ty))});
 }
 
 void Sweeps::reverse(Region &R) {
@@ -185,7 +185,7 @@ void Sweeps::reverseRecursion(Op &O) {
     Seeds.push_back(adjointOf(O.Results[I]));
   Op &Backward = B.create(O.Code, Seeds);
   for (unsigned I : Out)
-    Ctx.addResult(Backward, Primal.Args[I]->Ty);
+    Ctx.addResult(Backward, Ctx.widened(Primal.Args[I]->Ty));
 
   if (O.is(Opcode::Recurse)) {
     Level *L = Innermost;
@@ -197,7 +197,7 @@ void Sweeps::reverseRecursion(Op &O) {
     Region &Body = Ctx.addRegion(Backward);
     Entered Inside(*this, O.body(), B.atEnd(Body), Keeping::Tape);
     for (unsigned I : In) {
-      Value *Seed = Ctx.addArg(Backward, O.Results[I]->Ty);
+      Value *Seed = Ctx.addArg(Backward, Ctx.widened(O.Results[I]->Ty));
       Seed->Name = "_d_result";
       accumulate(O.body().yield().operand(I), Seed);
     }
@@ -244,7 +244,7 @@ Function &Sweeps::run() {
     B.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
   for (Value *V : P.F.Body->yield().operands())
     if (P.Active.isActive(V))
-      accumulate(V, Ctx.constant(V->Ty, 1));
+      accumulate(V, Ctx.constant(Ctx.widened(V->Ty), 1));
   reverse(*P.F.Body);
 
   B.Where = P.F.Where;

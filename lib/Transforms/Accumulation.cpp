@@ -54,8 +54,8 @@ static void sumOverGrid(Function &F) {
     Value *&Sum = Sums[Address];
     if (!Sum) {
       Builder B = Start.atStart(*F.Body);
-      Sum = B.var(Address->Ty->Element, "_sum" + baseOf(Address)->Name);
-      B.store(Sum, F.Ctx->constant(Address->Ty->Element, 0));
+      Sum = B.var(O->operand(1)->Ty, "_sum" + baseOf(Address)->Name);
+      B.store(Sum, F.Ctx->constant(O->operand(1)->Ty, 0));
     }
     O->setOperand(0, Sum);
   }
@@ -87,8 +87,8 @@ static void zeroLate(Builder B, Value *Address, bool Disjoint) {
     Op &Next = *B.Before;
     if (Next.is(Opcode::Accumulate) && Next.operand(0) == Address &&
         Sharing(Next.Imm) == Sharing::Nobody) {
-      Next.Code = Opcode::Store;
-      return;
+      B.store(Address, Next.operand(1));
+      return Next.erase();
     }
     // On the host a late store gains nothing, and is harder to read.
     if (anyOp(Next, [&](Op &O) { return mayTouch(O, Address, Disjoint); }) ||
@@ -134,5 +134,10 @@ void cuclad::lowerAccumulation(
         O->Code = Opcode::Verbatim;
         O->Text = Pattern;
       }
+    if (Value *Address = O->operand(0); O->is(Opcode::Update) && Address->Ty->Element->isNarrow()) {
+      Builder B(*F.Ctx, *O);
+      B.store(Address, B.binary(Opcode::Add, B.cast(B.load(Address), F.Ctx->Float), O->operand(1)));
+      O->erase();
+    }
   }
 }

@@ -153,7 +153,7 @@ void Promoter::rewriteAccess(Op &O, Slot &S) {
   if (O.is(Opcode::Store)) {
     New = O.operand(1);
   } else if (O.is(Opcode::Update, Opcode::Accumulate)) {
-    New = B.binary(Opcode::Add, reinterpret(B, S.Current, Ty), O.operand(1));
+    New = B.cast(B.binary(Opcode::Add, B.cast(reinterpret(B, S.Current, Ty), O.operand(1)->Ty), O.operand(1)), Ty);
   } else {
     O.result()->replaceWith(reinterpret(B, S.Current, Ty));
     if (O.is(Opcode::Take))

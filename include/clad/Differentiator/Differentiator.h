@@ -2,6 +2,7 @@
 // code calls. docs/runtime.md describes the latter.
 #pragma once
 
+#include "../Models/Math.h"
 #include "../Runtime/Atomics.h"
 #include "../Runtime/Checkpoints.h"
 #include "../Runtime/HostCopyPullbacks.h"
@@ -12,6 +13,8 @@
 #include "../Runtime/Tape.h"
 
 #if CLAD_HAS_CUDA
+#include "../Models/CooperativeGroups.h"
+#include "../Models/Cub.h"
 #include "../Runtime/CopyPullbacks.h"
 #include "../Runtime/DeviceTape.h"
 #include "../Runtime/KernelLaunch.h"

@@ -19,6 +19,10 @@ template <class T> using BitsOf = Unsigned<sizeof(T)>;
 
 template <class T> using Plain = NonDeduced<std::remove_cv_t<T>>;
 
+/// A 16-bit real has its adjoint in float until it reaches memory.
+template <class T>
+using Wide = std::conditional_t<std::is_class_v<T>, float, std::remove_cv_t<T>>;
+
 #ifdef __CUDA_ARCH__
 /// Sets one or two bytes to `(old & keep) + v`, and returns the old value.
 template <class Bits> __device__ Bits updateNarrow(Bits *p, Bits keep, Bits v) {
@@ -54,18 +58,18 @@ isPrivate([[maybe_unused]] const volatile void *p) {
 } // namespace detail
 
 /// For global or shared memory, as are atomic_exchange and atomic_take.
-template <class T> CLAD_HOST_DEVICE void atomic_add(T *p, detail::Plain<T> v) {
+template <class T> CLAD_HOST_DEVICE void atomic_add(T *p, detail::Wide<T> v) {
   auto *plain = const_cast<std::remove_cv_t<T> *>(p);
 #ifdef __CUDA_ARCH__
   using Bits = detail::BitsOf<T>;
   if constexpr (!std::is_integral_v<T>)
-    atomicAdd(plain, v);
+    atomicAdd(plain, detail::Plain<T>(v));
   else if constexpr (sizeof(T) >= 4)
     atomicAdd(reinterpret_cast<Bits *>(plain), Bits(v));
   else
     detail::updateNarrow(reinterpret_cast<Bits *>(plain), Bits(~0U), Bits(v));
 #else
-  *plain += v;
+  *plain = detail::Wide<T>(*plain) + v;
 #endif
 }
 
@@ -93,9 +97,9 @@ template <class T> CLAD_HOST_DEVICE detail::Plain<T> atomic_take(T *p) {
 }
 
 /// For a pointer that may also be to a local variable, as is generic_take.
-template <class T> CLAD_HOST_DEVICE void generic_add(T *p, detail::Plain<T> v) {
+template <class T> CLAD_HOST_DEVICE void generic_add(T *p, detail::Wide<T> v) {
   if (detail::isPrivate(p))
-    *p = *p + v;
+    *p = detail::Wide<T>(*p) + v;
   else
     clad::atomic_add(p, v);
 }

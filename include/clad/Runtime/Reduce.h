@@ -36,7 +36,7 @@ __device__ inline void *warpCells() {
 
 /// `*p += v`, under any divergence; one atomic if the whole warp has the same
 /// p.
-template <class T> __device__ void warp_add(T *p, detail::Plain<T> v) {
+template <class T> __device__ void warp_add(T *p, detail::Wide<T> v) {
   using namespace detail;
   if (__activemask() == WholeWarp) {
     const auto address = reinterpret_cast<unsigned long long>(p);
@@ -51,14 +51,14 @@ template <class T> __device__ void warp_add(T *p, detail::Plain<T> v) {
 
 /// `*p += v`, called by all threads of the block with the same p. If the sum is
 /// zero, p need not be valid.
-template <class T> __device__ void block_add(T *p, detail::Plain<T> v) {
+template <class T> __device__ void block_add(T *p, detail::Wide<T> v) {
   using namespace detail;
   static_assert(sizeof(T) <= 8);
   const unsigned thread = threadInBlock();
   const unsigned warps = (threadsPerBlock() + WarpSize - 1) / WarpSize;
   v = sumInWarp(v, lanesInWarp());
   if (warps > 1) {
-    auto *cells = static_cast<Plain<T> *>(warpCells());
+    auto *cells = static_cast<Wide<T> *>(warpCells());
     // For the readers of an earlier call. Waiting here and not at the end lets
     // the other warps leave the kernel.
     __syncthreads();
@@ -66,9 +66,9 @@ template <class T> __device__ void block_add(T *p, detail::Plain<T> v) {
       cells[thread / WarpSize] = v;
     __syncthreads();
     if (thread < WarpSize)
-      v = sumInWarp(thread < warps ? cells[thread] : Plain<T>(), WarpSize);
+      v = sumInWarp(thread < warps ? cells[thread] : Wide<T>(), WarpSize);
   }
-  if (thread == 0 && v != Plain<T>())
+  if (thread == 0 && v != Wide<T>())
     clad::atomic_add(p, v);
 }
 

@@ -1,6 +1,6 @@
 // cub::BlockReduce::Sum, whose result only thread 0 holds.
 
-// RUN: %build --no-plugin -DPRIMAL_ONLY %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: PASS
 
