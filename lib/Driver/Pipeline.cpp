@@ -145,8 +145,7 @@ Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
   run("reversing", repairScopes, F);
   // Only now is it known which of the forward sweep's values are needed.
   run("normalising the gradient", normalize, F);
-  if (Request.TheKind == ReverseRequest::KernelPullback)
-    checkRepeatable(F, Result.Problems);
+  checkGradient(Request, Result);
 
   lowerAccumulation(F, Request.IsFast, [&](const Op &O, Sharing How) {
     if (Request.side() == Side::Device &&

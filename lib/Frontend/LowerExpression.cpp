@@ -68,8 +68,8 @@ Value *Lowering::variable(const DeclRefExpr *E) {
     return value(Binding->getBinding());
   if (const auto *Called = dyn_cast<FunctionDecl>(D)) {
     if (isa<CXXMethodDecl>(Called) && !Called->isStatic())
-      return unsupported(E, "a pointer to a member");
-    Op &Reference = B.create(Opcode::FunctionRef, {}, typeOf(E),
+      return unsupported(E, "a pointer to a member function");
+ Op &Reference = B.create(Opcode::FunctionRef, {}, typeOf(E),
                              "static_cast<" + typeOf(E)->spell() + ">(" +
                                  P.nameOf(Called) + ")");
     Reference.Target = P.callee(Called);
@@ -95,8 +95,7 @@ Value *Lowering::member(Value *Object, const FieldDecl *Field) {
       Object, Ctx.pointerTo(P.type(Class),
                             Object->Ty->PointsToConst && !Field->isMutable(),
                             Object->Ty->PointsToVolatile));
-  if (Field->isBitField())
-    B.create(Opcode::Unsupported, {}, nullptr, "a bit-field");
+  
   Value *Address = B.member(Object, Program::indexOf(Field));
   return Field->getType()->isReferenceType() ? B.load(Address) : Address;
 }
@@ -131,7 +130,7 @@ Value *Lowering::read(const Expr *E) {
                         Holds ? Choice->getTrueExpr() : Choice->getFalseExpr();
                     return Arm->isGLValue() ? read(Arm) : value(Arm);
                   });
-  Value *V = B.load(value(E));
+  Value *V = isa<MemberExpr>(E) ? load(placeOf(E)) : B.load(value(E));
   return V->Ty->isReal() && isDetached(E) ? B.unary(Opcode::Detach, V) : V;
 }
 
@@ -171,6 +170,8 @@ Value *Lowering::conversion(const CastExpr *E) {
   case CK_ToVoid:
     discard(Source);
     return nullptr;
+  case CK_NullToMemberPointer:
+    return memberPointer(E, nullptr);
   case CK_NullToPointer:
     discard(Source);
     return Ctx.constant(typeOf(E), 0);
@@ -218,10 +219,11 @@ Value *Lowering::conversion(const CastExpr *E) {
 }
 
 Value *Lowering::unary(const UnaryOperator *E) {
-  if (E->getType()->isMemberPointerType())
-    return unsupported(E, "a pointer to a member");
   UnaryOperatorKind Kind = E->getOpcode();
-  Value *V = value(E->getSubExpr());
+  if (Kind == UO_AddrOf && E->getType()->isMemberPointerType())
+    return memberPointer(E, E->getSubExpr());
+  Place Operand = E->isIncrementDecrementOp() ? placeOf(E->getSubExpr()) : Place{value(E->getSubExpr()), nullptr};
+  Value *V = Operand.Address;
   if (Kind == UO_AddrOf || Kind == UO_Deref)
     return B.cast(V, typeOf(E));
   if (Kind == UO_Plus || Kind == UO_Extension)
@@ -236,16 +238,16 @@ Value *Lowering::unary(const UnaryOperator *E) {
   if (!E->isIncrementDecrementOp())
     return unsupported(E, "this operator");
 
-  Value *Old = B.load(V);
+  Value *Old = load(Operand);
   if (Old->Ty->isPointer()) {
     B.store(V,
             B.offset(Old, Ctx.constant(Ctx.Int, E->isIncrementOp() ? 1 : -1)));
   } else {
     Value *Wide = Old->Ty->Size < 4 ? B.cast(Old, Ctx.Int) : Old;
-    B.store(V, B.binary(E->isIncrementOp() ? Opcode::Add : Opcode::Sub, Wide,
+    store(Operand, B.binary(E->isIncrementOp() ? Opcode::Add : Opcode::Sub, Wide,
                         Ctx.constant(Wide->Ty, 1)));
   }
-  return E->isPostfix() ? Old : V;
+  return E->isPostfix() ? Old : addressAfter(Operand);
 }
 
 Value *Lowering::arithmetic(const BinaryOperator *E, BinaryOperatorKind Kind,
@@ -291,21 +293,21 @@ Value *Lowering::binary(const BinaryOperator *E) {
                                         : Ctx.boolean(Holds);
     });
   if (E->isPtrMemOp())
-    return unsupported(E, "a pointer to a member");
+    return throughMemberPointer(E);
   if (!E->isAssignmentOp()) {
     Value *L = value(E->getLHS());
     return arithmetic(E, Kind, L, value(E->getRHS()));
   }
 
   Value *New = value(E->getRHS());
-  Value *Address = value(E->getLHS());
+  Place Target = placeOf(E->getLHS());
   if (const auto *Compound = dyn_cast<CompoundAssignOperator>(E))
     New = arithmetic(
         E, BinaryOperator::getOpForCompoundAssignment(Kind),
-        B.cast(B.load(Address), P.type(Compound->getComputationLHSType())),
+        B.cast(load(Target), P.type(Compound->getComputationLHSType())),
         New);
-  B.store(Address, New);
-  return Address;
+  store(Target, New);
+  return addressAfter(Target);
 }
 
 void Lowering::discard(const Expr *E) {
@@ -350,8 +352,10 @@ Value *Lowering::value(const Expr *E) {
     const auto *Member = cast<MemberExpr>(E);
     Value *Object = value(Member->getBase());
     if (const auto *Field = dyn_cast<FieldDecl>(Member->getMemberDecl()))
-      return E->isGLValue() ? member(Object, Field)
-                            : B.load(member(Object, Field));
+      {
+      Place Part{member(Object, Field), Field->isBitField() ? Field : nullptr};
+      return E->isGLValue() ? addressAfter(Part) : load(Part);
+    }
     if (const auto *Var = dyn_cast<VarDecl>(Member->getMemberDecl()))
       return B.global(P.symbol(Var));
     break;
@@ -407,6 +411,8 @@ Value *Lowering::value(const Expr *E) {
   case Stmt::CXXScalarValueInitExprClass:
   case Stmt::CXXNullPtrLiteralExprClass:
   case Stmt::GNUNullExprClass:
+    if (E->getType()->isMemberPointerType())
+      return memberPointer(E, nullptr);
     return typeOf(E)->isVoid() ? nullptr : Ctx.constant(typeOf(E), 0);
   case Stmt::PredefinedExprClass:
     return value(cast<PredefinedExpr>(E)->getFunctionName());

@@ -84,10 +84,10 @@ void Lowering::construct(Value *Object, const CXXConstructExpr *E) {
 void Lowering::initializeField(Value *Object, const FieldDecl *Field,
                                const Expr *E) {
   llvm::SaveAndRestore Owner(Initializing, Object);
-  if (Field->isBitField())
-    unsupported(E, "a bit-field");
   Value *Address = B.member(Object, Program::indexOf(Field));
-  if (Field->getType()->isReferenceType())
+  if (Field->isBitField())
+    store({Address, Field}, value(E));
+  else if (Field->getType()->isReferenceType())
     B.store(Address, value(E));
   else
     initialize(Address, E);

@@ -93,6 +93,20 @@ private:
                 llvm::function_ref<Value *(bool)> Arm);
   const Type *typeOf(const Expr *E);
 
+  // LowerBits.cpp
+  /// An address, and the bit-field whose bytes are there, if any.
+  struct Place {
+    Value *Address;
+    const FieldDecl *Bits;
+  };
+  Place placeOf(const Expr *E);
+  Value *load(const Place &From);
+  void store(const Place &To, Value *V);
+  /// What an assignment to \p To gives.
+  Value *addressAfter(const Place &To);
+  Value *memberPointer(const Expr *E, const Expr *Named);
+  Value *throughMemberPointer(const BinaryOperator *E);
+
   // LowerObject.cpp
   void initialize(Value *Object, const Expr *E);
   void initializeList(Value *Object, const InitListExpr *E);

@@ -140,11 +140,11 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
     bool Assignable =
         !Member->getType()->isReferenceType() &&
         !AST.getBaseElementType(Member->getType()).isConstQualified();
-    // Bit-fields overlap, as far as addresses go.
-    New.IsUnion |= Member->isBitField();
-    Fields.push_back({Assignable ? identifierOf(Member).str() : "",
-                      type(Member->getType()),
-                      Layout.getFieldOffset(Member->getFieldIndex()) / 8});
+    uint64_t Bit = Layout.getFieldOffset(Member->getFieldIndex());
+    if (Member->isBitField())
+      Fields.push_back({"", Ctx.arrayOf(type(AST.UnsignedCharTy), (Bit % 8 + Member->getBitWidthValue() + 7) / 8), Bit / 8});
+    else
+      Fields.push_back({Assignable ? identifierOf(Member).str() : "", type(Member->getType()), Bit / 8});
     New.IsPlain &= Assignable;
   }
   New.IsPlain &=

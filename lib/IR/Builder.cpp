@@ -186,6 +186,13 @@ void Builder::copyObject(Value *To, Value *From) {
                [&](ArrayRef<Value *> At) { store(At[0], load(At[1])); });
 }
 
+void Builder::copyPointers(Value *To, Value *From) {
+  visitScalars(*this, {To, From}, /*MayLoop=*/true, [&](ArrayRef<Value *> At) {
+    if (At[0]->Ty->Element->isPointer())
+      store(At[0], load(At[1]));
+  });
+}
+
 void Builder::zeroObject(Value *Object) {
   visitScalars(*this, {Object}, /*MayLoop=*/true, [&](ArrayRef<Value *> At) {
     store(At[0], Ctx->constant(At[0]->Ty->Element, 0));

@@ -66,6 +66,7 @@ public:
   /// Copy or zero an object scalar by scalar, with loops for long arrays.
   void copyObject(Value *To, Value *From);
   void zeroObject(Value *Object);
+  void copyPointers(Value *To, Value *From);
 
   /// A copy of \p O with new operands and results, and with empty regions.
   Op &cloneShell(const Op &O, ArrayRef<Value *> Operands);

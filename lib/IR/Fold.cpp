@@ -236,8 +236,10 @@ Value *cuclad::fold(Builder &B, Opcode Code, ArrayRef<Value *> Operands,
   switch (Code) {
   case Opcode::Cast:
     return foldCast(B, L, Result);
+  case Opcode::Bitcast:
+    return L->from(Opcode::Bitcast) && L->Def->operand(0)->Ty == Result && !Result->isReal() ? L->Def->operand(0) : nullptr;
   case Opcode::Not:
-    return foldNot(B, L);
+ return foldNot(B, L);
   case Opcode::Neg:
     if (!L->isConstant())
       return negated(L);
@@ -269,8 +271,14 @@ Value *cuclad::fold(Builder &B, Opcode Code, ArrayRef<Value *> Operands,
   case Opcode::Mul:
   case Opcode::Div:
     return foldProduct(B, Code, L, R, Exact);
+  case Opcode::Shl:
+  case Opcode::Shr:
+    return R->equals(0) ? L : nullptr;
   case Opcode::And:
   case Opcode::Or:
+    // What an unset byte holds is of no account to the bit-field stored in it.
+    if (L->isUndefined() && Result->isInt())
+      return Code == Opcode::And ? B.Ctx->constant(Result, 0) : R;
     if (L == R)
       return L;
     if (L->isConstant())

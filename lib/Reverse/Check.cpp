@@ -371,9 +371,13 @@ void cuclad::checkDifferentiable(Plan &P) {
     checkSeeds(P);
 }
 
-void cuclad::checkRepeatable(Function &Pullback,
-                             std::vector<Problem> &Problems) {
-  walk(*Pullback.Body, [&](Op &O) {
+void cuclad::checkGradient(const ReverseRequest &Request, Reversed &Result) {
+  std::vector<Problem> &Problems = Result.Problems;
+  walk(*Result.Gradient->Body, [&](Op &O) {
+    if (O.is(Opcode::Unsupported))
+      Problems.push_back({O.Where, "cannot follow a pointer to a local object of a recursive function, once it has been stored or returned", "use an index in its place, or keep the object outside the recursion"});
+    if (Request.TheKind != ReverseRequest::KernelPullback)
+      return;
     bool IsOpaque =
         O.is(Opcode::Call) && (O.IsOmitted || O.Effects == Effect::Opaque);
     if (IsOpaque || (O.is(Opcode::Atomic) && O.hasUsedResult()))

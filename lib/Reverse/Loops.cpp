@@ -179,7 +179,14 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
       Bytes += Carried.emplace_back(Arg)->Ty->Size;
   for (unsigned I : State)
     if (Value *Var = Pointers->Objects[I].Root; !Var->Def->isInside(Loop))
-      Bytes += Objects.emplace_back(Storage[Var])->Ty->Element->Size;
+      Bytes += Objects.emplace_back(Var)->Ty->Element->Size;
+  // A shadow's pointers belong to the forward sweep, and its reals do not.
+  auto CopyState = [&](Builder At, Value *Var, Value *To, Value *From) {
+    if (P.ShadowObjects.contains(Var))
+      At.copyPointers(To, From);
+    else
+      At.copyObject(To, From);
+  };
 
   auto RunTrip = [&](Pass &Into, Builder At, Value *Number,
                      ArrayRef<Value *> Values) {
@@ -211,7 +218,7 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
         At.store(At.element(Array, Slot), V);
       for (auto [Array, Var] :
            llvm::zip(llvm::drop_begin(Arrays, Values.size()), Objects))
-        At.copyObject(At.element(Array, Slot), Var);
+        CopyState(At, Var, At.element(Array, Slot), Storage[Var]);
     };
 
     Value *Limit = Ctx.constant(Ctx.Int, Slots),
@@ -253,7 +260,7 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
     Value *Slot = Ask(Inside, "#0nearest($1)", {Schedule, Trip}, "_slot");
     for (auto [Array, Var] :
          llvm::zip(llvm::drop_begin(Arrays, Carried.size()), Objects))
-      Inside.copyObject(Var, Inside.element(Array, Slot));
+      CopyState(Inside, Var, Storage[Var], Inside.element(Array, Slot));
     Op &Advance =
         Inside.createFor(Ask(Inside, "#0trip($1)", {Schedule, Slot}, ""),
                          Opcode::Lt, Trip, 1, "_step");
@@ -325,7 +332,7 @@ void Sweeps::reverseLoop(Op &Loop) {
   bool OnDevice = P.Request.side() == Side::Device;
   bool IsShort = Outer * Trips(Loop, false) <= MaxArrayTrips;
   std::optional<ObjectSet> State;
-  if (OnDevice && P.Request.Checkpoints &&
+  if (OnDevice && P.Request.Checkpoints && !isInRecursion(Loop) &&
       Outer * Trips(Loop, true) > MaxArrayTrips)
     State = replayableState(Loop);
   uint64_t StateBytes = 0;

@@ -28,6 +28,8 @@ struct Plan {
 
   /// For each operand of an operation in Work, its shadow or null.
   DenseMap<Op *, SmallVector<Value *>> Shadows;
+  /// The shadows of local objects.
+  llvm::DenseSet<Value *> ShadowObjects;
   /// Accesses that may find the primal's own address in place of a shadow.
   llvm::DenseSet<Op *> MayLackShadow;
   /// For each parameter, its adjoint parameter or null.

@@ -32,7 +32,7 @@ Builder Sweeps::inLevel(Level &L) {
 bool Sweeps::isStillThere(Op &Load, Level &L) {
   Effects::Access Read = Memory->readOf(Load);
   if (Load.is(Opcode::Load) &&
-      (Read.Objects.empty() || Load.operand(0)->Ty->PointsToVolatile))
+      (Read.Objects.empty() || Load.operand(0)->Ty->PointsToVolatile || mayPointToFrame(Load.operand(0))))
     return false;
   if (!Memory->mayBeOverwritten(Read, L.Forward->Replayed))
     return true;
@@ -168,12 +168,19 @@ Value *Sweeps::recall(Value *V) {
                                   [](Value *X) { return X->Ty->isReal(); })
                 ? recompute(V, L)
                 : L.Forward->Copy.map(V);
+  } else if (O && O->is(Opcode::Var)) {
+    Found = B.after(*L.Start).cloneShell(*O, {}).result();
   } else if (O && canRecompute(*O, L)) {
     Found = recompute(V, L);
   } else if (!O && inductionOf(V)) {
     Value *Trip = recall(P.Loops[V->Def].Current);
     Builder At = inLevel(L);
     Found = inductionAt(V, Trip, At);
+  } else if (mayPointToFrame(V)) {
+    // An error only if it stays.
+    Op &Lost = inLevel(L).create(Opcode::Unsupported, {}, V->Ty);
+    Lost.Effects = Effect::Pure;
+    Found = Lost.result();
   } else {
     Found = save(V, L);
   }

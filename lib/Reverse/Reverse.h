@@ -65,9 +65,9 @@ struct Reversed {
 Reversed reverse(Function &Primal, const ReverseRequest &Request,
                  Surroundings &Outside);
 
-/// Refuses what a normalised pullback still runs, though it would not come out
-/// as it did in the original.
-void checkRepeatable(Function &Pullback, std::vector<Problem> &Problems);
+/// Refuses what the gradient turns out to need, now that it is normalised, and
+/// cannot have.
+void checkGradient(const ReverseRequest &Request, Reversed &Result);
 
 /// Whether there is a rule for the math library's function \p Name.
 bool hasMathRule(StringRef Name);

@@ -92,6 +92,7 @@ Value *Shadower::zeroed(Builder B, const Type *Ty) {
   if (Ty->Size <= MaxStackShadow || P.Request.side() == Side::Device) {
     Value *Var = B.var(Ty);
     Var->Def->Text = " = {}";
+    P.ShadowObjects.insert(Var);
     return Var;
   }
   Value *Memory = atEntry()
@@ -191,13 +192,7 @@ Value *Shadower::derive(Value *V) {
   Builder B = Builder(Ctx, O).after(O);
   switch (O.Code) {
   case Opcode::Var:
-    for (Op *Outer = O.parentOp(); Outer; Outer = Outer->parentOp())
-      if (Outer->is(Opcode::Recursion))
-        P.refuse(
-            O.Where,
-            "cannot differentiate a recursive function with a local object in "
-            "memory",
-            "keep arrays outside the recursion, and pass numbers by value");
+    
     return zeroed(B, V->Ty->Element);
   case Opcode::Global:
     return ofSymbol(O.Sym, O.Where);

@@ -45,9 +45,15 @@ Value *Sweeps::storageOf(Op &Var) {
   return Made;
 }
 
-static bool isInRecursion(const Op &O) {
+bool Sweeps::isInRecursion(const Op &O) {
   return O.parentOp() &&
          (O.parentOp()->is(Opcode::Recursion) || isInRecursion(*O.parentOp()));
+}
+
+bool Sweeps::mayPointToFrame(Value *V) const {
+  return Pointers->any(Pointers->of(V), [](const Object &Each) {
+    return Each.TheKind == Object::Local && isInRecursion(*Each.Root->Def);
+  });
 }
 
 bool Sweeps::isLeftOut(Op &O, const Pass &In) const {
@@ -167,7 +173,8 @@ void Sweeps::reverseIf(Op &If) {
 }
 
 /// The reverse of a recursion is one too, from the adjoints of its results to
-/// those of its arguments. The tape keeps the levels apart.
+/// those of its arguments. The tape keeps the levels apart. Each level makes its
+/// local objects anew, so pointers to them are passed down again.
 void Sweeps::reverseRecursion(Op &O) {
   Op &Primal = O.is(Opcode::Recursion) ? O : *O.Label;
   auto Actives = [&](ArrayRef<Value *> Values) {
@@ -183,6 +190,12 @@ void Sweeps::reverseRecursion(Op &O) {
   SmallVector<Value *> Seeds;
   for (unsigned I : In)
     Seeds.push_back(adjointOf(O.Results[I]));
+  SmallVector<Value *> Repassed;
+  for (auto [Arg, V] : llvm::zip(Primal.Args, O.operands()))
+    if (mayPointToFrame(Arg)) {
+      Repassed.push_back(Arg);
+      Seeds.push_back(recall(V));
+    }
   Op &Backward = B.create(O.Code, Seeds);
   for (unsigned I : Out)
     Ctx.addResult(Backward, Ctx.widened(Primal.Args[I]->Ty));
@@ -201,8 +214,10 @@ void Sweeps::reverseRecursion(Op &O) {
       Seed->Name = "_d_result";
       accumulate(O.body().yield().operand(I), Seed);
     }
+    for (Value *Arg : Repassed)
+      (Inside.Own.Known[Arg] = Ctx.addArg(Backward, Arg->Ty))->Name = Arg->Name;
     reverse(O.body());
-    for (unsigned I : Out)
+ for (unsigned I : Out)
       Body.yield().addOperand(adjointOf(O.Args[I]));
   }
   for (auto [I, Share] : llvm::zip(Out, Backward.Results))

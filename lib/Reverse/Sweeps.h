@@ -66,6 +66,9 @@ private:
   // Sweeps.cpp
   SmallVector<Value *> forward(Region &R, Pass &Into, Builder At);
   bool isLeftOut(Op &O, const Pass &In) const;
+  static bool isInRecursion(const Op &O);
+  /// Whether \p V may point to an object that ends with a recursive call.
+  bool mayPointToFrame(Value *V) const;
   Value *storageOf(Op &Var);
   Value *newStorage(const Type *Ty, std::string Name);
   void reverse(Region &R);
