@@ -1,0 +1,72 @@
+// Dual numbers: the oracle. Values take the same steps as on doubles, so both
+// runs of a program take the same branches.
+#pragma once
+
+#include <math.h>
+
+#ifdef __CUDACC__
+#define ANYWHERE __host__ __device__ inline
+#else
+#define ANYWHERE inline
+#endif
+
+struct Dual {
+  double value, slope;
+  Dual() = default;
+  ANYWHERE Dual(double value, double slope = 0) : value(value), slope(slope) {}
+  ANYWHERE explicit operator int() const { return int(value); }
+};
+
+ANYWHERE Dual operator-(Dual a) { return {-a.value, -a.slope}; }
+ANYWHERE Dual operator+(Dual a, Dual b) {
+  return {a.value + b.value, a.slope + b.slope};
+}
+ANYWHERE Dual operator-(Dual a, Dual b) {
+  return {a.value - b.value, a.slope - b.slope};
+}
+ANYWHERE Dual operator*(Dual a, Dual b) {
+  return {a.value * b.value, a.slope * b.value + a.value * b.slope};
+}
+ANYWHERE Dual operator/(Dual a, Dual b) {
+  const double ratio = a.value / b.value;
+  return {ratio, (a.slope - ratio * b.slope) / b.value};
+}
+ANYWHERE void operator+=(Dual &a, Dual b) { a = a + b; }
+ANYWHERE void operator-=(Dual &a, Dual b) { a = a - b; }
+ANYWHERE void operator*=(Dual &a, Dual b) { a = a * b; }
+ANYWHERE void operator/=(Dual &a, Dual b) { a = a / b; }
+ANYWHERE bool operator<(Dual a, Dual b) { return a.value < b.value; }
+ANYWHERE bool operator>(Dual a, Dual b) { return a.value > b.value; }
+
+ANYWHERE Dual sin(Dual a) { return {sin(a.value), cos(a.value) * a.slope}; }
+ANYWHERE Dual cos(Dual a) { return {cos(a.value), -sin(a.value) * a.slope}; }
+ANYWHERE Dual exp(Dual a) { return {exp(a.value), exp(a.value) * a.slope}; }
+ANYWHERE Dual log(Dual a) { return {log(a.value), a.slope / a.value}; }
+ANYWHERE Dual sqrt(Dual a) {
+  return {sqrt(a.value), a.slope / (2 * sqrt(a.value))};
+}
+ANYWHERE Dual tanh(Dual a) {
+  const double value = tanh(a.value);
+  return {value, (1 - value * value) * a.slope};
+}
+ANYWHERE Dual fabs(Dual a) { return a.value < 0 ? -a : a; }
+ANYWHERE Dual fmax(Dual a, Dual b) { return a < b ? b : a; }
+ANYWHERE Dual fmin(Dual a, Dual b) { return b < a ? b : a; }
+
+#ifdef __CUDACC__
+__device__ inline void atomicAdd(Dual *to, Dual a) {
+  atomicAdd(&to->value, a.value);
+  atomicAdd(&to->slope, a.slope);
+}
+
+#define DUAL_SHUFFLE(shuffle, Lane)                                            \
+  __device__ inline Dual shuffle(unsigned mask, Dual a, Lane lane,             \
+                                 int width) {                                  \
+    return {shuffle(mask, a.value, lane, width),                               \
+            shuffle(mask, a.slope, lane, width)};                              \
+  }
+DUAL_SHUFFLE(__shfl_sync, int)
+DUAL_SHUFFLE(__shfl_up_sync, unsigned)
+DUAL_SHUFFLE(__shfl_down_sync, unsigned)
+DUAL_SHUFFLE(__shfl_xor_sync, int)
+#endif

@@ -1,0 +1,220 @@
+// Compares a random program's gradient with its run on dual numbers.
+//
+// The loss is f's result plus the final y and s, weighted by their seeds. Its
+// slope along a random direction must equal the gradient times that direction.
+#pragma once
+
+#include "dual.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <vector>
+
+namespace fuzz {
+
+constexpr double tolerance = 1e-9;
+
+struct Setup {
+  unsigned long long seed;
+  int length; // of each buffer
+  int n;      // the bound on idx
+  bool onDevice, xIsY, constantX, constantP;
+};
+
+template <class T> struct Arguments {
+  T *y, *x, *s, p;
+  int *idx;
+};
+
+struct Adjoints {
+  double *y, *x, *s, *p;
+};
+
+struct Case {
+  const char *name;
+  Setup setup;
+  Dual (*oracle)(Arguments<Dual>);
+  double (*gradient)(Arguments<double>, Adjoints);
+};
+
+// One vector for each of f's real parameters.
+enum Parameter : unsigned char { Y, X, S, P, Parameters };
+template <class T> using State = std::vector<std::vector<T>>;
+
+// Lends a vector to a program: as a copy on the device, if it runs there.
+template <class T> struct Lent {
+  std::vector<T> &host;
+  T *data;
+
+  Lent(std::vector<T> &host, [[maybe_unused]] const Setup &setup)
+      : host(host), data(host.data()) {
+#ifdef __CUDACC__
+    if (setup.onDevice) {
+      cudaMalloc(&data, host.size() * sizeof(T));
+      cudaMemcpy(data, host.data(), host.size() * sizeof(T),
+                 cudaMemcpyHostToDevice);
+    }
+#endif
+  }
+  Lent(const Lent &) = delete;
+  ~Lent() {
+#ifdef __CUDACC__
+    if (data != host.data()) {
+      cudaMemcpy(host.data(), data, host.size() * sizeof(T),
+                 cudaMemcpyDeviceToHost);
+      cudaFree(data);
+    }
+#endif
+  }
+};
+
+class Trial {
+public:
+  explicit Trial(const Case &tested)
+      : tested(tested), setup(tested.setup), random(setup.seed) {
+    inputs = draw();
+    direction = draw();
+    seeds = draw();
+    for (int i = 0; i < setup.length; ++i)
+      indices.push_back(int((uniform() + 1) / 2 * setup.n));
+    if (setup.constantX || setup.xIsY)
+      direction[X].assign(setup.length, 0);
+    if (setup.constantP)
+      direction[P][0] = 0;
+  }
+
+  // Prints one line: PASS, UNSTABLE or FAIL.
+  bool check() {
+    const Outcome want = runOracle(0), got = runGradient();
+#ifdef __CUDACC__
+    cudaDeviceSynchronize();
+    if (const cudaError_t error = cudaGetLastError()) {
+      printf("FAIL %s: %s\n", tested.name, cudaGetErrorName(error));
+      return false;
+    }
+#endif
+    const double primalError = distance(got.values, want.values);
+    const double slopeError = fabs(got.slope - want.slope);
+    const bool primalAgrees = primalError <= tolerance;
+    if (primalAgrees &&
+        slopeError <= tolerance * (1 + want.magnitude + got.magnitude) &&
+        isfinite(slopeError)) {
+      printf("PASS %s\n", tested.name);
+      return true;
+    }
+    // A chaotic program magnifies rounding, and then proves nothing.
+    const Outcome near = runOracle(1e-14);
+    if (!isfinite(want.slope) ||
+        (primalAgrees
+             ? slopeError < 10 * fabs(near.slope - want.slope)
+             : primalError < 10 * distance(near.values, want.values))) {
+      printf("UNSTABLE %s\n", tested.name);
+      return true;
+    }
+    if (primalAgrees)
+      printf("FAIL %s: wrong gradient: %.12g, not %.12g\n", tested.name,
+             got.slope, want.slope);
+    else
+      printf("FAIL %s: wrong primal: off by %.3g\n", tested.name, primalError);
+    return false;
+  }
+
+private:
+  struct Outcome {
+    std::vector<double> values; // the result, then the final buffers
+    double slope = 0, magnitude = 0;
+
+    void add(double term) {
+      slope += term;
+      magnitude += fabs(term);
+    }
+  };
+
+  static double distance(const std::vector<double> &a,
+                         const std::vector<double> &b) {
+    double sum = 0;
+    for (size_t i = 0; i < a.size(); ++i)
+      sum += fabs(a[i] - b[i]) / (1 + fabs(b[i]));
+    return sum;
+  }
+
+  double uniform() {
+    random = random * 6364136223846793005ULL + 1442695040888963407ULL;
+    return double(random >> 11) / double(1ULL << 52) - 1;
+  }
+
+  State<double> draw() {
+    State<double> state(Parameters);
+    for (int k = 0; k < Parameters; ++k)
+      for (int i = 0; i < (k == P ? 1 : setup.length); ++i)
+        state[k].push_back(uniform());
+    return state;
+  }
+
+  template <class T, class Function>
+  T call(State<T> &state, Function function) {
+    const Lent<T> y(state[Y], setup), x(state[X], setup), s(state[S], setup);
+    const Lent<int> idx(indices, setup);
+    return function(
+        {y.data, setup.xIsY ? y.data : x.data, s.data, state[P][0], idx.data});
+  }
+
+  Outcome runOracle(double nudge) {
+    State<Dual> state(Parameters);
+    for (int k = 0; k < Parameters; ++k)
+      for (size_t i = 0; i < inputs[k].size(); ++i)
+        state[k].emplace_back(inputs[k][i] + nudge * uniform(),
+                              direction[k][i]);
+    const Dual result = call(state, tested.oracle);
+    Outcome outcome{{result.value}};
+    outcome.add(result.slope);
+    for (const Parameter k : {Y, X, S})
+      for (int i = 0; i < setup.length; ++i) {
+        outcome.values.push_back(state[k][i].value);
+        outcome.add(k == X ? 0 : seeds[k][i] * state[k][i].slope);
+      }
+    return outcome;
+  }
+
+  Outcome runGradient() {
+    State<double> state = inputs, adjoints = seeds;
+    Outcome outcome{{call(state, [&](Arguments<double> arguments) {
+      const Lent<double> y(adjoints[Y], setup), x(adjoints[X], setup),
+          s(adjoints[S], setup), p(adjoints[P], setup);
+      return tested.gradient(
+          arguments, {y.data, setup.xIsY ? y.data : x.data, s.data, p.data});
+    })}};
+    for (const Parameter k : {Y, X, S})
+      outcome.values.insert(outcome.values.end(), state[k].begin(),
+                            state[k].end());
+    // The adjoints of x and p are added to what they held.
+    for (int k = 0; k < Parameters; ++k)
+      for (size_t i = 0; i < inputs[k].size(); ++i)
+        outcome.add(direction[k][i] *
+                    (adjoints[k][i] - (k == X || k == P ? seeds[k][i] : 0)));
+    return outcome;
+  }
+
+  const Case &tested;
+  const Setup &setup;
+  unsigned long long random;
+  State<double> inputs, direction, seeds;
+  std::vector<int> indices;
+};
+
+// Checks the case of that name, or all of them.
+template <size_t N> int run(const Case (&cases)[N], const char *only) {
+#ifdef __CUDACC__
+  // Recursion on duals needs more than the default.
+  cudaDeviceSetLimit(cudaLimitStackSize, 16384);
+#endif
+  bool passed = true;
+  for (const Case &tested : cases)
+    if (!only || strcmp(only, tested.name) == 0) {
+      passed &= Trial(tested).check();
+      fflush(stdout);
+    }
+  return passed ? 0 : 1;
+}
+
+} // namespace fuzz
