@@ -232,6 +232,10 @@ void PointsTo::visit(Op &O) {
     return FlowAll(O.Label->Results, O.Results);
   case Opcode::Call:
     return visitCall(O);
+  case Opcode::Guard:
+    for (unsigned I : of(O.operand(1)))
+      Objects[I].Escapes = true;
+    return;
   case Opcode::Pop:
     return flow(O.Label->operand(1), O.result());
   default:

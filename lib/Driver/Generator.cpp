@@ -144,7 +144,7 @@ std::string Generator::defineEntry(const Request &R, const std::string &Space,
 
 Answer Generator::answer(const Request &R) {
   Out = {};
-  Pullbacks.clear();
+  Names.clear();
   if (R.Target->IsKernel)
     answerKernel(R);
   else

@@ -46,6 +46,9 @@ private:
 
   // Kernels.cpp
   std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) override;
+  std::string replayTestOf(Op &Launch) override;
+  std::pair<std::string, std::string> nameFor(Op &Launch, const std::string &Suffix, std::string Key);
+  Function &wrapLaunch(Op &Launch, BoundSymbols &Bound);
   void answerKernel(const Request &R);
   void addKernel(const std::string &Name, Function &Wrapper,
                  unsigned LaunchBound, ReverseRequest Request,
@@ -58,7 +61,7 @@ private:
 
   /// These two are of the request in hand.
   Answer Out;
-  std::map<std::string, std::string> Pullbacks;
+  std::map<std::string, std::string> Names;
   llvm::StringSet<> Defined;
   bool IsQuiet = false;
 };

@@ -77,45 +77,65 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
                   "_general, &" + Name + "_needs);\n  return _plan;\n}\n";
 }
 
+/// The name of something that is generated for \p Launch and, unless it exists
+/// already, what opens its namespace. Should the two passes disagree on \p Key,
+/// the host finds nothing on the device, and says so.
+std::pair<std::string, std::string> Generator::nameFor(Op &Launch, const std::string &Suffix, std::string Key) {
+  Key += Suffix + Launch.Target->identity();
+  for (const Symbol *Sym : symbolsOf(Launch))
+    Key += " " + Sym->Name;
+  if (auto Known = Names.find(Key); Known != Names.end())
+    return {Known->second, ""};
+  std::string Stem = Launch.Target->Name + Suffix, Name = Stem;
+  for (int Count = 2; llvm::is_contained(llvm::make_second_range(Names), Name); ++Count)
+    Name = Stem + std::to_string(Count);
+  return {Names[Key] = Name, "inline namespace _" + fingerprint(Key) + " {\n"};
+}
+
+Function &Generator::wrapLaunch(Op &Launch, BoundSymbols &Bound) {
+  Function &Wrapper = wrapKernel(Ctx, *Launch.Target, Launch.Where);
+  SmallVector<const Symbol *> Symbols = symbolsOf(Launch);
+  for (auto [Sym, V] : llvm::zip(Symbols, Launch.operands().take_back(Symbols.size()))) {
+    StringRef Bare = StringRef(Sym->Name).split('<').first;
+    Bound[Sym] = Wrapper.addParam({Bare.drop_front(Bare.rfind(':') + 1).str(), V->Ty});
+  }
+  return Wrapper;
+}
+
 std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
   Callee &Kernel = *Launch.Target;
-  SmallVector<const Symbol *> Symbols = symbolsOf(Launch);
-  std::string Key = Kernel.identity();
-  for (bool Each : Active)
-    Key += Each ? '1' : '0';
-  for (const Symbol *Sym : Symbols)
-    Key += " " + Sym->Name;
-  if (auto Known = Pullbacks.find(Key); Known != Pullbacks.end())
-    return Known->second;
-
-  std::string Name = Kernel.Name + "_pullback";
-  for (int Count = 2;
-       llvm::is_contained(llvm::make_second_range(Pullbacks), Name); ++Count)
-    Name = Kernel.Name + "_pullback" + std::to_string(Count);
-  Pullbacks[Key] = Name;
+  auto [Name, Opening] = nameFor(Launch, "_pullback", std::string(Active.begin(), Active.end()));
   if (!Kernel.body()) {
-    Out.Problems.push_back(
-        {Launch.Where,
-         "cannot differentiate the launch of '" + Kernel.Name +
-             "', whose definition is not known here",
-         "define the kernel in this file, or mark it CLAD_NONDIFFERENTIABLE"});
-    return Name;
+    Out.Problems.push_back({Launch.Where,
+                            "cannot differentiate the launch of '" + Kernel.Name + "', whose definition is not known here",
+                            "define the kernel in this file, or mark it CLAD_NONDIFFERENTIABLE"});
+  } else if (!Opening.empty()) {
+    BoundSymbols Bound;
+    Function &Wrapper = wrapLaunch(Launch, Bound);
+    Out.Compiled += Opening;
+    addKernel(Name, Wrapper, Kernel.LaunchBound, requestFor(ReverseRequest::KernelPullback, Active), Bound);
+    Out.Compiled += "}\n";
   }
-
-  Function &Wrapper = wrapKernel(Ctx, Kernel, Launch.Where);
-  BoundSymbols Bound;
-  for (auto [Sym, V] :
-       llvm::zip(Symbols, Launch.operands().take_back(Symbols.size()))) {
-    StringRef Bare = StringRef(Sym->Name).split('<').first;
-    Bound[Sym] =
-        Wrapper.addParam({Bare.drop_front(Bare.rfind(':') + 1).str(), V->Ty});
-  }
-  // Should the two passes disagree, the host finds no kernel and says so.
-  Out.Compiled += "inline namespace _" + fingerprint(Key) + " {\n";
-  addKernel(Name, Wrapper, Kernel.LaunchBound,
-            requestFor(ReverseRequest::KernelPullback, Active), Bound);
-  Out.Compiled += "}\n";
   return Name;
+}
+
+std::string Generator::replayTestOf(Op &Launch) {
+  if (!Launch.Target->body())
+    return "false";
+  auto [Name, Opening] = nameFor(Launch, "_is_replayable", "");
+  if (Opening.empty())
+    return Name + "()";
+  std::string Initializer;
+  if (Options.Compiling == Side::Device) {
+    BoundSymbols Bound;
+    Function &Wrapper = wrapLaunch(Launch, Bound);
+    preparePrimal(Wrapper, Calls, requestFor(ReverseRequest::Kernel, SmallVector<bool>(Wrapper.Params.size())), Bound);
+    Initializer = " = " + LauncherNeeds(Wrapper).str();
+  }
+  Out.Compiled += Opening + "static __device__ clad::KernelNeeds " + Name + "_needs" + Initializer + ";\n" +
+                  "static bool " + Name + "() {\n  static const bool _answer = !clad::detail::readNeeds(&" + Name +
+                  "_needs, " + quote(Launch.Target->Name) + ").hasSideEffects;\n  return _answer;\n}\n}\n";
+  return Name + "()";
 }
 
 namespace {

@@ -30,7 +30,7 @@ LauncherNeeds::LauncherNeeds(Function &Primal) {
       Buffers.push_back(Param->Index);
   Writes = maskOfWrites(Primal);
   HasSideEffects = anyOp(*Primal.Body, [](Op &O) {
-    return (O.is(Opcode::Call, Opcode::Verbatim) &&
+    return (O.is(Opcode::Call, Opcode::Verbatim, Opcode::Unsupported, Opcode::Alloc, Opcode::Free, Opcode::Launch) &&
             O.Effects == Effect::Opaque) ||
            (O.is(Opcode::Atomic) && O.hasUsedResult()) ||
            (O.is(Opcode::Load) && O.result()->Ty->isPointer() &&

@@ -108,10 +108,13 @@ void cuclad::preparePrimal(Function &F, Inliner &Calls,
     run("inlining", repairScopes, F);
     bindSymbols(F, Bound);
     run("normalising", normalize, F);
+    dropNeedlessGuards(F, Calls, Request.side());
+    run("dropping guards", normalize, F);
     if (Request.side() == Side::Host)
       passSymbolsToLaunches(F, Calls);
     Changed = expandCopies(F, Request.side());
     Changed |= inlineActiveCalls(F, Calls, Request);
+    Changed = Changed || resolveIndirectCalls(F);
   }
   run("purifying loop tests", purifyLoopTests, F);
   // Before the barriers, whose loops must be seen to have uniform bounds.

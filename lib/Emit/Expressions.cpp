@@ -162,6 +162,8 @@ Expression Expressions::binary(Opcode Code, Value *L, Value *R) {
   bool Shifts = Row.Binds == Precedence::Shift;
   Expression Left = Shifts || R->isLiteral() ? value(L) : beside(L, R);
   Expression Right = Shifts ? index(R) : beside(R, L);
+  if (L->Ty->isPointer() && Row.Binds != Precedence::Equality)
+    std::tie(Left, Right) = std::pair(value(L), value(R));
   // Few readers know where these rank.
   bool IsObscure = Shifts || Row.Binds < Precedence::Equality;
   Precedence Least =
@@ -350,6 +352,8 @@ Expression Expressions::compute(Op &O) {
             std::to_string(fieldOf(O).Offset) + ")"};
   case Opcode::Load:
     return object(O.operand(0));
+  case Opcode::Guard:
+    return {expand("#0watch($1, _run)", O)};
   case Opcode::Push:
     return {memberPrefix(O.operand(0)) + "push(" + value(O.operand(1)).Text +
             ")"};
@@ -375,6 +379,11 @@ std::string Expressions::increment(const std::string &Target, Value *V) {
 std::string
 Expressions::assignment(const std::string &Target, Value *V, Op *Source,
                         llvm::function_ref<bool(Value *)> IsTarget) {
+  // A compound assignment converts there and back by itself.
+  if (Source && Source->is(Opcode::Cast) && isNumber(V->Ty) && !V->Ty->isBool() && Places.isInline(Source->operand(0)))
+    if (Op &Inner = *Source->operand(0)->Def; Inner.Code <= Opcode::Div && promotes(V->Ty, Inner.result()->Ty))
+      if (Op *Old = inlined(Inner.operand(0), Opcode::Cast); Old && IsTarget(Old->operand(0)))
+        return Target + " " + findOperator(Inner.Code)->Sign + "= " + value(Inner.operand(1)).Text;
   bool IsCompound =
       Source &&
       ((Source->Code <= Opcode::Shr && findOperator(Source->Code)) ||

@@ -8,15 +8,23 @@ using namespace cuclad;
 static constexpr unsigned MaxSize = 14, MaxRepeatedSize = 3;
 
 bool cuclad::isCounterStep(const Op &O) {
-  if (!O.is(Opcode::Add, Opcode::Sub, Opcode::Offset) ||
-      O.result()->Ty->isReal() || O.result()->Users.size() != 1)
+  if (O.Results.size() != 1 || O.result()->Ty->isReal() || O.result()->Users.size() != 1)
     return false;
-  const Value *Counter = O.operand(0);
+  // `i += n` may compute in the type of n.
+  const Op *Sum = O.is(Opcode::Cast) ? O.operand(0)->producer() : &O;
+  if (!Sum || !Sum->is(Opcode::Add, Opcode::Sub, Opcode::Offset))
+    return false;
+  const Value *Counter = Sum->operand(0);
+  if (Sum != &O) {
+    if (!Counter->from(Opcode::Cast) || !Counter->Name.empty() || !Sum->result()->Name.empty() || Sum->result()->Users.size() != 1)
+      return false;
+    Counter = Counter->Def->operand(0);
+  }
   Op *Loop = O.parentOp(), *User = O.result()->Users[0];
   return Counter->TheKind == Value::Arg && Counter->Def == Loop &&
          Loop->is(Opcode::Loop) && User == &Loop->body().yield() &&
          User->operand(Counter->Index) == O.result() &&
-         !isDefinedInside(O.operand(1), *Loop);
+         !isDefinedInside(Sum->operand(1), *Loop);
 }
 
 /// Whether \p O reads best as it is, whatever name it was given.

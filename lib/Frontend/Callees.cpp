@@ -27,6 +27,9 @@ public:
   Function *body() override {
     if (Body || Dispatches)
       return Body;
+    // A deleter may hold a pointer to one of these.
+    if (IsSystem && Parameters.size() == 1 && llvm::is_contained({"free", "cudaFree", "cudaFreeHost", "cudaStreamDestroy"}, Name))
+      return Body = &release();
     const FunctionDecl *Definition = findModel(P.S, Decl);
     if (Definition || Decl->getBody(Definition))
       Body = &Lowering(P, Definition, *this).run();
@@ -39,6 +42,7 @@ public:
 
 private:
   std::string arguments(unsigned From) const;
+  Function &release();
 
   Program &P;
   const FunctionDecl *Decl;
@@ -76,6 +80,14 @@ std::string DeclCallee::arguments(unsigned From) const {
       Holes.push_back(moved(Param, I));
   }
   return "(" + llvm::join(Holes, ", ") + (Decl->isVariadic() ? "$*)" : ")");
+}
+
+Function &DeclCallee::release() {
+  Function &F = P.Ctx.newFunction(Name, Program::locate(Decl->getLocation()));
+  Op &Free = Builder(P.Ctx, F.Body->yield()).create(Opcode::Free, F.addParam(Parameters[0]), P.type(Decl->getReturnType()), Name + "($0)");
+  for (Value *V : Free.Results)
+    F.Body->yield().addOperand(V);
+  return F;
 }
 
 std::string DeclCallee::pattern() {

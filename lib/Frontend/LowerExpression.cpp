@@ -76,9 +76,11 @@ Value *Lowering::variable(const DeclRefExpr *E) {
     return Reference.result();
   }
   const auto *Var = dyn_cast<VarDecl>(D);
-  if (Var && Var->hasGlobalStorage() &&
-      (!Var->isStaticLocal() || Var->hasAttr<CUDASharedAttr>()))
+  if (Var && Program::hasSymbol(Var))
     return B.cast(B.global(P.symbol(Var)), typeOf(E));
+  // Its declaration is what gets refused.
+  if (Var && Var->isStaticLocal() && Var->getDeclContext() == Decl)
+    return Ctx.undefined(typeOf(E));
   // A lambda may use a constant of the function around it without capturing.
   if (Var && Var->isUsableInConstantExpressions(AST) &&
       !Var->getType()->isReferenceType())

@@ -97,15 +97,20 @@ void Lowering::initializeMembers(const CXXConstructorDecl *Constructor) {
     fullExpression([&] {
       if (Init->isDelegatingInitializer())
         return initialize(This, Init->getInit());
-      if (Init->isBaseInitializer())
-        return initialize(
-            B.member(This, P.indexOf(Class, QualType(Init->getBaseClass(), 0))),
-            Init->getInit());
+      if (Init->isBaseInitializer()) {
+        QualType Base(Init->getBaseClass(), 0);
+        Value *Part = B.member(This, P.indexOf(Class, Base));
+        initialize(Part, Init->getInit());
+        return MemberGuards.push_back(guard(Part, Base));
+      }
       Value *Object = This;
       if (const IndirectFieldDecl *Nested = Init->getIndirectMember())
         for (const NamedDecl *Step : Nested->chain().drop_back())
           Object = member(Object, cast<FieldDecl>(Step));
-      initializeField(Object, Init->getAnyMember(), Init->getInit());
+      const FieldDecl *Field = Init->getAnyMember();
+      initializeField(Object, Field, Init->getInit());
+      if (Field->getType().isDestructedType() && !Field->getParent()->isUnion())
+        MemberGuards.push_back(guard(member(Object, Field), Field->getType()));
     });
 }
 
@@ -143,8 +148,10 @@ Function &Lowering::run() {
       statement(Decl->getBody());
     });
 
+  for (Value *Guard : MemberGuards)
+    dismiss(Guard);
   if (ReturnsScalar)
-    F.Body->yield().addOperand(B.load(Result));
+ F.Body->yield().addOperand(B.load(Result));
   return F;
 }
 

@@ -19,13 +19,13 @@ Value *Lowering::materialize(const Expr *E, bool Extended) {
   initialize(Object, E);
   if (!E->getType().isDestructedType())
     return Object;
-  Value *Guard = nullptr;
+  Value *Flag = nullptr;
   if (B.Before->Parent != StatementRegion) {
-    Guard = scratch(Ctx.Bool);
-    B.after(*Guard->Def).store(Guard, Ctx.boolean(false));
-    B.store(Guard, Ctx.boolean(true));
+    Flag = scratch(Ctx.Bool);
+    B.after(*Flag->Def).store(Flag, Ctx.boolean(false));
+    B.store(Flag, Ctx.boolean(true));
   }
-  (Extended ? Cleanups : Temporaries).push_back({Object, E->getType(), Guard});
+  (Extended ? Cleanups : Temporaries).push_back({Object, E->getType(), Flag, guard(Object, E->getType())});
   return Object;
 }
 
@@ -49,10 +49,26 @@ void Lowering::destroy(Value *Object, QualType T) {
   emitCall(P.callee(T->getAsCXXRecordDecl()->getDestructor()), {Object});
 }
 
+Value *Lowering::guard(Value *Object, QualType T) {
+  if (!AST.getLangOpts().CXXExceptions || !T.isDestructedType())
+    return nullptr;
+  Value *Guard = scratch(Ctx.namedType(Type::Record, "clad::Guard", 1));
+  Guard->Name = "_guard";
+  B.create(Opcode::Guard, {Guard, Object}).Target =
+      P.callee(AST.getBaseElementType(T)->getAsCXXRecordDecl()->getDestructor());
+  return Guard;
+}
+
+void Lowering::dismiss(Value *Guard) {
+  if (Guard)
+    B.verbatim("#0dismiss()", Guard, nullptr, Effect::Writes);
+}
+
 void Lowering::runCleanups(size_t DownTo) {
   for (size_t I = Cleanups.size(); I-- > DownTo;) {
     Cleanup C = Cleanups[I];
-    branch(C.Guard ? B.load(C.Guard) : Ctx.boolean(true), nullptr,
+    dismiss(C.Guard);
+    branch(C.Flag ? B.load(C.Flag) : Ctx.boolean(true), nullptr,
            [&](bool Constructed) {
              if (Constructed)
                destroy(C.Object, C.Ty);

@@ -67,6 +67,8 @@ Value *Lowering::symbolAddress(const Expr *E) {
     unsupported(E, "a device variable that is not named directly");
     return Ctx.undefined(Ctx.pointerTo(Ctx.Char));
   }
+  // The address depends on the current device.
+  Global->Effects = Effect::Reads;
   return B.cast(Global->result(), Ctx.pointerTo(Ctx.Char));
 }
 

@@ -49,8 +49,8 @@ void Lowering::declare(const VarDecl *Var) {
   // has no state, and text could not name it.
   if (Var->hasGlobalStorage() && !(Var->isStaticLocal() && T.isConstant(AST) &&
                                    Var->hasConstantInitialization())) {
-    if (Var->isStaticLocal() && !Var->hasAttr<CUDASharedAttr>())
-      B.create(Opcode::Unsupported, {}, nullptr, "a static local variable")
+    if (!Program::hasSymbol(Var))
+      B.create(Opcode::Unsupported, {}, nullptr, "a static local variable that is initialised at run time, or lives on a device")
           .Where = Program::locate(Var->getLocation());
     return;
   }
@@ -64,7 +64,10 @@ void Lowering::declare(const VarDecl *Var) {
     if (Var->getInit())
       fullExpression([&] { initialize(Object, Var->getInit()); });
     if (T.isDestructedType())
-      Cleanups.push_back({Object, T});
+      {
+      llvm::SaveAndRestore InRegion(StatementRegion, B.Before->Parent);
+      Cleanups.push_back({Object, T, nullptr, guard(Object, T)});
+    }
   }
   if (const auto *Group = dyn_cast<DecompositionDecl>(Var))
     for (const BindingDecl *Binding : Group->flat_bindings())

@@ -40,6 +40,8 @@ private:
     Value *Object;
     QualType Ty;
     /// If set, a variable that says whether the object was constructed.
+    Value *Flag = nullptr;
+    /// If set, the clad::Guard that destroys it should an exception pass.
     Value *Guard = nullptr;
   };
 
@@ -113,6 +115,8 @@ private:
   void initializeField(Value *Object, const FieldDecl *Field, const Expr *E);
   void construct(Value *Object, const CXXConstructExpr *E);
   void destroy(Value *Object, QualType T);
+  Value *guard(Value *Object, QualType T);
+  void dismiss(Value *Guard);
   void runCleanups(size_t DownTo);
   void forEachElement(Value *First, Value *From, Value *To,
                       llvm::function_ref<void(Value *, Value *)> Visit);
@@ -178,6 +182,8 @@ private:
 
   /// Of variables, and of the temporaries of the expressions in progress.
   std::vector<Cleanup> Cleanups, Temporaries;
+  /// Of the members of an object whose constructor has not finished.
+  SmallVector<Value *> MemberGuards;
   Region *StatementRegion = nullptr;
   JumpTarget Break, Continue, Return;
 };

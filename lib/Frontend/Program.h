@@ -46,6 +46,8 @@ public:
   /// A callee without a body, which \p Pattern calls.
   Callee *opaqueCallee(std::string Name, std::string Pattern);
   Parameter parameter(std::string Name, QualType T);
+  /// Whether generated code can refer to \p Decl itself.
+  static bool hasSymbol(const VarDecl *Decl);
   const Symbol *symbol(const VarDecl *Decl);
 
   std::string nameOf(QualType T);
@@ -62,6 +64,7 @@ private:
   Type &newType(QualType T, Type::Kind Kind);
   std::string nameOf(const TemplateArgument &Argument);
   std::string declareAlias(QualType T);
+  std::string declareAlias(const VarDecl *Local);
 
   PrintingPolicy Policy;
   DenseMap<QualType, const Type *> Types;

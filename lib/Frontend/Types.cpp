@@ -4,6 +4,7 @@
 
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclTemplate.h"
+#include "clang/AST/ExprCXX.h"
 #include "clang/AST/RecordLayout.h"
 #include "clang/Basic/SourceManager.h"
 #include "llvm/ADT/StringExtras.h"
@@ -281,6 +282,27 @@ std::string Program::nameOf(const NamedDecl *Decl) {
   return Name;
 }
 
+bool Program::hasSymbol(const VarDecl *Decl) {
+  if (!Decl->isStaticLocal() || Decl->hasAttr<CUDASharedAttr>())
+    return Decl->hasGlobalStorage();
+  // Only the function itself could run an initialiser once.
+  const auto *Owner = dyn_cast<FunctionDecl>(Decl->getDeclContext());
+  const auto *OnDevice = Owner ? Owner->getAttr<CUDADeviceAttr>() : nullptr;
+  const auto *Made = dyn_cast_or_null<CXXConstructExpr>(Decl->getInit());
+  return Owner && !Owner->hasAttr<CUDAGlobalAttr>() && (!OnDevice || OnDevice->isImplicit()) &&
+         !Decl->getType().isDestructedType() &&
+         (!Decl->hasInit() || Decl->hasConstantInitialization() || (Made && Made->getConstructor()->isTrivial() && !Made->getNumArgs()));
+}
+
+std::string Program::declareAlias(const VarDecl *Local) {
+  TranslationUnitDecl *Unit = AST.getTranslationUnitDecl();
+  std::string Name = "_clad_" + Local->getNameAsString() + std::to_string(Symbols.size());
+  DeclarationName Alias = &AST.Idents.get(Name);
+  auto *Using = UsingDecl::Create(AST, Unit, {}, {}, {Alias, {}}, false);
+  Unit->addDecl(UsingShadowDecl::Create(AST, Unit, {}, Alias, Using, const_cast<VarDecl *>(Local)));
+  return "::" + Name;
+}
+
 const Symbol *Program::symbol(const VarDecl *Decl) {
   Decl = Decl->getMostRecentDecl();
   if (Decl->hasAttr<CUDASharedAttr>() && Decl->hasExternalStorage()) {
@@ -304,7 +326,7 @@ const Symbol *Program::symbol(const VarDecl *Decl) {
     S.Where = Space::Constant;
   else if (IsWritten(Decl->getAttr<CUDADeviceAttr>()))
     S.Where = Space::Device;
-  S.Name = S.isShared() ? Decl->getNameAsString() : nameOf(Decl);
+  S.Name = S.isShared() ? Decl->getNameAsString() : Decl->isStaticLocal() ? declareAlias(Decl) : nameOf(Decl);
   return Symbols[Decl] = Ctx.newSymbol(std::move(S));
 }
 

@@ -14,31 +14,41 @@ bool cuclad::isAtomicSum(const Op &O) {
          (Name.starts_with("atomicAdd") || Name.starts_with("atomicSub"));
 }
 
+static bool isInRecord(Value *Address) {
+  Op *Step = Address->producer();
+  return Step && Step->isAddressStep() && (Step->is(Opcode::Member) || isInRecord(Step->operand(0)));
+}
+
 const Type *cuclad::copiedType(const Plan &P, const Op &O) {
   SmallVector<Value *> Ends = {O.operand(0), O.operand(O.Imm)};
   for (Value *End : Ends)
     if (const Type *Traced = tracedElementType(End);
         Traced && Traced->holdsReals())
       return Traced;
-  // A `void *` that went through memory: ask the objects what they are.
-  const Type *Found = nullptr;
-  for (Value *End : Ends)
-    for (unsigned I : P.Pointers.of(End)) {
-      const Object &Each = P.Pointers.Objects[I];
-      if (!Each.Root || Each.TheKind == Object::Indirect)
-        continue;
-      SmallVector<Value *> Views = {Each.Root};
-      for (Op *User : Each.Root->Users)
-        if (User->is(Opcode::Cast))
-          Views.push_back(User->result());
-      for (Value *View : Views)
-        if (const Type *Ty = tracedElementType(View); Ty && Ty->holdsReals()) {
-          if (Found && Found != Ty)
-            return nullptr;
-          Found = Ty;
-        }
-    }
-  return Found;
+  // A `void *`: ask how its objects are used, and then those that they are
+  // copied to or from.
+  ObjectSet Objects = P.Pointers.of(Ends[0]) | P.Pointers.of(Ends[1]);
+  for (bool Grew = true; std::exchange(Grew, false);) {
+    llvm::SmallSetVector<const Type *, 2> Views;
+    ObjectSet Partners;
+    auto Look = [&](Value *V) {
+      if (const Type *Ty = tracedElementType(V); Ty && Ty->holdsReals() && P.Pointers.of(V).intersects(Objects))
+        Views.insert(soleReal(Ty) ? soleReal(Ty) : Ty);
+    };
+    walk(*P.F.Body, [&](Op &Each) {
+      // A field's type says nothing of the record around it.
+      for (Value *V : Each.operands())
+        if (!isInRecord(V))
+          Look(V);
+      if (Each.is(Opcode::Copy))
+        if (ObjectSet Both = P.Pointers.of(Each.operand(0)) | P.Pointers.of(Each.operand(Each.Imm)); Both.intersects(Objects))
+          Partners |= Both;
+    });
+    if (!Views.empty())
+      return Views.size() == 1 ? Views[0] : nullptr;
+    Grew = Objects |= Partners;
+  }
+  return nullptr;
 }
 
 namespace {

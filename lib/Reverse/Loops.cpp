@@ -114,11 +114,13 @@ std::optional<ObjectSet> Sweeps::replayableState(Op &Loop) {
 
 /// Whether nothing reads \p Arg but sums that lead back to it.
 static bool onlyAccumulates(Value *Arg) {
+  if (!Arg->Ty->isReal())
+    return false;
   llvm::SetVector<Value *> Sums;
   Sums.insert(Arg);
   for (size_t I = 0; I < Sums.size(); ++I)
     for (Op *User : Sums[I]->Users) {
-      if (User->is(Opcode::Add, Opcode::Sub) && Arg->Ty->isReal()) {
+      if (User->is(Opcode::Add, Opcode::Sub)) {
         Sums.insert(User->result());
         continue;
       }

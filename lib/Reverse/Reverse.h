@@ -16,6 +16,8 @@ public:
   /// Orders the pullback of the kernel that \p Launch starts, with an adjoint
   /// for each argument that \p Active marks, and returns its name.
   virtual std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) = 0;
+  /// An expression that tells whether \p Launch may be run a second time.
+  virtual std::string replayTestOf(Op &Launch) = 0;
   virtual void remark(Location Where, bool Missed, std::string Message) = 0;
 };
 

@@ -67,6 +67,11 @@ void cuclad::announceToRuntime(Plan &P) {
   });
 }
 
+/// The Run, told which of the user's lines its next error is about.
+std::string Sweeps::located(const Op &O) {
+  return "_run.at(" + escapePattern(quote(P.Outside.describe(O.Where))) + ")";
+}
+
 bool Sweeps::forwardRuntime(Op &O, Pass &Into, Builder &At) {
   if (P.Request.side() != Side::Host)
     return false;
@@ -86,7 +91,8 @@ bool Sweeps::forwardRuntime(Op &O, Pass &Into, Builder &At) {
     return false;
   Op &Copy = Into.Copy.cloneShell(O, At);
   Copy.Code = Opcode::Verbatim;
-  Copy.Text = "_run." + O.Text;
+  bool MayFail = IsCopy || (O.Text == "shadow($0)" && O.operand(0)->Index);
+  Copy.Text = (MayFail ? located(O) : "_run") + "." + O.Text;
   if (IsCopy) {
     Holes Hole;
     Copy.Text +=
@@ -156,8 +162,7 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
     Pattern = "_run.launch(" + Pullbacks[&O] + "_plan(), {" +
               list(Configuration) + "},\n{" + list(Buffers) + "}";
   } else {
-    // Whether it prints or keeps state is only known to the device's compile.
-    Pattern = "_run.launchOnce({" + list(Configuration) + "},\n{" +
+    Pattern = "_run.launch(" + P.Outside.replayTestOf(O) + ", {" + list(Configuration) + "},\n{" +
               list(Written) + "}, {" + list(Read) + "}";
   }
   Pattern += ", " + escapePattern(quote(P.Outside.describe(O.Where))) +
@@ -258,6 +263,8 @@ void Sweeps::reverseCopy(Op &O) {
     Arguments.push_back("clad::Layout(" + std::to_string(Element->Size) +
                         ", {" + list(Reals) + "})");
   }
+  if (StringRef(O.Text).starts_with("cuda"))
+    B.verbatim(located(O));
   std::string Name = O.Text == "memmove" ? "memcpy" : O.Text;
   B.verbatim("clad::custom_derivatives::" + Name + "_pullback(\n" +
                  list(Arguments) + ")",

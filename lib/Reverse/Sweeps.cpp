@@ -275,7 +275,7 @@ Function &Sweeps::run() {
           int(ByValue);
 
   if (anyOp(*Gradient.Body,
-            [](Op &O) { return StringRef(O.Text).starts_with("_run."); })) {
+            [](Op &O) { return O.is(Opcode::Guard) || StringRef(O.Text).starts_with("_run."); })) {
     B.atStart(*Gradient.Body).verbatim("clad::Run _run");
     B.verbatim("_run.finish()");
   }

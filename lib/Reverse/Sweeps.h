@@ -106,6 +106,7 @@ private:
               const ValueMap &Counters, llvm::function_ref<void()> ReverseTrip);
 
   // Runtime.cpp
+  std::string located(const Op &O);
   bool forwardRuntime(Op &O, Pass &Into, Builder &At);
   void forwardLaunch(Op &O, Pass &Into, Builder &At);
   void reverseCopy(Op &O);

@@ -45,6 +45,7 @@ Inliner::Facts &Inliner::prepare(Callee &Target) {
 /// What the body itself does, without its callees.
 void Inliner::examine(Callee &Target, Facts &Own) {
   if (!Own.Body) {
+    Own.DoesMore = Target.Effects == Effect::Opaque;
     Target.CallsUnknown =
         !Target.IsSystem && !Target.IsSink && !Target.IsAssembly;
     return;
@@ -52,12 +53,13 @@ void Inliner::examine(Callee &Target, Facts &Own) {
   Target.Effects = Effect::Pure;
   walk(*Own.Body->Body, [&](Op &O) {
     Effect Effects = O.Effects;
+    if (O.is(Opcode::Guard))
+      return;
     if (O.Target && !O.is(Opcode::Launch)) {
       Own.Calls.insert(O.Target);
       return;
     }
-    if (O.is(Opcode::Load, Opcode::Store) &&
-        baseOf(O.operand(0))->from(Opcode::Var))
+    if ((O.is(Opcode::Load, Opcode::Store) || (O.is(Opcode::Verbatim) && Effects == Effect::Writes)) && baseOf(O.operand(0))->from(Opcode::Var))
       return;
     if (O.is(Opcode::Global) && !O.Sym->IsConst) {
       Target.Globals.insert(O.Sym);
@@ -86,6 +88,7 @@ void Inliner::examine(Callee &Target, Facts &Own) {
     Own.Cooperates |= O.is(Opcode::Barrier, Opcode::WarpBarrier,
                            Opcode::Shuffle, Opcode::Vote, Opcode::Fence);
     Own.IsUnsupported |= O.is(Opcode::Unsupported);
+    Own.DoesMore |= Effects == Effect::Opaque && !O.is(Opcode::Free);
   });
 }
 
@@ -103,8 +106,7 @@ void Inliner::summarize(Callee &Root) {
 
   auto Weigh = [&](Callee &C, Facts &Own) {
     return std::tuple(C.Effects, C.Globals.size(), C.WrittenGlobals.size(),
-                      C.CallsUnknown, Own.UsesRuntime, Own.Cooperates,
-                      Own.IsUnsupported);
+                      C.CallsUnknown, Own.UsesRuntime, Own.Cooperates, Own.IsUnsupported, Own.DoesMore);
   };
   for (bool Changed = true; std::exchange(Changed, false);)
     for (Callee *C : llvm::reverse(Fresh)) {
@@ -120,6 +122,7 @@ void Inliner::summarize(Callee &Root) {
         Own.UsesRuntime |= Known[Next].UsesRuntime;
         Own.Cooperates |= Known[Next].Cooperates;
         Own.IsUnsupported |= Known[Next].IsUnsupported;
+        Own.DoesMore |= Known[Next].DoesMore;
       }
       Changed |= Before != Weigh(*C, Own);
     }
@@ -134,6 +137,11 @@ void Inliner::summarize(Callee &Root) {
         Reached.set_union(Known[Reached[I]].Calls);
     Own.IsRecursive = Reached.contains(C);
   }
+}
+
+bool Inliner::onlyReleases(Callee &Destructor) {
+  summarize(Destructor);
+  return !Known[&Destructor].DoesMore;
 }
 
 namespace {

@@ -24,6 +24,9 @@ public:
   /// Fills in what \p Target and its callees do.
   void summarize(Callee &Target);
 
+/// Whether \p Destructor does nothing lasting but free memory and streams.
+  bool onlyReleases(Callee &Destructor);
+
 private:
   struct Facts {
     Function *Body = nullptr;
@@ -31,6 +34,8 @@ private:
     bool IsSmall = false, IsRecursive = false;
     /// These include its callees.
     bool UsesRuntime = false, Cooperates = false, IsUnsupported = false;
+    /// It has an opaque effect that is no release.
+    bool DoesMore = false;
     llvm::SmallSetVector<Callee *, 4> Calls;
   };
 

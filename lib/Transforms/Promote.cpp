@@ -11,6 +11,8 @@ struct Slot {
   const Type *Ty;
   std::string Name;
   Value *Current;
+  /// A Guard may read the memory, so stores to it stay.
+  bool IsMirrored;
 };
 
 struct Access {
@@ -51,8 +53,12 @@ static bool findAccesses(Value *Address, int64_t Offset,
                          SmallVector<Access> &Found) {
   const Type *Element = Address->Ty->Element;
   for (Op *User : Address->Users) {
+    if (User->is(Opcode::Guard) && User->operand(1) == Address) {
+      Found.push_back({User, Offset});
+      continue;
+    }
     if (User->is(Opcode::Load, Opcode::Store, Opcode::Update,
-                 Opcode::Accumulate, Opcode::Take)) {
+ Opcode::Accumulate, Opcode::Take)) {
       if (User->operands().size() > 1 && User->operand(1) == Address)
         return false;
       Found.push_back({User, Offset});
@@ -116,6 +122,11 @@ void Promoter::consider(Op &Var) {
   SmallVector<Access> Accesses;
   if (!Var.Text.empty() || !findAccesses(Var.result(), 0, Accesses))
     return;
+  size_t Count = Accesses.size();
+  llvm::erase_if(Accesses, [](Access A) { return A.User->is(Opcode::Guard); });
+  bool IsGuarded = Accesses.size() < Count;
+  if (IsGuarded && llvm::none_of(Accesses, [](Access A) { return A.User->is(Opcode::Load); }))
+    return;
   std::map<int64_t, const Type *> Layout;
   for (auto [User, Offset] : Accesses) {
     const Type *Ty = User->operand(0)->Ty->Element;
@@ -135,7 +146,7 @@ void Promoter::consider(Op &Var) {
   for (auto [Offset, Ty] : Layout)
     Made[Offset] = &Slots.emplace_back(
         Slot{Ty, nameOfPart(Address->Name, Address->Ty->Element, Offset),
-             Ctx.undefined(Ty)});
+             Ctx.undefined(Ty), IsGuarded});
   for (auto [User, Offset] : Accesses)
     SlotOf[User] = Made[Offset];
   // By offset, so that the order of carried values is that of the fields.
@@ -164,7 +175,8 @@ void Promoter::rewriteAccess(Op &O, Slot &S) {
     if (S.Current->producer() && S.Current->Name.empty())
       S.Current->Name = S.Name;
   }
-  O.erase();
+  if (!S.IsMirrored || O.is(Opcode::Load))
+    O.erase();
 }
 
 void Promoter::rewriteIf(Op &If, ArrayRef<Slot *> Changed) {

@@ -26,6 +26,7 @@ private:
   void replace(Op &O, ArrayRef<Value *> With);
   void replace(Value *V, Value *With);
   bool reuse(Op &O);
+  void dropOverwritten(Op &Store);
   void access(Op &O, Memory &Known);
   void branch(Op &If, Memory &Known);
   bool mergeWithPrevious(Op &If);
@@ -94,11 +95,22 @@ static void forget(Op &O, SmallVector<std::pair<Value *, Value *>> &Known) {
     llvm::erase_if(Known, [&](const auto &Entry) {
       return !areDistinct(Entry.first, O.operand(0));
     });
-  else if (O.Effects >= Effect::Writes && !O.is(Opcode::Push, Opcode::Pop))
+  else if (O.Effects >= Effect::Writes && !O.is(Opcode::Push, Opcode::Pop, Opcode::Guard))
     Known.clear();
   for (Region *R : O.Regions)
     for (Op &Inner : R->Ops)
       forget(Inner, Known);
+}
+
+/// Drops a store to the same address just before \p Store.
+void Simplifier::dropOverwritten(Op &Store) {
+  for (auto It = Store.getIterator(); It != Store.Parent->Ops.begin();) {
+    Op &Before = *--It;
+    if (Before.is(Opcode::Store) && Before.operand(0) == Store.operand(0))
+      return replace(Before, {});
+    if (!isSpeculatable(Before))
+      return;
+  }
 }
 
 void Simplifier::access(Op &O, Memory &Known) {
@@ -120,8 +132,10 @@ void Simplifier::access(Op &O, Memory &Known) {
     for (auto [At, V] : Known)
       if (At == Address && isVisibleIn(V, O.Parent))
         return replace(O, V);
+  if (O.is(Opcode::Store) && !O.IsOmitted && !Address->Ty->PointsToVolatile)
+    dropOverwritten(O);
   forget(O, Known);
-  // The bound keeps this linear in long functions.
+ // The bound keeps this linear in long functions.
   if (Known.size() == 64)
     Known.erase(Known.begin());
   if (!Address->Ty->PointsToVolatile && !O.IsOmitted)

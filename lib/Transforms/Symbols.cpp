@@ -37,11 +37,11 @@ void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
     for (const Symbol *Sym :
          llvm::concat<const Symbol *const>(ByHost, ByKernels))
       if (Sym->isOnDevice() &&
-          (ByHost.contains(Sym) || Launch->Target->Globals.contains(Sym)))
-        Launch->addOperand(B.cast(
-            B.global(Sym),
-            F.Ctx->pointerTo(Sym->Ty->innermost(),
-                             Sym->IsConst || Sym->Where == Space::Constant)));
+          (ByHost.contains(Sym) || Launch->Target->Globals.contains(Sym))) {
+        Value *Address = B.global(Sym);
+        Address->Def->Effects = Effect::Reads;
+        Launch->addOperand(B.cast(Address, F.Ctx->pointerTo(Sym->Ty->innermost(), Sym->IsConst || Sym->Where == Space::Constant)));
+      }
   }
 }
 

@@ -36,7 +36,7 @@ Outcome solve(int steps, size_t budget, Extras extras) {
     std::swap(u, next);
     std::swap(d_u, d_next);
     if (every(2, step, Extras::Replayable)) {
-      run.launch({1, N}, {r}, {}, "user.cu:20", [=] { advance<<<1, N>>>(r); });
+      run.launch(true, {1, N}, {r}, {}, "user.cu:20", [=] { advance<<<1, N>>>(r); });
       forward(run, u, d_u, r, nullptr, 0.1);
     }
     if (every(7, step, Extras::Replayable))
@@ -44,7 +44,7 @@ Outcome solve(int steps, size_t budget, Extras extras) {
     if (const double source = 0.01 * step; every(5, step, Extras::All))
       run.cudaMemcpy(u + 3, &source, sizeof(source), Up);
     if (every(31, step, Extras::All))
-      run.launchOnce({1, 1}, {counter, r}, {}, "user.cu:30", [=] { count<<<1, 1>>>(counter); });
+      run.launch(false, {1, 1}, {counter, r}, {}, "user.cu:30", [=] { count<<<1, 1>>>(counter); });
     if (every(53, step, Extras::All))
       run.willWrite(u);
   }

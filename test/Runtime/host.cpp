@@ -33,11 +33,12 @@ void storage() {
   EXPECT(clad::bit_cast<unsigned>(1.0f) == 0x3f800000);
   EXPECT(clad::same_bits(NAN, NAN) && !clad::same_bits(0.0, -0.0));
   {
-    clad::Object<Counted[3]> alive;
-    clad::Object<Counted> never, gone;
-    alive.constructed();
-    gone.constructed();
-    gone.destroyed();
+    clad::Run run;
+    clad::Storage<Counted[3]> objects;
+    clad::Guard alive, never, gone;
+    alive.watch(objects.get(), run);
+    gone.watch(*objects.get(), run);
+    gone.dismiss();
   }
   EXPECT(Counted::destroyed == 3);
 }

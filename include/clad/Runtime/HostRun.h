@@ -24,7 +24,8 @@ public:
   void willWrite(const volatile void *) {}
   void willWriteAll() {}
   void synchronize() {}
-  void at(const char *) {}
+  void abandon() {}
+  
 };
 
 } // namespace without_cuda

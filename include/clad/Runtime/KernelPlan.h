@@ -47,6 +47,30 @@ struct KernelFacts {
   bool reachesPageable;
 };
 
+  inline KernelNeeds readNeeds(const void *needsSymbol, const char *kernelName) {
+    void *address = nullptr;
+    const cudaError_t found = cudaGetSymbolAddress(&address, needsSymbol);
+    if (found == cudaErrorInvalidSymbol || found == cudaErrorSymbolNotFound) {
+      cudaGetLastError();
+      failAtSite(found, "no device code for the gradient of kernel", kernelName,
+                 "the device pass must see the clad::gradient call too, so "
+                 "keep it out of '#ifndef __CUDA_ARCH__'");
+    }
+    check(found, "loading the gradient of kernel", kernelName);
+    // A stream of its own waits for none of the user's work.
+    KernelNeeds needs{};
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
+          "cudaStreamCreateWithFlags");
+    cudaError_t code = cudaMemcpyAsync(&needs, address, sizeof(needs),
+                                       cudaMemcpyDeviceToHost, stream);
+    if (code == cudaSuccess)
+      code = cudaStreamSynchronize(stream);
+    cudaStreamDestroy(stream);
+    check(code, "loading the gradient of kernel", kernelName);
+    return needs;
+  }
+
 } // namespace detail
 
 class KernelPlan : detail::Immovable {
@@ -75,7 +99,7 @@ public:
 private:
   void learn(detail::KernelFacts &learnt, int device) const {
     using namespace detail;
-    learnt.needs = readNeeds();
+    learnt.needs = readNeeds(needsSymbol, kernelName);
     for (const Variant variant : {Fast, General}) {
       cudaFuncAttributes attributes{};
       check(cudaFuncGetAttributes(&attributes, variants[variant]),
@@ -95,31 +119,6 @@ private:
     if (learnt.needs.usesTape[Fast] || learnt.needs.usesTape[General])
       learnt.tapeLimit =
           lesser(Pool::instance().availableBytes(device) / 4, 1000'000'000);
-  }
-
-  KernelNeeds readNeeds() const {
-    using namespace detail;
-    void *address = nullptr;
-    const cudaError_t found = cudaGetSymbolAddress(&address, needsSymbol);
-    if (found == cudaErrorInvalidSymbol || found == cudaErrorSymbolNotFound) {
-      cudaGetLastError();
-      failAtSite(found, "no device code for the gradient of kernel", kernelName,
-                 "the device pass must see the clad::gradient call too, so "
-                 "keep it out of '#ifndef __CUDA_ARCH__'");
-    }
-    check(found, "loading the gradient of kernel", kernelName);
-    // A stream of its own waits for none of the user's work.
-    KernelNeeds needs{};
-    cudaStream_t stream = nullptr;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
-          "cudaStreamCreateWithFlags");
-    cudaError_t code = cudaMemcpyAsync(&needs, address, sizeof(needs),
-                                       cudaMemcpyDeviceToHost, stream);
-    if (code == cudaSuccess)
-      code = cudaStreamSynchronize(stream);
-    cudaStreamDestroy(stream);
-    check(code, "loading the gradient of kernel", kernelName);
-    return needs;
   }
 
   const char *kernelName;

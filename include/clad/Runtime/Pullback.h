@@ -68,16 +68,17 @@ public:
       noteUses(launch);
     }
     session.history.release(launch.reads, launch.index);
+    // This object may outlive the stream.
+    fetchCells();
+    owner.giveCopies();
     device.leave();
   }
 
-  /// What the kernel added to sum(i). The first call waits for its stream.
+  /// What the kernel added to sum(i). Call finish first, which waits for it.
   template <class T> T result(size_t i) {
     T value = T();
-    if (i < cellsUsed) {
-      fetchCells();
+    if (i < cellsUsed)
       std::memcpy(detail::addressOf(value), &results[i], sizeof(T));
-    }
     return value;
   }
 
@@ -94,9 +95,12 @@ private:
       lane = session.timeline.lane(launch->track);
     }
     ~Owner() {
+      giveCopies();
+      delete launch;
+    }
+    void giveCopies() {
       for (detail::Block &copy : copies)
         detail::Pool::instance().give(copy, lane);
-      delete launch;
     }
 
     detail::Launched *launch;

@@ -197,22 +197,23 @@ private:
   /// Cuts follow the binomial schedule until the rest can be kept whole. Its
   /// unit is the number of steps that cost as much to keep as one cut.
   void planCheckpoints(const Accesses &needs) {
-    Accesses written;
+    Accesses displacing;
     size_t dense = 0;
     for (const Step *step : work) {
       dense += denseBytes(*step, needs);
       for (const Access &access : step->accesses)
-        if (access.writes)
-          written.add({access.of});
+        if (access.writes || (access.before && access.before != access.of->current))
+          displacing.add({access.of, access.writes});
     }
     size_t cutBytes = 0, held = snapshots.heldBytes();
-    for (const Access &access : written) {
-      cutBytes += access.of->bytes;
+    for (const Access &access : displacing) {
+      cutBytes += access.writes ? access.of->bytes : 0;
       held += access.of->resident ? 0 : access.of->bytes;
     }
-    // Available ones too: the next replay may need room for them all.
+    // Twice, and available ones too: the next replay may need room for them
+    // all, while these still wait for their producers to be reversed.
     for (const Access &need : needs)
-      held += need.of->bytes;
+      held += 2 * need.of->bytes;
     size_t room = snapshots.budget() - lesser(held, snapshots.budget());
     const double stepsPerByte = double(work.size()) / double(greater(dense, 1));
     const size_t unit = greater(size_t(stepsPerByte * double(cutBytes)), 1);

@@ -26,8 +26,11 @@ public:
     finishHost();
   }
 
+  /// Gives up what the call holds on devices, as an exception is passing.
+  void abandon() noexcept { session.abandon(); }
+
   /// Names the user's line in the errors of the next operation.
-  void at(const char *where) { detail::Site::current() = where; }
+  Run &at(const char *where) { detail::Site::current() = where; return *this; }
 
   // Allocation.
 
@@ -260,18 +263,16 @@ public:
         issue(accesses, launched.track, launched.replayable, launcher));
   }
 
-  /// A launch through which no derivative flows.
+  /// A launch through which no derivative flows. It is not \p replayable if it
+  /// prints, or uses memory that is not listed.
   template <class Launcher>
-  void launch(const LaunchConfig &config, Pointers written, Pointers read,
+  void launch(bool replayable, const LaunchConfig &config, Pointers written, Pointers read,
               const char *where, const Launcher &launcher) {
-    launchInactive(config, written, read, where, true, launcher);
-  }
-
-  /// The same, for a kernel that prints, or uses memory that is not listed.
-  template <class Launcher>
-  void launchOnce(const LaunchConfig &config, Pointers written, Pointers read,
-                  const char *where, const Launcher &launcher) {
-    launchInactive(config, written, read, where, false, launcher);
+    const detail::Site site(where);
+    detail::Accesses accesses;
+    replayable &= session.addArguments(accesses, written, true);
+    replayable &= session.addArguments(accesses, read, false);
+    issue(accesses, trackOf(config.stream), replayable, launcher);
   }
 
   // Code that is out of our sight.
@@ -397,17 +398,6 @@ private:
     };
     return session.perform("running a kernel", accesses, track, replayable,
                            detail::Closure(call)) == cudaSuccess;
-  }
-
-  template <class Launcher>
-  void launchInactive(const LaunchConfig &config, Pointers written,
-                      Pointers read, const char *where, bool replayable,
-                      const Launcher &launcher) {
-    const detail::Site site(where);
-    detail::Accesses accesses;
-    replayable &= session.addArguments(accesses, written, true);
-    replayable &= session.addArguments(accesses, read, false);
-    issue(accesses, trackOf(config.stream), replayable, launcher);
   }
 
   detail::Session session;

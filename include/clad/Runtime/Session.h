@@ -72,8 +72,7 @@ public:
   }
 
   ~Session() {
-    if (!closed)
-      abandon();
+    abandon();
     for (const Launched *launch : launches)
       delete launch;
     current() = outer;
@@ -235,6 +234,27 @@ public:
     check(close(), "releasing the memory and streams of a gradient");
   }
 
+  void abandon() noexcept {
+    if (closed)
+      return;
+#ifdef __cpp_exceptions
+    try {
+      history.replayer.putBackAll();
+    } catch (...) { // NOLINT(bugprone-empty-catch): another is on its way out.
+    }
+#endif
+    timeline.drain();
+    for (const Allocation *lost : allocations.everMet())
+      if (lost->origin == Allocation::Origin::Run && !lost->released &&
+          !lost->escaped)
+        Release{lost->home.space == Space::Pinned ? Release::FreeHost
+                                                  : Release::Free,
+                lost->base,
+                {lost->home.device}}
+            .perform();
+    close();
+  }
+
 private:
   Launched::Argument resolve(const Buffer &buffer) {
     Launched::Argument argument{bytesOf(buffer.primal), bytesOf(buffer.adjoint),
@@ -289,25 +309,6 @@ private:
   void expose(Allocation &allocation) {
     history.prepareUnseenWrite(allocation);
     allocation.suspect = allocation.origin == Allocation::Origin::Caller;
-  }
-
-  void abandon() noexcept {
-#ifdef __cpp_exceptions
-    try {
-      history.replayer.putBackAll();
-    } catch (...) { // NOLINT(bugprone-empty-catch): another is on its way out.
-    }
-#endif
-    timeline.drain();
-    for (const Allocation *lost : allocations.everMet())
-      if (lost->origin == Allocation::Origin::Run && !lost->released &&
-          !lost->escaped)
-        Release{lost->home.space == Space::Pinned ? Release::FreeHost
-                                                  : Release::Free,
-                lost->base,
-                {lost->home.device}}
-            .perform();
-    close();
   }
 
   cudaError_t close() noexcept {

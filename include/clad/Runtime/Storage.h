@@ -49,24 +49,28 @@ template <class T> struct Storage {
   }
 };
 
-/// Room for a T that is destroyed if an exception passes while it is alive.
-template <class T> class Object {
+/// Destroys an object if an exception passes while that is alive.
+class Guard : detail::Immovable {
 public:
-  Object() = default;
-  Object(const Object &) = delete;
-  Object &operator=(const Object &) = delete;
-  ~Object() {
-    if (alive)
-      clad::destroy(get());
+  ~Guard() {
+    if (object)
+      destructor(object, run);
   }
 
-  T *get() { return storage.get(); }
-  void constructed() { alive = true; }
-  void destroyed() { alive = false; }
+  template <class T, class Run> void watch(T *constructed, Run &owner) {
+    object = detail::bytesOf(constructed);
+    run = &owner;
+    destructor = [](void *p, void *r) {
+      // It may still be using the object's streams and buffers.
+      static_cast<Run *>(r)->abandon();
+      clad::destroy(static_cast<T *>(p));
+    };
+  }
+  void dismiss() { object = nullptr; }
 
 private:
-  Storage<T> storage;
-  bool alive = false;
+  void *object = nullptr, *run = nullptr;
+  void (*destructor)(void *, void *) = nullptr;
 };
 
 template <class T>

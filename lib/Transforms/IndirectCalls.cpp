@@ -1,0 +1,64 @@
+//===- IndirectCalls.cpp - Calls through pointers that can be told --------===//
+//
+//   p(x)   =>   p == f ? f(x) : p == g ? g(x) : p(x)
+//
+// The last call goes if p can be nothing else.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Passes.h"
+
+#include "llvm/ADT/MapVector.h"
+
+using namespace cuclad;
+
+using Candidates = llvm::MapVector<Callee *, Op *>;
+
+/// Whether \p V is sure to be one of the functions that this adds to \p Found.
+static bool traceChoices(Value *V, Candidates &Found) {
+  if (Op *Named = V->from(Opcode::FunctionRef)) {
+    Found[Named->Target] = Named;
+    return true;
+  }
+  if (Op *Choice = V->from(Opcode::Select))
+    return traceChoices(Choice->operand(1), Found) && traceChoices(Choice->operand(2), Found);
+  Op *If = V->from(Opcode::If);
+  return If && llvm::all_of(If->Regions, [&](Region *R) { return traceChoices(R->yield().operand(V->Index), Found); });
+}
+
+static void dispatch(Context &Ctx, Op &Call, const Candidates &Targets, bool IsComplete) {
+  for (auto [Index, Entry] : llvm::enumerate(Targets)) {
+    Builder B(Ctx, Call);
+    Value *Named = B.cloneShell(*Entry.second, {}).result();
+    if (IsComplete && Index + 1 == Targets.size())
+      return Call.setOperand(0, Named);
+    Op &If = B.createIf(B.binary(Opcode::Eq, Call.operand(0), Named));
+    Op &Direct = B.atEnd(*If.Regions[0]).cloneShell(Call, Call.operands());
+    Direct.setOperand(0, Named);
+    Call.moveBefore(If.Regions[1]->yield());
+    if (Call.Results.empty())
+      continue;
+    Value *Merged = B.merge(If, Direct.result(), Ctx.undefined(Call.result()->Ty));
+    Call.result()->replaceWith(Merged);
+    If.Regions[1]->yield().setOperand(0, Call.result());
+  }
+}
+
+bool cuclad::resolveIndirectCalls(Function &F) {
+  bool Changed = false;
+  SmallVector<Op *> References = collect(*F.Body, Opcode::FunctionRef);
+  for (Op *Call : collect(*F.Body, Opcode::Call)) {
+    // Imm marks what is left of an earlier round.
+    if (!Call->Target->IsIndirect || Call->Imm)
+      continue;
+    Candidates Targets;
+    bool IsComplete = traceChoices(Call->operand(0), Targets);
+    for (Op *Named : References)
+      if (!IsComplete && Named->result()->Ty == Call->operand(0)->Ty)
+        Targets[Named->Target] = Named;
+    dispatch(*F.Ctx, *Call, Targets, IsComplete);
+    Call->Imm = !Targets.empty();
+    Changed |= !Targets.empty();
+  }
+  return Changed;
+}
