@@ -190,6 +190,11 @@ static Range rangeOf(Value *V, unsigned Depth) {
   return {std::max(Found.Low, -Unbounded), std::min(Found.High, Unbounded)};
 }
 
+std::optional<int64_t> cuclad::limitOf(Value *V) {
+  Range Found = rangeOf(V);
+  return Found.isBounded() && Found.Low >= 0 ? std::optional(Found.High + 1) : std::nullopt;
+}
+
 std::optional<uint64_t> cuclad::maxTripCountOf(Context &Ctx, Op &Loop) {
   std::optional<uint64_t> Best = tripCountOf(Ctx, Loop);
   for (Value *Arg : Loop.Args) {

@@ -35,6 +35,9 @@ void forEachOrdering(
     Value *Test, bool Holds,
     llvm::function_ref<void(Value *Low, Value *High, bool Strict)> Visit);
 
+/// A number that \p V is below, if it is also known not to be negative.
+std::optional<int64_t> limitOf(Value *V);
+
 /// \p V before casts between integers of at least 32 bits. Indices and counters
 /// are taken to fit in all of those.
 Value *stripIndexCasts(Value *V);

@@ -11,11 +11,15 @@
 
 #include "Analysis/Induction.h"
 
+#include <cmath>
+#include <set>
+
 using namespace cuclad;
 
 /// The first twelve unknowns are the built-in variables. The next three are
-/// blockIdx * blockDim + threadIdx.
-static constexpr unsigned GlobalIdx = 12, FirstFree = 15;
+/// blockIdx * blockDim + threadIdx. Then come the quotient and remainder of the
+/// first of those, and of threadIdx.x.
+static constexpr unsigned GlobalIdx = 12, GlobalHigh = 15, GlobalLow = 16, ThreadHigh = 17, ThreadLow = 18, FirstFree = 19;
 static constexpr size_t MaxTerms = 24;
 static constexpr size_t MaxAccesses = 256;
 
@@ -53,15 +57,18 @@ struct Ownership::Form {
     return Sum >= 0;
   }
 
-  /// Whether \p Fixed plus the terms of \p Digits lies in [0, \p Limit).
+  /// Whether \p Fixed plus the terms of \p Digits lies in [0, \p Limit). What
+  /// cannot be proven to be at least zero is offered to \p Defer.
   bool staysBelow(const Polynomial &Fixed, ArrayRef<unsigned> Digits,
-                  const Polynomial &Limit) const {
+                  const Polynomial &Limit, llvm::function_ref<bool(const Polynomial &)> Defer = nullptr) const {
+    auto Holds = [&](const Polynomial &P) { return isAtLeastZero(P) || (Defer && Defer(P)); };
     if (Digits.empty())
-      return isAtLeastZero(Limit - Fixed - 1);
+      return Holds(Limit - Fixed - 1);
     const Polynomial &Stride = Strides.at(Digits[0]);
-    if (!isAtLeastZero(Stride))
+    if (!Holds(Stride))
       return false;
-    for (const Bound &B : Bounds) {
+    // The kernel's own tests come last, and are the tightest.
+    for (const Bound &B : llvm::reverse(Bounds)) {
       auto Scale = B.Scales.find(Digits[0]);
       if (Scale == B.Scales.end() || !Stride.isMultipleOf(Scale->second))
         continue;
@@ -73,7 +80,7 @@ struct Ownership::Form {
       for (unsigned D : Digits)
         if (!B.Scales.count(D) || !(Strides.at(D) == Unit * B.Scales.at(D)))
           Rest.push_back(D);
-      if (staysBelow(Fixed + Unit * (B.Limit - 1), Rest, Limit))
+      if (staysBelow(Fixed + Unit * (B.Limit - 1), Rest, Limit, Defer))
         return true;
     }
     return false;
@@ -87,6 +94,11 @@ Ownership::Ownership(Function &F, const Uniformity &Uniform, bool MayAssume)
     Unknowns[I].TheKind = Unknown::Uniform;
   for (Op *Read : collect(*F.Body, Opcode::Builtin))
     Asked |= 1U << Read->Imm;
+  for (unsigned I = BlockDim; I < GlobalIdx; ++I)
+    AtLaunch[I] = I - BlockDim;
+  for (Value *Param : F.Params)
+    if (size_t Next = AtLaunch.size(); Param->Ty->isInt() && Next < 6 + LaunchAssumptions::MaxIntegers)
+      AtLaunch[unknownFor(Param, {Unknown::Uniform})] = Next;
 }
 
 unsigned Ownership::unknownFor(const Value *V, Unknown What) {
@@ -101,6 +113,25 @@ static bool variesInLoop(const Value *V) {
     if (R->Owner->repeats())
       return true;
   return false;
+}
+
+/// `i / 32` and `i % 32`, or `i >> 5` and `i & 31`, are digits of their own.
+std::optional<Polynomial> Ownership::splitIndex(Op &O) {
+  std::optional<Polynomial> Whole = inGlobalIndices(O.operand(0), false), By = polynomialOf(O.operand(1));
+  int64_t N = O.operand(1)->isConstant() ? O.operand(1)->Int : 0;
+  if (O.is(Opcode::Shr))
+    By = N > 0 && N < 16 ? std::optional<Polynomial>(1 << N) : std::nullopt;
+  if (O.is(Opcode::And))
+    By = N > 0 && llvm::isPowerOf2_64(N + 1) ? std::optional<Polynomial>(N + 1) : std::nullopt;
+  bool IsGlobal = Whole == Polynomial::unknown(GlobalIdx);
+  if (!By || N < 0 || By->Terms.size() != 1 || !isUniform(*By, false) || !(Divisor.value_or(*By) == *By) ||
+      !(IsGlobal ? MayAssume : Whole == Polynomial::unknown(ThreadIdx)))
+    return std::nullopt;
+  // A quotient by a negative number would be negative.
+  if (!N && !defer(*By - 1, Assumed))
+    return std::nullopt;
+  Divisor = By;
+  return Polynomial::unknown((IsGlobal ? GlobalHigh : ThreadHigh) + O.is(Opcode::Rem, Opcode::And));
 }
 
 /// Of an integer, or of a pointer's distance in bytes from its buffer's start.
@@ -126,6 +157,8 @@ std::optional<Polynomial> Ownership::computePolynomial(Value *V) {
     return std::nullopt;
   if (O->is(Opcode::Builtin))
     return Polynomial::unknown(O->Imm);
+  if (O->is(Opcode::Div, Opcode::Rem, Opcode::Shr, Opcode::And) && V->Ty->isInt())
+    return splitIndex(*O);
   if (stripIndexCasts(V) != V ||
       (O->isAddressStep() && O->is(Opcode::Cast, Opcode::Decay)))
     return polynomialOf(O->operand(0));
@@ -248,6 +281,14 @@ std::optional<Ownership::Form> Ownership::formOf(Op &Access, bool InBlock) {
     Found.Bounds.push_back(
         {{{GlobalIdx + D, 1}}, U(GridDim + D) * U(BlockDim + D)});
   }
+  if (Divisor) {
+    Found.Bounds.push_back({{{GlobalLow, 1}}, *Divisor});
+    Found.Bounds.push_back({{{ThreadLow, 1}}, *Divisor});
+    if (const auto &[M, C] = *Divisor->Terms.begin(); M.empty())
+      Found.Bounds.push_back({{{ThreadHigh, C}, {ThreadLow, 1}}, U(BlockDim)});
+    else
+      if (M.size() == 1 && C > 0) Found.Positive.push_back(M[0]);
+  }
   for (Region *R = Access.Parent; R->Owner; R = R->parent()) {
     Op &Outer = *R->Owner;
     if (Outer.is(Opcode::Recursion) ||
@@ -333,6 +374,96 @@ bool Ownership::isDetermined(unsigned Digit, ArrayRef<Form> Forms) const {
   return false;
 }
 
+/// Makes it a condition of the launch that \p P is at least zero, if it can be.
+bool Ownership::defer(const Polynomial &P, LaunchAssumptions &Needed) const {
+  Polynomial Renamed;
+  for (const auto &[M, C] : P.Terms) {
+    Polynomial Term = C;
+    for (unsigned U : M) {
+      if (!AtLaunch.count(U) || M.size() > LaunchAssumptions::MaxFactors)
+        return false;
+      Term = Term * Polynomial::unknown(AtLaunch.at(U));
+    }
+    Renamed = Renamed + Term;
+  }
+  if (llvm::is_contained(Needed.Conditions, Renamed))
+    return true;
+  size_t Terms = Renamed.Terms.size();
+  for (const Polynomial &Each : Needed.Conditions)
+    Terms += Each.Terms.size();
+  if (!MayAssume || Terms > LaunchAssumptions::MaxTerms || P.Terms.size() == P.Terms.count({}))
+    return false;
+  Needed.Conditions.push_back(Renamed);
+  return true;
+}
+
+/// Guesses the order of the strides, and reads the digits off from the highest.
+/// The launcher tests that each leaves room for all below it.
+bool Ownership::isDeterminedAtLaunch(unsigned Digit, ArrayRef<Form> Forms, LaunchAssumptions &Needed) const {
+  auto SizeOf = [](const Polynomial &P) {
+    double Sum = 0;
+    for (const auto &[M, C] : P.Terms)
+      Sum += double(C) * std::pow(1e4, M.size());
+    return Sum;
+  };
+  std::map<double, Polynomial> Levels;
+  int64_t Least = 0;
+  for (const Form &F : Forms) {
+    Polynomial Shift = F.Origin - Forms[0].Origin;
+    if (!F.Strides.count(Digit) || !(F.Strides.at(Digit) == Forms[0].Strides.at(Digit)) ||
+        Shift.Terms.size() != Shift.Terms.count({}))
+      return false;
+    Least = std::min(Least, int64_t(SizeOf(Shift)));
+    std::set<double> Own;
+    for (const auto &[Other, Stride] : F.Strides)
+      if (!Own.insert(SizeOf(Stride)).second || !(Levels.emplace(SizeOf(Stride), Stride).first->second == Stride))
+        return false;
+  }
+
+  LaunchAssumptions More = Needed;
+  auto Defer = [&](const Polynomial &P) { return defer(P, More); };
+  for (auto Level = Levels.find(SizeOf(Forms[0].Strides.at(Digit))); Level != Levels.end(); ++Level)
+    for (const Form &F : Forms) {
+      SmallVector<unsigned> Below;
+      for (const auto &[Other, Stride] : F.Strides)
+        if (SizeOf(Stride) < Level->first)
+          Below.push_back(Other);
+      if (Below.size() > 6 || !F.staysBelow(F.Origin - Forms[0].Origin - Least, Below, Level->second, Defer))
+        return false;
+    }
+  Needed = std::move(More);
+  return true;
+}
+
+/// Whether the digits that can be read off an address name one thread.
+bool Ownership::findThread(bool InBlock, llvm::function_ref<bool(unsigned)> IsDetermined, LaunchAssumptions &Needed) const {
+  auto HasThreadX = [&] { return Divisor && IsDetermined(ThreadHigh) && IsDetermined(ThreadLow); };
+  auto HasGlobalX = [&] {
+    if (!Divisor || !IsDetermined(GlobalHigh))
+      return false;
+    if (IsDetermined(GlobalLow))
+      return true;
+    // The two remainders are the same if blocks are whole multiples.
+    auto Constant = Divisor->Terms.find({});
+    if (Constant == Divisor->Terms.end() || !IsDetermined(ThreadLow))
+      return false;
+    Needed.BlockMultiple = Constant->second;
+    return true;
+  };
+  for (unsigned D = 0; D < 3; ++D) {
+    if ((!InBlock && IsDetermined(GlobalIdx + D)) || (D == 0 && HasGlobalX()))
+      continue;
+    for (unsigned Digit : {ThreadIdx + D, BlockIdx + D}) {
+      if ((InBlock && Digit >= BlockIdx) || IsDetermined(Digit) || (Digit == ThreadIdx && HasThreadX()))
+        continue;
+      if (!MayAssume || (Asked >> Digit & 1))
+        return false;
+      Needed.UnitDimensions |= 1U << Digit;
+    }
+  }
+  return true;
+}
+
 bool Ownership::areExclusive(ArrayRef<Op *> Accesses, bool InBlock) {
   if (Accesses.empty())
     return true;
@@ -346,18 +477,20 @@ bool Ownership::areExclusive(ArrayRef<Op *> Accesses, bool InBlock) {
     Forms.push_back(std::move(*Found));
   }
 
-  unsigned Assumed = 0;
-  for (unsigned D = 0; D < 3; ++D) {
-    if (!InBlock && isDetermined(GlobalIdx + D, Forms))
-      continue;
-    for (unsigned Digit : {ThreadIdx + D, BlockIdx + D}) {
-      if ((InBlock && Digit >= BlockIdx) || isDetermined(Digit, Forms))
-        continue;
-      if (!MayAssume || (Asked >> Digit & 1))
-        return false;
-      Assumed |= 1U << Digit;
-    }
-  }
-  UnitDimensions |= Assumed;
+  LaunchAssumptions Needed = Assumed;
+  auto Proven = [&](unsigned Digit) { return isDetermined(Digit, Forms); };
+  auto Tested = [&](unsigned Digit) { return Proven(Digit) || isDeterminedAtLaunch(Digit, Forms, Needed); };
+  if (!findThread(InBlock, Proven, Needed) && !(MayAssume && findThread(InBlock, Tested, Needed = Assumed)))
+    return false;
+  Assumed = std::move(Needed);
   return true;
+}
+
+bool Ownership::isAlikeInAllBlocks(Op &Access) {
+  std::optional<Polynomial> Address = polynomialOf(Access.operand(0));
+  return Address && llvm::all_of(Address->Terms, [&](const auto &Term) {
+    return llvm::all_of(Term.first, [&](unsigned U) {
+      return (U < BlockIdx || U >= BlockDim) && U != GlobalHigh && Unknowns[U].InGrid;
+    });
+  });
 }

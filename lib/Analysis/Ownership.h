@@ -8,6 +8,21 @@
 
 namespace cuclad {
 
+/// What a launcher must test before it may use a kernel.
+struct LaunchAssumptions {
+  /// A bit for each of the block's dimensions that is one, then for each of the
+  /// grid's.
+  unsigned UnitDimensions = 0;
+  /// What blockDim.x is a multiple of.
+  unsigned BlockMultiple = 1;
+  /// None of these is negative. The unknowns are those six dimensions, then the
+  /// integer parameters.
+  std::vector<Polynomial> Conditions;
+
+  /// The limits of clad::KernelNeeds.
+  static constexpr size_t MaxTerms = 24, MaxFactors = 4, MaxIntegers = 16;
+};
+
 /// Writes addresses as polynomials in thread indices, loop counters and uniform
 /// values, and reads the thread back off them as one reads digits off a number.
 class Ownership {
@@ -21,9 +36,11 @@ public:
   /// threads of one block count.
   bool areExclusive(ArrayRef<Op *> Accesses, bool InBlock);
 
-  /// What the answers so far assumed to be one: a bit for each of the block's
-  /// dimensions, then for each of the grid's.
-  unsigned UnitDimensions = 0;
+  /// Whether all blocks compute the same addresses for \p Access.
+  bool isAlikeInAllBlocks(Op &Access);
+
+  /// What the answers so far depend on.
+  LaunchAssumptions Assumed;
 
 private:
   struct Form;
@@ -45,8 +62,17 @@ private:
                   ArrayRef<Form> Forms) const;
   bool isDetermined(unsigned Digit, ArrayRef<Form> Forms) const;
 
+  bool isDeterminedAtLaunch(unsigned Digit, ArrayRef<Form> Forms, LaunchAssumptions &Needed) const;
+  bool defer(const Polynomial &P, LaunchAssumptions &Needed) const;
+  bool findThread(bool InBlock, llvm::function_ref<bool(unsigned)> IsDetermined, LaunchAssumptions &Needed) const;
+  std::optional<Polynomial> splitIndex(Op &O);
+
   const Uniformity &Uniform;
   bool MayAssume;
+  /// What thread indices are divided by, if anything.
+  std::optional<Polynomial> Divisor;
+  /// The unknowns that a launcher knows, with their numbers there.
+  std::map<unsigned, unsigned> AtLaunch;
   /// A bit for each built-in variable that the kernel reads.
   unsigned Asked = 0;
   std::vector<Unknown> Unknowns;

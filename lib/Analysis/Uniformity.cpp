@@ -8,6 +8,10 @@ Uniformity::Level Uniformity::of(const Value *V) const {
   return V->Def ? Levels.lookup_or(V, Thread) : Grid;
 }
 
+bool Uniformity::keepsTogether(Op &O) const {
+  return !O.is(Opcode::Recursion) && of(O.is(Opcode::If) ? O.operand(0) : O.Regions[0]->yield().operand(0)) != Thread;
+}
+
 void Uniformity::raise(Value *V, Level To) {
   if (To > Levels[V]) {
     Levels[V] = To;

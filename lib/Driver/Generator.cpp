@@ -16,9 +16,7 @@ void Generator::remark(Location Where, bool Missed, std::string Message) {
 ReverseRequest Generator::requestFor(ReverseRequest::Kind Kind,
                                      ArrayRef<bool> Requested) const {
   ReverseRequest Made{Kind, SmallVector<bool>(Requested)};
-  Made.FindsOwners = Options.FindsOwners;
-  Made.Reduces = Options.Reduces;
-  Made.Checkpoints = Options.Checkpoints;
+  Made.Allowed = Options.Allowed;
   return Made;
 }
 

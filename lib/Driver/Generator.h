@@ -15,7 +15,7 @@ struct GeneratorOptions {
   Side Compiling = Side::Host;
   /// The device's pass has accepted the kernels, and its view is what counts.
   bool KernelsAreCompiled = false;
-  bool FindsOwners = true, Reduces = true, Checkpoints = true;
+  Optimizations Allowed;
 };
 
 struct Answer {

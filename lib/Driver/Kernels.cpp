@@ -70,7 +70,7 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
       Out.Compiled += Text;
   }
   Out.Compiled += "static __device__ clad::KernelNeeds " + Name + "_needs" +
-                  (OnDevice ? " = " + Needs.str() : "") + ";\n" +
+                  " = " + (OnDevice ? Needs.str() : "{}") + ";\n" +
                   "static clad::KernelPlan &" + Name + "_plan() {\n" +
                   "  static clad::KernelPlan _plan(" + quote(Wrapper.Name) +
                   ", (const void *)" + Name + ", (const void *)" + Name +
@@ -125,7 +125,7 @@ std::string Generator::replayTestOf(Op &Launch) {
   auto [Name, Opening] = nameFor(Launch, "_is_replayable", "");
   if (Opening.empty())
     return Name + "()";
-  std::string Initializer;
+  std::string Initializer = " = {}";
   if (Options.Compiling == Side::Device) {
     BoundSymbols Bound;
     Function &Wrapper = wrapLaunch(Launch, Bound);
@@ -229,8 +229,12 @@ Function &Launcher::finish(const std::string &Kernel,
       Buffers.push_back("{" + Primal + ", " +
                         (Adjoint ? Hole(Made, Adjoint) : "nullptr") + "}");
     }
+  SmallVector<std::string> Integers;
+  for (Value *V : Scalars)
+    if (V->Ty->isInt())
+      Integers.push_back(Hole(Made, B.before(Made).cast(V, Ctx.Long)));
   Made.Text = "(" + Kernel + "_plan(), @0, {" + llvm::join(Buffers, ", ") +
-              "}, " + escapePattern(quote(Where)) + ")";
+              "}, " + escapePattern(quote(Where)) + ", {" + llvm::join(Integers, ", ") + "})";
 
   Op &Choice = B.createIf(
       B.verbatim("#0fast()", Launch, Ctx.Bool, Effect::Reads).result());

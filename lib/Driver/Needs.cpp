@@ -47,19 +47,27 @@ void LauncherNeeds::addVariant(const Reversed &Variant, bool IsFast) {
   UsesTape[Slot] = anyOp(*F.Body, [](Op &O) { return O.is(Opcode::Push); });
   Recurses |= anyOp(*F.Body, [](Op &O) { return O.is(Opcode::Recursion); });
   if (IsFast)
-    Common.UnitDimensions = Variant.Needs.UnitDimensions;
+    Common.Assumed = Variant.Needs.Assumed;
   Common.ExtraSharedBytes =
       std::max(Common.ExtraSharedBytes, Variant.Needs.ExtraSharedBytes);
   Common.ShadowsDynamicShared |= Variant.Needs.ShadowsDynamicShared;
 }
 
 std::string LauncherNeeds::str() const {
+  std::string Terms;
+  for (auto [Number, Condition] : llvm::enumerate(Common.Assumed.Conditions))
+    for (const auto &[Factors, Coefficient] : Condition.Terms) {
+      Terms += "{" + std::to_string(Coefficient) + ", " + std::to_string(Number) + ", {";
+      for (unsigned Factor : Factors)
+        Terms += std::to_string(Factor + 1) + ", ";
+      Terms += "}}, ";
+    }
   return llvm::formatv("{{{0:x}, {{{1:x}, {2:x}}, {{{3:x}, {4:x}}, {5:x}, {6}, "
-                       "{7}, {{{8}, {9}}, {10}, {11}}",
+                       "{7}, {{{8}, {9}}, {10}, {11}, {12}, {{{13}}}",
                        Writes, Reads[0], Reads[1], Clobbers[0], Clobbers[1],
-                       Common.UnitDimensions, Common.ExtraSharedBytes,
+                       Common.Assumed.UnitDimensions, Common.ExtraSharedBytes,
                        Common.ShadowsDynamicShared, UsesTape[0], UsesTape[1],
-                       HasSideEffects, Recurses ? RecursionStackBytes : 0);
+                       HasSideEffects, Recurses ? RecursionStackBytes : 0, Common.Assumed.BlockMultiple, Terms);
 }
 
 bool cuclad::mayRestrict(Function &Kernel) {

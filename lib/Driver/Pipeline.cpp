@@ -3,6 +3,7 @@
 #include "Driver/Pipeline.h"
 
 #include "Analysis/Activity.h"
+#include "Transforms/Accumulation.h"
 #include "Transforms/Passes.h"
 
 using namespace cuclad;
@@ -117,26 +118,13 @@ void cuclad::preparePrimal(Function &F, Inliner &Calls,
     Changed = Changed || resolveIndirectCalls(F);
   }
   run("purifying loop tests", purifyLoopTests, F);
+  if (Request.isKernel() && Request.Allowed.Runs)
+    run("unrolling", unrollComponentLoops, F);
   // Before the barriers, whose loops must be seen to have uniform bounds.
   run("hoisting invariants", hoistInvariants, F);
   run("forming updates", formUpdates, F);
   if (Request.isKernel())
     run("converging barriers", convergeBarriers, F);
-}
-
-static std::string describeStrategy(Sharing How) {
-  switch (How) {
-  case Sharing::Nobody:
-    return "a plain add, as no other thread touches its address";
-  case Sharing::Grid:
-    return "a sum over the block and one atomic, as all threads share its "
-           "address";
-  case Sharing::Warp:
-    return "a sum over the warp and one atomic, as a warp's threads share its "
-           "address";
-  default:
-    return "an atomic, as other threads may touch its address";
-  }
 }
 
 Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
@@ -150,12 +138,13 @@ Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
   run("normalising the gradient", normalize, F);
   checkGradient(Request, Result);
 
-  lowerAccumulation(F, Request.IsFast, [&](const Op &O, Sharing How) {
-    if (Request.side() == Side::Device &&
-        (How == Sharing::Grid || !baseOf(O.operand(0))->from(Opcode::Var)))
-      Outside.remark(O.Where, How >= Sharing::Anyone,
-                     "this read's adjoint is " + describeStrategy(How));
-  });
+  auto Report = [&](const Op &O, bool Missed, StringRef How) {
+    Outside.remark(O.Where, Missed, "this read's adjoint is " + How.str());
+  };
+  Accumulator Sums{F, Request.Allowed, Request.isKernel(), Request.IsFast, Report};
+  if (Request.IsFast && Request.Allowed.Fusion)
+    fuseSweeps(Sums);
+  lowerAccumulation(Sums);
   run("lowering accumulation", normalize, F);
   run("hoisting pushes", hoistPushes, F);
   if (!Result.Problems.empty())

@@ -47,6 +47,9 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
 
 Value *Lowering::call(const CallExpr *E, Value *Object) {
   if (const auto *Launch = dyn_cast<CUDAKernelCallExpr>(E)) {
+    // The device's own launches are configured by another function.
+    if (Launch->getConfig()->getNumArgs() != 4 || !Launch->getConfig()->getArg(0)->getType()->isRecordType())
+      return unsupported(E, "a launch from device code");
     launch(E, E->getCallee(), arguments(Launch->getConfig()),
            [&](unsigned I, const Parameter &) { return value(E->getArg(I)); });
     return nullptr;

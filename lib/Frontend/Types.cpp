@@ -42,8 +42,9 @@ Type &Program::newType(QualType T, Type::Kind Kind) {
   if (!T->isIncompleteType() && !T->isFunctionType() && T->isConstantSizeType())
     New.Size = AST.getTypeSizeInChars(T).getQuantity();
   New.Namer = [this, T] { return nameOf(T); };
+  New.Describer = [this, T] { return T.getAsString(Policy); };
   Types[T] = &New;
-  return New;
+ return New;
 }
 
 const Type *Program::pointerTo(QualType T) {

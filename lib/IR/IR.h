@@ -89,6 +89,8 @@ enum class Sharing {
   Grid,
   /// Probably the rest of the warp, at the same address.
   Warp,
+  /// All blocks, at the same few addresses. A third operand says how many.
+  Table,
   Anyone,
   /// Anyone, unless the address turns out to be in local memory.
   Unknown

@@ -59,6 +59,8 @@ struct Type {
 
   /// Called only for types that get printed, as naming may declare an alias.
   std::function<std::string()> Namer;
+  /// For messages, if Namer's answer may be such an alias.
+  std::function<std::string()> Describer;
 
   bool isVoid() const { return TheKind == Void; }
   bool isBool() const { return TheKind == Bool; }
@@ -84,6 +86,7 @@ struct Type {
   bool reachesReals() const;
   uint64_t countScalars() const;
 
+  std::string describe() const { return Describer ? Describer() : spell(); }
   /// A C++ declaration of \p Name, or the type's name if that is empty.
   std::string spell(const std::string &Name = "", bool Const = false,
                     bool Volatile = false) const;

@@ -168,8 +168,8 @@ void Checker::reinterpretation(Op &Cast) {
           isVaried(Derived[I], User))
         return P.refuse(
             User->Where,
-            "cannot differentiate an access to '" + From->spell() + "' as '" +
-                Derived[I]->Ty->Element->spell() + "'",
+            "cannot differentiate an access to '" + From->describe() + "' as '" +
+                Derived[I]->Ty->Element->describe() + "'",
             "use the values under their own type, or copy them with 'memcpy'");
       if (User->isAddressStep() || User->is(Opcode::Select))
         Derived.insert(User->result());
@@ -197,7 +197,7 @@ void Checker::access(Op &O) {
   const Type *Ty = O.operand(0)->Ty->Element;
   if (O.is(Opcode::Load) && Ty->HidesReal && isVaried(O.operand(0), &O))
     return P.refuse(O.Where,
-                    "cannot differentiate values of type '" + Ty->spell() + "'",
+                    "cannot differentiate values of type '" + Ty->describe() + "'",
                     "use 'float' or 'double'");
   // The fields of the 8-bit reals are integers.
   for (Op *Step = O.operand(0)->producer(); Step && Step->isAddressStep();
@@ -205,7 +205,7 @@ void Checker::access(Op &O) {
     if (const Type *Outer = Step->operand(0)->Ty->Element;
         Outer->HidesReal && isVaried(O.operand(0), &O))
       return P.refuse(O.Where,
-                      "cannot differentiate values of type '" + Outer->spell() +
+                      "cannot differentiate values of type '" + Outer->describe() +
                           "'",
                       "use 'float' or 'double'");
   if (!P.Work.contains(&O))
@@ -260,7 +260,7 @@ void Checker::copy(Op &O) {
   else if (HasAdjoint && Element->contains([&](const Type &T) { return T.HidesReal || T.IsUnion || (T.isNarrow() && !soleReal(Element));
            }))
     P.refuse(O.Where,
-             "cannot differentiate a copy of '" + Element->spell() + "'",
+             "cannot differentiate a copy of '" + Element->describe() + "'",
              "use 'float' or 'double' outside any union, or keep 16-bit reals in arrays of their own");
 }
 
@@ -374,6 +374,9 @@ static void checkSeeds(Plan &P) {
 }
 
 void cuclad::checkDifferentiable(Plan &P) {
+  for (Op *O : collect(*P.F.Body, Opcode::Unsupported))
+    if (O->Imm)
+      return P.refuse(O->Where, "cannot differentiate " + O->Text, "give a function that is called often a rule of its own, in 'clad::custom_derivatives'");
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
   if (P.Result.Problems.empty() &&

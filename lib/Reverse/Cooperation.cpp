@@ -1,6 +1,7 @@
 //===- Cooperation.cpp - What threads share, and what a pullback skips ----===//
 
 #include "Analysis/Effects.h"
+#include "Analysis/Induction.h"
 #include "Analysis/Ownership.h"
 #include "Reverse/Plan.h"
 
@@ -49,6 +50,8 @@ private:
     bool AllOwned = false, StoresOwned = false;
   };
 
+  bool planTable(Op &Load);
+  Value *previousContents(Op &Store, const Buffer &Shared);
   Sharing sharingOf(Op &O);
   void planRestoring(unsigned Index, Buffer &Shared);
 
@@ -59,6 +62,71 @@ private:
 };
 
 } // namespace
+
+/// A table pays if it is small, and a block adds to each entry several times.
+bool Planner::planTable(Op &Load) {
+  constexpr int64_t MaxTableBytes = 8 << 10;
+  Op *Element = Load.operand(0)->from(Opcode::Offset);
+  if (!Element || Element->operand(0)->Def)
+    return false;
+  int64_t Room = MaxTableBytes / int64_t(P.Ctx.widened(Load.result()->Ty)->Size);
+  int64_t Entries = limitOf(Element->operand(1)).value_or(Room + 1);
+  if (Entries > Room && !Owners.isAlikeInAllBlocks(Load))
+    return false;
+  // What this question assumes, nothing depends on.
+  if (Ownership(Owners).areExclusive(&Load, /*InBlock=*/true))
+    return false;
+  P.TableSizes[&Load] = std::min(Entries, Room);
+  return true;
+}
+
+/// What \p Store overwrites, if that is only ever what it stored on the trip
+/// before, and can be computed again from the kernel's inputs. Else null.
+Value *Planner::previousContents(Op &Store, const Buffer &Shared) {
+  Op *Loop = Store.parentOp();
+  if (!P.Request.IsFast || !P.Request.Allowed.Tiles || !Shared.StoresOwned || Shared.Stores.size() > 1 || !Store.is(Opcode::Store) ||
+      !Loop->is(Opcode::Loop))
+    return nullptr;
+  for (Op *Outer = Loop->parentOp(); Outer; Outer = Outer->parentOp())
+    if (Outer->repeats())
+      return nullptr;
+
+  llvm::SetVector<Value *> Slice;
+  auto Trace = [&](Value *Root, bool MayVary) {
+    Slice.clear();
+    Slice.insert(Root);
+    for (size_t I = 0; I < Slice.size(); ++I) {
+      Value *V = Slice[I];
+      if (!isDefinedInside(V, *Loop) || (MayVary && V->Def == Loop && V->Ty->isInt() && inductionOf(V)))
+        continue;
+      if (!V->producer() || anyOp(*V->Def, [&](Op &O) {
+            Slice.insert_range(O.operands());
+            if (!O.is(Opcode::Load))
+              return O.Effects != Effect::Pure || O.repeats() || O.is(Opcode::Var);
+            Value *Base = baseOf(O.operand(0));
+            return Base->Def || !Base->Ty->PointsToConst || Base->Ty->PointsToVolatile;
+          }))
+        return false;
+    }
+    return true;
+  };
+  if (!Trace(Store.operand(0), false) || !Trace(Store.operand(1), true))
+    return nullptr;
+
+  // The first trip overwrites nothing of interest, so any value will do.
+  Builder B(P.Ctx, Store);
+  Cloner Copier;
+  for (Value *Arg : Loop->Args)
+    if (std::optional<Induction> Moves = inductionOf(Arg); Moves && Slice.contains(Arg)) {
+      Value *Before = B.binary(Moves->Descends ? Opcode::Add : Opcode::Sub, Arg, B.cast(Moves->Step, Arg->Ty));
+      Copier.Values[Arg] = B.select(B.binary(Opcode::Eq, Arg, Moves->Start), Arg, Before);
+    }
+  for (Op *O : collect(Loop->body(), [&](Op &Each) {
+         return Each.Parent == Store.Parent && llvm::any_of(Each.Results, [&](Value *V) { return Slice.contains(V); });
+       }))
+    Copier.clone(*O, B);
+  return Copier.map(Store.operand(1));
+}
 
 Sharing Planner::sharingOf(Op &O) {
   const ObjectSet &Targets = P.Pointers.of(O.operand(0));
@@ -73,11 +141,15 @@ Sharing Planner::sharingOf(Op &O) {
   if (O.is(Opcode::Load) ? Own.AllOwned : Own.StoresOwned)
     return Sharing::Nobody;
   Uniformity::Level Level = Uniform.of(O.operand(0));
-  if (!O.is(Opcode::Load) || Level == Uniformity::Thread || !P.Request.Reduces)
+  if (!O.is(Opcode::Load))
     return Sharing::Anyone;
   // Nobody waits for the adjoint of a buffer that is only read.
   bool CanWait = P.Request.IsFast && !Own.IsMuddled && Own.Stores.empty() &&
                  !Own.HasAtomics;
+  if (Level == Uniformity::Thread)
+    return CanWait && P.Request.Allowed.Tables && planTable(O) ? Sharing::Table : Sharing::Anyone;
+  if (!P.Request.Allowed.Reductions)
+    return Sharing::Anyone;
   return Level == Uniformity::Grid && CanWait &&
                  P.StaticSharedBytes < (47 << 10)
              ? Sharing::Grid
@@ -109,7 +181,8 @@ void Planner::planRestoring(unsigned Index, Buffer &Shared) {
       continue;
     P.Restored.insert(P.Pointers.Objects[Index].Sym);
     P.Work.insert(Store);
-    P.Overwritten[Store] = Builder(P.Ctx, *Store).load(Store->operand(0));
+    Value *Old = previousContents(*Store, Shared);
+    P.Overwritten[Store] = Old ? Old : Builder(P.Ctx, *Store).load(Store->operand(0));
     if (!Shared.StoresOwned && Store->is(Opcode::Store))
       P.Contested.insert(Store);
   }
@@ -151,7 +224,7 @@ void Planner::run() {
     Each.IsMuddled |= HasIndirect && !Which.isOwn();
     bool Matters =
         llvm::any_of(Each.Accesses, [&](Op *O) { return P.Work.contains(O); });
-    if (P.Request.isKernel() && P.Request.FindsOwners && !Each.IsMuddled &&
+    if (P.Request.isKernel() && P.Request.Allowed.Ownership && !Each.IsMuddled &&
         (Which.isShared() || (Matters && Which.TheKind == Object::Argument))) {
       Each.AllOwned = Owners.areExclusive(Each.Accesses, Which.isShared());
       Each.StoresOwned =
@@ -167,7 +240,7 @@ void Planner::run() {
   for (auto &[Index, Each] : Buffers)
     if (P.Pointers.Objects[Index].isShared())
       planRestoring(Index, Each);
-  P.Result.Needs.UnitDimensions = Owners.UnitDimensions;
+  P.Result.Needs.Assumed = Owners.Assumed;
 }
 
 void cuclad::planCooperation(Plan &P) {

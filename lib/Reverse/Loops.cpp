@@ -334,7 +334,7 @@ void Sweeps::reverseLoop(Op &Loop) {
   bool OnDevice = P.Request.side() == Side::Device;
   bool IsShort = Outer * Trips(Loop, false) <= MaxArrayTrips;
   std::optional<ObjectSet> State;
-  if (OnDevice && P.Request.Checkpoints && !isInRecursion(Loop) &&
+  if (OnDevice && P.Request.Allowed.Checkpoints && !isInRecursion(Loop) &&
       Outer * Trips(Loop, true) > MaxArrayTrips)
     State = replayableState(Loop);
   uint64_t StateBytes = 0;

@@ -68,7 +68,10 @@ void Sweeps::reverseAccess(Op &O) {
   }
   int How = int(P.Sharings.lookup_or(&O, Sharing::Nobody));
   if (O.is(Opcode::Load)) {
-    B.create(Opcode::Accumulate, {Shadow, Seed}).Imm = How;
+    Op &Sum = B.create(Opcode::Accumulate, {Shadow, Seed});
+    Sum.Imm = How;
+    if (int64_t Entries = P.TableSizes.lookup(&O))
+      Sum.addOperand(Ctx.constant(Ctx.Int, Entries));
   } else if (O.is(Opcode::Store)) {
     Op &Take = B.create(Opcode::Take, Shadow, Shadow->Ty->Element);
     Take.Imm = How;

@@ -37,6 +37,8 @@ struct Plan {
   Value *KernelContext = nullptr;
 
   DenseMap<Op *, Sharing> Sharings;
+  /// For Sharing::Table, how many entries get a copy in shared memory.
+  DenseMap<Op *, int64_t> TableSizes;
   /// Shuffles whose source lane is chosen alike by all lanes.
   llvm::DenseSet<Op *> RegularShuffles;
   /// Loops that all threads of a block run equally often.

@@ -3,7 +3,9 @@
 #ifndef CUCLAD_REVERSE_REVERSE_H
 #define CUCLAD_REVERSE_REVERSE_H
 
+#include "Analysis/Ownership.h"
 #include "IR/IR.h"
+#include "IR/Optimizations.h"
 
 namespace cuclad {
 
@@ -36,10 +38,9 @@ struct ReverseRequest {
   /// An entry for each parameter.
   SmallVector<bool> Requested;
   /// The launcher has checked that buffers are disjoint, and will check the
-  /// launch's shape against KernelNeeds::UnitDimensions.
+  /// launch's shape against KernelNeeds::Assumed.
   bool IsFast = false;
-  /// Optimisations.
-  bool FindsOwners = true, Reduces = true, Checkpoints = true;
+  Optimizations Allowed = {};
 
   bool isKernel() const { return TheKind >= Kernel; }
   Side side() const {
@@ -49,7 +50,7 @@ struct ReverseRequest {
 
 /// What a launcher must provide.
 struct KernelNeeds {
-  unsigned UnitDimensions = 0;
+  LaunchAssumptions Assumed;
   uint64_t ExtraSharedBytes = 0;
   bool ShadowsDynamicShared = false;
 };

@@ -143,13 +143,15 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
   }
 
   bool HasPullback = P.Work.contains(&O);
-  SmallVector<std::string> Buffers, Written, Read;
+  SmallVector<std::string> Buffers, Written, Read, Integers;
   SmallVector<bool> Active;
   for (unsigned I = LaunchArguments; I < Operands.size(); ++I) {
     Value *Shadow = HasPullback ? P.Shadows[&O][I] : nullptr;
     Active.push_back(Shadow || P.Active.isActive(O.operand(I)));
+    if (HasPullback && Operands[I]->Ty->isInt())
+      Integers.push_back(Hole(At.cast(Operands[I], Ctx.Long)));
     if (!Operands[I]->Ty->isPointer())
-      continue;
+ continue;
     std::string Primal = Hole(Operands[I]);
     (Operands[I]->Ty->PointsToConst ? Read : Written).push_back(Primal);
     Buffers.push_back("{" + Primal + ", " +
@@ -167,7 +169,7 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
   }
   Pattern += ", " + escapePattern(quote(P.Outside.describe(O.Where))) +
              ",\n[=] { " + O.Target->pattern() + "<<<" + list(Configuration) +
-             ">>>(" + list(Arguments) + "); })";
+             ">>>(" + list(Arguments) + "); }" + (Integers.empty() ? ")" : ", {" + list(Integers) + "})");
   At.verbatim(Pattern, Hole.Operands).CapturesOperands = true;
 }
 

@@ -1,143 +1,107 @@
 //===- Accumulation.cpp - How each adjoint gets to memory -----------------===//
 
-#include "Transforms/Passes.h"
+#include "Transforms/Accumulation.h"
 
-#include "llvm/ADT/MapVector.h"
+#include "Transforms/Passes.h"
 
 using namespace cuclad;
 
-/// Each sum for the whole grid holds a register from start to end.
-static constexpr size_t MaxGridSums = 32;
+/// What may be declared statically, less the scratch of clad::block_add.
+static constexpr uint64_t MaxStaticShared = 47 << 10;
+/// How many operations a write may be moved past.
+static constexpr unsigned MaxDistance = 512;
 
-/// Moves the computation of \p V before \p To, if it needs only parameters.
-static bool hoist(Value *V, Op &To) {
-  if (!V->Def)
-    return true;
-  Op *O = V->producer();
-  if (!O || !isSpeculatable(*O) ||
-      !llvm::all_of(O->operands(),
-                    [&](Value *Each) { return hoist(Each, To); }))
+bool Accumulator::mayTouch(Op &O, Value *Address) const {
+  if (O.Effects == Effect::Pure || O.is(Opcode::Comment, Opcode::Push, Opcode::Pop))
     return false;
-  if (O->Parent != To.Parent || O->First > To.First) {
-    O->moveBefore(To);
-    O->First = 0;
-  }
+  if (!O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate, Opcode::Take))
+    return true;
+  Value *Own = baseOf(Address), *Other = baseOf(O.operand(0));
+  auto IsKnown = [](Value *Base) { return Base->from(Opcode::Var) || Base->TheKind == Value::Param; };
+  return Own == Other || !IsKnown(Own) || !IsKnown(Other) || (!Own->Def && !Other->Def && !Disjoint);
+}
+
+bool Accumulator::canSink(Op &Sum, Op &To) const {
+  unsigned Passed = 0;
+  for (auto It = Sum.getIterator(); &*It != &To;)
+    if (++Passed > MaxDistance || anyOp(*++It, [&](Op &O) {
+          return !O.is(Opcode::Accumulate) && mayTouch(O, Sum.operand(0));
+        }))
+      return false;
   return true;
 }
 
-///   *p += a; ...; *p += b    =>    sum = a + b; ...; block_add(p, sum)
-static void sumOverGrid(Function &F) {
-  SmallVector<Op *> Additions = collect(*F.Body, [](Op &O) {
-    return O.is(Opcode::Accumulate) && Sharing(O.Imm) == Sharing::Grid;
-  });
-  if (Additions.empty())
-    return;
-  Builder Start(*F.Ctx, F.Body->Ops.front()), End(*F.Ctx, F.Body->yield());
-  Op &Marker = Start.create(Opcode::Comment);
-  F.number();
-  for (Op *O : Additions)
-    if (!hoist(O->operand(0), Marker))
-      O->Imm = int(Sharing::Warp);
-  Marker.erase();
-  // Equal addresses become one value.
-  simplify(F);
-
-  llvm::MapVector<Value *, Value *> Sums;
-  for (Op *O : collect(*F.Body, Opcode::Accumulate)) {
-    Value *Address = O->operand(0);
-    if (Sharing(O->Imm) != Sharing::Grid)
-      continue;
-    if (!Sums.contains(Address) && Sums.size() == MaxGridSums) {
-      O->Imm = int(Sharing::Warp);
-      continue;
-    }
-    Value *&Sum = Sums[Address];
-    if (!Sum) {
-      Builder B = Start.atStart(*F.Body);
-      Sum = B.var(O->operand(1)->Ty, "_sum" + baseOf(Address)->Name);
-      B.store(Sum, F.Ctx->constant(O->operand(1)->Ty, 0));
-    }
-    O->setOperand(0, Sum);
-  }
-  for (auto [Address, Sum] : Sums)
-    End.verbatim("clad::block_add($0, $1)", {Address, End.load(Sum)});
-}
-
-static bool mayTouch(Op &O, Value *Address, bool Disjoint) {
-  if (O.Effects == Effect::Pure ||
-      O.is(Opcode::Comment, Opcode::Push, Opcode::Pop))
-    return false;
-  if (!O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate,
-            Opcode::Take))
-    return true;
-  Value *Own = baseOf(Address), *Other = baseOf(O.operand(0));
-  auto IsKnown = [](Value *Base) {
-    return Base->from(Opcode::Var) || Base->TheKind == Value::Param;
-  };
-  return Own == Other || !IsKnown(Own) || !IsKnown(Other) ||
-         (!Own->Def && !Other->Def && !Disjoint);
+Value *Accumulator::newShared(Builder &B, const Type *Element, uint64_t Count, const std::string &Name) const {
+  llvm::SmallSetVector<const Symbol *, 8> Declared;
+  for (Op *Global : collect(*F.Body, Opcode::Global))
+    if (Global->Sym->isShared())
+      Declared.insert(Global->Sym);
+  uint64_t Bytes = Element->Size * Count;
+  for (const Symbol *Sym : Declared)
+    Bytes += llvm::alignTo(Sym->Ty->Size, 16);
+  if (Bytes > MaxStaticShared)
+    return nullptr;
+  return B.decay(B.global(F.Ctx->newSymbol({Name, F.Ctx->arrayOf(Element, Count), Space::Shared, false, 16})));
 }
 
 /// Zeroes a seed as late as may be, so that the loads before it need not wait.
 /// If the next access adds to it, that becomes the store.
-static void zeroLate(Builder B, Value *Address, bool Disjoint) {
-  constexpr unsigned MaxDistance = 512;
-  for (unsigned Passed = 0;
-       Passed < MaxDistance && !B.Before->is(Opcode::Yield); ++Passed) {
+static void zeroLate(Accumulator &A, Builder B, Value *Address) {
+  for (unsigned Passed = 0; Passed < MaxDistance && !B.Before->is(Opcode::Yield); ++Passed) {
     Op &Next = *B.Before;
-    if (Next.is(Opcode::Accumulate) && Next.operand(0) == Address &&
-        Sharing(Next.Imm) == Sharing::Nobody) {
+    if (accumulates(Next, Sharing::Nobody) && Next.operand(0) == Address) {
       B.store(Address, Next.operand(1));
       return Next.erase();
     }
-    // On the host a late store gains nothing, and is harder to read.
-    if (anyOp(Next, [&](Op &O) { return mayTouch(O, Address, Disjoint); }) ||
-        (!Disjoint && !Next.Regions.empty()))
+    if (anyOp(Next, [&](Op &O) { return A.mayTouch(O, Address); }) || (!A.Disjoint && !Next.Regions.empty()))
       break;
     B = B.after(Next);
   }
   B.store(Address, B.Ctx->constant(Address->Ty->Element, 0));
 }
 
-void cuclad::lowerAccumulation(
-    Function &F, bool Disjoint,
-    llvm::function_ref<void(const Op &, Sharing)> Report) {
-  sumOverGrid(F);
-  for (Op *O : collect(*F.Body, Opcode::Accumulate))
-    Report(*O, Sharing(O->Imm));
-
-  for (Op *Take : collect(*F.Body, Opcode::Take)) {
-    Builder B(*F.Ctx, *Take);
-    Value *Address = Take->operand(0), *Seed = nullptr;
-    if (Sharing(Take->Imm) == Sharing::Nobody) {
-      Seed = B.load(Address);
-      zeroLate(B.after(*Take), Address, Disjoint);
-    } else {
-      bool IsKnown = Sharing(Take->Imm) != Sharing::Unknown;
-      Seed = B.verbatim(IsKnown ? "clad::atomic_take($0)"
-                                : "clad::generic_take($0)",
-                        Address, Take->result()->Ty)
-                 .result();
-    }
-    Take->result()->replaceWith(Seed);
-    Take->erase();
+static void lowerTake(Accumulator &A, Op &Take) {
+  Builder B(*A.F.Ctx, Take);
+  Value *Address = Take.operand(0), *Seed = nullptr;
+  if (Sharing(Take.Imm) == Sharing::Nobody) {
+    Seed = B.load(Address);
+    zeroLate(A, B.after(Take), Address);
+  } else {
+    bool IsKnown = Sharing(Take.Imm) != Sharing::Unknown;
+    Seed = B.verbatim(IsKnown ? "clad::atomic_take($0)" : "clad::generic_take($0)", Address, Take.result()->Ty).result();
   }
+  Take.result()->replaceWith(Seed);
+  Take.erase();
+}
 
-  static constexpr std::pair<Sharing, const char *> Helpers[] = {
-      {Sharing::Warp, "clad::warp_add($0, $1)"},
-      {Sharing::Anyone, "clad::atomic_add($0, $1)"},
-      {Sharing::Unknown, "clad::generic_add($0, $1)"}};
-  for (Op *O : collect(*F.Body, Opcode::Accumulate)) {
-    O->Code = Opcode::Update;
-    for (auto [How, Pattern] : Helpers)
-      if (Sharing(O->Imm) == How) {
-        O->Code = Opcode::Verbatim;
-        O->Text = Pattern;
-      }
-    if (Value *Address = O->operand(0); O->is(Opcode::Update) && Address->Ty->Element->isNarrow()) {
-      Builder B(*F.Ctx, *O);
-      B.store(Address, B.binary(Opcode::Add, B.cast(B.load(Address), F.Ctx->Float), O->operand(1)));
-      O->erase();
-    }
+static void lowerSum(Op &Sum, Builder B) {
+  Value *Address = Sum.operand(0), *Term = Sum.operand(1);
+  if (Sharing(Sum.Imm) != Sharing::Nobody)
+    B.verbatim(Sharing(Sum.Imm) == Sharing::Unknown ? "clad::generic_add($0, $1)" : "clad::atomic_add($0, $1)",
+               {Address, Term}, nullptr, Effect::Writes);
+  else if (Address->Ty->Element == Term->Ty)
+    B.create(Opcode::Update, {Address, Term});
+  else
+    B.store(Address, B.binary(Opcode::Add, B.cast(B.load(Address), Term->Ty), Term));
+  Sum.erase();
+}
+
+void cuclad::lowerAccumulation(Accumulator &A) {
+  if (A.IsKernel) {
+    if (A.Allowed.Tiles)
+      sumOverTiles(A);
+    if (A.Allowed.Runs)
+      mergeNeighbours(A);
+    sumOverGrid(A);
+    sumInTables(A);
+    sumOverWarps(A);
+    for (Op *Sum : collect(*A.F.Body, Opcode::Accumulate))
+      if (bool IsPlain = Sharing(Sum->Imm) == Sharing::Nobody; !baseOf(Sum->operand(0))->from(Opcode::Var))
+        A.Report(*Sum, !IsPlain, IsPlain ? "a plain add, as no other thread touches its address"
+                                         : "an atomic, as other threads may touch its address");
   }
+  for (Op *Take : collect(*A.F.Body, Opcode::Take))
+    lowerTake(A, *Take);
+  for (Op *Sum : collect(*A.F.Body, Opcode::Accumulate))
+    lowerSum(*Sum, Builder(*A.F.Ctx, *Sum));
 }

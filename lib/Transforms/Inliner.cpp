@@ -47,7 +47,7 @@ void Inliner::examine(Callee &Target, Facts &Own) {
   if (!Own.Body) {
     Own.DoesMore = Target.Effects == Effect::Opaque;
     Target.CallsUnknown =
-        !Target.IsSystem && !Target.IsSink && !Target.IsAssembly;
+        !Target.IsSystem && !Target.IsSink && !Target.IsAssembly && Target.Pullback.empty();
     return;
   }
   Target.Effects = Effect::Pure;
@@ -327,7 +327,7 @@ bool Inliner::run(Function &F, Side Where,
       Builder(*F.Ctx, *Call)
           .create(Opcode::Unsupported, {}, nullptr,
                   "a call tree of more than " + std::to_string(MaxOperations) +
-                      " operations");
+                      " operations").Imm = 1;
       return false;
     }
     inlineNow(*Call);

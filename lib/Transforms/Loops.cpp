@@ -1,5 +1,6 @@
 //===- Loops.cpp - Normal forms of loops ----------------------------------===//
 
+#include "Analysis/Induction.h"
 #include "Transforms/Passes.h"
 
 using namespace cuclad;
@@ -42,4 +43,41 @@ void cuclad::hoistInvariants(Function &F) {
             llvm::none_of(O.operands(),
                           [&](Value *V) { return isDefinedInside(V, *Loop); }))
           O.moveBefore(*Loop);
+}
+
+/// Whether the counter picks a component of a small local array, or a word
+/// next to those of the other trips.
+static bool picksComponents(Op &Loop) {
+  return anyOp(Loop.body(), [&](Op &O) {
+    if (!O.is(Opcode::Offset) || !O.result()->Ty->Element->isReal())
+      return false;
+    Value *Index = stripIndexCasts(O.operand(1));
+    if (baseOf(O.result())->from(Opcode::Var))
+      return Index == Loop.Args[0];
+    return Index->from(Opcode::Add) && llvm::any_of(Index->Def->operands(), [&](Value *V) {
+             return stripIndexCasts(V) == Loop.Args[0];
+           });
+  });
+}
+
+void cuclad::unrollComponentLoops(Function &F) {
+  constexpr uint64_t MaxTrips = 4, MaxBody = 40;
+  for (Op *Loop : collect(*F.Body, Opcode::Loop)) {
+    uint64_t Trips = tripCountOf(*F.Ctx, *Loop).value_or(0);
+    if (!Trips || Trips > MaxTrips || Loop->body().Ops.size() > MaxBody || !asCountedLoop(*Loop) ||
+        anyOp(Loop->body(), [](Op &O) { return !O.Regions.empty() || O.Effects > Effect::Writes; }) ||
+        !picksComponents(*Loop))
+      continue;
+    SmallVector<Value *> State(Loop->operands());
+    while (Trips--) {
+      Cloner Copier;
+      for (auto [Arg, V] : llvm::zip(Loop->Args, State))
+        Copier.Values[Arg] = V;
+      State = Copier.cloneInto(Loop->body(), Builder(*F.Ctx, *Loop));
+    }
+    for (auto [Result, V] : llvm::zip(Loop->Results, State))
+      Result->replaceWith(V);
+    Loop->erase();
+  }
+  normalize(F);
 }

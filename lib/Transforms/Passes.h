@@ -63,11 +63,9 @@ void formUpdates(Function &F);
 /// it takes such threads out of the masks of warp operations.
 void convergeBarriers(Function &F);
 
-/// Turns each Accumulate and Take into the cheapest form that its Sharing
-/// allows, and tells \p Report which. With \p Disjoint, the parameters are
-/// known to point to different buffers.
-void lowerAccumulation(Function &F, bool Disjoint,
-                       llvm::function_ref<void(const Op &, Sharing)> Report);
+/// Unrolls loops of a few trips over the components of a vector, which may then
+/// leave memory or be seen to be neighbours.
+void unrollComponentLoops(Function &F);
 
 /// Moves each Push up to the value that it saves, as far as order allows.
 void hoistPushes(Function &F);

@@ -9,6 +9,7 @@
 #include "clang/Frontend/FrontendPluginRegistry.h"
 #include "clang/Sema/Sema.h"
 #include "clang/Sema/SemaConsumer.h"
+#include "llvm/ADT/StringSwitch.h"
 
 namespace cuclad {
 namespace {
@@ -116,8 +117,7 @@ std::string Consumer::generate() {
       Shown += Made.Shown;
   }
   show(Shown);
-  if (getenv("CUCLAD_DEBUG"))
-    llvm::errs() << Compiled;
+  
   return Compiler.getDiagnostics().hasErrorOccurred() ? "" : Compiled;
 }
 
@@ -135,6 +135,19 @@ class Action final : public PluginASTAction {
     return std::make_unique<Consumer>(Compiler, Options);
   }
 
+  bool *findSwitch(StringRef Argument) {
+    Optimizations &Allowed = Options.Generation.Allowed;
+    return llvm::StringSwitch<bool *>(Argument)
+        .Case("-fno-ownership", &Allowed.Ownership)
+        .Case("-fno-reductions", &Allowed.Reductions)
+        .Case("-fno-tables", &Allowed.Tables)
+        .Case("-fno-runs", &Allowed.Runs)
+        .Case("-fno-tiles", &Allowed.Tiles)
+        .Case("-fno-fusion", &Allowed.Fusion)
+        .Case("-fno-checkpoints", &Allowed.Checkpoints)
+        .Default(nullptr);
+  }
+
   bool ParseArgs(const CompilerInstance &Compiler,
                  const std::vector<std::string> &Arguments) override {
     for (StringRef Argument : Arguments) {
@@ -143,12 +156,8 @@ class Action final : public PluginASTAction {
         Options.Dumps = true;
       else if (Argument == "-fgenerate-source-file")
         Options.WritesFile = true;
-      else if (Argument == "-fno-ownership")
-        Options.Generation.FindsOwners = false;
-      else if (Argument == "-fno-reductions")
-        Options.Generation.Reduces = false;
-      else if (Argument == "-fno-checkpoints")
-        Options.Generation.Checkpoints = false;
+      else if (bool *Allowed = findSwitch(Argument))
+        *Allowed = false;
       // Clad's analyses have no switches here, and never change a result.
       else if (!(Analysis.consume_front("-enable-") ||
                  Analysis.consume_front("-disable-")) ||

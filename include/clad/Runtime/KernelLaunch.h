@@ -114,7 +114,7 @@ class KernelLaunch : public detail::GeneratedLaunch {
 public:
   KernelLaunch(KernelPlan &plan, const LaunchConfig &launch,
                std::initializer_list<Buffer> buffers,
-               const char *where = nullptr)
+               const char *where = nullptr, Integers integers = {})
       : site(where), kernel(plan) {
     using namespace detail;
     checkBufferCount(plan, buffers.size());
@@ -128,7 +128,7 @@ public:
     // The launch will fail as the original's does, and leave the same error.
     if (!isValid(config, facts))
       return;
-    variant = chooseVariant(config, facts, inspect(buffers.begin(), facts));
+    variant = chooseVariant(config, facts, inspect(buffers.begin(), facts), integers);
     if (variant == Neither)
       failOnBlock(plan, config, facts);
     prepare(plan, facts, device);

@@ -21,7 +21,21 @@ struct KernelNeeds {
   bool shadowsDynamicShared, usesTape[2];
   bool hasSideEffects; ///< The original must not be replayed.
   unsigned stackBytes; ///< If not zero, the least cudaLimitStackSize.
+
+  /// For the fast variant, blockDim.x must be a multiple of this.
+  unsigned blockMultiple = 1;
+  /// And the terms of each condition must have a sum of at least zero. Factors 1
+  /// to 6 are the dimensions, the integer arguments follow, and 0 is none.
+  struct Term {
+    long long coefficient;
+    unsigned char condition, factors[4];
+  };
+  static constexpr int MaxTerms = 24;
+  Term terms[MaxTerms] = {};
 };
+
+/// A launch's integer arguments.
+using Integers = std::initializer_list<long>;
 
 /// A pointer argument. A null adjoint means inactive, and one equal to the
 /// primal asks the run time for a shadow.
@@ -194,27 +208,43 @@ inline void checkBufferCount(const KernelPlan &plan, size_t count) {
              plan.name(), reason);
 }
 
-inline bool suitsFastVariant(const LaunchConfig &config, unsigned unitDims) {
+inline bool suitsFastVariant(const LaunchConfig &config, const KernelNeeds &needs, Integers integers) {
   static const bool forbidden = environmentFlag("CUCLAD_GENERAL_KERNELS");
   const size_t dims[] = {config.block.x, config.block.y, config.block.z,
                          config.grid.x,  config.grid.y,  config.grid.z};
   for (int i = 0; i < 6; ++i)
-    if ((unitDims >> i & 1 && dims[i] != 1) ||
+    if ((needs.unitDims >> i & 1 && dims[i] != 1) ||
         (i < 3 && dims[i] * dims[i + 3] >> 31))
       return false;
-  return !forbidden;
+  long double sums[KernelNeeds::MaxTerms] = {};
+  for (const KernelNeeds::Term &term : needs.terms) {
+    if (!term.coefficient)
+      break;
+    long double product = term.coefficient;
+    for (const size_t factor : term.factors) {
+      if (factor > 6 + integers.size())
+        return false;
+      if (factor)
+        product *= factor <= 6 ? long(dims[factor - 1]) : integers.begin()[factor - 7];
+    }
+    sums[term.condition] += product;
+  }
+  for (const long double sum : sums)
+    if (sum < 0)
+      return false;
+  return !forbidden && config.block.x % needs.blockMultiple == 0;
 }
 
 /// For a valid configuration. Neither, if the gradient cannot have its block.
 inline Variant chooseVariant(const LaunchConfig &config,
-                             const KernelFacts &facts, bool disjoint) {
+                             const KernelFacts &facts, bool disjoint, Integers integers) {
   KernelContext unused;
   const size_t shared = layOutShared(unused, config.sharedBytes, facts.needs);
   auto fits = [&](Variant variant) {
     return volume(config.block) <= size_t(facts.maxThreads[variant]) &&
            shared + facts.staticShared[variant] <= facts.sharedLimit;
   };
-  if (disjoint && suitsFastVariant(config, facts.needs.unitDims) && fits(Fast))
+  if (disjoint && suitsFastVariant(config, facts.needs, integers) && fits(Fast))
     return Fast;
   return fits(General) ? General : Neither;
 }

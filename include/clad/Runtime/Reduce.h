@@ -49,6 +49,108 @@ template <class T> __device__ void warp_add(T *p, detail::Wide<T> v) {
   clad::atomic_add(p, v);
 }
 
+__device__ inline bool warp_is_whole() { return __activemask() == detail::WholeWarp; }
+
+namespace detail {
+
+__device__ constexpr int powerOfTwoFrom(int n) { return n <= 1 ? 1 : 2 * powerOfTwoFrom((n + 1) / 2); }
+
+template <class T> __device__ void spread(T **, Wide<T> *) {}
+template <class T, class... More>
+__device__ void spread(T **places, Wide<T> *values, T *p, Wide<T> v, More... more) {
+  *places = p;
+  *values = v;
+  spread(places + 1, values + 1, more...);
+}
+
+} // namespace detail
+
+/// warp_add for several pairs of an address and a term. If \p whole, the whole
+/// warp is here with the same addresses. Each exchange then halves the number
+/// of sums that a lane works on.
+template <class T, class... More>
+__device__ __forceinline__ void warp_add_all(bool whole, T *p, detail::Wide<T> v, More... more) {
+  using namespace detail;
+  constexpr int count = 1 + sizeof...(More) / 2, padded = powerOfTwoFrom(count);
+  T *places[padded] = {};
+  Wide<T> values[padded] = {};
+  spread(places, values, p, v, more...);
+  if (!whole) {
+#pragma unroll
+    for (int i = 0; i < count; ++i)
+      clad::warp_add(places[i], values[i]);
+    return;
+  }
+  const unsigned lane = laneInWarp();
+#pragma unroll
+  for (int round = 0; round < 5; ++round) {
+    const int step = 16 >> round, half = padded >> (round + 1);
+    const bool upper = lane & step;
+    if (half == 0)
+      values[0] += __shfl_xor_sync(WholeWarp, values[0], step);
+#pragma unroll
+    for (int i = 0; i < half; ++i) {
+      const Wide<T> low = values[i], high = values[i + half];
+      T *const first = places[i], *const second = places[i + half];
+      values[i] = (upper ? high : low) + __shfl_xor_sync(WholeWarp, upper ? low : high, step);
+      places[i] = upper ? second : first;
+    }
+  }
+  if (lane % (WarpSize / padded) == 0 && lane / (WarpSize / padded) < count)
+    clad::atomic_add(places[0], values[0]);
+}
+
+/// `p[0] += terms[0]`, `p[1] += terms[1]` and so on, under any divergence. A
+/// whole warp transposes its terms, so that adjacent lanes add to adjacent words.
+template <class T, class... Terms> __device__ __forceinline__ void run_add(T *p, Terms... terms) {
+  using namespace detail;
+  constexpr int count = sizeof...(Terms), padded = powerOfTwoFrom(count);
+  Wide<T> values[padded] = {terms...};
+  if (!warp_is_whole()) {
+#pragma unroll
+    for (int i = 0; i < count; ++i)
+      clad::atomic_add(p + i, values[i]);
+    return;
+  }
+  const unsigned word = laneInWarp() % padded;
+#pragma unroll
+  for (int step = 1; step < padded; step *= 2)
+#pragma unroll
+    for (int i = 0; i < padded; ++i)
+      if (!(i & step)) {
+        const bool upper = word & step;
+        const Wide<T> low = values[i], high = values[i + step];
+        const Wide<T> got = __shfl_xor_sync(WholeWarp, upper ? low : high, step);
+        values[i] = upper ? got : low;
+        values[i + step] = upper ? high : got;
+      }
+  const auto own = reinterpret_cast<long long>(p);
+#pragma unroll
+  for (int i = 0; i < padded; ++i) {
+    // As an offset from p, the compiler still knows which memory it is in.
+    T *run = field<T>(p, long(__shfl_sync(WholeWarp, own, i, padded) - own));
+    if (word < count)
+      clad::atomic_add(run + word, values[i]);
+  }
+}
+
+/// `table[index] += v`. The block has a copy of the first Count entries.
+template <int Count, class T>
+__device__ void table_add(T *table, detail::Wide<T> *copy, long index, detail::Wide<T> v) {
+  if (size_t(index) < Count)
+    clad::atomic_add(copy + index, v);
+  else
+    clad::atomic_add(table + index, v);
+}
+
+/// All threads of the block call this, after a barrier. The table may be shorter
+/// than its copy, whose other entries are zero.
+template <int Count, class T> __device__ void table_flush(T *table, const detail::Wide<T> *copy) {
+  for (unsigned i = detail::threadInBlock(); i < Count; i += detail::threadsPerBlock())
+    if (copy[i] != 0)
+      clad::atomic_add(table + i, copy[i]);
+}
+
 /// `*p += v`, called by all threads of the block with the same p. If the sum is
 /// zero, p need not be valid.
 template <class T> __device__ void block_add(T *p, detail::Wide<T> v) {

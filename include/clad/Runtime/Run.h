@@ -252,12 +252,11 @@ public:
   /// A launch that a clad::Pullback will reverse.
   template <class Launcher>
   void launch(KernelPlan &plan, const LaunchConfig &config,
-              std::initializer_list<Buffer> buffers, const char *where,
-              const Launcher &launcher) {
+              std::initializer_list<Buffer> buffers, const char *where, const Launcher &launcher, Integers integers = {}) {
     const detail::Site site(where);
     detail::Accesses accesses;
     detail::Launched &launched =
-        session.addLaunch(plan, config, buffers, accesses);
+        session.addLaunch(plan, config, buffers, integers, accesses);
     session.settleLaunch(
         launched, accesses,
         issue(accesses, launched.track, launched.replayable, launcher));

@@ -133,7 +133,7 @@ public:
 
   /// Decides now which variant the pullback will be, and so what it will read.
   Launched &addLaunch(KernelPlan &plan, const LaunchConfig &config,
-                      std::initializer_list<Buffer> buffers,
+                      std::initializer_list<Buffer> buffers, Integers integers,
                       Accesses &accesses) {
     checkBufferCount(plan, buffers.size());
     const int device = currentDevice();
@@ -159,7 +159,7 @@ public:
     }
     if (!isValid(config, facts))
       return launch;
-    launch.variant = chooseVariant(config, facts, aliases.passed());
+    launch.variant = chooseVariant(config, facts, aliases.passed(), integers);
     launch.tooLarge = launch.variant == Neither;
     launch.replayable = !needs.hasSideEffects;
     const Variant variant = launch.tooLarge ? General : launch.variant;

@@ -1,0 +1,16 @@
+//===- Optimizations.h - What can be switched off ---------------*- C++ -*-===//
+
+#ifndef CUCLAD_IR_OPTIMIZATIONS_H
+#define CUCLAD_IR_OPTIMIZATIONS_H
+
+namespace cuclad {
+
+/// None changes a gradient beyond rounding. docs/performance.md has each.
+struct Optimizations {
+  bool Ownership = true, Reductions = true, Tables = true, Runs = true,
+       Tiles = true, Fusion = true, Checkpoints = true;
+};
+
+} // namespace cuclad
+
+#endif

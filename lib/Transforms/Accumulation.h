@@ -1,0 +1,48 @@
+//===- Accumulation.h - How each adjoint gets to memory ---------*- C++ -*-===//
+
+#ifndef CUCLAD_TRANSFORMS_ACCUMULATION_H
+#define CUCLAD_TRANSFORMS_ACCUMULATION_H
+
+#include "IR/Builder.h"
+#include "IR/Optimizations.h"
+
+namespace cuclad {
+
+/// What the strategies have in common. Each replaces the Accumulate operations
+/// that it can serve, and leaves the rest.
+struct Accumulator {
+  Function &F;
+  Optimizations Allowed;
+  bool IsKernel;
+  /// The parameters are known to point to different buffers.
+  bool Disjoint;
+  /// Tells the user how an Accumulate is done, and whether that is a miss.
+  llvm::function_ref<void(const Op &, bool, StringRef)> Report;
+
+  /// Whether \p O may read or write the buffer that \p Address is in.
+  bool mayTouch(Op &O, Value *Address) const;
+  /// Whether \p Sum may as well happen just after \p To, in the same region.
+  bool canSink(Op &Sum, Op &To) const;
+  /// Declares shared memory, or returns null if the kernel has no room.
+  Value *newShared(Builder &B, const Type *Element, uint64_t Count, const std::string &Name) const;
+};
+
+inline bool accumulates(const Op &O, Sharing How) {
+  return O.is(Opcode::Accumulate) && Sharing(O.Imm) == How;
+}
+
+/// Runs a loop that only sums, and its reverse, as one.
+void fuseSweeps(Accumulator &A);
+
+void sumOverTiles(Accumulator &A);
+void sumOverGrid(Accumulator &A);
+void sumInTables(Accumulator &A);
+void sumOverWarps(Accumulator &A);
+void mergeNeighbours(Accumulator &A);
+
+/// Runs those, and makes each remaining Accumulate and Take plain or atomic.
+void lowerAccumulation(Accumulator &A);
+
+} // namespace cuclad
+
+#endif

@@ -1,0 +1,161 @@
+//===- Reductions.cpp - Adjoints that many threads add to -----------------===//
+
+#include "Analysis/Uniformity.h"
+#include "Transforms/Accumulation.h"
+#include "Transforms/Passes.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace cuclad;
+
+/// Each sum for the whole grid holds a register from start to end.
+static constexpr size_t MaxGridSums = 32;
+static constexpr size_t MaxSumsAtOnce = 8;
+
+static SmallVector<Op *> sumsOf(Function &F, Sharing How) {
+  return collect(*F.Body, [&](Op &O) { return accumulates(O, How); });
+}
+
+/// Moves the computation of \p V before \p To, if it needs only parameters.
+static bool hoist(Value *V, Op &To) {
+  if (!V->Def)
+    return true;
+  Op *O = V->producer();
+  if (!O || !isSpeculatable(*O) || !llvm::all_of(O->operands(), [&](Value *Each) { return hoist(Each, To); }))
+    return false;
+  if (O->First > To.First) {
+    O->moveBefore(To);
+    O->First = 0;
+  }
+  return true;
+}
+
+///   *p += a; ...; *p += b    =>    sum = a + b; ...; block_add(p, sum)
+void cuclad::sumOverGrid(Accumulator &A) {
+  Function &F = A.F;
+  if (sumsOf(F, Sharing::Grid).empty())
+    return;
+  Builder End(*F.Ctx, F.Body->yield());
+  Op &Marker = End.atStart(*F.Body).create(Opcode::Comment);
+  F.number();
+  for (Op *O : sumsOf(F, Sharing::Grid))
+    if (!hoist(O->operand(0), Marker))
+      O->Imm = int(Sharing::Warp);
+  Marker.erase();
+  // Equal addresses become one value.
+  simplify(F);
+
+  llvm::MapVector<Value *, Value *> Sums;
+  for (Op *O : sumsOf(F, Sharing::Grid)) {
+    Value *Address = O->operand(0);
+    if (!Sums.contains(Address) && Sums.size() == MaxGridSums) {
+      O->Imm = int(Sharing::Warp);
+      continue;
+    }
+    Value *&Sum = Sums[Address];
+    if (!Sum) {
+      Builder B = End.atStart(*F.Body);
+      Sum = B.var(O->operand(1)->Ty, "_sum" + baseOf(Address)->Name);
+      B.store(Sum, F.Ctx->constant(O->operand(1)->Ty, 0));
+    }
+    A.Report(*O, false, "a sum over the block and one atomic, as all threads share its address");
+    O->setOperand(0, Sum);
+    O->Imm = int(Sharing::Nobody);
+  }
+  for (auto [Address, Sum] : Sums)
+    End.verbatim("clad::block_add($0, $1)", {Address, End.load(Sum)});
+}
+
+/// A block adds to a copy of the table's start in shared memory, and flushes
+/// that once.
+void cuclad::sumInTables(Accumulator &A) {
+  Context &Ctx = *A.F.Ctx;
+  llvm::MapVector<Value *, SmallVector<Op *>> Tables;
+  for (Op *O : sumsOf(A.F, Sharing::Table)) {
+    Value *Base = baseOf(O->operand(0));
+    if (!Base->Def && Base->Ty == O->operand(0)->Ty)
+      Tables[Base].push_back(O);
+  }
+  Builder End(Ctx, A.F.Body->yield());
+  Op *Zeroed = nullptr;
+  for (auto &[Base, Sums] : Tables) {
+    int64_t Count = 0;
+    for (Op *O : Sums)
+      Count = std::max(Count, O->operand(2)->Int);
+    Builder Start = End.atStart(*A.F.Body);
+    const Type *Ty = Sums[0]->operand(1)->Ty;
+    Value *Copy = A.newShared(Start, Ty, Count, "_table" + Base->Name);
+    if (!Copy)
+      continue;
+    Start.verbatim("clad::zero_shared($0, $1)", {Copy, Ctx.constant(Ctx.Size, Count * Ty->Size)});
+    if (!Zeroed) {
+      Zeroed = &Start.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+      End.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+    }
+    std::string Size = "<" + std::to_string(Count) + ">";
+    End.verbatim("clad::table_flush" + Size + "($0, $1)", {Base, Copy});
+    for (Op *O : Sums) {
+      A.Report(*O, false, "added to the block's copy of a table that all blocks share");
+      Builder B(Ctx, *O);
+      B.verbatim("clad::table_add" + Size + "($0, $1, $2, $3)",
+                 {Base, Copy, B.make(Opcode::Sub, {O->operand(0), Base}, Ctx.Long), O->operand(1)}, nullptr, Effect::Writes);
+      O->erase();
+    }
+  }
+}
+
+/// The operation outside all loops from which a warp that is whole there stays
+/// whole and in step until \p O, or null.
+static Op *findCommonStart(Op &O, const Uniformity &Uniform) {
+  Op *Start = &O;
+  for (Op *Outer = O.parentOp(); Outer && Uniform.keepsTogether(*Outer); Outer = Outer->parentOp())
+    Start = Outer;
+  for (Op *Outer = Start->parentOp(); Outer; Outer = Outer->parentOp())
+    if (Outer->repeats())
+      return nullptr;
+  return Start;
+}
+
+/// Several sums share their shuffles.
+void cuclad::sumOverWarps(Accumulator &A) {
+  SmallVector<Op *> Sums = sumsOf(A.F, Sharing::Warp);
+  if (Sums.empty())
+    return;
+  Context &Ctx = *A.F.Ctx;
+  Uniformity Uniform(A.F);
+  SmallVector<std::pair<Op *, ArrayRef<Op *>>> Groups;
+  for (ArrayRef<Op *> Rest = Sums; !Rest.empty();) {
+    Op *Start = findCommonStart(*Rest[0], Uniform);
+    size_t Count = 1;
+    auto Joins = [&](Op *Next) {
+      return Next->Parent == Rest[0]->Parent && Next->operand(0)->Ty == Rest[0]->operand(0)->Ty &&
+             llvm::all_of(Rest.take_front(Count), [&](Op *O) { return A.canSink(*O, *Next); });
+    };
+    while (Start && Count < std::min(Rest.size(), MaxSumsAtOnce) && Joins(Rest[Count]))
+      ++Count;
+    Groups.emplace_back(Start, Rest.take_front(Count));
+    Rest = Rest.drop_front(Count);
+  }
+
+  DenseMap<Op *, Value *> IsWhole;
+  for (auto [Start, Group] : Groups) {
+    SmallVector<Value *> Operands;
+    SmallVector<std::string> Terms;
+    if (Start) {
+      Value *&Known = IsWhole[Start];
+      if (!Known)
+        (Known = Builder(Ctx, *Start).verbatim("clad::warp_is_whole()", {}, Ctx.Bool, Effect::Collective).result())->Name = "_whole";
+      Operands.push_back(Known);
+    }
+    for (Op *O : Group) {
+      A.Report(*O, false, "a sum over the warp and one atomic, as a warp's threads share its address");
+      Terms.push_back("$" + std::to_string(Operands.size()) + ", $" + std::to_string(Operands.size() + 1));
+      llvm::append_range(Operands, O->operands());
+    }
+    Builder(Ctx, *Group.back())
+        .verbatim((Start ? "clad::warp_add_all($0, " : "clad::warp_add(") + llvm::join(Terms, ", ") + ")", Operands, nullptr, Effect::Opaque);
+    for (Op *O : Group)
+      O->erase();
+  }
+}
