@@ -99,7 +99,7 @@ static Value *evaluate(Builder &B, Value *V, ValueMap &State) {
   return State[V] = Folded;
 }
 
-std::optional<uint64_t> cuclad::tripCountOf(Context &Ctx, Op &Loop) {
+static std::optional<uint64_t> simulate(Context &Ctx, Op &Loop) {
   Builder B(Ctx, Loop);
   ValueMap State, Outside;
   for (auto [Arg, V] : llvm::zip(Loop.Args, Loop.operands()))
@@ -188,6 +188,23 @@ static Range rangeOf(Value *V, unsigned Depth) {
   if (Wraps || Found.Low >= Unbounded || Found.High <= -Unbounded)
     return {};
   return {std::max(Found.Low, -Unbounded), std::min(Found.High, Unbounded)};
+}
+
+std::optional<uint64_t> cuclad::tripCountOf(Context &Ctx, Op &Loop) {
+  if (std::optional<uint64_t> Trips = simulate(Ctx, Loop))
+    return Trips;
+  // `for (c = lane; c < 512; c += 32)` takes as long wherever it starts.
+  Op *Test = Loop.Regions[0]->yield().operand(0)->from(Opcode::Lt);
+  if (!Test || Test->operand(0)->Def != &Loop || !Test->operand(1)->isConstant() || Test->operand(0)->Ty->Size < 4)
+    return std::nullopt;
+  std::optional<Induction> Moves = inductionOf(Test->operand(0));
+  if (!Moves || Moves->Descends || !Moves->Step->isConstant() || Moves->Step->Int <= 0 || Moves->Step->Int >= Unbounded)
+    return std::nullopt;
+  Range Start = rangeOf(Moves->Start);
+  int64_t End = Test->operand(1)->Int, Step = Moves->Step->Int;
+  if (!Start.isBounded() || Start.High >= End || End >= Unbounded || (End - Start.Low - 1) / Step != (End - Start.High - 1) / Step)
+    return std::nullopt;
+  return (End - Start.Low - 1) / Step + 1;
 }
 
 std::optional<int64_t> cuclad::limitOf(Value *V) {

@@ -486,6 +486,43 @@ bool Ownership::areExclusive(ArrayRef<Op *> Accesses, bool InBlock) {
   return true;
 }
 
+static bool excludeEachOther(Op &A, Op &B) {
+  for (Region *R = A.Parent; R->Owner; R = R->parent())
+    if (R->Owner->is(Opcode::If) && B.isInside(*R->Owner))
+      return !R->encloses(B.Parent);
+  return false;
+}
+
+bool Ownership::areDistinct(ArrayRef<Op *> Accesses) {
+  constexpr size_t MaxCompared = 32;
+  if (Accesses.size() > MaxCompared)
+    return false;
+  LaunchAssumptions Needed = Assumed;
+  std::vector<Form> Forms;
+  auto IsNonZero = [&](const Polynomial &P) {
+    if (P.isZero())
+      return false;
+    Polynomial Size = P.Terms.rbegin()->second < 0 ? P * -1 : P;
+    return Forms.back().isAtLeastZero(Size - 1) || defer(Size - 1, Needed);
+  };
+  for (Op *Access : Accesses) {
+    const Form &Own = Forms.emplace_back(formOf(*Access, false).value_or(Form()));
+    unsigned Loops = 0;
+    for (Op *Outer = Access->parentOp(); Outer; Outer = Outer->parentOp()) {
+      if (!Outer->repeats())
+        continue;
+      auto Stride = Outer->Args.empty() ? Own.Strides.end() : Own.Strides.find(Numbers.lookup_or(Outer->Args[0], ~0U));
+      if (++Loops > 1 || Accesses.size() > 1 || Stride == Own.Strides.end() || !IsNonZero(Stride->second))
+        return false;
+    }
+    for (auto [Other, Its] : llvm::zip(Accesses, llvm::drop_end(Forms)))
+      if (!excludeEachOther(*Access, *Other) && !(Own.Strides == Its.Strides && IsNonZero(Own.Origin - Its.Origin)))
+        return false;
+  }
+  Assumed = std::move(Needed);
+  return true;
+}
+
 bool Ownership::isAlikeInAllBlocks(Op &Access) {
   std::optional<Polynomial> Address = polynomialOf(Access.operand(0));
   return Address && llvm::all_of(Address->Terms, [&](const auto &Term) {

@@ -36,6 +36,8 @@ public:
   /// threads of one block count.
   bool areExclusive(ArrayRef<Op *> Accesses, bool InBlock);
 
+  /// Whether one thread never has the same address twice in \p Accesses.
+  bool areDistinct(ArrayRef<Op *> Accesses);
   /// Whether all blocks compute the same addresses for \p Access.
   bool isAlikeInAllBlocks(Op &Access);
 

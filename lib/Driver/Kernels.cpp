@@ -61,7 +61,7 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
       return;
     Needs.addVariant(Variant, IsFast);
     std::string Text = printFunction(*Variant.Gradient, Heading,
-                                     IsFast && mayRestrict(*Variant.Gradient));
+                                     IsFast && mayRestrict(Wrapper));
     Out.Shown += (IsFast ? ""
                          : "// For buffers that overlap, and for launches of "
                            "any shape.\n") +

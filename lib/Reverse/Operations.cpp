@@ -75,6 +75,8 @@ void Sweeps::reverseAccess(Op &O) {
   } else if (O.is(Opcode::Store)) {
     Op &Take = B.create(Opcode::Take, Shadow, Shadow->Ty->Element);
     Take.Imm = How;
+    if (P.SoleStores.contains(&O))
+      Take.addOperand(Ctx.boolean(true));
     accumulate(O.operand(1), Take.result());
   } else {
     Value *G = B.cast(B.load(Shadow), Ctx.widened(Shadow->Ty->Element));

@@ -37,6 +37,8 @@ struct Plan {
   Value *KernelContext = nullptr;
 
   DenseMap<Op *, Sharing> Sharings;
+  /// Stores to addresses that nothing else touches, in any thread or on any trip.
+  llvm::DenseSet<Op *> SoleStores;
   /// For Sharing::Table, how many entries get a copy in shared memory.
   DenseMap<Op *, int64_t> TableSizes;
   /// Shuffles whose source lane is chosen alike by all lanes.

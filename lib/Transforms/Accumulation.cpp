@@ -44,36 +44,6 @@ Value *Accumulator::newShared(Builder &B, const Type *Element, uint64_t Count, c
   return B.decay(B.global(F.Ctx->newSymbol({Name, F.Ctx->arrayOf(Element, Count), Space::Shared, false, 16})));
 }
 
-/// Zeroes a seed as late as may be, so that the loads before it need not wait.
-/// If the next access adds to it, that becomes the store.
-static void zeroLate(Accumulator &A, Builder B, Value *Address) {
-  for (unsigned Passed = 0; Passed < MaxDistance && !B.Before->is(Opcode::Yield); ++Passed) {
-    Op &Next = *B.Before;
-    if (accumulates(Next, Sharing::Nobody) && Next.operand(0) == Address) {
-      B.store(Address, Next.operand(1));
-      return Next.erase();
-    }
-    if (anyOp(Next, [&](Op &O) { return A.mayTouch(O, Address); }) || (!A.Disjoint && !Next.Regions.empty()))
-      break;
-    B = B.after(Next);
-  }
-  B.store(Address, B.Ctx->constant(Address->Ty->Element, 0));
-}
-
-static void lowerTake(Accumulator &A, Op &Take) {
-  Builder B(*A.F.Ctx, Take);
-  Value *Address = Take.operand(0), *Seed = nullptr;
-  if (Sharing(Take.Imm) == Sharing::Nobody) {
-    Seed = B.load(Address);
-    zeroLate(A, B.after(Take), Address);
-  } else {
-    bool IsKnown = Sharing(Take.Imm) != Sharing::Unknown;
-    Seed = B.verbatim(IsKnown ? "clad::atomic_take($0)" : "clad::generic_take($0)", Address, Take.result()->Ty).result();
-  }
-  Take.result()->replaceWith(Seed);
-  Take.erase();
-}
-
 static void lowerSum(Op &Sum, Builder B) {
   Value *Address = Sum.operand(0), *Term = Sum.operand(1);
   if (Sharing(Sum.Imm) != Sharing::Nobody)
@@ -100,8 +70,7 @@ void cuclad::lowerAccumulation(Accumulator &A) {
         A.Report(*Sum, !IsPlain, IsPlain ? "a plain add, as no other thread touches its address"
                                          : "an atomic, as other threads may touch its address");
   }
-  for (Op *Take : collect(*A.F.Body, Opcode::Take))
-    lowerTake(A, *Take);
+  lowerTakes(A);
   for (Op *Sum : collect(*A.F.Body, Opcode::Accumulate))
     lowerSum(*Sum, Builder(*A.F.Ctx, *Sum));
 }

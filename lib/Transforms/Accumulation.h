@@ -39,6 +39,7 @@ void sumOverGrid(Accumulator &A);
 void sumInTables(Accumulator &A);
 void sumOverWarps(Accumulator &A);
 void mergeNeighbours(Accumulator &A);
+void lowerTakes(Accumulator &A);
 
 /// Runs those, and makes each remaining Accumulate and Take plain or atomic.
 void lowerAccumulation(Accumulator &A);

@@ -1,7 +1,8 @@
 //===- Neighbours.cpp - Sums into adjacent words --------------------------===//
 //
 // Atomics cost by the sector, so a warp whose threads each add to a short run
-// somewhere does better to take the runs in turn, a word to a lane.
+// somewhere does better to take the runs in turn, a word to a lane. Where the
+// runs overlap, as in a stencil, the lanes sum their terms for each word first.
 //
 //===----------------------------------------------------------------------===//
 
@@ -66,13 +67,13 @@ static bool isScattered(const LinearForm &Form, int64_t Size, const Uniformity &
   });
 }
 
-static void addRun(Accumulator &A, ArrayRef<Op *> Run) {
+static void addRun(Accumulator &A, ArrayRef<Op *> Run, bool IsScattered) {
   Op *Last = *llvm::max_element(Run, [](Op *L, Op *R) { return L->First < R->First; });
   if (Run.size() < 2 || !llvm::all_of(Run, [&](Op *O) { return A.canSink(*O, *Last); }))
     return;
-  Op &Call = Builder(*A.F.Ctx, *Last).verbatim("clad::run_add($0", Run[0]->operand(0));
+  Op &Call = Builder(*A.F.Ctx, *Last).verbatim(IsScattered ? "clad::run_add($0" : "clad::stencil_add($0", Run[0]->operand(0));
   for (Op *O : Run) {
-    A.Report(*O, false, "an atomic on a run of words, which the warp takes in turn");
+    A.Report(*O, false, IsScattered ? "an atomic on a run of words, which the warp takes in turn" : "passed to the neighbouring lane, which makes one atomic for both");
     Call.Text += ", $" + std::to_string(Call.operands().size());
     Call.addOperand(O->operand(1));
   }
@@ -106,16 +107,17 @@ void cuclad::mergeNeighbours(Accumulator &A) {
   for (Cluster &Each : Clusters) {
     Op &First = *Each.Sums.begin()->second;
     auto Size = int64_t(First.operand(0)->Ty->Element->Size);
-    if (!accumulates(First, Sharing::Anyone) || baseOf(First.operand(0))->Def || !isScattered(Each.Form, Size, Uniform))
-      continue;
+    if (!accumulates(First, Sharing::Anyone) || baseOf(First.operand(0))->Def )
+ continue;
+    bool IsScattered = isScattered(Each.Form, Size, Uniform);
     SmallVector<Op *> Run;
     int64_t Next = 0;
     for (auto [Distance, Sum] : Each.Sums) {
       if (!Run.empty() && (Distance != Next || Run.size() == MaxRun))
-        addRun(A, std::exchange(Run, {}));
+        addRun(A, std::exchange(Run, {}), IsScattered);
       Run.push_back(Sum);
       Next = Distance + Size;
     }
-    addRun(A, Run);
+    addRun(A, Run, IsScattered);
   }
 }

@@ -134,6 +134,37 @@ template <class T, class... Terms> __device__ __forceinline__ void run_add(T *p,
   }
 }
 
+/// The same as run_add, for runs that probably start one word apart in adjacent
+/// lanes. Each lane then sums the terms for one word.
+template <class T, class... Terms> __device__ __forceinline__ void stencil_add(T *p, Terms... terms) {
+  using namespace detail;
+  constexpr int count = sizeof...(Terms), middle = count / 2;
+  const Wide<T> values[count] = {terms...};
+  const int lane = int(laneInWarp());
+  const auto start = reinterpret_cast<size_t>(p) - lane * sizeof(T);
+  const bool inOrder = warp_is_whole() && __all_sync(WholeWarp, __shfl_sync(WholeWarp, start, 0) == start);
+  if (!inOrder) {
+#pragma unroll
+    for (int i = 0; i < count; ++i)
+      clad::atomic_add(p + i, values[i]);
+    return;
+  }
+  // Terms that wrap around the warp belong to the words just beyond its ends.
+  Wide<T> own = values[middle], beyond = 0;
+#pragma unroll
+  for (int i = 0; i < count; ++i)
+    if (i != middle) {
+      const int source = lane + middle - i;
+      const Wide<T> term = __shfl_sync(WholeWarp, values[i], source & 31);
+      const bool wraps = unsigned(source) >= WarpSize;
+      own += wraps ? 0 : term;
+      beyond += wraps ? term : 0;
+    }
+  clad::atomic_add(p + middle, own);
+  if (lane < count - 1 - middle || lane >= 32 - middle)
+    clad::atomic_add(p + middle + (lane < 16 ? 32 : -32), beyond);
+}
+
 /// `table[index] += v`. The block has a copy of the first Count entries.
 template <int Count, class T>
 __device__ void table_add(T *table, detail::Wide<T> *copy, long index, detail::Wide<T> v) {
