@@ -17,8 +17,8 @@ using namespace cuclad;
 /// The most trips of a nest of loops that keeps its values in arrays.
 static constexpr uint64_t MaxArrayTrips = 128;
 /// Checkpoints are in local memory, which the driver reserves for each resident
-/// thread: about 1 GB on a large GPU.
-static constexpr uint64_t CheckpointBytes = 3584;
+/// thread: up to 1 GB on a large GPU.
+static constexpr uint64_t CheckpointBytes = 4096;
 static constexpr uint64_t MinSlots = 6, MaxSlots = 512, MaxStateBytes = 2048;
 
 void Sweeps::countTrips() {
@@ -326,7 +326,7 @@ void Sweeps::reverseLoop(Op &Loop) {
         Inner = std::max(Inner, Trips(*Each, Each->parentOp() == &O ||
                                                  !Each->parentOp()->repeats()));
     uint64_t Own = P.Loops.lookup(&O).Bound.value_or(MaxArrayTrips + 1);
-    return std::min(Own * Inner, MaxArrayTrips + 1);
+    return std::clamp<uint64_t>(Own * Inner, 1, MaxArrayTrips + 1);
   };
   uint64_t Outer = 1;
   for (Op *Each : Around.Nest)

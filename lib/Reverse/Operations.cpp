@@ -30,9 +30,14 @@ void Sweeps::reverseArithmetic(Op &O) {
   case Opcode::Cast:
     return accumulate(X, G);
   case Opcode::Mul:
+    if (X == Y)
+      return accumulate(X, Times(B.binary(Opcode::Mul, Ctx.constant(G->Ty, 2), G), X));
     Share(X, [&] { return Times(G, Y); });
     return Share(Y, [&] { return Times(G, X); });
   case Opcode::Div: {
+    // r = 1 / y:  _d_y -= _d_r * r * r
+    if (X->equals(1) && G->Ty->isReal())
+      return accumulate(Y, B.unary(Opcode::Neg, Times(Times(G, O.result()), O.result())));
     // r = x / y:  q = _d_r / y;  _d_x += q;  _d_y -= q * r
     Value *Quotient = B.binary(Opcode::Div, G, recall(Y));
     accumulate(X, Quotient);

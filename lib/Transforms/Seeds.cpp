@@ -37,7 +37,7 @@ static bool canZeroAfterLoop(Op &Take) {
 /// The rest of the copied loop is dead code.
 static void zeroAfterLoop(Context &Ctx, Op &Take) {
   Op &Loop = *Take.parentOp();
-  Builder B = Builder(Ctx, Loop).after(Loop);
+  Builder B = Builder(Ctx, Loop).atEnd(*Loop.Parent);
   Cloner Copier;
   Op &Copy = Copier.cloneShell(Loop, B);
   for (auto [Old, New] : llvm::zip(Loop.Regions, Copy.Regions)) {
