@@ -147,6 +147,8 @@ Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
   lowerAccumulation(Sums);
   run("lowering accumulation", normalize, F);
   run("hoisting pushes", hoistPushes, F);
+  if (Request.IsFast)
+    markShortLoops(F);
   if (!Result.Problems.empty())
     Result.Gradient = nullptr;
   return Result;

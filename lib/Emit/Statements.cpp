@@ -202,6 +202,8 @@ void Printer::loop(Op &Loop, Lines &Out) {
     Lines Trip;
     statements(Head, Trip);
     Value *Test = Head.yield().operand(0);
+    if (!Loop.Text.empty())
+      Out.add(Loop.Text);
     if (Counter) {
       Value *Next = Body.yield().operand(Counter->Index);
       Out.add("for (" + Start + "; " + Spell.condition(Test).Text + "; " +

@@ -229,8 +229,8 @@ void Planner::run() {
       Each.AllOwned = Owners.areExclusive(Each.Accesses, Which.isShared());
       Each.StoresOwned =
           Each.AllOwned || Owners.areExclusive(Each.Stores, Which.isShared());
-      if (Each.AllOwned && !Which.isShared() && llvm::all_of(Each.Accesses, [](Op *O) { return O->is(Opcode::Store); }) && Owners.areDistinct(Each.Stores))
-        P.SoleStores.insert_range(Each.Stores);
+      if (Each.AllOwned && !Which.isShared() && Owners.areDistinct(Each.Accesses))
+        P.SoleAccesses.insert_range(Each.Accesses);
     }
   }
   for (const Object &Each : P.Pointers.Objects)

@@ -75,12 +75,14 @@ void Sweeps::reverseAccess(Op &O) {
   if (O.is(Opcode::Load)) {
     Op &Sum = B.create(Opcode::Accumulate, {Shadow, Seed});
     Sum.Imm = How;
+    if (P.SoleAccesses.contains(&O))
+      Sum.addOperand(Ctx.boolean(true));
     if (int64_t Entries = P.TableSizes.lookup(&O))
       Sum.addOperand(Ctx.constant(Ctx.Int, Entries));
   } else if (O.is(Opcode::Store)) {
     Op &Take = B.create(Opcode::Take, Shadow, Shadow->Ty->Element);
     Take.Imm = How;
-    if (P.SoleStores.contains(&O))
+    if (P.SoleAccesses.contains(&O))
       Take.addOperand(Ctx.boolean(true));
     accumulate(O.operand(1), Take.result());
   } else {

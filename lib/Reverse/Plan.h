@@ -37,8 +37,9 @@ struct Plan {
   Value *KernelContext = nullptr;
 
   DenseMap<Op *, Sharing> Sharings;
-  /// Stores to addresses that nothing else touches, in any thread or on any trip.
-  llvm::DenseSet<Op *> SoleStores;
+  /// Accesses to addresses that nothing else touches, in any thread or on any
+  /// trip. Their Take or Accumulate gets `true` as one more operand.
+  llvm::DenseSet<Op *> SoleAccesses;
   /// For Sharing::Table, how many entries get a copy in shared memory.
   DenseMap<Op *, int64_t> TableSizes;
   /// Shuffles whose source lane is chosen alike by all lanes.

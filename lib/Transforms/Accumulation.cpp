@@ -4,6 +4,8 @@
 
 #include "Transforms/Passes.h"
 
+#include "llvm/ADT/DenseSet.h"
+
 using namespace cuclad;
 
 /// What may be declared statically, less the scratch of clad::block_add.
@@ -31,6 +33,38 @@ bool Accumulator::canSink(Op &Sum, Op &To) const {
   return true;
 }
 
+Value *Accumulator::loadEarly(Op &Access) {
+  // Each holds a register for as long as it is early.
+  constexpr unsigned MaxEarlyLoads = 8;
+  Builder B(*F.Ctx, Access);
+  Value *Address = Access.operand(0);
+  if (++EarlyLoads[Access.Parent] > MaxEarlyLoads)
+    return B.load(Address);
+  // The address's own arithmetic comes along, and stops at any other source.
+  llvm::DenseSet<Op *> Sources = {Address->Def};
+  SmallVector<Op *> Chain;
+  auto At = Access.getIterator();
+  for (; At != Access.Parent->Ops.begin(); --At) {
+    Op &Before = *std::prev(At);
+    bool IsSource = Sources.contains(&Before);
+    if (Before.repeats() || (IsSource && (!isSpeculatable(Before) || !Before.result()->Name.empty())) ||
+        (Before.is(Opcode::Comment) && &Before == &F.Body->Ops.front()))
+      break;
+    if (!IsSource)
+      continue;
+    Chain.push_back(&Before);
+    for (Value *V : Before.operands())
+      Sources.insert(V->Def);
+  }
+  while (llvm::is_contained(Chain, &*At))
+    ++At;
+  for (Op *O : llvm::reverse(Chain))
+    O->moveBefore(*At);
+  Value *Loaded = B.before(*At).load(Address);
+  Loaded->Name = baseOf(Address)->Name + "_old";
+  return Loaded;
+}
+
 Value *Accumulator::newShared(Builder &B, const Type *Element, uint64_t Count, const std::string &Name) const {
   llvm::SmallSetVector<const Symbol *, 8> Declared;
   for (Op *Global : collect(*F.Body, Opcode::Global))
@@ -44,15 +78,18 @@ Value *Accumulator::newShared(Builder &B, const Type *Element, uint64_t Count, c
   return B.decay(B.global(F.Ctx->newSymbol({Name, F.Ctx->arrayOf(Element, Count), Space::Shared, false, 16})));
 }
 
-static void lowerSum(Op &Sum, Builder B) {
+static bool isSole(Op &O) { return accumulates(O, Sharing::Nobody) && O.operands().size() > 2; }
+
+static void lowerSum(Accumulator &A, Op &Sum, bool LoadsEarly) {
+  Builder B(*A.F.Ctx, Sum);
   Value *Address = Sum.operand(0), *Term = Sum.operand(1);
   if (Sharing(Sum.Imm) != Sharing::Nobody)
     B.verbatim(Sharing(Sum.Imm) == Sharing::Unknown ? "clad::generic_add($0, $1)" : "clad::atomic_add($0, $1)",
                {Address, Term}, nullptr, Effect::Writes);
-  else if (Address->Ty->Element == Term->Ty)
+  else if (Address->Ty->Element == Term->Ty && !LoadsEarly)
     B.create(Opcode::Update, {Address, Term});
   else
-    B.store(Address, B.binary(Opcode::Add, B.cast(B.load(Address), Term->Ty), Term));
+    B.store(Address, B.binary(Opcode::Add, B.cast(LoadsEarly ? A.loadEarly(Sum) : B.load(Address), Term->Ty), Term));
   Sum.erase();
 }
 
@@ -71,6 +108,10 @@ void cuclad::lowerAccumulation(Accumulator &A) {
                                          : "an atomic, as other threads may touch its address");
   }
   lowerTakes(A);
+  // One `+=` can wait for its load; several would wait one after another.
+  DenseMap<Region *, unsigned> SoleSums;
+  for (Op *Sum : collect(*A.F.Body, isSole))
+    ++SoleSums[Sum->Parent];
   for (Op *Sum : collect(*A.F.Body, Opcode::Accumulate))
-    lowerSum(*Sum, Builder(*A.F.Ctx, *Sum));
+    lowerSum(A, *Sum, isSole(*Sum) && SoleSums[Sum->Parent] > 1);
 }

@@ -18,11 +18,16 @@ struct Accumulator {
   bool Disjoint;
   /// Tells the user how an Accumulate is done, and whether that is a miss.
   llvm::function_ref<void(const Op &, bool, StringRef)> Report;
+  /// For each region, the loads that have been moved up in it.
+  DenseMap<Region *, unsigned> EarlyLoads = DenseMap<Region *, unsigned>();
 
   /// Whether \p O may read or write the buffer that \p Address is in.
   bool mayTouch(Op &O, Value *Address) const;
   /// Whether \p Sum may as well happen just after \p To, in the same region.
   bool canSink(Op &Sum, Op &To) const;
+  /// Loads what \p Access will read as early in its region as may be, so that
+  /// the waits for several loads overlap. Nothing else may touch that address.
+  Value *loadEarly(Op &Access);
   /// Declares shared memory, or returns null if the kernel has no room.
   Value *newShared(Builder &B, const Type *Element, uint64_t Count, const std::string &Name) const;
 };

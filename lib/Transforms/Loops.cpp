@@ -81,3 +81,14 @@ void cuclad::unrollComponentLoops(Function &F) {
   }
   normalize(F);
 }
+
+void cuclad::markShortLoops(Function &F) {
+  constexpr uint64_t MaxTrips = 16, MaxOperations = 1024;
+  F.number();
+  for (Op *Loop : collect(*F.Body, Opcode::Loop)) {
+    uint64_t Trips = tripCountOf(*F.Ctx, *Loop).value_or(0);
+    if (Trips > 1 && Trips <= MaxTrips && Trips * (Loop->Last - Loop->First) <= MaxOperations &&
+        !anyOp(Loop->body(), [](Op &O) { return O.repeats() || O.is(Opcode::Push, Opcode::Pop); }))
+      Loop->Text = "#pragma unroll";
+  }
+}

@@ -67,6 +67,10 @@ void convergeBarriers(Function &F);
 /// leave memory or be seen to be neighbours.
 void unrollComponentLoops(Function &F);
 
+/// Asks for short loops of known length to be unrolled, which lets their loads
+/// overlap and their sums merge. A loop's Text is such a pragma.
+void markShortLoops(Function &F);
+
 /// Moves each Push up to the value that it saves, as far as order allows.
 void hoistPushes(Function &F);
 

@@ -117,6 +117,34 @@ static Op *findCommonStart(Op &O, const Uniformity &Uniform) {
   return Start;
 }
 
+/// If \p Address is `p + j` or `p + (k + j)`, p or `p + k`. Else null.
+static Value *withoutOffset(Builder B, Value *Address, Value *J) {
+  Op *Step = Address->from(Opcode::Offset);
+  if (!Step || Step->operand(1) == J)
+    return Step ? Step->operand(0) : nullptr;
+  Op *Sum = Step->operand(1)->from(Opcode::Add);
+  if (!Sum || !J->Ty->Signed || !llvm::is_contained(Sum->operands(), J))
+    return nullptr;
+  return B.offset(Step->operand(0), Sum->operand(Sum->operand(0) == J));
+}
+
+/// An offset that all of \p Group has, then its addresses without that. Each
+/// lane can then pick its buffer once, and not on every trip.
+static SmallVector<Value *> factorAddresses(Context &Ctx, ArrayRef<Op *> Group) {
+  if (Op *Loop = Group[0]->parentOp(); Loop && Loop->is(Opcode::Loop) && Group.size() > 1)
+    for (Value *J : Loop->Args) {
+      SmallVector<Value *> Found = {J};
+      for (Op *O : Group)
+        Found.push_back(withoutOffset(Builder(Ctx, *O), O->operand(0), J));
+      if (!llvm::is_contained(Found, nullptr))
+        return Found;
+    }
+  SmallVector<Value *> Whole = {Ctx.constant(Ctx.Int, 0)};
+  for (Op *O : Group)
+    Whole.push_back(O->operand(0));
+  return Whole;
+}
+
 /// Several sums share their shuffles.
 void cuclad::sumOverWarps(Accumulator &A) {
   SmallVector<Op *> Sums = sumsOf(A.F, Sharing::Warp);
@@ -146,7 +174,10 @@ void cuclad::sumOverWarps(Accumulator &A) {
       Value *&Known = IsWhole[Start];
       if (!Known)
         (Known = Builder(Ctx, *Start).verbatim("clad::warp_is_whole()", {}, Ctx.Bool, Effect::Collective).result())->Name = "_whole";
-      Operands.push_back(Known);
+      SmallVector<Value *> Factored = factorAddresses(Ctx, Group);
+      Operands = {Known, Factored[0]};
+      for (auto [O, Address] : llvm::zip(Group, llvm::drop_begin(Factored)))
+        O->setOperand(0, Address);
     }
     for (Op *O : Group) {
       A.Report(*O, false, "a sum over the warp and one atomic, as a warp's threads share its address");
@@ -154,7 +185,7 @@ void cuclad::sumOverWarps(Accumulator &A) {
       llvm::append_range(Operands, O->operands());
     }
     Builder(Ctx, *Group.back())
-        .verbatim((Start ? "clad::warp_add_all($0, " : "clad::warp_add(") + llvm::join(Terms, ", ") + ")", Operands, nullptr, Effect::Opaque);
+        .verbatim((Start ? "clad::warp_add_all($0, $1, " : "clad::warp_add(") + llvm::join(Terms, ", ") + ")", Operands, nullptr, Effect::Opaque);
     for (Op *O : Group)
       O->erase();
   }

@@ -93,7 +93,7 @@ void cuclad::lowerTakes(Accumulator &A) {
     Builder B(*A.F.Ctx, *Take);
     Value *Address = Take->operand(0), *Seed = nullptr;
     if (Sharing(Take->Imm) == Sharing::Nobody && zeroLate(A, *Take)) {
-      Seed = B.load(Address);
+      Seed = Take->operands().size() > 1 ? A.loadEarly(*Take) : B.load(Address);
     } else {
       bool IsKnown = Sharing(Take->Imm) != Sharing::Unknown;
       Seed = B.verbatim(IsKnown ? "clad::atomic_take($0)" : "clad::generic_take($0)", Address, Take->result()->Ty).result();

@@ -65,11 +65,11 @@ __device__ void spread(T **places, Wide<T> *values, T *p, Wide<T> v, More... mor
 
 } // namespace detail
 
-/// warp_add for several pairs of an address and a term. If \p whole, the whole
+/// warp_add for several pairs of an address and a term, \p offset elements on. If \p whole, the whole
 /// warp is here with the same addresses. Each exchange then halves the number
 /// of sums that a lane works on.
 template <class T, class... More>
-__device__ __forceinline__ void warp_add_all(bool whole, T *p, detail::Wide<T> v, More... more) {
+__device__ __forceinline__ void warp_add_all(bool whole, long offset, T *p, detail::Wide<T> v, More... more) {
   using namespace detail;
   constexpr int count = 1 + sizeof...(More) / 2, padded = powerOfTwoFrom(count);
   T *places[padded] = {};
@@ -78,7 +78,7 @@ __device__ __forceinline__ void warp_add_all(bool whole, T *p, detail::Wide<T> v
   if (!whole) {
 #pragma unroll
     for (int i = 0; i < count; ++i)
-      clad::warp_add(places[i], values[i]);
+      clad::warp_add(places[i] + offset, values[i]);
     return;
   }
   const unsigned lane = laneInWarp();
@@ -97,7 +97,7 @@ __device__ __forceinline__ void warp_add_all(bool whole, T *p, detail::Wide<T> v
     }
   }
   if (lane % (WarpSize / padded) == 0 && lane / (WarpSize / padded) < count)
-    clad::atomic_add(places[0], values[0]);
+    clad::atomic_add(places[0] + offset, values[0]);
 }
 
 /// `p[0] += terms[0]`, `p[1] += terms[1]` and so on, under any divergence. A
