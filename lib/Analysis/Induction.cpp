@@ -4,6 +4,8 @@
 
 #include "IR/Builder.h"
 
+#include "llvm/ADT/APInt.h"
+
 using namespace cuclad;
 
 static constexpr uint64_t MaxSimulatedTrips = 128;
@@ -38,6 +40,19 @@ std::optional<Induction> cuclad::inductionOf(const Value *Arg) {
     return std::nullopt;
   return Induction{Loop.operand(Arg->Index), Next->operand(1),
                    Next->is(Opcode::Sub)};
+}
+
+std::optional<Congruence> cuclad::congruenceOf(const Value *Arg) {
+  const Op &Loop = *Arg->Def;
+  Op *Sum = Loop.body().yield().operand(Arg->Index)->from(Opcode::Add);
+  Op *Product = Sum ? Sum->operand(0)->from(Opcode::Mul) : nullptr;
+  if (!Product || !Arg->Ty->isInt() || Arg->Ty->Signed || isDefinedInside(Sum->operand(1), Loop) ||
+      !llvm::is_contained(Product->operands(), Arg))
+    return std::nullopt;
+  Value *Factor = Product->operand(Product->operand(0) == Arg);
+  if (!Factor->isConstant() || Factor->Int % 2 == 0)
+    return std::nullopt;
+  return Congruence{llvm::APInt(64, Factor->Int).multiplicativeInverse().getZExtValue(), Sum->operand(1)};
 }
 
 std::optional<CountedLoop> cuclad::asCountedLoop(const Op &Loop) {

@@ -17,6 +17,15 @@ struct Induction {
 
 std::optional<Induction> inductionOf(const Value *Arg);
 
+/// An unsigned integer that becomes `Factor * itself + Increment` on each trip,
+/// as the state of many random generators does. An odd factor can be undone.
+struct Congruence {
+  uint64_t InverseFactor;
+  Value *Increment;
+};
+
+std::optional<Congruence> congruenceOf(const Value *Arg);
+
 /// A loop `for (i = Start; i < End; ++i)` on a signed integer, and no more.
 struct CountedLoop {
   Value *Counter, *Start, *End;

@@ -25,8 +25,11 @@ const Type *cuclad::tracedElementType(Value *Pointer) {
 
 bool cuclad::mayReachReals(Value *Pointer) {
   const Type *Element = tracedElementType(Pointer);
+  // A class may keep anything in an array of bytes.
   if (Element)
-    return Element->reachesReals();
+    return Element->reachesReals() || Element->contains([](const Type &Part) {
+      return Part.isArray() && Part.Element->isRaw() && Part.Size >= sizeof(float);
+    });
   return Pointer->Ty->isPointer() &&
          (Pointer->Ty->Element->isVoid() ||
           stripPointerCasts(Pointer)->Ty->Element->isVoid());

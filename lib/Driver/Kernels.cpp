@@ -35,6 +35,8 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
                           unsigned LaunchBound, ReverseRequest Request,
                           const BoundSymbols &Bound) {
   preparePrimal(Wrapper, Calls, Request, Bound);
+  if (Request.TheKind == ReverseRequest::KernelPullback && !Options.KernelsAreCompiled)
+    checkSignature(Wrapper, Out.Problems);
   LauncherNeeds Needs(Wrapper);
   bool OnDevice = Options.Compiling == Side::Device;
   for (bool IsFast : {true, false}) {
@@ -130,6 +132,7 @@ std::string Generator::replayTestOf(Op &Launch) {
     BoundSymbols Bound;
     Function &Wrapper = wrapLaunch(Launch, Bound);
     preparePrimal(Wrapper, Calls, requestFor(ReverseRequest::Kernel, SmallVector<bool>(Wrapper.Params.size())), Bound);
+    checkSignature(Wrapper, Out.Problems);
     Initializer = " = " + LauncherNeeds(Wrapper).str();
   }
   Out.Compiled += Opening + "static __device__ clad::KernelNeeds " + Name + "_needs" + Initializer + ";\n" +

@@ -63,6 +63,8 @@ private:
     return !P.Active.varied(P.Pointers.of(Pointer), At).empty();
   }
   bool isGivenVariedReal(const Op &O) const;
+  void overwrite(Op &O);
+  void addressOf(Op &Cast);
   void call(Op &O);
   void access(Op &O);
   void copy(Op &O);
@@ -83,10 +85,43 @@ bool Checker::isGivenVariedReal(const Op &O) const {
   });
 }
 
+/// What it overwrites would keep an adjoint that is no longer its own.
+void Checker::overwrite(Op &O) {
+  if (!P.Active.active(P.Pointers.touchedBy(O, true, true), &O).empty())
+    P.refuse(O.Where, "cannot tell what '" + O.Target->Name + "', which is not differentiated, overwrites of data that is",
+             "pass it a pointer to const, or a buffer of its own");
+}
+
+/// Follows the address of varied data that was turned into an integer.
+void Checker::addressOf(Op &Cast) {
+  llvm::SetVector<Value *> Tainted;
+  Tainted.insert(Cast.result());
+  for (size_t I = 0; I < Tainted.size(); ++I)
+    for (Op *User : Tainted[I]->Users) {
+      if (User->is(Opcode::Launch))
+        return P.refuse(Cast.Where, "cannot follow a pointer that reaches a kernel as an integer", "pass it as a pointer");
+      // A test of alignment keeps only a few bits.
+      bool Shrinks = User->is(Opcode::Rem) || (User->is(Opcode::And) && User->operand(1)->Int > 0);
+      Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
+      if (Carrier && !Shrinks)
+        for (Value *V : llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
+          if (V->Ty->isInt() && V->Ty->Size == 8)
+            Tainted.insert(V);
+    }
+}
+
 void Checker::call(Op &O) {
   Callee &Target = *O.Target;
-  if (Target.IsSink || Target.IsNonDifferentiable || !Target.Pullback.empty())
+  if (Target.IsSink)
     return;
+  if (Target.IsNonDifferentiable)
+    return overwrite(O);
+  if (!Target.Pullback.empty()) {
+    for (unsigned I : P.Active.active(P.Pointers.touchedBy(O, false, true), &O))
+      if (const Symbol *Sym = P.Pointers.Objects[I].Sym; Target.Globals.contains(Sym) && P.Work.contains(&O))
+        return P.refuse(O.Where, "cannot use '" + Target.Pullback + "' here: a derivative also flows through '" + Sym->Name + "'", "pass that variable as an argument");
+    return;
+  }
   // These may hand a number on in disguise.
   bool Disguises =
       Target.IsAssembly ||
@@ -268,6 +303,8 @@ void Checker::launch(Op &O) {
   if (P.Request.side() == Side::Device)
     return P.refuse(O.Where, "cannot differentiate a launch from device code",
                     "launch the kernel from the host");
+  if (O.Target->IsNonDifferentiable)
+    overwrite(O);
   unsigned Buffers = 0;
   for (Value *V : O.operands().drop_front(LaunchArguments)) {
     Buffers += V->Ty->isPointer();
@@ -312,6 +349,8 @@ void Checker::operation(Op &O) {
   case Opcode::Cast:
     if (O.operand(0)->Ty->isPointer() && O.result()->Ty->isPointer())
       reinterpretation(O);
+    else if (O.result()->Ty->isInt() && isVaried(O.operand(0)))
+      addressOf(O);
     return;
   case Opcode::Member:
     return reinterpretation(O);
@@ -382,6 +421,19 @@ void cuclad::checkDifferentiable(Plan &P) {
   if (P.Result.Problems.empty() &&
       P.Request.TheKind != ReverseRequest::KernelPullback)
     checkSeeds(P);
+}
+
+void cuclad::checkSignature(Function &Kernel, std::vector<Problem> &Problems) {
+  PointsTo Pointers(Kernel);
+  auto IsConst = [](const Object &O) {
+    return O.TheKind == Object::Argument && O.Root->Ty->PointsToConst && O.Root->Ty->Element->holdsReals();
+  };
+  walk(*Kernel.Body, [&](Op &O) {
+    if (!O.is(Opcode::Store, Opcode::Update, Opcode::Atomic))
+      return;
+    if (const ObjectSet &Targets = Pointers.of(O.operand(0)); !Targets.empty() && !Pointers.any(Targets, std::not_fn(IsConst)))
+      Problems.push_back({O.Where, "cannot differentiate a kernel that writes through a pointer to const", "take 'const' off the kernel's parameter"});
+  });
 }
 
 void cuclad::checkGradient(const ReverseRequest &Request, Reversed &Result) {

@@ -178,7 +178,24 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
   uint64_t Bytes = sizeof(int);
   for (Value *Arg : Loop.Args)
     if (!inductionOf(Arg) && !onlyAccumulates(Arg))
-      Bytes += Carried.emplace_back(Arg)->Ty->Size;
+      Carried.push_back(Arg);
+  // What can be run backwards needs no checkpoints, and comes last.
+  SmallVector<Value *> Undone;
+  llvm::copy_if(Carried, std::back_inserter(Undone), congruenceOf);
+  llvm::erase_if(Carried, congruenceOf);
+  for (Value *Arg : Carried)
+    Bytes += Arg->Ty->Size;
+  auto Undo = [&](Builder At, Value *Arg, Value *V) {
+    Congruence Step = *congruenceOf(Arg);
+    Value *Earlier = At.binary(Opcode::Mul, At.binary(Opcode::Sub, V, recall(Step.Increment)), Ctx.constant(V->Ty, Step.InverseFactor));
+    Earlier->Name = Arg->Name;
+    return Earlier;
+  };
+  SmallVector<Value *> AtThisTrip;
+  for (Value *Arg : Undone) {
+    Value *After = Before.carry(Backward, recall(Loop.Results[Arg->Index]), Arg->Name);
+    Backward.body().yield().setOperand(After->Index, AtThisTrip.emplace_back(Undo(Inside, Arg, After)));
+  }
   for (unsigned I : State)
     if (Value *Var = Pointers->Objects[I].Root; !Var->Def->isInside(Loop))
       Bytes += Objects.emplace_back(Var)->Ty->Element->Size;
@@ -198,8 +215,8 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
     for (Value *Arg : Loop.Args)
       Into.Copy.Values[Arg] = inductionOf(Arg) ? inductionAt(Arg, Number, At)
                                                : Ctx.undefined(Arg->Ty);
-    for (auto [Arg, V] : llvm::zip(Carried, Values))
-      Into.Copy.Values[Arg] = V;
+    for (auto [Arg, V] : llvm::zip(llvm::concat<Value *>(Carried, Undone), Values))
+ Into.Copy.Values[Arg] = V;
     return forward(Loop.body(), Into, At);
   };
 
@@ -269,9 +286,17 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
     Builder Entry = Inside.before(Advance), Step = Inside.atEnd(Advance.body());
     for (auto [Arg, Array] : llvm::zip(Carried, Arrays))
       Inside.carry(Advance, Entry.load(Entry.element(Array, Slot)), Arg->Name);
+    for (auto [Arg, Late] : llvm::zip(Undone, AtThisTrip)) {
+      Op &Rewind = Entry.createFor(Advance.operand(0), Opcode::Lt, Trip, 1, "_step");
+      Value *Moving = Entry.carry(Rewind, Late, Arg->Name);
+      Rewind.body().yield().setOperand(1, Undo(Entry.atEnd(Rewind.body()), Arg, Moving));
+      Inside.carry(Advance, Rewind.Results[1], Arg->Name);
+    }
     Pass Skipping;
     SmallVector<Value *> Yielded = RunTrip(Skipping, Step, Advance.Args[0],
                                            ArrayRef(Advance.Args).drop_front());
+    for (auto [I, Arg] : llvm::enumerate(Undone))
+      Advance.body().yield().setOperand(1 + Carried.size() + I, Yielded[Arg->Index]);
     SmallVector<Value *> Next;
     for (auto [I, Arg] : llvm::enumerate(Carried)) {
       Advance.body().yield().setOperand(I + 1,
@@ -286,6 +311,7 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
   }
 
   Pass Again;
+  llvm::append_range(Current, AtThisTrip);
   RunTrip(Again, Inside, Trip, Current);
   Inside.IsAdjoint = true;
   Entered Body(*this, Loop.body(), Inside, Keeping::Registers, &Again);

@@ -68,6 +68,10 @@ struct Reversed {
 Reversed reverse(Function &Primal, const ReverseRequest &Request,
                  Surroundings &Outside);
 
+/// Refuses a launched kernel that does more than its signature admits, as that
+/// is all that the host judges it by.
+void checkSignature(Function &Kernel, std::vector<Problem> &Problems);
+
 /// Refuses what the gradient turns out to need, now that it is normalised, and
 /// cannot have.
 void checkGradient(const ReverseRequest &Request, Reversed &Result);

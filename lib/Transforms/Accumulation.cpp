@@ -14,7 +14,7 @@ static constexpr uint64_t MaxStaticShared = 47 << 10;
 static constexpr unsigned MaxDistance = 512;
 
 bool Accumulator::mayTouch(Op &O, Value *Address) const {
-  if (O.Effects == Effect::Pure || O.is(Opcode::Comment, Opcode::Push, Opcode::Pop))
+  if (O.Effects <= Effect::Collective || O.is(Opcode::Comment, Opcode::Push, Opcode::Pop))
     return false;
   if (!O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate, Opcode::Take))
     return true;
@@ -97,8 +97,10 @@ void cuclad::lowerAccumulation(Accumulator &A) {
   if (A.IsKernel) {
     if (A.Allowed.Tiles)
       sumOverTiles(A);
-    if (A.Allowed.Runs)
+    if (A.Allowed.Runs) {
+      deferSums(A);
       mergeNeighbours(A);
+    }
     sumOverGrid(A);
     sumInTables(A);
     sumOverWarps(A);

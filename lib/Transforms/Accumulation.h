@@ -39,6 +39,10 @@ inline bool accumulates(const Op &O, Sharing How) {
 /// Runs a loop that only sums, and its reverse, as one.
 void fuseSweeps(Accumulator &A);
 
+/// The number of trips, if \p Loop's first Arg counts them down to zero.
+uint64_t countdownOf(Context &Ctx, Op &Loop);
+
+void deferSums(Accumulator &A);
 void sumOverTiles(Accumulator &A);
 void sumOverGrid(Accumulator &A);
 void sumInTables(Accumulator &A);

@@ -86,7 +86,7 @@ void cuclad::mergeNeighbours(Accumulator &A) {
   std::vector<Cluster> Clusters;
   std::map<std::tuple<Region *, const Type *, int64_t, std::map<Value *, int64_t>>, size_t> Known;
   for (Op *Sum : collect(*A.F.Body, Opcode::Accumulate)) {
-    if (!accumulates(*Sum, Sharing::Anyone) && !accumulates(*Sum, Sharing::Warp))
+    if (accumulates(*Sum, Sharing::Table) || accumulates(*Sum, Sharing::Grid) || baseOf(Sum->operand(0))->from(Opcode::Var))
       continue;
     LinearForm Form;
     Form.add(Sum->operand(0), 1);

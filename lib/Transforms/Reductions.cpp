@@ -5,7 +5,6 @@
 #include "Transforms/Passes.h"
 
 #include "llvm/ADT/MapVector.h"
-#include "llvm/ADT/StringExtras.h"
 
 using namespace cuclad;
 
@@ -107,14 +106,19 @@ void cuclad::sumInTables(Accumulator &A) {
 
 /// The operation outside all loops from which a warp that is whole there stays
 /// whole and in step until \p O, or null.
-static Op *findCommonStart(Op &O, const Uniformity &Uniform) {
+static Op *findCommonStart(Op &O, const Uniformity &Uniform, const Accumulator &A) {
   Op *Start = &O;
   for (Op *Outer = O.parentOp(); Outer && Uniform.keepsTogether(*Outer); Outer = Outer->parentOp())
     Start = Outer;
   for (Op *Outer = Start->parentOp(); Outer; Outer = Outer->parentOp())
     if (Outer->repeats())
       return nullptr;
-  return Start;
+  // Sums are held back until it ends.
+  bool IsAwaited = anyOp(*Start, [&](Op &Any) {
+    bool IsOurs = Any.is(Opcode::Accumulate) || (Any.is(Opcode::Verbatim) && Any.Effects == Effect::Writes);
+    return !IsOurs && A.mayTouch(Any, O.operand(0));
+  });
+  return IsAwaited ? nullptr : Start;
 }
 
 /// If \p Address is `p + j` or `p + (k + j)`, p or `p + k`. Else null.
@@ -154,7 +158,7 @@ void cuclad::sumOverWarps(Accumulator &A) {
   Uniformity Uniform(A.F);
   SmallVector<std::pair<Op *, ArrayRef<Op *>>> Groups;
   for (ArrayRef<Op *> Rest = Sums; !Rest.empty();) {
-    Op *Start = findCommonStart(*Rest[0], Uniform);
+    Op *Start = findCommonStart(*Rest[0], Uniform, A);
     size_t Count = 1;
     auto Joins = [&](Op *Next) {
       return Next->Parent == Rest[0]->Parent && Next->operand(0)->Ty == Rest[0]->operand(0)->Ty &&
@@ -166,26 +170,26 @@ void cuclad::sumOverWarps(Accumulator &A) {
     Rest = Rest.drop_front(Count);
   }
 
-  DenseMap<Op *, Value *> IsWhole;
   for (auto [Start, Group] : Groups) {
-    SmallVector<Value *> Operands;
-    SmallVector<std::string> Terms;
-    if (Start) {
-      Value *&Known = IsWhole[Start];
-      if (!Known)
-        (Known = Builder(Ctx, *Start).verbatim("clad::warp_is_whole()", {}, Ctx.Bool, Effect::Collective).result())->Name = "_whole";
-      SmallVector<Value *> Factored = factorAddresses(Ctx, Group);
-      Operands = {Known, Factored[0]};
-      for (auto [O, Address] : llvm::zip(Group, llvm::drop_begin(Factored)))
-        O->setOperand(0, Address);
-    }
-    for (Op *O : Group) {
+    for (Op *O : Group)
       A.Report(*O, false, "a sum over the warp and one atomic, as a warp's threads share its address");
-      Terms.push_back("$" + std::to_string(Operands.size()) + ", $" + std::to_string(Operands.size() + 1));
-      llvm::append_range(Operands, O->operands());
+    Builder B(Ctx, *Group.back());
+    if (Start) {
+      const Type *Element = Group[0]->operand(0)->Ty->Element;
+      SmallVector<Value *> Addresses = factorAddresses(Ctx, Group);
+      Builder Before = Start->Regions.empty() ? B : B.before(*Start);
+      Value *Sums = Before.var(Ctx.namedType(Type::Record, "clad::WarpSums<" + Element->spell() + ">", 1), "_sums");
+      Op &Add = B.verbatim("#0add($1", {Sums, Addresses[0]});
+      for (auto [O, Address] : llvm::zip(Group, llvm::drop_begin(Addresses)))
+        for (Value *V : {Address, O->operand(1)}) {
+          Add.Text += ", $" + std::to_string(Add.operands().size());
+          Add.addOperand(V);
+        }
+      Add.Text += ")";
+      (Start->Regions.empty() ? B : B.after(*Start)).verbatim("#0flush()", Sums);
+    } else {
+      B.verbatim("clad::warp_add($0, $1)", Group[0]->operands());
     }
-    Builder(Ctx, *Group.back())
-        .verbatim((Start ? "clad::warp_add_all($0, $1, " : "clad::warp_add(") + llvm::join(Terms, ", ") + ")", Operands, nullptr, Effect::Opaque);
     for (Op *O : Group)
       O->erase();
   }

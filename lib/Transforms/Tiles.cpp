@@ -10,7 +10,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Induction.h"
 #include "Analysis/Uniformity.h"
 #include "Transforms/Accumulation.h"
 #include "Transforms/Passes.h"
@@ -129,11 +128,8 @@ void Swapper::gather(Op &Sum, int Dimension, Builder B) {
 
 /// \p Asked has a bit for each of threadIdx's dimensions that the kernel reads.
 bool Swapper::run(unsigned Asked) {
-  // The counter must run down to zero, as that of a reverse loop does.
-  Trips = int64_t(tripCountOf(Ctx, Loop).value_or(0));
-  std::optional<Induction> Moves = Loop.Args.empty() ? std::nullopt : inductionOf(Loop.Args[0]);
-  if (uint64_t(Trips) < MinTrips || uint64_t(Trips) > MaxTrips || !Moves || !Moves->Descends ||
-      !Moves->Step->equals(1) || !Moves->Start->equals(Trips - 1))
+  Trips = int64_t(countdownOf(Ctx, Loop));
+  if (uint64_t(Trips) < MinTrips || uint64_t(Trips) > MaxTrips)
     return false;
   for (Op *Outer = Loop.parentOp(); Outer; Outer = Outer->parentOp())
     if (!Uniform.keepsTogether(*Outer))

@@ -20,6 +20,8 @@ struct Derivative {
   /// Bit i: parameter i has an adjoint. An object is parameter 0.
   Mask requested;
   bool isKernel;
+  /// Parameter 0 points to reals, so zeroes cannot stand in for its adjoint.
+  bool firstHoldsBuffers = false;
 };
 
 using Entry = void (*)(Derivative &);
@@ -107,6 +109,8 @@ CLAD_HOST_DEVICE inline void *const *checkAdjoints(const Derivative &derivative,
   if (spare) {
     const int others = countBits(rest >> 1);
     if ((rest & 1) && count == others && !(fits[0] & 1 && fits[0] < 2)) {
+      if (derivative.firstHoldsBuffers)
+        CLAD_FAIL("the object of '%s' points to reals, so its adjoint cannot be left out: pass one of the same shape, before the others", derivative.name);
       adjoints[0] = spare;
       rest &= ~Mask(1);
       --list;

@@ -65,40 +65,66 @@ __device__ void spread(T **places, Wide<T> *values, T *p, Wide<T> v, More... mor
 
 } // namespace detail
 
-/// warp_add for several pairs of an address and a term, \p offset elements on. If \p whole, the whole
-/// warp is here with the same addresses. Each exchange then halves the number
-/// of sums that a lane works on.
-template <class T, class... More>
-__device__ __forceinline__ void warp_add_all(bool whole, long offset, T *p, detail::Wide<T> v, More... more) {
-  using namespace detail;
-  constexpr int count = 1 + sizeof...(More) / 2, padded = powerOfTwoFrom(count);
-  T *places[padded] = {};
-  Wide<T> values[padded] = {};
-  spread(places, values, p, v, more...);
-  if (!whole) {
+/// warp_add for a warp whose lanes go on together from the constructor to the
+/// flush, and have the same addresses in each call of add.
+template <class T> class WarpSums {
+  using Sum = detail::Wide<T>;
+
+public:
+  __device__ WarpSums() : whole(warp_is_whole()) {}
+
+  /// Takes pairs of an address and a term, which goes \p offset elements on.
+  /// Each exchange halves the number of sums that a lane works on. The lanes
+  /// that end with the same total take turns to hold one, so that one atomic
+  /// serves several calls.
+  template <class... Pairs> __device__ __forceinline__ void add(long offset, Pairs... pairs) {
+    using namespace detail;
+    constexpr int count = sizeof...(Pairs) / 2, padded = powerOfTwoFrom(count);
+    constexpr unsigned turns = WarpSize / padded;
+    T *places[padded] = {};
+    Sum values[padded] = {};
+    spread(places, values, pairs...);
+    if (!whole) {
 #pragma unroll
-    for (int i = 0; i < count; ++i)
-      clad::warp_add(places[i] + offset, values[i]);
-    return;
-  }
-  const unsigned lane = laneInWarp();
-#pragma unroll
-  for (int round = 0; round < 5; ++round) {
-    const int step = 16 >> round, half = padded >> (round + 1);
-    const bool upper = lane & step;
-    if (half == 0)
-      values[0] += __shfl_xor_sync(WholeWarp, values[0], step);
-#pragma unroll
-    for (int i = 0; i < half; ++i) {
-      const Wide<T> low = values[i], high = values[i + half];
-      T *const first = places[i], *const second = places[i + half];
-      values[i] = (upper ? high : low) + __shfl_xor_sync(WholeWarp, upper ? low : high, step);
-      places[i] = upper ? second : first;
+      for (int i = 0; i < count; ++i)
+        clad::warp_add(places[i] + offset, values[i]);
+      return;
     }
+    const unsigned lane = laneInWarp();
+#pragma unroll
+    for (int round = 0; round < 5; ++round) {
+      const int step = 16 >> round, half = padded >> (round + 1);
+      const bool upper = lane & step;
+      if (half == 0)
+        values[0] += __shfl_xor_sync(WholeWarp, values[0], step);
+#pragma unroll
+      for (int i = 0; i < half; ++i) {
+        const Sum low = values[i], high = values[i + half];
+        T *const first = places[i], *const second = places[i + half];
+        values[i] = (upper ? high : low) + __shfl_xor_sync(WholeWarp, upper ? low : high, step);
+        places[i] = upper ? second : first;
+      }
+    }
+    if (lane % turns == calls % turns && lane / turns < count) {
+      held = values[0];
+      heldFor = places[0] + offset;
+    }
+    if (++calls % turns == 0)
+      flush();
   }
-  if (lane % (WarpSize / padded) == 0 && lane / (WarpSize / padded) < count)
-    clad::atomic_add(places[0] + offset, values[0]);
-}
+
+  __device__ void flush() {
+    if (held != 0)
+      clad::atomic_add(heldFor, held);
+    held = 0;
+  }
+
+private:
+  bool whole;
+  unsigned calls = 0;
+  Sum held = 0;
+  T *heldFor = nullptr;
+};
 
 /// `p[0] += terms[0]`, `p[1] += terms[1]` and so on, under any divergence. A
 /// whole warp transposes its terms, so that adjacent lanes add to adjacent words.
