@@ -53,36 +53,68 @@ command_gpu_tests() {
   return "$status"
 }
 
-build_workload() {
-  local program=$bundle/bin/$1
-  local compile=("$cuclad" -O3 "${bundle_flags[@]}" "-DWORKLOAD=\"$1.cuh\""
-    "$root/benchmark/workloads/run.cu" -o "$program")
+# Prints the group, name and source of each benchmark, in the table's order.
+list_benchmarks() {
+  local group file name
+  for file in "$root"/benchmark/workloads/*.cuh; do
+    name=$(basename "$file" .cuh)
+    [[ $name == common ]] || echo "workloads $name workloads/run.cu"
+  done
+  for group in applications rewrites launch loops budget; do
+    for file in "$root/benchmark/$group"/*.cu; do
+      name=$(basename "$file" .cu)
+      [[ $group != rewrites ]] || name+=-rewrites
+      echo "$group $name $group/${file##*/}"
+    done
+  done
+  echo "compile-time compile-time compile-time.py"
+}
+
+build_benchmark() {
+  local group=$1 name=$2 program=$bundle/bin/$2
+  local compile=("$cuclad" -O3 "${bundle_flags[@]}" "$root/benchmark/$3" -o "$program")
+  [[ $group != workloads ]] || compile+=("-DWORKLOAD=\"$name.cuh\"")
   if "${compile[@]}" >"$program.log" 2>&1; then
-    say "$1: built"
+    say "$name: built"
     return
   fi
-  say "$1: does not compile; see $program.log"
-  # The table can still show the original and the reference.
-  "${compile[@]}" --no-plugin -DNO_PLUGIN >>"$program.log" 2>&1 || true
+  say "$name: does not compile; see $program.log"
   touch "$program.refused"
+  # The table can still show the original and the reference.
+  [[ $group != workloads ]] ||
+    "${compile[@]}" --no-plugin -DNO_PLUGIN >>"$program.log" 2>&1 || true
+}
+
+# The machine that runs the bundle has no Clang, so this is measured here.
+measure_compile_time() {
+  local log=$bundle/bin/compile-time.log
+  say "compile-time: measuring, which takes a few minutes"
+  python3 "$root/benchmark/compile-time.py" --rows --compiler "$cuclad" \
+    --arch "${CUCLAD_GPU_ARCH:-sm_90}" >"$log" 2>&1 && return
+  say "compile-time: failed; see $log"
+  touch "$bundle/bin/compile-time.refused"
 }
 
 command_bench() {
   start_bundle bench "$@"
-  local file name
-  if ((${#names[@]} == 0)); then
-    for file in "$root"/benchmark/workloads/*.cuh; do
-      [[ $file == */common.cuh ]] || names+=("$(basename "$file" .cuh)")
-    done
-  fi
+  local all group name source timed=
+  all=$(list_benchmarks)
   for name in "${names[@]}"; do
-    [[ -f $root/benchmark/workloads/$name.cuh ]] || die "there is no workload '$name'"
+    cut -d ' ' -f 1,2 <<<"$all" | tr ' ' '\n' | grep -xF -- "$name" >/dev/null ||
+      die "there is no benchmark '$name'. There are:" \
+        "$(cut -d ' ' -f 1,2 <<<"$all" | tr ' ' '\n' | sort -u | xargs)"
   done
-  printf '%s\n' "${names[@]}" >"$bundle/workloads"
-  for name in "${names[@]}"; do
+  while read -r group name source; do
+    [[ ${#names[@]} == 0 || " ${names[*]} " == *" "@("$group"|"$name")" "* ]] || continue
+    echo "$group $name" >>"$bundle/benchmarks"
+    if [[ $group == compile-time ]]; then
+      timed=1
+      continue
+    fi
     while (($(jobs -rp | wc -l) >= jobs)); do wait -n || true; done
-    build_workload "$name" &
-  done
+    build_benchmark "$group" "$name" "$source" &
+  done <<<"$all"
   wait
+  [[ ! $timed ]] || measure_compile_time
   finish_bundle
 }
