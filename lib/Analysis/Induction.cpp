@@ -46,13 +46,16 @@ std::optional<Congruence> cuclad::congruenceOf(const Value *Arg) {
   const Op &Loop = *Arg->Def;
   Op *Sum = Loop.body().yield().operand(Arg->Index)->from(Opcode::Add);
   Op *Product = Sum ? Sum->operand(0)->from(Opcode::Mul) : nullptr;
-  if (!Product || !Arg->Ty->isInt() || Arg->Ty->Signed || isDefinedInside(Sum->operand(1), Loop) ||
+  if (!Product || !Arg->Ty->isInt() || Arg->Ty->Signed ||
+      isDefinedInside(Sum->operand(1), Loop) ||
       !llvm::is_contained(Product->operands(), Arg))
     return std::nullopt;
   Value *Factor = Product->operand(Product->operand(0) == Arg);
   if (!Factor->isConstant() || Factor->Int % 2 == 0)
     return std::nullopt;
-  return Congruence{llvm::APInt(64, Factor->Int).multiplicativeInverse().getZExtValue(), Sum->operand(1)};
+  return Congruence{
+      llvm::APInt(64, Factor->Int).multiplicativeInverse().getZExtValue(),
+      Sum->operand(1)};
 }
 
 std::optional<CountedLoop> cuclad::asCountedLoop(const Op &Loop) {
@@ -210,21 +213,25 @@ std::optional<uint64_t> cuclad::tripCountOf(Context &Ctx, Op &Loop) {
     return Trips;
   // `for (c = lane; c < 512; c += 32)` takes as long wherever it starts.
   Op *Test = Loop.Regions[0]->yield().operand(0)->from(Opcode::Lt);
-  if (!Test || Test->operand(0)->Def != &Loop || !Test->operand(1)->isConstant() || Test->operand(0)->Ty->Size < 4)
+  if (!Test || Test->operand(0)->Def != &Loop ||
+      !Test->operand(1)->isConstant() || Test->operand(0)->Ty->Size < 4)
     return std::nullopt;
   std::optional<Induction> Moves = inductionOf(Test->operand(0));
-  if (!Moves || Moves->Descends || !Moves->Step->isConstant() || Moves->Step->Int <= 0 || Moves->Step->Int >= Unbounded)
+  if (!Moves || Moves->Descends || !Moves->Step->isConstant() ||
+      Moves->Step->Int <= 0 || Moves->Step->Int >= Unbounded)
     return std::nullopt;
   Range Start = rangeOf(Moves->Start);
   int64_t End = Test->operand(1)->Int, Step = Moves->Step->Int;
-  if (!Start.isBounded() || Start.High >= End || End >= Unbounded || (End - Start.Low - 1) / Step != (End - Start.High - 1) / Step)
+  if (!Start.isBounded() || Start.High >= End || End >= Unbounded ||
+      (End - Start.Low - 1) / Step != (End - Start.High - 1) / Step)
     return std::nullopt;
   return (End - Start.Low - 1) / Step + 1;
 }
 
 std::optional<int64_t> cuclad::limitOf(Value *V) {
   Range Found = rangeOf(V);
-  return Found.isBounded() && Found.Low >= 0 ? std::optional(Found.High + 1) : std::nullopt;
+  return Found.isBounded() && Found.Low >= 0 ? std::optional(Found.High + 1)
+                                             : std::nullopt;
 }
 
 std::optional<uint64_t> cuclad::maxTripCountOf(Context &Ctx, Op &Loop) {

@@ -19,7 +19,8 @@ using namespace cuclad;
 /// The first twelve unknowns are the built-in variables. The next three are
 /// blockIdx * blockDim + threadIdx. Then come the quotient and remainder of the
 /// first of those, and of threadIdx.x.
-static constexpr unsigned GlobalIdx = 12, GlobalHigh = 15, GlobalLow = 16, ThreadHigh = 17, ThreadLow = 18, FirstFree = 19;
+static constexpr unsigned GlobalIdx = 12, GlobalHigh = 15, GlobalLow = 16,
+                          ThreadHigh = 17, ThreadLow = 18, FirstFree = 19;
 static constexpr size_t MaxTerms = 24;
 static constexpr size_t MaxAccesses = 256;
 
@@ -59,9 +60,13 @@ struct Ownership::Form {
 
   /// Whether \p Fixed plus the terms of \p Digits lies in [0, \p Limit). What
   /// cannot be proven to be at least zero is offered to \p Defer.
-  bool staysBelow(const Polynomial &Fixed, ArrayRef<unsigned> Digits,
-                  const Polynomial &Limit, llvm::function_ref<bool(const Polynomial &)> Defer = nullptr) const {
-    auto Holds = [&](const Polynomial &P) { return isAtLeastZero(P) || (Defer && Defer(P)); };
+  bool staysBelow(
+      const Polynomial &Fixed, ArrayRef<unsigned> Digits,
+      const Polynomial &Limit,
+      llvm::function_ref<bool(const Polynomial &)> Defer = nullptr) const {
+    auto Holds = [&](const Polynomial &P) {
+      return isAtLeastZero(P) || (Defer && Defer(P));
+    };
     if (Digits.empty())
       return Holds(Limit - Fixed - 1);
     const Polynomial &Stride = Strides.at(Digits[0]);
@@ -97,7 +102,8 @@ Ownership::Ownership(Function &F, const Uniformity &Uniform, bool MayAssume)
   for (unsigned I = BlockDim; I < GlobalIdx; ++I)
     AtLaunch[I] = I - BlockDim;
   for (Value *Param : F.Params)
-    if (size_t Next = AtLaunch.size(); Param->Ty->isInt() && Next < 6 + LaunchAssumptions::MaxIntegers)
+    if (size_t Next = AtLaunch.size();
+        Param->Ty->isInt() && Next < 6 + LaunchAssumptions::MaxIntegers)
       AtLaunch[unknownFor(Param, {Unknown::Uniform})] = Next;
 }
 
@@ -117,21 +123,25 @@ static bool variesInLoop(const Value *V) {
 
 /// `i / 32` and `i % 32`, or `i >> 5` and `i & 31`, are digits of their own.
 std::optional<Polynomial> Ownership::splitIndex(Op &O) {
-  std::optional<Polynomial> Whole = inGlobalIndices(O.operand(0), false), By = polynomialOf(O.operand(1));
+  std::optional<Polynomial> Whole = inGlobalIndices(O.operand(0), false),
+                            By = polynomialOf(O.operand(1));
   int64_t N = O.operand(1)->isConstant() ? O.operand(1)->Int : 0;
   if (O.is(Opcode::Shr))
     By = N > 0 && N < 16 ? std::optional<Polynomial>(1 << N) : std::nullopt;
   if (O.is(Opcode::And))
-    By = N > 0 && llvm::isPowerOf2_64(N + 1) ? std::optional<Polynomial>(N + 1) : std::nullopt;
+    By = N > 0 && llvm::isPowerOf2_64(N + 1) ? std::optional<Polynomial>(N + 1)
+                                             : std::nullopt;
   bool IsGlobal = Whole == Polynomial::unknown(GlobalIdx);
-  if (!By || N < 0 || By->Terms.size() != 1 || !isUniform(*By, false) || !(Divisor.value_or(*By) == *By) ||
+  if (!By || N < 0 || By->Terms.size() != 1 || !isUniform(*By, false) ||
+      !(Divisor.value_or(*By) == *By) ||
       !(IsGlobal ? MayAssume : Whole == Polynomial::unknown(ThreadIdx)))
     return std::nullopt;
   // A quotient by a negative number would be negative.
   if (!N && !defer(*By - 1, Assumed))
     return std::nullopt;
   Divisor = By;
-  return Polynomial::unknown((IsGlobal ? GlobalHigh : ThreadHigh) + O.is(Opcode::Rem, Opcode::And));
+  return Polynomial::unknown((IsGlobal ? GlobalHigh : ThreadHigh) +
+                             O.is(Opcode::Rem, Opcode::And));
 }
 
 /// Of an integer, or of a pointer's distance in bytes from its buffer's start.
@@ -157,7 +167,8 @@ std::optional<Polynomial> Ownership::computePolynomial(Value *V) {
     return std::nullopt;
   if (O->is(Opcode::Builtin))
     return Polynomial::unknown(O->Imm);
-  if (O->is(Opcode::Div, Opcode::Rem, Opcode::Shr, Opcode::And) && V->Ty->isInt())
+  if (O->is(Opcode::Div, Opcode::Rem, Opcode::Shr, Opcode::And) &&
+      V->Ty->isInt())
     return splitIndex(*O);
   if (stripIndexCasts(V) != V ||
       (O->isAddressStep() && O->is(Opcode::Cast, Opcode::Decay)))
@@ -286,8 +297,8 @@ std::optional<Ownership::Form> Ownership::formOf(Op &Access, bool InBlock) {
     Found.Bounds.push_back({{{ThreadLow, 1}}, *Divisor});
     if (const auto &[M, C] = *Divisor->Terms.begin(); M.empty())
       Found.Bounds.push_back({{{ThreadHigh, C}, {ThreadLow, 1}}, U(BlockDim)});
-    else
-      if (M.size() == 1 && C > 0) Found.Positive.push_back(M[0]);
+    else if (M.size() == 1 && C > 0)
+      Found.Positive.push_back(M[0]);
   }
   for (Region *R = Access.Parent; R->Owner; R = R->parent()) {
     Op &Outer = *R->Owner;
@@ -391,7 +402,8 @@ bool Ownership::defer(const Polynomial &P, LaunchAssumptions &Needed) const {
   size_t Terms = Renamed.Terms.size();
   for (const Polynomial &Each : Needed.Conditions)
     Terms += Each.Terms.size();
-  if (!MayAssume || Terms > LaunchAssumptions::MaxTerms || P.Terms.size() == P.Terms.count({}))
+  if (!MayAssume || Terms > LaunchAssumptions::MaxTerms ||
+      P.Terms.size() == P.Terms.count({}))
     return false;
   Needed.Conditions.push_back(Renamed);
   return true;
@@ -399,7 +411,8 @@ bool Ownership::defer(const Polynomial &P, LaunchAssumptions &Needed) const {
 
 /// Guesses the order of the strides, and reads the digits off from the highest.
 /// The launcher tests that each leaves room for all below it.
-bool Ownership::isDeterminedAtLaunch(unsigned Digit, ArrayRef<Form> Forms, LaunchAssumptions &Needed) const {
+bool Ownership::isDeterminedAtLaunch(unsigned Digit, ArrayRef<Form> Forms,
+                                     LaunchAssumptions &Needed) const {
   auto SizeOf = [](const Polynomial &P) {
     double Sum = 0;
     for (const auto &[M, C] : P.Terms)
@@ -410,25 +423,29 @@ bool Ownership::isDeterminedAtLaunch(unsigned Digit, ArrayRef<Form> Forms, Launc
   int64_t Least = 0;
   for (const Form &F : Forms) {
     Polynomial Shift = F.Origin - Forms[0].Origin;
-    if (!F.Strides.count(Digit) || !(F.Strides.at(Digit) == Forms[0].Strides.at(Digit)) ||
+    if (!F.Strides.count(Digit) ||
+        !(F.Strides.at(Digit) == Forms[0].Strides.at(Digit)) ||
         Shift.Terms.size() != Shift.Terms.count({}))
       return false;
     Least = std::min(Least, int64_t(SizeOf(Shift)));
     std::set<double> Own;
     for (const auto &[Other, Stride] : F.Strides)
-      if (!Own.insert(SizeOf(Stride)).second || !(Levels.emplace(SizeOf(Stride), Stride).first->second == Stride))
+      if (!Own.insert(SizeOf(Stride)).second ||
+          !(Levels.emplace(SizeOf(Stride), Stride).first->second == Stride))
         return false;
   }
 
   LaunchAssumptions More = Needed;
   auto Defer = [&](const Polynomial &P) { return defer(P, More); };
-  for (auto Level = Levels.find(SizeOf(Forms[0].Strides.at(Digit))); Level != Levels.end(); ++Level)
+  for (auto Level = Levels.find(SizeOf(Forms[0].Strides.at(Digit)));
+       Level != Levels.end(); ++Level)
     for (const Form &F : Forms) {
       SmallVector<unsigned> Below;
       for (const auto &[Other, Stride] : F.Strides)
         if (SizeOf(Stride) < Level->first)
           Below.push_back(Other);
-      if (Below.size() > 6 || !F.staysBelow(F.Origin - Forms[0].Origin - Least, Below, Level->second, Defer))
+      if (Below.size() > 6 || !F.staysBelow(F.Origin - Forms[0].Origin - Least,
+                                            Below, Level->second, Defer))
         return false;
     }
   Needed = std::move(More);
@@ -436,8 +453,12 @@ bool Ownership::isDeterminedAtLaunch(unsigned Digit, ArrayRef<Form> Forms, Launc
 }
 
 /// Whether the digits that can be read off an address name one thread.
-bool Ownership::findThread(bool InBlock, llvm::function_ref<bool(unsigned)> IsDetermined, LaunchAssumptions &Needed) const {
-  auto HasThreadX = [&] { return Divisor && IsDetermined(ThreadHigh) && IsDetermined(ThreadLow); };
+bool Ownership::findThread(bool InBlock,
+                           llvm::function_ref<bool(unsigned)> IsDetermined,
+                           LaunchAssumptions &Needed) const {
+  auto HasThreadX = [&] {
+    return Divisor && IsDetermined(ThreadHigh) && IsDetermined(ThreadLow);
+  };
   auto HasGlobalX = [&] {
     if (!Divisor || !IsDetermined(GlobalHigh))
       return false;
@@ -454,7 +475,8 @@ bool Ownership::findThread(bool InBlock, llvm::function_ref<bool(unsigned)> IsDe
     if ((!InBlock && IsDetermined(GlobalIdx + D)) || (D == 0 && HasGlobalX()))
       continue;
     for (unsigned Digit : {ThreadIdx + D, BlockIdx + D}) {
-      if ((InBlock && Digit >= BlockIdx) || IsDetermined(Digit) || (Digit == ThreadIdx && HasThreadX()))
+      if ((InBlock && Digit >= BlockIdx) || IsDetermined(Digit) ||
+          (Digit == ThreadIdx && HasThreadX()))
         continue;
       if (!MayAssume || (Asked >> Digit & 1))
         return false;
@@ -479,8 +501,11 @@ bool Ownership::areExclusive(ArrayRef<Op *> Accesses, bool InBlock) {
 
   LaunchAssumptions Needed = Assumed;
   auto Proven = [&](unsigned Digit) { return isDetermined(Digit, Forms); };
-  auto Tested = [&](unsigned Digit) { return Proven(Digit) || isDeterminedAtLaunch(Digit, Forms, Needed); };
-  if (!findThread(InBlock, Proven, Needed) && !(MayAssume && findThread(InBlock, Tested, Needed = Assumed)))
+  auto Tested = [&](unsigned Digit) {
+    return Proven(Digit) || isDeterminedAtLaunch(Digit, Forms, Needed);
+  };
+  if (!findThread(InBlock, Proven, Needed) &&
+      !(MayAssume && findThread(InBlock, Tested, Needed = Assumed)))
     return false;
   Assumed = std::move(Needed);
   return true;
@@ -506,17 +531,23 @@ bool Ownership::areDistinct(ArrayRef<Op *> Accesses) {
     return Forms.back().isAtLeastZero(Size - 1) || defer(Size - 1, Needed);
   };
   for (Op *Access : Accesses) {
-    const Form &Own = Forms.emplace_back(formOf(*Access, false).value_or(Form()));
+    const Form &Own =
+        Forms.emplace_back(formOf(*Access, false).value_or(Form()));
     unsigned Loops = 0;
     for (Op *Outer = Access->parentOp(); Outer; Outer = Outer->parentOp()) {
       if (!Outer->repeats())
         continue;
-      auto Stride = Outer->Args.empty() ? Own.Strides.end() : Own.Strides.find(Numbers.lookup_or(Outer->Args[0], ~0U));
-      if (++Loops > 1 || Accesses.size() > 1 || Stride == Own.Strides.end() || !IsNonZero(Stride->second))
+      auto Stride =
+          Outer->Args.empty()
+              ? Own.Strides.end()
+              : Own.Strides.find(Numbers.lookup_or(Outer->Args[0], ~0U));
+      if (++Loops > 1 || Accesses.size() > 1 || Stride == Own.Strides.end() ||
+          !IsNonZero(Stride->second))
         return false;
     }
     for (auto [Other, Its] : llvm::zip(Accesses, llvm::drop_end(Forms)))
-      if (!excludeEachOther(*Access, *Other) && !(Own.Strides == Its.Strides && IsNonZero(Own.Origin - Its.Origin)))
+      if (!excludeEachOther(*Access, *Other) &&
+          !(Own.Strides == Its.Strides && IsNonZero(Own.Origin - Its.Origin)))
         return false;
   }
   Assumed = std::move(Needed);
@@ -526,8 +557,9 @@ bool Ownership::areDistinct(ArrayRef<Op *> Accesses) {
 bool Ownership::isAlikeInAllBlocks(Op &Access) {
   std::optional<Polynomial> Address = polynomialOf(Access.operand(0));
   return Address && llvm::all_of(Address->Terms, [&](const auto &Term) {
-    return llvm::all_of(Term.first, [&](unsigned U) {
-      return (U < BlockIdx || U >= BlockDim) && U != GlobalHigh && Unknowns[U].InGrid;
-    });
-  });
+           return llvm::all_of(Term.first, [&](unsigned U) {
+             return (U < BlockIdx || U >= BlockDim) && U != GlobalHigh &&
+                    Unknowns[U].InGrid;
+           });
+         });
 }

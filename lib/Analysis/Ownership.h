@@ -64,9 +64,11 @@ private:
                   ArrayRef<Form> Forms) const;
   bool isDetermined(unsigned Digit, ArrayRef<Form> Forms) const;
 
-  bool isDeterminedAtLaunch(unsigned Digit, ArrayRef<Form> Forms, LaunchAssumptions &Needed) const;
+  bool isDeterminedAtLaunch(unsigned Digit, ArrayRef<Form> Forms,
+                            LaunchAssumptions &Needed) const;
   bool defer(const Polynomial &P, LaunchAssumptions &Needed) const;
-  bool findThread(bool InBlock, llvm::function_ref<bool(unsigned)> IsDetermined, LaunchAssumptions &Needed) const;
+  bool findThread(bool InBlock, llvm::function_ref<bool(unsigned)> IsDetermined,
+                  LaunchAssumptions &Needed) const;
   std::optional<Polynomial> splitIndex(Op &O);
 
   const Uniformity &Uniform;

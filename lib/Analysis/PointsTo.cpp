@@ -28,7 +28,8 @@ bool cuclad::mayReachReals(Value *Pointer) {
   // A class may keep anything in an array of bytes.
   if (Element)
     return Element->reachesReals() || Element->contains([](const Type &Part) {
-      return Part.isArray() && Part.Element->isRaw() && Part.Size >= sizeof(float);
+      return Part.isArray() && Part.Element->isRaw() &&
+             Part.Size >= sizeof(float);
     });
   return Pointer->Ty->isPointer() &&
          (Pointer->Ty->Element->isVoid() ||

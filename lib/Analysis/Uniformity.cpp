@@ -9,7 +9,9 @@ Uniformity::Level Uniformity::of(const Value *V) const {
 }
 
 bool Uniformity::keepsTogether(Op &O) const {
-  return !O.is(Opcode::Recursion) && of(O.is(Opcode::If) ? O.operand(0) : O.Regions[0]->yield().operand(0)) != Thread;
+  return !O.is(Opcode::Recursion) &&
+         of(O.is(Opcode::If) ? O.operand(0)
+                             : O.Regions[0]->yield().operand(0)) != Thread;
 }
 
 void Uniformity::raise(Value *V, Level To) {

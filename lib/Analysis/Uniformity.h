@@ -16,7 +16,7 @@ public:
   /// Values made since the analysis count as differing.
   Level of(const Value *V) const;
 
-/// Whether all threads of a block that enter \p O go through it alike.
+  /// Whether all threads of a block that enter \p O go through it alike.
   bool keepsTogether(Op &O) const;
 
 private:

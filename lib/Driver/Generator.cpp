@@ -127,8 +127,12 @@ std::string Generator::defineDeclared(const Request &R,
 
 std::string Generator::defineEntry(const Request &R, const std::string &Space,
                                    const std::string &Function) {
-  const Type *First = R.Requested.empty() ? Ctx.Void : R.Target->Parameters[0].Ty;
-  bool HoldsBuffers = First->isPointer() && First->Element->contains([](const Type &Part) { return Part.isPointer() && Part.reachesReals(); });
+  const Type *First =
+      R.Requested.empty() ? Ctx.Void : R.Target->Parameters[0].Ty;
+  bool HoldsBuffers =
+      First->isPointer() && First->Element->contains([](const Type &Part) {
+        return Part.isPointer() && Part.reachesReals();
+      });
   uint64_t Mask = 0;
   for (auto [I, IsRequested] : llvm::enumerate(R.Requested))
     Mask |= uint64_t(IsRequested) << I;
@@ -139,7 +143,8 @@ std::string Generator::defineEntry(const Request &R, const std::string &Space,
          Space + "::_invoke, (void (*)())" + Space + "::" + Function +
          ",\n      " + quote(Out.Shown) + ",\n      " + quote(R.Target->Name) +
          ", " + std::to_string(Mask) + "ULL, " +
-         (R.Target->IsKernel ? "true, " : "false, ") + (HoldsBuffers ? "true" : "false") + "};\n}\n";
+         (R.Target->IsKernel ? "true, " : "false, ") +
+         (HoldsBuffers ? "true" : "false") + "};\n}\n";
 }
 
 Answer Generator::answer(const Request &R) {

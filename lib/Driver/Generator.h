@@ -47,7 +47,8 @@ private:
   // Kernels.cpp
   std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) override;
   std::string replayTestOf(Op &Launch) override;
-  std::pair<std::string, std::string> nameFor(Op &Launch, const std::string &Suffix, std::string Key);
+  std::pair<std::string, std::string>
+  nameFor(Op &Launch, const std::string &Suffix, std::string Key);
   Function &wrapLaunch(Op &Launch, BoundSymbols &Bound);
   void answerKernel(const Request &R);
   void addKernel(const std::string &Name, Function &Wrapper,

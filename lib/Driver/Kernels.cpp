@@ -35,7 +35,8 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
                           unsigned LaunchBound, ReverseRequest Request,
                           const BoundSymbols &Bound) {
   preparePrimal(Wrapper, Calls, Request, Bound);
-  if (Request.TheKind == ReverseRequest::KernelPullback && !Options.KernelsAreCompiled)
+  if (Request.TheKind == ReverseRequest::KernelPullback &&
+      !Options.KernelsAreCompiled)
     checkSignature(Wrapper, Out.Problems);
   LauncherNeeds Needs(Wrapper);
   bool OnDevice = Options.Compiling == Side::Device;
@@ -82,14 +83,16 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
 /// The name of something that is generated for \p Launch and, unless it exists
 /// already, what opens its namespace. Should the two passes disagree on \p Key,
 /// the host finds nothing on the device, and says so.
-std::pair<std::string, std::string> Generator::nameFor(Op &Launch, const std::string &Suffix, std::string Key) {
+std::pair<std::string, std::string>
+Generator::nameFor(Op &Launch, const std::string &Suffix, std::string Key) {
   Key += Suffix + Launch.Target->identity();
   for (const Symbol *Sym : symbolsOf(Launch))
     Key += " " + Sym->Name;
   if (auto Known = Names.find(Key); Known != Names.end())
     return {Known->second, ""};
   std::string Stem = Launch.Target->Name + Suffix, Name = Stem;
-  for (int Count = 2; llvm::is_contained(llvm::make_second_range(Names), Name); ++Count)
+  for (int Count = 2; llvm::is_contained(llvm::make_second_range(Names), Name);
+       ++Count)
     Name = Stem + std::to_string(Count);
   return {Names[Key] = Name, "inline namespace _" + fingerprint(Key) + " {\n"};
 }
@@ -97,25 +100,31 @@ std::pair<std::string, std::string> Generator::nameFor(Op &Launch, const std::st
 Function &Generator::wrapLaunch(Op &Launch, BoundSymbols &Bound) {
   Function &Wrapper = wrapKernel(Ctx, *Launch.Target, Launch.Where);
   SmallVector<const Symbol *> Symbols = symbolsOf(Launch);
-  for (auto [Sym, V] : llvm::zip(Symbols, Launch.operands().take_back(Symbols.size()))) {
+  for (auto [Sym, V] :
+       llvm::zip(Symbols, Launch.operands().take_back(Symbols.size()))) {
     StringRef Bare = StringRef(Sym->Name).split('<').first;
-    Bound[Sym] = Wrapper.addParam({Bare.drop_front(Bare.rfind(':') + 1).str(), V->Ty});
+    Bound[Sym] =
+        Wrapper.addParam({Bare.drop_front(Bare.rfind(':') + 1).str(), V->Ty});
   }
   return Wrapper;
 }
 
 std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
   Callee &Kernel = *Launch.Target;
-  auto [Name, Opening] = nameFor(Launch, "_pullback", std::string(Active.begin(), Active.end()));
+  auto [Name, Opening] =
+      nameFor(Launch, "_pullback", std::string(Active.begin(), Active.end()));
   if (!Kernel.body()) {
-    Out.Problems.push_back({Launch.Where,
-                            "cannot differentiate the launch of '" + Kernel.Name + "', whose definition is not known here",
-                            "define the kernel in this file, or mark it CLAD_NONDIFFERENTIABLE"});
+    Out.Problems.push_back(
+        {Launch.Where,
+         "cannot differentiate the launch of '" + Kernel.Name +
+             "', whose definition is not known here",
+         "define the kernel in this file, or mark it CLAD_NONDIFFERENTIABLE"});
   } else if (!Opening.empty()) {
     BoundSymbols Bound;
     Function &Wrapper = wrapLaunch(Launch, Bound);
     Out.Compiled += Opening;
-    addKernel(Name, Wrapper, Kernel.LaunchBound, requestFor(ReverseRequest::KernelPullback, Active), Bound);
+    addKernel(Name, Wrapper, Kernel.LaunchBound,
+              requestFor(ReverseRequest::KernelPullback, Active), Bound);
     Out.Compiled += "}\n";
   }
   return Name;
@@ -131,13 +140,19 @@ std::string Generator::replayTestOf(Op &Launch) {
   if (Options.Compiling == Side::Device) {
     BoundSymbols Bound;
     Function &Wrapper = wrapLaunch(Launch, Bound);
-    preparePrimal(Wrapper, Calls, requestFor(ReverseRequest::Kernel, SmallVector<bool>(Wrapper.Params.size())), Bound);
+    preparePrimal(Wrapper, Calls,
+                  requestFor(ReverseRequest::Kernel,
+                             SmallVector<bool>(Wrapper.Params.size())),
+                  Bound);
     checkSignature(Wrapper, Out.Problems);
     Initializer = " = " + LauncherNeeds(Wrapper).str();
   }
-  Out.Compiled += Opening + "static __device__ clad::KernelNeeds " + Name + "_needs" + Initializer + ";\n" +
-                  "static bool " + Name + "() {\n  static const bool _answer = !clad::detail::readNeeds(&" + Name +
-                  "_needs, " + quote(Launch.Target->Name) + ").hasSideEffects;\n  return _answer;\n}\n}\n";
+  Out.Compiled +=
+      Opening + "static __device__ clad::KernelNeeds " + Name + "_needs" +
+      Initializer + ";\n" + "static bool " + Name +
+      "() {\n  static const bool _answer = !clad::detail::readNeeds(&" + Name +
+      "_needs, " + quote(Launch.Target->Name) +
+      ").hasSideEffects;\n  return _answer;\n}\n}\n";
   return Name + "()";
 }
 
@@ -237,7 +252,8 @@ Function &Launcher::finish(const std::string &Kernel,
     if (V->Ty->isInt())
       Integers.push_back(Hole(Made, B.before(Made).cast(V, Ctx.Long)));
   Made.Text = "(" + Kernel + "_plan(), @0, {" + llvm::join(Buffers, ", ") +
-              "}, " + escapePattern(quote(Where)) + ", {" + llvm::join(Integers, ", ") + "})";
+              "}, " + escapePattern(quote(Where)) + ", {" +
+              llvm::join(Integers, ", ") + "})";
 
   Op &Choice = B.createIf(
       B.verbatim("#0fast()", Launch, Ctx.Bool, Effect::Reads).result());

@@ -30,7 +30,8 @@ LauncherNeeds::LauncherNeeds(Function &Primal) {
       Buffers.push_back(Param->Index);
   Writes = maskOfWrites(Primal);
   HasSideEffects = anyOp(*Primal.Body, [](Op &O) {
-    return (O.is(Opcode::Call, Opcode::Verbatim, Opcode::Unsupported, Opcode::Alloc, Opcode::Free, Opcode::Launch) &&
+    return (O.is(Opcode::Call, Opcode::Verbatim, Opcode::Unsupported,
+                 Opcode::Alloc, Opcode::Free, Opcode::Launch) &&
             O.Effects == Effect::Opaque) ||
            (O.is(Opcode::Atomic) && O.hasUsedResult()) ||
            (O.is(Opcode::Load) && O.result()->Ty->isPointer() &&
@@ -57,7 +58,8 @@ std::string LauncherNeeds::str() const {
   std::string Terms;
   for (auto [Number, Condition] : llvm::enumerate(Common.Assumed.Conditions))
     for (const auto &[Factors, Coefficient] : Condition.Terms) {
-      Terms += "{" + std::to_string(Coefficient) + ", " + std::to_string(Number) + ", {";
+      Terms += "{" + std::to_string(Coefficient) + ", " +
+               std::to_string(Number) + ", {";
       for (unsigned Factor : Factors)
         Terms += std::to_string(Factor + 1) + ", ";
       Terms += "}}, ";
@@ -67,7 +69,8 @@ std::string LauncherNeeds::str() const {
                        Writes, Reads[0], Reads[1], Clobbers[0], Clobbers[1],
                        Common.Assumed.UnitDimensions, Common.ExtraSharedBytes,
                        Common.ShadowsDynamicShared, UsesTape[0], UsesTape[1],
-                       HasSideEffects, Recurses ? RecursionStackBytes : 0, Common.Assumed.BlockMultiple, Terms);
+                       HasSideEffects, Recurses ? RecursionStackBytes : 0,
+                       Common.Assumed.BlockMultiple, Terms);
 }
 
 bool cuclad::mayRestrict(Function &Kernel) {

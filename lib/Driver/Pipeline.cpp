@@ -141,7 +141,8 @@ Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
   auto Report = [&](const Op &O, bool Missed, StringRef How) {
     Outside.remark(O.Where, Missed, "this read's adjoint is " + How.str());
   };
-  Accumulator Sums{F, Request.Allowed, Request.isKernel(), Request.IsFast, Report};
+  Accumulator Sums{F, Request.Allowed, Request.isKernel(), Request.IsFast,
+                   Report};
   if (Request.IsFast && Request.Allowed.Fusion)
     fuseSweeps(Sums);
   lowerAccumulation(Sums);

@@ -133,7 +133,8 @@ Expression Expressions::condition(Value *V, bool Holds) {
   if (Op *Not = inlined(V, Opcode::Not))
     return condition(Not->operand(0), !Holds);
   if (Op *Cast = inlined(V, Opcode::Cast);
-      Cast && (isNumber(Cast->operand(0)->Ty) || Cast->operand(0)->Ty->isPointer()))
+      Cast &&
+      (isNumber(Cast->operand(0)->Ty) || Cast->operand(0)->Ty->isPointer()))
     return Holds ? value(Cast->operand(0))
                  : prefixed("!", value(Cast->operand(0)));
   if (Holds)
@@ -187,11 +188,14 @@ Expression Expressions::conversion(Op &Cast) {
   Expression Source = value(Cast.operand(0));
   const Type *From = Cast.operand(0)->Ty, *To = Cast.result()->Ty;
   // By name, as a program may switch the implicit conversions off.
-  auto NameOf = [](const Type *Narrow) -> std::string { return Narrow->spell() == "__half" ? "half" : "bfloat16"; };
+  auto NameOf = [](const Type *Narrow) -> std::string {
+    return Narrow->spell() == "__half" ? "half" : "bfloat16";
+  };
   if (From->isNarrow())
     Source = {"__" + NameOf(From) + "2float(" + Source.Text + ")"};
   if (To->isNarrow())
-    return {(From->Size == 8 ? "__double2" : "__float2") + NameOf(To) + "(" + Source.Text + ")"};
+    return {(From->Size == 8 ? "__double2" : "__float2") + NameOf(To) + "(" +
+            Source.Text + ")"};
   if (From->isNarrow() && To->isReal() && To->Size == 4)
     return Source;
   return onlyAddsConst(Cast)
@@ -380,10 +384,14 @@ std::string
 Expressions::assignment(const std::string &Target, Value *V, Op *Source,
                         llvm::function_ref<bool(Value *)> IsTarget) {
   // A compound assignment converts there and back by itself.
-  if (Source && Source->is(Opcode::Cast) && isNumber(V->Ty) && !V->Ty->isBool() && Places.isInline(Source->operand(0)))
-    if (Op &Inner = *Source->operand(0)->Def; Inner.Code <= Opcode::Div && promotes(V->Ty, Inner.result()->Ty))
-      if (Op *Old = inlined(Inner.operand(0), Opcode::Cast); Old && IsTarget(Old->operand(0)))
-        return Target + " " + findOperator(Inner.Code)->Sign + "= " + value(Inner.operand(1)).Text;
+  if (Source && Source->is(Opcode::Cast) && isNumber(V->Ty) &&
+      !V->Ty->isBool() && Places.isInline(Source->operand(0)))
+    if (Op &Inner = *Source->operand(0)->Def;
+        Inner.Code <= Opcode::Div && promotes(V->Ty, Inner.result()->Ty))
+      if (Op *Old = inlined(Inner.operand(0), Opcode::Cast);
+          Old && IsTarget(Old->operand(0)))
+        return Target + " " + findOperator(Inner.Code)->Sign + "= " +
+               value(Inner.operand(1)).Text;
   bool IsCompound =
       Source &&
       ((Source->Code <= Opcode::Shr && findOperator(Source->Code)) ||

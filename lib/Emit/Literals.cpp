@@ -57,7 +57,7 @@ Expression cuclad::spellLiteral(const Value *V) {
   if (Ty->isNarrow())
     return {Ty->spell() + "()"};
   if (Ty->isReal())
- return spellReal(V->Real, Ty->Size);
+    return spellReal(V->Real, Ty->Size);
   if (Ty->isBool())
     return {V->Int ? "true" : "false"};
   if (auto Known = Ty->Enumerators.find(V->Int); Known != Ty->Enumerators.end())

@@ -8,7 +8,8 @@ using namespace cuclad;
 static constexpr unsigned MaxSize = 14, MaxRepeatedSize = 3;
 
 bool cuclad::isCounterStep(const Op &O) {
-  if (O.Results.size() != 1 || O.result()->Ty->isReal() || O.result()->Users.size() != 1)
+  if (O.Results.size() != 1 || O.result()->Ty->isReal() ||
+      O.result()->Users.size() != 1)
     return false;
   // `i += n` may compute in the type of n.
   const Op *Sum = O.is(Opcode::Cast) ? O.operand(0)->producer() : &O;
@@ -16,7 +17,8 @@ bool cuclad::isCounterStep(const Op &O) {
     return false;
   const Value *Counter = Sum->operand(0);
   if (Sum != &O) {
-    if (!Counter->from(Opcode::Cast) || !Counter->Name.empty() || !Sum->result()->Name.empty() || Sum->result()->Users.size() != 1)
+    if (!Counter->from(Opcode::Cast) || !Counter->Name.empty() ||
+        !Sum->result()->Name.empty() || Sum->result()->Users.size() != 1)
       return false;
     Counter = Counter->Def->operand(0);
   }

@@ -164,7 +164,8 @@ void Printer::loop(Op &Loop, Lines &Out) {
   Value *Counter = nullptr;
   if (!Places.hasStatements(Head))
     for (auto [Arg, Next] : llvm::zip(Loop.Args, Body.yield().operands()))
-      if (!Counter && Next->producer() && isCounterStep(*Next->Def) && (!Next->from(Opcode::Cast) || Places.isInline(Next->Def->operand(0))))
+      if (!Counter && Next->producer() && isCounterStep(*Next->Def) &&
+          (!Next->from(Opcode::Cast) || Places.isInline(Next->Def->operand(0))))
         Counter = Arg;
   bool IsLocal = Counter && Loop.Results[Counter->Index]->Users.empty();
 

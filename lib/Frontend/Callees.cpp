@@ -28,7 +28,9 @@ public:
     if (Body || Dispatches)
       return Body;
     // A deleter may hold a pointer to one of these.
-    if (IsSystem && Parameters.size() == 1 && llvm::is_contained({"free", "cudaFree", "cudaFreeHost", "cudaStreamDestroy"}, Name))
+    if (IsSystem && Parameters.size() == 1 &&
+        llvm::is_contained(
+            {"free", "cudaFree", "cudaFreeHost", "cudaStreamDestroy"}, Name))
       return Body = &release();
     const FunctionDecl *Definition = findModel(P.S, Decl);
     if (Definition || Decl->getBody(Definition))
@@ -84,7 +86,9 @@ std::string DeclCallee::arguments(unsigned From) const {
 
 Function &DeclCallee::release() {
   Function &F = P.Ctx.newFunction(Name, Program::locate(Decl->getLocation()));
-  Op &Free = Builder(P.Ctx, F.Body->yield()).create(Opcode::Free, F.addParam(Parameters[0]), P.type(Decl->getReturnType()), Name + "($0)");
+  Op &Free = Builder(P.Ctx, F.Body->yield())
+                 .create(Opcode::Free, F.addParam(Parameters[0]),
+                         P.type(Decl->getReturnType()), Name + "($0)");
   for (Value *V : Free.Results)
     F.Body->yield().addOperand(V);
   return F;
@@ -199,7 +203,8 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
   if (StringRef(C.Name).starts_with("__nv_") ||
       (Decl->hasAttr<ConstAttr>() && Decl->getNumParams()))
     C.Effects = Decl->hasAttr<ConstAttr>() ? Effect::Pure : Effect::Writes;
-  if (StringRef Name = C.Name; Name.consume_front("__nvvm_read_ptx_sreg_") &&
+  if (StringRef Name = C.Name;
+      Name.consume_front("__nvvm_read_ptx_sreg_") &&
       (Name.starts_with("warpsize") || Name.starts_with("envreg")))
     C.Effects = Effect::Pure;
   if (const auto *Bounds =

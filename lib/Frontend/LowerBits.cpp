@@ -11,7 +11,8 @@ namespace cuclad {
 
 Lowering::Place Lowering::placeOf(const Expr *E) {
   const auto *Member = dyn_cast<MemberExpr>(E->IgnoreParens());
-  const auto *Field = Member ? dyn_cast<FieldDecl>(Member->getMemberDecl()) : nullptr;
+  const auto *Field =
+      Member ? dyn_cast<FieldDecl>(Member->getMemberDecl()) : nullptr;
   if (Field && Field->isBitField())
     return {member(value(Member->getBase()), Field), Field};
   if (E->refersToBitField())
@@ -22,31 +23,43 @@ Lowering::Place Lowering::placeOf(const Expr *E) {
 Value *Lowering::load(const Place &From) {
   if (!From.Bits)
     return B.load(From.Address);
-  const Type *Ty = P.type(From.Bits->getType()), *Word = Ty->Signed ? Ctx.Long : Ctx.Size;
-  int64_t First = AST.getFieldOffset(From.Bits) % 8, Width = From.Bits->getBitWidthValue();
+  const Type *Ty = P.type(From.Bits->getType()),
+             *Word = Ty->Signed ? Ctx.Long : Ctx.Size;
+  int64_t First = AST.getFieldOffset(From.Bits) % 8,
+          Width = From.Bits->getBitWidthValue();
   auto Number = [&](int64_t N) { return Ctx.constant(Ctx.Int, N); };
   Value *All = Ctx.constant(Ctx.Size, 0);
   for (int64_t I = 0; 8 * I < First + Width; ++I) {
     Value *Byte = B.cast(B.load(B.element(From.Address, Number(I))), Ctx.Size);
-    All = B.binary(Opcode::Or, All, I ? B.binary(Opcode::Shl, Byte, Number(8 * I - First))
-                                      : B.binary(Opcode::Shr, Byte, Number(First)));
+    All = B.binary(Opcode::Or, All,
+                   I ? B.binary(Opcode::Shl, Byte, Number(8 * I - First))
+                     : B.binary(Opcode::Shr, Byte, Number(First)));
   }
   Value *Spare = Number(64 - Width);
-  return B.cast(B.binary(Opcode::Shr, B.cast(B.binary(Opcode::Shl, All, Spare), Word), Spare), Ty);
+  return B.cast(B.binary(Opcode::Shr,
+                         B.cast(B.binary(Opcode::Shl, All, Spare), Word),
+                         Spare),
+                Ty);
 }
 
 void Lowering::store(const Place &To, Value *V) {
   if (!To.Bits)
     return B.store(To.Address, V);
-  int64_t First = AST.getFieldOffset(To.Bits) % 8, End = First + To.Bits->getBitWidthValue();
+  int64_t First = AST.getFieldOffset(To.Bits) % 8,
+          End = First + To.Bits->getBitWidthValue();
   auto Number = [&](int64_t N) { return Ctx.constant(Ctx.Int, N); };
   V = B.cast(B.cast(V, P.type(To.Bits->getType())), Ctx.Size);
   for (int64_t I = 0; 8 * I < End; ++I) {
-    int64_t Mask = (0xff >> std::max<int64_t>(8 * I + 8 - End, 0)) & (0xff << (I ? 0 : First));
+    int64_t Mask = (0xff >> std::max<int64_t>(8 * I + 8 - End, 0)) &
+                   (0xff << (I ? 0 : First));
     Value *Address = B.element(To.Address, Number(I));
-    Value *Part = I ? B.binary(Opcode::Shr, V, Number(8 * I - First)) : B.binary(Opcode::Shl, V, Number(First));
-    Value *Kept = B.binary(Opcode::And, B.cast(B.load(Address), Ctx.Int), Number(~Mask & 0xff));
-    B.store(Address, B.binary(Opcode::Or, Kept, B.binary(Opcode::And, B.cast(Part, Ctx.Int), Number(Mask))));
+    Value *Part = I ? B.binary(Opcode::Shr, V, Number(8 * I - First))
+                    : B.binary(Opcode::Shl, V, Number(First));
+    Value *Kept = B.binary(Opcode::And, B.cast(B.load(Address), Ctx.Int),
+                           Number(~Mask & 0xff));
+    B.store(Address, B.binary(Opcode::Or, Kept,
+                              B.binary(Opcode::And, B.cast(Part, Ctx.Int),
+                                       Number(Mask))));
   }
 }
 
@@ -63,7 +76,8 @@ Value *Lowering::memberPointer(const Expr *E, const Expr *Named) {
   const auto *Reference = dyn_cast_or_null<DeclRefExpr>(Named);
   if (!E->getType()->isMemberDataPointerType())
     return unsupported(E, "a pointer to a member function");
-  int64_t Offset = Reference ? AST.getFieldOffset(Reference->getDecl()) / 8 : -1;
+  int64_t Offset =
+      Reference ? AST.getFieldOffset(Reference->getDecl()) / 8 : -1;
   return B.make(Opcode::Bitcast, {Ctx.constant(Ctx.Long, Offset)}, typeOf(E));
 }
 
@@ -72,7 +86,9 @@ Value *Lowering::throughMemberPointer(const BinaryOperator *E) {
     return unsupported(E, "a pointer to a member function");
   Value *Object = value(E->getLHS());
   Value *Offset = B.make(Opcode::Bitcast, {value(E->getRHS())}, Ctx.Long);
-  Value *Address = B.cast(B.offset(B.cast(Object, Ctx.pointerTo(Ctx.Char)), Offset), P.pointerTo(E->getType()));
+  Value *Address =
+      B.cast(B.offset(B.cast(Object, Ctx.pointerTo(Ctx.Char)), Offset),
+             P.pointerTo(E->getType()));
   return E->isGLValue() ? Address : B.load(Address);
 }
 

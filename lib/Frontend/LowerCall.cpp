@@ -34,8 +34,7 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
   SmallVector<Value *> Operands = {value(Called)};
   SmallVector<std::string> Holes;
   for (const Expr *Argument : E->arguments()) {
-    bool ByAddress =
-        Argument->isGLValue() || P.isObject(Argument->getType());
+    bool ByAddress = Argument->isGLValue() || P.isObject(Argument->getType());
     Holes.push_back((ByAddress ? "@" : "$") + std::to_string(Operands.size()));
     Operands.push_back(value(Argument));
   }
@@ -47,9 +46,15 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
 
 Value *Lowering::call(const CallExpr *E, Value *Object) {
   if (const auto *Launch = dyn_cast<CUDAKernelCallExpr>(E)) {
-    // The device's own launches are configured by another function.
-    if (Launch->getConfig()->getNumArgs() != 4 || !Launch->getConfig()->getArg(0)->getType()->isRecordType())
-      return unsupported(E, "a launch from device code");
+    // The device's own launches are configured by another function. All that is
+    // done with them is to refuse them.
+    if (Launch->getConfig()->getNumArgs() != 4 ||
+        !Launch->getConfig()->getArg(0)->getType()->isRecordType()) {
+      SmallVector<Value *> Unknown(LaunchArguments,
+                                   Ctx.undefined(Ctx.Unsigned));
+      B.create(Opcode::Launch, Unknown).Target = P.opaqueCallee("a kernel", "");
+      return nullptr;
+    }
     launch(E, E->getCallee(), arguments(Launch->getConfig()),
            [&](unsigned I, const Parameter &) { return value(E->getArg(I)); });
     return nullptr;

@@ -69,7 +69,7 @@ Value *Lowering::variable(const DeclRefExpr *E) {
   if (const auto *Called = dyn_cast<FunctionDecl>(D)) {
     if (isa<CXXMethodDecl>(Called) && !Called->isStatic())
       return unsupported(E, "a pointer to a member function");
- Op &Reference = B.create(Opcode::FunctionRef, {}, typeOf(E),
+    Op &Reference = B.create(Opcode::FunctionRef, {}, typeOf(E),
                              "static_cast<" + typeOf(E)->spell() + ">(" +
                                  P.nameOf(Called) + ")");
     Reference.Target = P.callee(Called);
@@ -92,12 +92,13 @@ Value *Lowering::variable(const DeclRefExpr *E) {
 Value *Lowering::member(Value *Object, const FieldDecl *Field) {
   QualType Class = AST.getCanonicalTagType(Field->getParent());
   if (P.type(Class)->isNarrow())
-    return B.cast(Object, Ctx.pointerTo(P.type(Field->getType()), Object->Ty->PointsToConst));
+    return B.cast(Object, Ctx.pointerTo(P.type(Field->getType()),
+                                        Object->Ty->PointsToConst));
   Object = B.cast(
       Object, Ctx.pointerTo(P.type(Class),
                             Object->Ty->PointsToConst && !Field->isMutable(),
                             Object->Ty->PointsToVolatile));
-  
+
   Value *Address = B.member(Object, Program::indexOf(Field));
   return Field->getType()->isReferenceType() ? B.load(Address) : Address;
 }
@@ -224,7 +225,9 @@ Value *Lowering::unary(const UnaryOperator *E) {
   UnaryOperatorKind Kind = E->getOpcode();
   if (Kind == UO_AddrOf && E->getType()->isMemberPointerType())
     return memberPointer(E, E->getSubExpr());
-  Place Operand = E->isIncrementDecrementOp() ? placeOf(E->getSubExpr()) : Place{value(E->getSubExpr()), nullptr};
+  Place Operand = E->isIncrementDecrementOp()
+                      ? placeOf(E->getSubExpr())
+                      : Place{value(E->getSubExpr()), nullptr};
   Value *V = Operand.Address;
   if (Kind == UO_AddrOf || Kind == UO_Deref)
     return B.cast(V, typeOf(E));
@@ -246,8 +249,8 @@ Value *Lowering::unary(const UnaryOperator *E) {
             B.offset(Old, Ctx.constant(Ctx.Int, E->isIncrementOp() ? 1 : -1)));
   } else {
     Value *Wide = Old->Ty->Size < 4 ? B.cast(Old, Ctx.Int) : Old;
-    store(Operand, B.binary(E->isIncrementOp() ? Opcode::Add : Opcode::Sub, Wide,
-                        Ctx.constant(Wide->Ty, 1)));
+    store(Operand, B.binary(E->isIncrementOp() ? Opcode::Add : Opcode::Sub,
+                            Wide, Ctx.constant(Wide->Ty, 1)));
   }
   return E->isPostfix() ? Old : addressAfter(Operand);
 }
@@ -306,8 +309,7 @@ Value *Lowering::binary(const BinaryOperator *E) {
   if (const auto *Compound = dyn_cast<CompoundAssignOperator>(E))
     New = arithmetic(
         E, BinaryOperator::getOpForCompoundAssignment(Kind),
-        B.cast(load(Target), P.type(Compound->getComputationLHSType())),
-        New);
+        B.cast(load(Target), P.type(Compound->getComputationLHSType())), New);
   store(Target, New);
   return addressAfter(Target);
 }
@@ -332,7 +334,7 @@ Value *Lowering::value(const Expr *E) {
   if (isa<CXXConstructExpr>(E))
     return B.load(materialize(E));
   if (const auto *Cast = dyn_cast<CastExpr>(E))
- return conversion(Cast);
+    return conversion(Cast);
   if (const auto *Binary = dyn_cast<BinaryOperator>(E))
     return binary(Binary);
   if (const auto *Call = dyn_cast<CallExpr>(E))
@@ -353,8 +355,7 @@ Value *Lowering::value(const Expr *E) {
   case Stmt::MemberExprClass: {
     const auto *Member = cast<MemberExpr>(E);
     Value *Object = value(Member->getBase());
-    if (const auto *Field = dyn_cast<FieldDecl>(Member->getMemberDecl()))
-      {
+    if (const auto *Field = dyn_cast<FieldDecl>(Member->getMemberDecl())) {
       Place Part{member(Object, Field), Field->isBitField() ? Field : nullptr};
       return E->isGLValue() ? addressAfter(Part) : load(Part);
     }

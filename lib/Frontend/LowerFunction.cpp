@@ -65,8 +65,7 @@ void Lowering::bindParameters() {
 
   for (auto [Param, V] : llvm::zip(Decl->parameters(), Params)) {
     Value *Address = V;
-    if (!Param->getType()->isReferenceType() &&
-        !P.isObject(Param->getType())) {
+    if (!Param->getType()->isReferenceType() && !P.isObject(Param->getType())) {
       Address = B.var(V->Ty, nameOf(Param));
       B.store(Address, V);
     }
@@ -151,7 +150,7 @@ Function &Lowering::run() {
   for (Value *Guard : MemberGuards)
     dismiss(Guard);
   if (ReturnsScalar)
- F.Body->yield().addOperand(B.load(Result));
+    F.Body->yield().addOperand(B.load(Result));
   return F;
 }
 

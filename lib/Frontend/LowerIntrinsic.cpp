@@ -101,7 +101,8 @@ Lowering::Lowered Lowering::mathFunction(const CallExpr *E, StringRef Name) {
 }
 
 /// A shuffle of an object, or an atomic sum of a vector, which is argument 1.
-Value *Lowering::byScalars(const CallExpr *E, Opcode Code, const std::string &Name, Value *Object) {
+Value *Lowering::byScalars(const CallExpr *E, Opcode Code,
+                           const std::string &Name, Value *Object) {
   SmallVector<Value *> Operands = arguments(E);
   SmallVector<Value *> Views = {Object, Operands[1]};
   if (Code == Opcode::Atomic)
@@ -111,7 +112,9 @@ Value *Lowering::byScalars(const CallExpr *E, Opcode Code, const std::string &Na
       Operands[0] = At[2];
     Value *Part = B.load(At[1]);
     // There are no shuffles of small integers, enumerations or pointers.
-    Operands[1] = Part->Ty->isReal() ? Part : B.cast(Part, Part->Ty->Size == 8 ? Ctx.Long : Ctx.Int);
+    Operands[1] = Part->Ty->isReal()
+                      ? Part
+                      : B.cast(Part, Part->Ty->Size == 8 ? Ctx.Long : Ctx.Int);
     B.store(At[0], B.create(Code, Operands, Operands[1]->Ty, Name).result());
   });
   return nullptr;
@@ -120,11 +123,14 @@ Value *Lowering::byScalars(const CallExpr *E, Opcode Code, const std::string &Na
 /// The operand only says that the value differs between threads.
 Value *Lowering::laneId() {
   Value *Thread = B.create(Opcode::Builtin, {}, Ctx.Unsigned).result();
-  return B.verbatim("clad::lane_id()", Thread, Ctx.Unsigned, Effect::Pure).result();
+  return B.verbatim("clad::lane_id()", Thread, Ctx.Unsigned, Effect::Pure)
+      .result();
 }
 
-Lowering::Lowered Lowering::modelIntrinsic(const CallExpr *E, StringRef Name, Value *Object) {
-  const auto *Space = dyn_cast<NamespaceDecl>(E->getDirectCallee()->getDeclContext());
+Lowering::Lowered Lowering::modelIntrinsic(const CallExpr *E, StringRef Name,
+                                           Value *Object) {
+  const auto *Space =
+      dyn_cast<NamespaceDecl>(E->getDirectCallee()->getDeclContext());
   bool IsOurs = Space && Space->getName() == "clad";
   if (IsOurs ? Name == "lane_id" : Name == "__nvvm_read_ptx_sreg_laneid")
     return B.cast(laneId(), typeOf(E));
@@ -135,8 +141,11 @@ Lowering::Lowered Lowering::modelIntrinsic(const CallExpr *E, StringRef Name, Va
     return byScalars(E, Opcode::Shuffle, Shuffle, Object);
   SmallVector<Value *> Operands = arguments(E);
   if (!Operands[1]->Ty->isReal())
-    Operands[1] = B.cast(Operands[1], Operands[1]->Ty->Size == 8 ? Ctx.Long : Ctx.Int);
-  return B.cast(B.create(Opcode::Shuffle, Operands, Operands[1]->Ty, Shuffle).result(), typeOf(E));
+    Operands[1] =
+        B.cast(Operands[1], Operands[1]->Ty->Size == 8 ? Ctx.Long : Ctx.Int);
+  return B.cast(
+      B.create(Opcode::Shuffle, Operands, Operands[1]->Ty, Shuffle).result(),
+      typeOf(E));
 }
 
 Lowering::Lowered Lowering::deviceIntrinsic(const CallExpr *E, StringRef Name,
@@ -164,7 +173,8 @@ Lowering::Lowered Lowering::deviceIntrinsic(const CallExpr *E, StringRef Name,
   }
   bool IsShuffle = Name.starts_with("__shfl") && Name.ends_with("_sync");
   if (Object && (IsShuffle || Name.starts_with("atomicAdd")))
-    return byScalars(E, IsShuffle ? Opcode::Shuffle : Opcode::Atomic, Name.str(), Object);
+    return byScalars(E, IsShuffle ? Opcode::Shuffle : Opcode::Atomic,
+                     Name.str(), Object);
   if (Object)
     return std::nullopt;
   if (Name.starts_with("__syncthreads"))
@@ -181,7 +191,7 @@ Lowering::Lowered Lowering::deviceIntrinsic(const CallExpr *E, StringRef Name,
   if (Name.starts_with("__threadfence"))
     return Emit(Opcode::Fence);
   if (IsShuffle)
- return Emit(Opcode::Shuffle);
+    return Emit(Opcode::Shuffle);
   if (isOneOf(Name, {"__ballot_sync", "__any_sync", "__all_sync", "__uni_sync",
                      "__activemask", "__match_any_sync"}) ||
       Name.starts_with("__reduce_"))

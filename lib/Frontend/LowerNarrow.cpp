@@ -13,7 +13,9 @@
 namespace cuclad {
 
 static bool involvesNarrow(const Type *Ty) {
-  return (Ty->isPointer() ? Ty->Element : Ty)->contains([](const Type &Part) { return Part.isNarrow(); });
+  return (Ty->isPointer() ? Ty->Element : Ty)->contains([](const Type &Part) {
+    return Part.isNarrow();
+  });
 }
 
 /// The scalars of an argument, whether it is passed by value or by reference.
@@ -21,16 +23,21 @@ SmallVector<Value *> Lowering::scalarsOf(const Expr *E) {
   if (E->isPRValue() && !typeOf(E)->isAggregate())
     return {value(E)};
   SmallVector<Value *> Scalars;
-  B.forEachScalar(value(E), [&](ArrayRef<Value *> At) { Scalars.push_back(B.load(At[0])); });
+  B.forEachScalar(value(E), [&](ArrayRef<Value *> At) {
+    Scalars.push_back(B.load(At[0]));
+  });
   return Scalars;
 }
 
-/// Stores \p Scalars in \p Object. Where one of the two is a `_raw` struct, which
+/// Stores \p Scalars in \p Object. Where one of the two is a `_raw` struct,
+/// which
 /// \p AreBits says, they are reinterpreted and not converted.
-void Lowering::storeScalars(Value *Object, ArrayRef<Value *> Scalars, bool AreBits) {
+void Lowering::storeScalars(Value *Object, ArrayRef<Value *> Scalars,
+                            bool AreBits) {
   B.forEachScalar(Object, [&](ArrayRef<Value *> At) {
     Value *V = Scalars.consume_front();
-    B.store(At[0], AreBits ? B.make(Opcode::Bitcast, {V}, At[0]->Ty->Element) : V);
+    B.store(At[0],
+            AreBits ? B.make(Opcode::Bitcast, {V}, At[0]->Ty->Element) : V);
   });
 }
 
@@ -40,7 +47,8 @@ static bool isRaw(QualType T) {
 }
 
 bool Lowering::constructNarrow(Value *Object, const CXXConstructExpr *E) {
-  if (!Program::isNarrowClass(E->getConstructor()->getParent()) || !E->getNumArgs())
+  if (!Program::isNarrowClass(E->getConstructor()->getParent()) ||
+      !E->getNumArgs())
     return false;
   SmallVector<Value *> Scalars;
   for (const Expr *Argument : E->arguments())
@@ -55,7 +63,8 @@ Lowering::Lowered Lowering::narrowMember(const CallExpr *E, Value *Object) {
   if (Member && isa<CXXConversionDecl>(E->getDirectCallee())) {
     Value *Self = value(Member->getImplicitObjectArgument());
     SmallVector<Value *> Scalars;
-    B.forEachScalar(Self, [&](ArrayRef<Value *> At) { Scalars.push_back(B.load(At[0])); });
+    B.forEachScalar(
+        Self, [&](ArrayRef<Value *> At) { Scalars.push_back(B.load(At[0])); });
     if (!Object)
       return B.cast(B.cast(Scalars[0], Ctx.Float), typeOf(E));
     storeScalars(Object, Scalars, /*AreBits=*/true);
@@ -70,13 +79,17 @@ Lowering::Lowered Lowering::narrowMember(const CallExpr *E, Value *Object) {
 }
 
 /// One lane of the function \p Name, or null if that is not known.
-Value *Lowering::narrowLane(StringRef Name, ArrayRef<Value *> In, const Type *Out) {
+Value *Lowering::narrowLane(StringRef Name, ArrayRef<Value *> In,
+                            const Type *Out) {
   auto Wide = [&](Value *V) { return B.cast(V, Ctx.Float); };
   if (Name.consume_back("_sat"))
-    return B.cast(B.math("__saturatef", Wide(narrowLane(Name, In, Out)), Ctx.Float), Out);
+    return B.cast(
+        B.math("__saturatef", Wide(narrowLane(Name, In, Out)), Ctx.Float), Out);
   if (Name.consume_back("_relu")) {
-    Value *Plain = Wide(narrowLane(Name, In, Out)), *Zero = Ctx.constant(Ctx.Float, 0);
-    return B.cast(B.select(B.binary(Opcode::Lt, Plain, Zero), Zero, Plain), Out);
+    Value *Plain = Wide(narrowLane(Name, In, Out)),
+          *Zero = Ctx.constant(Ctx.Float, 0);
+    return B.cast(B.select(B.binary(Opcode::Lt, Plain, Zero), Zero, Plain),
+                  Out);
   }
   return B.math(Name.str(), In, Out);
 }
@@ -85,10 +98,14 @@ Value *Lowering::narrowLane(StringRef Name, ArrayRef<Value *> In, const Type *Ou
 /// go where.
 static StringRef lanesOf(StringRef Name) {
   return llvm::StringSwitch<StringRef>(Name)
-      .Cases({"__float2half", "__float2half_rn", "__double2half", "__half2float", "__low2half", "__low2float"}, "0")
+      .Cases({"__float2half", "__float2half_rn", "__double2half",
+              "__half2float", "__low2half", "__low2float"},
+             "0")
       .Cases({"__high2half", "__high2float"}, "1")
       .Cases({"__float2half2_rn", "__half2half2", "__low2half2"}, "00")
-      .Cases({"__halves2half2", "make_half2", "__floats2half2_rn", "__float22half2_rn", "__half22float2"}, "01")
+      .Cases({"__halves2half2", "make_half2", "__floats2half2_rn",
+              "__float22half2_rn", "__half22float2"},
+             "01")
       .Case("__high2half2", "11")
       .Case("__lowhigh2highlow", "10")
       .Case("__lows2half2", "02")
@@ -96,11 +113,15 @@ static StringRef lanesOf(StringRef Name) {
       .Default("");
 }
 
-Lowering::Lowered Lowering::narrowFunction(const CallExpr *E, StringRef Spelling, Value *Object) {
+Lowering::Lowered Lowering::narrowFunction(const CallExpr *E,
+                                           StringRef Spelling, Value *Object) {
   if (const auto *Method = dyn_cast<CXXMethodDecl>(E->getDirectCallee()))
-    return Program::isNarrowClass(Method->getParent()) ? narrowMember(E, Object) : std::nullopt;
+    return Program::isNarrowClass(Method->getParent()) ? narrowMember(E, Object)
+                                                       : std::nullopt;
   if (!involvesNarrow(typeOf(E)) &&
-      llvm::none_of(E->arguments(), [&](const Expr *Each) { return involvesNarrow(typeOf(Each)); }))
+      llvm::none_of(E->arguments(), [&](const Expr *Each) {
+        return involvesNarrow(typeOf(Each));
+      }))
     return std::nullopt;
   std::string Name = Spelling.str();
   for (size_t At = 0; (At = Name.find("bfloat16")) != std::string::npos;)
@@ -110,11 +131,12 @@ Lowering::Lowered Lowering::narrowFunction(const CallExpr *E, StringRef Spelling
   // The names of the rest are `hexp` and `__hadd`, or `h2exp` and `__hadd2`.
   StringRef Bare = StringRef(Name).ltrim('_');
   bool IsConversion = Bare.starts_with("half") || Bare.contains("2half");
-  if (Lanes.empty() && (Object ? !Bare.starts_with("h") || Bare == "hcmadd" || IsConversion
-                               : !(Bare.starts_with("h") || Bare.contains("half")) ||
-                                     llvm::any_of(E->arguments(), [&](const Expr *Each) {
-                                       return P.type(Each->getType())->isAggregate();
-                                     })))
+  if (Lanes.empty() &&
+      (Object ? !Bare.starts_with("h") || Bare == "hcmadd" || IsConversion
+              : !(Bare.starts_with("h") || Bare.contains("half")) ||
+                    llvm::any_of(E->arguments(), [&](const Expr *Each) {
+                      return P.type(Each->getType())->isAggregate();
+                    })))
     return std::nullopt;
 
   SmallVector<Value *> In, Out;
@@ -131,7 +153,10 @@ Lowering::Lowered Lowering::narrowFunction(const CallExpr *E, StringRef Spelling
     std::string Single = Spelling.str();
     Single.erase(Single.find('2'), 1);
     // A comparison of pairs gives numbers, and of single values a bool.
-    bool Compares = llvm::is_contained({"heq", "hne", "hlt", "hle", "hgt", "hge", "his"}, Bare.take_front(3)) && !Bare.starts_with("hneg");
+    bool Compares =
+        llvm::is_contained({"heq", "hne", "hlt", "hle", "hgt", "hge", "his"},
+                           Bare.take_front(3)) &&
+        !Bare.starts_with("hneg");
     for (size_t Lane : {0, 1}) {
       SmallVector<Value *> Own;
       for (size_t I = Lane; I < In.size(); I += 2)

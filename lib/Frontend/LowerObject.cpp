@@ -25,7 +25,8 @@ Value *Lowering::materialize(const Expr *E, bool Extended) {
     B.after(*Flag->Def).store(Flag, Ctx.boolean(false));
     B.store(Flag, Ctx.boolean(true));
   }
-  (Extended ? Cleanups : Temporaries).push_back({Object, E->getType(), Flag, guard(Object, E->getType())});
+  (Extended ? Cleanups : Temporaries)
+      .push_back({Object, E->getType(), Flag, guard(Object, E->getType())});
   return Object;
 }
 
@@ -54,8 +55,8 @@ Value *Lowering::guard(Value *Object, QualType T) {
     return nullptr;
   Value *Guard = scratch(Ctx.namedType(Type::Record, "clad::Guard", 1));
   Guard->Name = "_guard";
-  B.create(Opcode::Guard, {Guard, Object}).Target =
-      P.callee(AST.getBaseElementType(T)->getAsCXXRecordDecl()->getDestructor());
+  B.create(Opcode::Guard, {Guard, Object}).Target = P.callee(
+      AST.getBaseElementType(T)->getAsCXXRecordDecl()->getDestructor());
   return Guard;
 }
 
@@ -90,7 +91,7 @@ void Lowering::construct(Value *Object, const CXXConstructExpr *E) {
   if (constructNarrow(Object, E))
     return;
   if (Constructor->isTrivial())
- return B.copyObject(Object, value(E->getArg(0)));
+    return B.copyObject(Object, value(E->getArg(0)));
   SmallVector<Value *> Operands = {Object};
   for (const Expr *Argument : E->arguments())
     Operands.push_back(value(Argument));

@@ -50,7 +50,9 @@ void Lowering::declare(const VarDecl *Var) {
   if (Var->hasGlobalStorage() && !(Var->isStaticLocal() && T.isConstant(AST) &&
                                    Var->hasConstantInitialization())) {
     if (!Program::hasSymbol(Var))
-      B.create(Opcode::Unsupported, {}, nullptr, "a static local variable that is initialised at run time, or lives on a device")
+      B.create(Opcode::Unsupported, {}, nullptr,
+               "a static local variable that is initialised at run time, or "
+               "lives on a device")
           .Where = Program::locate(Var->getLocation());
     return;
   }
@@ -63,8 +65,7 @@ void Lowering::declare(const VarDecl *Var) {
     Value *Object = Addresses[Var] = B.var(P.type(T), nameOf(Var));
     if (Var->getInit())
       fullExpression([&] { initialize(Object, Var->getInit()); });
-    if (T.isDestructedType())
-      {
+    if (T.isDestructedType()) {
       llvm::SaveAndRestore InRegion(StatementRegion, B.Before->Parent);
       Cleanups.push_back({Object, T, nullptr, guard(Object, T)});
     }

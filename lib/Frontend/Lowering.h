@@ -137,7 +137,8 @@ private:
   Lowered compilerBuiltin(const CallExpr *E, StringRef Name);
   Lowered modelIntrinsic(const CallExpr *E, StringRef Name, Value *Object);
   Value *laneId();
-  Value *byScalars(const CallExpr *E, Opcode Code, const std::string &Name, Value *Object);
+  Value *byScalars(const CallExpr *E, Opcode Code, const std::string &Name,
+                   Value *Object);
   Lowered mathFunction(const CallExpr *E, StringRef Name);
   Lowered deviceIntrinsic(const CallExpr *E, StringRef Name, Value *Object);
 

@@ -69,8 +69,7 @@ static std::string checkTarget(Program &P, const FunctionDecl *F) {
   if (!F->hasBody())
     return "cannot differentiate " + Name +
            ", whose definition is not known here";
-  if (P.isObject(F->getReturnType()) ||
-      F->getReturnType()->isReferenceType())
+  if (P.isObject(F->getReturnType()) || F->getReturnType()->isReferenceType())
     return Name + " returns '" + F->getReturnType().getAsString() +
            "', but only a number can be seeded; write the result through a "
            "pointer, and request that";

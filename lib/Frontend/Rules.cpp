@@ -17,8 +17,10 @@ static SmallVector<Path> pathsOf(const FunctionDecl *F, StringRef Suffix) {
   Own.consume_front("__builtin_");
   std::string Name = (Own + Suffix).str();
   Path Mirrored = {Name};
-  for (const DeclContext *Scope = F->getParent(); Scope; Scope = Scope->getParent())
-    if (const auto *Named = dyn_cast<NamedDecl>(Scope); Named && Named->getIdentifier() && !Scope->isInlineNamespace())
+  for (const DeclContext *Scope = F->getParent(); Scope;
+       Scope = Scope->getParent())
+    if (const auto *Named = dyn_cast<NamedDecl>(Scope);
+        Named && Named->getIdentifier() && !Scope->isInlineNamespace())
       Mirrored.push_back(Named->getName().str());
   Mirrored.append({"custom_derivatives", "clad"});
   std::reverse(Mirrored.begin(), Mirrored.end());
@@ -46,35 +48,42 @@ std::string cuclad::findPullback(const FunctionDecl *F) {
 }
 
 /// Overload resolution, for arguments of exactly \p Types.
-static FunctionDecl *choose(Sema &S, DeclContextLookupResult Candidates, const FunctionDecl *F,
-                            ArrayRef<QualType> Types) {
+static FunctionDecl *choose(Sema &S, DeclContextLookupResult Candidates,
+                            const FunctionDecl *F, ArrayRef<QualType> Types) {
   SourceLocation Loc = F->getLocation();
   SmallVector<Expr *> Arguments;
   for (QualType T : Types)
-    Arguments.push_back(new (S.Context) OpaqueValueExpr(Loc, T.getNonReferenceType(), Expr::getValueKindForType(T)));
+    Arguments.push_back(new (S.Context) OpaqueValueExpr(
+        Loc, T.getNonReferenceType(), Expr::getValueKindForType(T)));
 
   // A model may need template arguments that no parameter reveals.
   TemplateArgumentListInfo Given;
   if (const TemplateArgumentList *List = F->getTemplateSpecializationArgs())
-    for (const TemplateArgument &Each : List->asArray().take_while([](const TemplateArgument &Any) {
+    for (const TemplateArgument &Each :
+         List->asArray().take_while([](const TemplateArgument &Any) {
            return Any.getKind() == TemplateArgument::Integral;
          }))
-      Given.addArgument(S.getTrivialTemplateArgumentLoc(Each, Each.getIntegralType(), Loc));
+      Given.addArgument(
+          S.getTrivialTemplateArgumentLoc(Each, Each.getIntegralType(), Loc));
 
   OverloadCandidateSet Set(Loc, OverloadCandidateSet::CSK_Normal);
   for (NamedDecl *Each : Candidates) {
     DeclAccessPair Found = DeclAccessPair::make(Each, AS_public);
-    if (auto *Template = dyn_cast<FunctionTemplateDecl>(Each->getUnderlyingDecl()))
-      S.AddTemplateOverloadCandidate(Template, Found, Given.size() ? &Given : nullptr, Arguments, Set);
+    if (auto *Template =
+            dyn_cast<FunctionTemplateDecl>(Each->getUnderlyingDecl()))
+      S.AddTemplateOverloadCandidate(
+          Template, Found, Given.size() ? &Given : nullptr, Arguments, Set);
     else if (auto *Plain = dyn_cast<FunctionDecl>(Each->getUnderlyingDecl()))
       S.AddOverloadCandidate(Plain, Found, Arguments, Set);
   }
   OverloadCandidateSet::iterator Best = nullptr;
   if (Set.BestViableFunction(S, Loc, Best) != OR_Success)
     return nullptr;
-  bool IsExact = llvm::equal(Best->Function->parameters(), Types, [&](const ParmVarDecl *Param, QualType T) {
-    return S.Context.hasSameUnqualifiedType(Param->getType(), T);
-  });
+  bool IsExact = llvm::equal(Best->Function->parameters(), Types,
+                             [&](const ParmVarDecl *Param, QualType T) {
+                               return S.Context.hasSameUnqualifiedType(
+                                   Param->getType(), T);
+                             });
   return IsExact ? Best->Function : nullptr;
 }
 
@@ -84,7 +93,8 @@ const FunctionDecl *cuclad::findModel(Sema &S, const FunctionDecl *F) {
     if (Candidates.empty())
       continue;
     SmallVector<QualType> Types;
-    if (const auto *Method = dyn_cast<CXXMethodDecl>(F); Method && Method->isImplicitObjectMemberFunction())
+    if (const auto *Method = dyn_cast<CXXMethodDecl>(F);
+        Method && Method->isImplicitObjectMemberFunction())
       Types.push_back(Method->getThisType());
     for (const ParmVarDecl *Param : F->parameters())
       Types.push_back(Param->getType());
@@ -94,7 +104,8 @@ const FunctionDecl *cuclad::findModel(Sema &S, const FunctionDecl *F) {
     S.MarkFunctionReferenced(F->getLocation(), Model);
     S.PerformPendingInstantiations(/*LocalOnly=*/false, /*AtEndOfTU=*/false);
     if (Model->getDefinition() && !Model->getDefinition()->isInvalidDecl() &&
-        S.Context.hasSameUnqualifiedType(Model->getReturnType(), F->getReturnType()))
+        S.Context.hasSameUnqualifiedType(Model->getReturnType(),
+                                         F->getReturnType()))
       return Model->getDefinition();
   }
   return nullptr;

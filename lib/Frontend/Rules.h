@@ -23,7 +23,8 @@ std::string findPullback(const clang::FunctionDecl *F);
 
 /// The definition of `f_model`, which is differentiated in place of \p F's. It
 /// takes the same parameters, after a pointer to the object if there is one.
-const clang::FunctionDecl *findModel(clang::Sema &S, const clang::FunctionDecl *F);
+const clang::FunctionDecl *findModel(clang::Sema &S,
+                                     const clang::FunctionDecl *F);
 
 } // namespace cuclad
 

@@ -11,7 +11,8 @@
 
 namespace cuclad {
 
-Program::Program(Sema &S, ASTContext &AST, Context &Ctx, bool (*IsMath)(StringRef))
+Program::Program(Sema &S, ASTContext &AST, Context &Ctx,
+                 bool (*IsMath)(StringRef))
     : S(S), AST(AST), Ctx(Ctx), IsMath(IsMath), Policy(AST.getLangOpts()) {
   Policy.SuppressUnwrittenScope = true;
   Policy.SuppressTagKeyword = true;
@@ -44,7 +45,7 @@ Type &Program::newType(QualType T, Type::Kind Kind) {
   New.Namer = [this, T] { return nameOf(T); };
   New.Describer = [this, T] { return T.getAsString(Policy); };
   Types[T] = &New;
- return New;
+  return New;
 }
 
 const Type *Program::pointerTo(QualType T) {
@@ -108,12 +109,15 @@ const Type *Program::type(QualType T) {
 }
 
 bool Program::isNarrowClass(const RecordDecl *Decl) {
-  return llvm::is_contained({"__half", "__half2", "__nv_bfloat16", "__nv_bfloat162"}, identifierOf(Decl));
+  return llvm::is_contained(
+      {"__half", "__half2", "__nv_bfloat16", "__nv_bfloat162"},
+      identifierOf(Decl));
 }
 
 static bool hidesReal(const RecordDecl *Decl) {
   StringRef Name = identifierOf(Decl);
-  return Name.starts_with("__nv_fp") || (Name.starts_with("__") && Name.ends_with("_raw"));
+  return Name.starts_with("__nv_fp") ||
+         (Name.starts_with("__") && Name.ends_with("_raw"));
 }
 
 const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
@@ -144,9 +148,14 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
         !AST.getBaseElementType(Member->getType()).isConstQualified();
     uint64_t Bit = Layout.getFieldOffset(Member->getFieldIndex());
     if (Member->isBitField())
-      Fields.push_back({"", Ctx.arrayOf(type(AST.UnsignedCharTy), (Bit % 8 + Member->getBitWidthValue() + 7) / 8), Bit / 8});
+      Fields.push_back(
+          {"",
+           Ctx.arrayOf(type(AST.UnsignedCharTy),
+                       (Bit % 8 + Member->getBitWidthValue() + 7) / 8),
+           Bit / 8});
     else
-      Fields.push_back({Assignable ? identifierOf(Member).str() : "", type(Member->getType()), Bit / 8});
+      Fields.push_back({Assignable ? identifierOf(Member).str() : "",
+                        type(Member->getType()), Bit / 8});
     New.IsPlain &= Assignable;
   }
   New.IsPlain &=
@@ -290,17 +299,21 @@ bool Program::hasSymbol(const VarDecl *Decl) {
   const auto *Owner = dyn_cast<FunctionDecl>(Decl->getDeclContext());
   const auto *OnDevice = Owner ? Owner->getAttr<CUDADeviceAttr>() : nullptr;
   const auto *Made = dyn_cast_or_null<CXXConstructExpr>(Decl->getInit());
-  return Owner && !Owner->hasAttr<CUDAGlobalAttr>() && (!OnDevice || OnDevice->isImplicit()) &&
+  return Owner && !Owner->hasAttr<CUDAGlobalAttr>() &&
+         (!OnDevice || OnDevice->isImplicit()) &&
          !Decl->getType().isDestructedType() &&
-         (!Decl->hasInit() || Decl->hasConstantInitialization() || (Made && Made->getConstructor()->isTrivial() && !Made->getNumArgs()));
+         (!Decl->hasInit() || Decl->hasConstantInitialization() ||
+          (Made && Made->getConstructor()->isTrivial() && !Made->getNumArgs()));
 }
 
 std::string Program::declareAlias(const VarDecl *Local) {
   TranslationUnitDecl *Unit = AST.getTranslationUnitDecl();
-  std::string Name = "_clad_" + Local->getNameAsString() + std::to_string(Symbols.size());
+  std::string Name =
+      "_clad_" + Local->getNameAsString() + std::to_string(Symbols.size());
   DeclarationName Alias = &AST.Idents.get(Name);
   auto *Using = UsingDecl::Create(AST, Unit, {}, {}, {Alias, {}}, false);
-  Unit->addDecl(UsingShadowDecl::Create(AST, Unit, {}, Alias, Using, const_cast<VarDecl *>(Local)));
+  Unit->addDecl(UsingShadowDecl::Create(AST, Unit, {}, Alias, Using,
+                                        const_cast<VarDecl *>(Local)));
   return "::" + Name;
 }
 
@@ -327,7 +340,9 @@ const Symbol *Program::symbol(const VarDecl *Decl) {
     S.Where = Space::Constant;
   else if (IsWritten(Decl->getAttr<CUDADeviceAttr>()))
     S.Where = Space::Device;
-  S.Name = S.isShared() ? Decl->getNameAsString() : Decl->isStaticLocal() ? declareAlias(Decl) : nameOf(Decl);
+  S.Name = S.isShared()            ? Decl->getNameAsString()
+           : Decl->isStaticLocal() ? declareAlias(Decl)
+                                   : nameOf(Decl);
   return Symbols[Decl] = Ctx.newSymbol(std::move(S));
 }
 

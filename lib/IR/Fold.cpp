@@ -237,9 +237,12 @@ Value *cuclad::fold(Builder &B, Opcode Code, ArrayRef<Value *> Operands,
   case Opcode::Cast:
     return foldCast(B, L, Result);
   case Opcode::Bitcast:
-    return L->from(Opcode::Bitcast) && L->Def->operand(0)->Ty == Result && !Result->isReal() ? L->Def->operand(0) : nullptr;
+    return L->from(Opcode::Bitcast) && L->Def->operand(0)->Ty == Result &&
+                   !Result->isReal()
+               ? L->Def->operand(0)
+               : nullptr;
   case Opcode::Not:
- return foldNot(B, L);
+    return foldNot(B, L);
   case Opcode::Neg:
     if (!L->isConstant())
       return negated(L);

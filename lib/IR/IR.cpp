@@ -214,7 +214,8 @@ bool cuclad::isVisibleIn(const Value *V, const Region *R) {
 
 bool cuclad::isSpeculatable(const Op &O) {
   if (O.Effects != Effect::Pure || !O.Regions.empty() ||
-      O.is(Opcode::Var, Opcode::Yield, Opcode::Call, Opcode::Verbatim, Opcode::Unsupported))
+      O.is(Opcode::Var, Opcode::Yield, Opcode::Call, Opcode::Verbatim,
+           Opcode::Unsupported))
     return false;
   if (O.is(Opcode::Div, Opcode::Rem) && O.result()->Ty->isInt())
     return O.operand(1)->isConstant() && O.operand(1)->Int > 0;

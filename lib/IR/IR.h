@@ -299,7 +299,9 @@ public:
                         bool Volatile = false);
   const Type *arrayOf(const Type *Element, uint64_t Count);
   /// The type in which a value of type \p Ty has its adjoint.
-  const Type *widened(const Type *Ty) const { return Ty->isNarrow() ? Float : Ty; }
+  const Type *widened(const Type *Ty) const {
+    return Ty->isNarrow() ? Float : Ty;
+  }
   Type &newType() { return Types.emplace_back(); }
 
   /// \p N converted to \p Ty. For a pointer, zero is null.

@@ -16,7 +16,8 @@ bool cuclad::isAtomicSum(const Op &O) {
 
 static bool isInRecord(Value *Address) {
   Op *Step = Address->producer();
-  return Step && Step->isAddressStep() && (Step->is(Opcode::Member) || isInRecord(Step->operand(0)));
+  return Step && Step->isAddressStep() &&
+         (Step->is(Opcode::Member) || isInRecord(Step->operand(0)));
 }
 
 const Type *cuclad::copiedType(const Plan &P, const Op &O) {
@@ -32,7 +33,8 @@ const Type *cuclad::copiedType(const Plan &P, const Op &O) {
     llvm::SmallSetVector<const Type *, 2> Views;
     ObjectSet Partners;
     auto Look = [&](Value *V) {
-      if (const Type *Ty = tracedElementType(V); Ty && Ty->holdsReals() && P.Pointers.of(V).intersects(Objects))
+      if (const Type *Ty = tracedElementType(V);
+          Ty && Ty->holdsReals() && P.Pointers.of(V).intersects(Objects))
         Views.insert(soleReal(Ty) ? soleReal(Ty) : Ty);
     };
     walk(*P.F.Body, [&](Op &Each) {
@@ -41,7 +43,9 @@ const Type *cuclad::copiedType(const Plan &P, const Op &O) {
         if (!isInRecord(V))
           Look(V);
       if (Each.is(Opcode::Copy))
-        if (ObjectSet Both = P.Pointers.of(Each.operand(0)) | P.Pointers.of(Each.operand(Each.Imm)); Both.intersects(Objects))
+        if (ObjectSet Both = P.Pointers.of(Each.operand(0)) |
+                             P.Pointers.of(Each.operand(Each.Imm));
+            Both.intersects(Objects))
           Partners |= Both;
     });
     if (!Views.empty())
@@ -87,8 +91,17 @@ bool Checker::isGivenVariedReal(const Op &O) const {
 
 /// What it overwrites would keep an adjoint that is no longer its own.
 void Checker::overwrite(Op &O) {
+  auto OnlyMovesCursors = [](Value *V) {
+    return !V->Ty->isPointer() ||
+           (V->Ty->Element->isPointer() && V->Ty->Element->PointsToConst);
+  };
+  if (O.Target->WrittenGlobals.empty() &&
+      llvm::all_of(O.operands(), OnlyMovesCursors))
+    return;
   if (!P.Active.active(P.Pointers.touchedBy(O, true, true), &O).empty())
-    P.refuse(O.Where, "cannot tell what '" + O.Target->Name + "', which is not differentiated, overwrites of data that is",
+    P.refuse(O.Where,
+             "cannot tell what '" + O.Target->Name +
+                 "', which is not differentiated, overwrites of data that is",
              "pass it a pointer to const, or a buffer of its own");
 }
 
@@ -99,12 +112,17 @@ void Checker::addressOf(Op &Cast) {
   for (size_t I = 0; I < Tainted.size(); ++I)
     for (Op *User : Tainted[I]->Users) {
       if (User->is(Opcode::Launch))
-        return P.refuse(Cast.Where, "cannot follow a pointer that reaches a kernel as an integer", "pass it as a pointer");
+        return P.refuse(
+            Cast.Where,
+            "cannot follow a pointer that reaches a kernel as an integer",
+            "pass it as a pointer");
       // A test of alignment keeps only a few bits.
-      bool Shrinks = User->is(Opcode::Rem) || (User->is(Opcode::And) && User->operand(1)->Int > 0);
+      bool Shrinks = User->is(Opcode::Rem) ||
+                     (User->is(Opcode::And) && User->operand(1)->Int > 0);
       Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
       if (Carrier && !Shrinks)
-        for (Value *V : llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
+        for (Value *V :
+             llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
           if (V->Ty->isInt() && V->Ty->Size == 8)
             Tainted.insert(V);
     }
@@ -118,8 +136,13 @@ void Checker::call(Op &O) {
     return overwrite(O);
   if (!Target.Pullback.empty()) {
     for (unsigned I : P.Active.active(P.Pointers.touchedBy(O, false, true), &O))
-      if (const Symbol *Sym = P.Pointers.Objects[I].Sym; Target.Globals.contains(Sym) && P.Work.contains(&O))
-        return P.refuse(O.Where, "cannot use '" + Target.Pullback + "' here: a derivative also flows through '" + Sym->Name + "'", "pass that variable as an argument");
+      if (const Symbol *Sym = P.Pointers.Objects[I].Sym;
+          Target.Globals.contains(Sym) && P.Work.contains(&O))
+        return P.refuse(O.Where,
+                        "cannot use '" + Target.Pullback +
+                            "' here: a derivative also flows through '" +
+                            Sym->Name + "'",
+                        "pass that variable as an argument");
     return;
   }
   // These may hand a number on in disguise.
@@ -203,8 +226,8 @@ void Checker::reinterpretation(Op &Cast) {
           isVaried(Derived[I], User))
         return P.refuse(
             User->Where,
-            "cannot differentiate an access to '" + From->describe() + "' as '" +
-                Derived[I]->Ty->Element->describe() + "'",
+            "cannot differentiate an access to '" + From->describe() +
+                "' as '" + Derived[I]->Ty->Element->describe() + "'",
             "use the values under their own type, or copy them with 'memcpy'");
       if (User->isAddressStep() || User->is(Opcode::Select))
         Derived.insert(User->result());
@@ -231,17 +254,17 @@ bool Checker::communicates() const {
 void Checker::access(Op &O) {
   const Type *Ty = O.operand(0)->Ty->Element;
   if (O.is(Opcode::Load) && Ty->HidesReal && isVaried(O.operand(0), &O))
-    return P.refuse(O.Where,
-                    "cannot differentiate values of type '" + Ty->describe() + "'",
-                    "use 'float' or 'double'");
+    return P.refuse(
+        O.Where, "cannot differentiate values of type '" + Ty->describe() + "'",
+        "use 'float' or 'double'");
   // The fields of the 8-bit reals are integers.
   for (Op *Step = O.operand(0)->producer(); Step && Step->isAddressStep();
        Step = Step->operand(0)->producer())
     if (const Type *Outer = Step->operand(0)->Ty->Element;
         Outer->HidesReal && isVaried(O.operand(0), &O))
       return P.refuse(O.Where,
-                      "cannot differentiate values of type '" + Outer->describe() +
-                          "'",
+                      "cannot differentiate values of type '" +
+                          Outer->describe() + "'",
                       "use 'float' or 'double'");
   if (!P.Work.contains(&O))
     return;
@@ -292,11 +315,14 @@ void Checker::copy(Op &O) {
     P.refuse(O.Where,
              "cannot tell what type of elements this '" + O.Text + "' moves",
              "give one of its pointers the elements' type");
-  else if (HasAdjoint && Element->contains([&](const Type &T) { return T.HidesReal || T.IsUnion || (T.isNarrow() && !soleReal(Element));
+  else if (HasAdjoint && Element->contains([&](const Type &T) {
+             return T.HidesReal || T.IsUnion ||
+                    (T.isNarrow() && !soleReal(Element));
            }))
     P.refuse(O.Where,
              "cannot differentiate a copy of '" + Element->describe() + "'",
-             "use 'float' or 'double' outside any union, or keep 16-bit reals in arrays of their own");
+             "use 'float' or 'double' outside any union, or keep 16-bit reals "
+             "in arrays of their own");
 }
 
 void Checker::launch(Op &O) {
@@ -340,7 +366,8 @@ void Checker::operation(Op &O) {
     return launch(O);
   case Opcode::Math:
     if (P.Work.contains(&O) && O.result()->Ty->isReal() && !hasMathRule(O))
-      P.refuse(O.Where, "there is no rule for '" + O.Text + "'", "define 'clad::custom_derivatives::" + O.Text + "_pullback'");
+      P.refuse(O.Where, "there is no rule for '" + O.Text + "'",
+               "define 'clad::custom_derivatives::" + O.Text + "_pullback'");
     return;
   case Opcode::Bitcast:
     if (O.operand(0)->Ty->isReal() && P.Active.isVaried(O.operand(0)))
@@ -415,7 +442,9 @@ static void checkSeeds(Plan &P) {
 void cuclad::checkDifferentiable(Plan &P) {
   for (Op *O : collect(*P.F.Body, Opcode::Unsupported))
     if (O->Imm)
-      return P.refuse(O->Where, "cannot differentiate " + O->Text, "give a function that is called often a rule of its own, in 'clad::custom_derivatives'");
+      return P.refuse(O->Where, "cannot differentiate " + O->Text,
+                      "give a function that is called often a rule of its own, "
+                      "in 'clad::custom_derivatives'");
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
   if (P.Result.Problems.empty() &&
@@ -426,13 +455,18 @@ void cuclad::checkDifferentiable(Plan &P) {
 void cuclad::checkSignature(Function &Kernel, std::vector<Problem> &Problems) {
   PointsTo Pointers(Kernel);
   auto IsConst = [](const Object &O) {
-    return O.TheKind == Object::Argument && O.Root->Ty->PointsToConst && O.Root->Ty->Element->holdsReals();
+    return O.TheKind == Object::Argument && O.Root->Ty->PointsToConst &&
+           O.Root->Ty->Element->holdsReals();
   };
   walk(*Kernel.Body, [&](Op &O) {
     if (!O.is(Opcode::Store, Opcode::Update, Opcode::Atomic))
       return;
-    if (const ObjectSet &Targets = Pointers.of(O.operand(0)); !Targets.empty() && !Pointers.any(Targets, std::not_fn(IsConst)))
-      Problems.push_back({O.Where, "cannot differentiate a kernel that writes through a pointer to const", "take 'const' off the kernel's parameter"});
+    if (const ObjectSet &Targets = Pointers.of(O.operand(0));
+        !Targets.empty() && !Pointers.any(Targets, std::not_fn(IsConst)))
+      Problems.push_back({O.Where,
+                          "cannot differentiate a kernel that writes through a "
+                          "pointer to const",
+                          "take 'const' off the kernel's parameter"});
   });
 }
 
@@ -440,7 +474,12 @@ void cuclad::checkGradient(const ReverseRequest &Request, Reversed &Result) {
   std::vector<Problem> &Problems = Result.Problems;
   walk(*Result.Gradient->Body, [&](Op &O) {
     if (O.is(Opcode::Unsupported))
-      Problems.push_back({O.Where, "cannot follow a pointer to a local object of a recursive function, once it has been stored or returned", "use an index in its place, or keep the object outside the recursion"});
+      Problems.push_back(
+          {O.Where,
+           "cannot follow a pointer to a local object of a recursive function, "
+           "once it has been stored or returned",
+           "use an index in its place, or keep the object outside the "
+           "recursion"});
     if (Request.TheKind != ReverseRequest::KernelPullback)
       return;
     bool IsOpaque =

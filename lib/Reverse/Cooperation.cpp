@@ -69,7 +69,8 @@ bool Planner::planTable(Op &Load) {
   Op *Element = Load.operand(0)->from(Opcode::Offset);
   if (!Element || Element->operand(0)->Def)
     return false;
-  int64_t Room = MaxTableBytes / int64_t(P.Ctx.widened(Load.result()->Ty)->Size);
+  int64_t Room =
+      MaxTableBytes / int64_t(P.Ctx.widened(Load.result()->Ty)->Size);
   int64_t Entries = limitOf(Element->operand(1)).value_or(Room + 1);
   if (Entries > Room && !Owners.isAlikeInAllBlocks(Load))
     return false;
@@ -84,7 +85,8 @@ bool Planner::planTable(Op &Load) {
 /// before, and can be computed again from the kernel's inputs. Else null.
 Value *Planner::previousContents(Op &Store, const Buffer &Shared) {
   Op *Loop = Store.parentOp();
-  if (!P.Request.IsFast || !P.Request.Allowed.Tiles || !Shared.StoresOwned || Shared.Stores.size() > 1 || !Store.is(Opcode::Store) ||
+  if (!P.Request.IsFast || !P.Request.Allowed.Tiles || !Shared.StoresOwned ||
+      Shared.Stores.size() > 1 || !Store.is(Opcode::Store) ||
       !Loop->is(Opcode::Loop))
     return nullptr;
   for (Op *Outer = Loop->parentOp(); Outer; Outer = Outer->parentOp())
@@ -97,14 +99,17 @@ Value *Planner::previousContents(Op &Store, const Buffer &Shared) {
     Slice.insert(Root);
     for (size_t I = 0; I < Slice.size(); ++I) {
       Value *V = Slice[I];
-      if (!isDefinedInside(V, *Loop) || (MayVary && V->Def == Loop && V->Ty->isInt() && inductionOf(V)))
+      if (!isDefinedInside(V, *Loop) ||
+          (MayVary && V->Def == Loop && V->Ty->isInt() && inductionOf(V)))
         continue;
       if (!V->producer() || anyOp(*V->Def, [&](Op &O) {
             Slice.insert_range(O.operands());
             if (!O.is(Opcode::Load))
-              return O.Effects != Effect::Pure || O.repeats() || O.is(Opcode::Var);
+              return O.Effects != Effect::Pure || O.repeats() ||
+                     O.is(Opcode::Var);
             Value *Base = baseOf(O.operand(0));
-            return Base->Def || !Base->Ty->PointsToConst || Base->Ty->PointsToVolatile;
+            return Base->Def || !Base->Ty->PointsToConst ||
+                   Base->Ty->PointsToVolatile;
           }))
         return false;
     }
@@ -117,12 +122,17 @@ Value *Planner::previousContents(Op &Store, const Buffer &Shared) {
   Builder B(P.Ctx, Store);
   Cloner Copier;
   for (Value *Arg : Loop->Args)
-    if (std::optional<Induction> Moves = inductionOf(Arg); Moves && Slice.contains(Arg)) {
-      Value *Before = B.binary(Moves->Descends ? Opcode::Add : Opcode::Sub, Arg, B.cast(Moves->Step, Arg->Ty));
-      Copier.Values[Arg] = B.select(B.binary(Opcode::Eq, Arg, Moves->Start), Arg, Before);
+    if (std::optional<Induction> Moves = inductionOf(Arg);
+        Moves && Slice.contains(Arg)) {
+      Value *Before = B.binary(Moves->Descends ? Opcode::Add : Opcode::Sub, Arg,
+                               B.cast(Moves->Step, Arg->Ty));
+      Copier.Values[Arg] =
+          B.select(B.binary(Opcode::Eq, Arg, Moves->Start), Arg, Before);
     }
   for (Op *O : collect(Loop->body(), [&](Op &Each) {
-         return Each.Parent == Store.Parent && llvm::any_of(Each.Results, [&](Value *V) { return Slice.contains(V); });
+         return Each.Parent == Store.Parent &&
+                llvm::any_of(Each.Results,
+                             [&](Value *V) { return Slice.contains(V); });
        }))
     Copier.clone(*O, B);
   return Copier.map(Store.operand(1));
@@ -147,7 +157,9 @@ Sharing Planner::sharingOf(Op &O) {
   bool CanWait = P.Request.IsFast && !Own.IsMuddled && Own.Stores.empty() &&
                  !Own.HasAtomics;
   if (Level == Uniformity::Thread)
-    return CanWait && P.Request.Allowed.Tables && planTable(O) ? Sharing::Table : Sharing::Anyone;
+    return CanWait && P.Request.Allowed.Tables && planTable(O)
+               ? Sharing::Table
+               : Sharing::Anyone;
   if (!P.Request.Allowed.Reductions)
     return Sharing::Anyone;
   return Level == Uniformity::Grid && CanWait &&
@@ -182,7 +194,8 @@ void Planner::planRestoring(unsigned Index, Buffer &Shared) {
     P.Restored.insert(P.Pointers.Objects[Index].Sym);
     P.Work.insert(Store);
     Value *Old = previousContents(*Store, Shared);
-    P.Overwritten[Store] = Old ? Old : Builder(P.Ctx, *Store).load(Store->operand(0));
+    P.Overwritten[Store] =
+        Old ? Old : Builder(P.Ctx, *Store).load(Store->operand(0));
     if (!Shared.StoresOwned && Store->is(Opcode::Store))
       P.Contested.insert(Store);
   }
@@ -224,12 +237,14 @@ void Planner::run() {
     Each.IsMuddled |= HasIndirect && !Which.isOwn();
     bool Matters =
         llvm::any_of(Each.Accesses, [&](Op *O) { return P.Work.contains(O); });
-    if (P.Request.isKernel() && P.Request.Allowed.Ownership && !Each.IsMuddled &&
+    if (P.Request.isKernel() && P.Request.Allowed.Ownership &&
+        !Each.IsMuddled &&
         (Which.isShared() || (Matters && Which.TheKind == Object::Argument))) {
       Each.AllOwned = Owners.areExclusive(Each.Accesses, Which.isShared());
       Each.StoresOwned =
           Each.AllOwned || Owners.areExclusive(Each.Stores, Which.isShared());
-      if (Each.AllOwned && !Which.isShared() && Owners.areDistinct(Each.Accesses))
+      if (Each.AllOwned && !Which.isShared() &&
+          Owners.areDistinct(Each.Accesses))
         P.SoleAccesses.insert_range(Each.Accesses);
     }
   }

@@ -187,14 +187,18 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
     Bytes += Arg->Ty->Size;
   auto Undo = [&](Builder At, Value *Arg, Value *V) {
     Congruence Step = *congruenceOf(Arg);
-    Value *Earlier = At.binary(Opcode::Mul, At.binary(Opcode::Sub, V, recall(Step.Increment)), Ctx.constant(V->Ty, Step.InverseFactor));
+    Value *Earlier = At.binary(
+        Opcode::Mul, At.binary(Opcode::Sub, V, recall(Step.Increment)),
+        Ctx.constant(V->Ty, Step.InverseFactor));
     Earlier->Name = Arg->Name;
     return Earlier;
   };
   SmallVector<Value *> AtThisTrip;
   for (Value *Arg : Undone) {
-    Value *After = Before.carry(Backward, recall(Loop.Results[Arg->Index]), Arg->Name);
-    Backward.body().yield().setOperand(After->Index, AtThisTrip.emplace_back(Undo(Inside, Arg, After)));
+    Value *After =
+        Before.carry(Backward, recall(Loop.Results[Arg->Index]), Arg->Name);
+    Backward.body().yield().setOperand(
+        After->Index, AtThisTrip.emplace_back(Undo(Inside, Arg, After)));
   }
   for (unsigned I : State)
     if (Value *Var = Pointers->Objects[I].Root; !Var->Def->isInside(Loop))
@@ -215,8 +219,9 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
     for (Value *Arg : Loop.Args)
       Into.Copy.Values[Arg] = inductionOf(Arg) ? inductionAt(Arg, Number, At)
                                                : Ctx.undefined(Arg->Ty);
-    for (auto [Arg, V] : llvm::zip(llvm::concat<Value *>(Carried, Undone), Values))
- Into.Copy.Values[Arg] = V;
+    for (auto [Arg, V] :
+         llvm::zip(llvm::concat<Value *>(Carried, Undone), Values))
+      Into.Copy.Values[Arg] = V;
     return forward(Loop.body(), Into, At);
   };
 
@@ -287,16 +292,19 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
     for (auto [Arg, Array] : llvm::zip(Carried, Arrays))
       Inside.carry(Advance, Entry.load(Entry.element(Array, Slot)), Arg->Name);
     for (auto [Arg, Late] : llvm::zip(Undone, AtThisTrip)) {
-      Op &Rewind = Entry.createFor(Advance.operand(0), Opcode::Lt, Trip, 1, "_step");
+      Op &Rewind =
+          Entry.createFor(Advance.operand(0), Opcode::Lt, Trip, 1, "_step");
       Value *Moving = Entry.carry(Rewind, Late, Arg->Name);
-      Rewind.body().yield().setOperand(1, Undo(Entry.atEnd(Rewind.body()), Arg, Moving));
+      Rewind.body().yield().setOperand(
+          1, Undo(Entry.atEnd(Rewind.body()), Arg, Moving));
       Inside.carry(Advance, Rewind.Results[1], Arg->Name);
     }
     Pass Skipping;
     SmallVector<Value *> Yielded = RunTrip(Skipping, Step, Advance.Args[0],
                                            ArrayRef(Advance.Args).drop_front());
     for (auto [I, Arg] : llvm::enumerate(Undone))
-      Advance.body().yield().setOperand(1 + Carried.size() + I, Yielded[Arg->Index]);
+      Advance.body().yield().setOperand(1 + Carried.size() + I,
+                                        Yielded[Arg->Index]);
     SmallVector<Value *> Next;
     for (auto [I, Arg] : llvm::enumerate(Carried)) {
       Advance.body().yield().setOperand(I + 1,

@@ -220,14 +220,16 @@ static StringRef plainNameOf(StringRef Narrow) {
 }
 
 bool cuclad::hasMathRule(const Op &Call) {
-  return findRule(Call.result()->Ty->isNarrow() ? plainNameOf(Call.Text) : Call.Text);
+  return findRule(Call.result()->Ty->isNarrow() ? plainNameOf(Call.Text)
+                                                : Call.Text);
 }
 
 bool cuclad::hasMathRule(StringRef Name) { return findRule(Name); }
 
 Value *cuclad::mathAdjoint(Builder &B, Op &Call, unsigned Index, Value *Seed,
                            llvm::function_ref<Value *(Value *)> Primal) {
-  const Row *Rule = findRule(Call.result()->Ty->isNarrow() ? plainNameOf(Call.Text) : Call.Text);
+  const Row *Rule = findRule(
+      Call.result()->Ty->isNarrow() ? plainNameOf(Call.Text) : Call.Text);
   if (!Rule || !(*Rule)[Index])
     return nullptr;
   // What a formula does not use is dead code, and is not saved.

@@ -31,13 +31,15 @@ void Sweeps::reverseArithmetic(Op &O) {
     return accumulate(X, G);
   case Opcode::Mul:
     if (X == Y)
-      return accumulate(X, Times(B.binary(Opcode::Mul, Ctx.constant(G->Ty, 2), G), X));
+      return accumulate(
+          X, Times(B.binary(Opcode::Mul, Ctx.constant(G->Ty, 2), G), X));
     Share(X, [&] { return Times(G, Y); });
     return Share(Y, [&] { return Times(G, X); });
   case Opcode::Div: {
     // r = 1 / y:  _d_y -= _d_r * r * r
     if (X->equals(1) && G->Ty->isReal())
-      return accumulate(Y, B.unary(Opcode::Neg, Times(Times(G, O.result()), O.result())));
+      return accumulate(
+          Y, B.unary(Opcode::Neg, Times(Times(G, O.result()), O.result())));
     // r = x / y:  q = _d_r / y;  _d_x += q;  _d_y -= q * r
     Value *Quotient = B.binary(Opcode::Div, G, recall(Y));
     accumulate(X, Quotient);
@@ -185,8 +187,9 @@ void Sweeps::reverseCall(Op &O) {
                               : Ctx.constant(Ctx.pointerTo(V->Ty->Element), 0));
   }
   if (!O.Results.empty())
-    Pass(P.Active.isActive(O.result()) ? B.cast(adjointOf(O.result()), O.result()->Ty)
- : Ctx.constant(O.result()->Ty, 0),
+    Pass(P.Active.isActive(O.result())
+             ? B.cast(adjointOf(O.result()), O.result()->Ty)
+             : Ctx.constant(O.result()->Ty, 0),
          '$');
   for (Value *Adjoint : Adjoints)
     Pass(Adjoint, '$');
@@ -197,8 +200,10 @@ void Sweeps::reverseCall(Op &O) {
     if (!V->Ty->isPointer())
       accumulate(V, B.load(Adjoints[I]));
     else if (Shadow && P.Referents.contains({&O, I}))
-      B.create(Opcode::Accumulate, {recall(Shadow), B.cast(B.load(Adjoints[I]), Ctx.widened(V->Ty->Element))}).Imm =
-          int(P.Request.side() == Side::Host ? Sharing::Nobody
-                                             : Sharing::Unknown);
+      B.create(Opcode::Accumulate,
+               {recall(Shadow),
+                B.cast(B.load(Adjoints[I]), Ctx.widened(V->Ty->Element))})
+          .Imm = int(P.Request.side() == Side::Host ? Sharing::Nobody
+                                                    : Sharing::Unknown);
   }
 }

@@ -32,7 +32,8 @@ Builder Sweeps::inLevel(Level &L) {
 bool Sweeps::isStillThere(Op &Load, Level &L) {
   Effects::Access Read = Memory->readOf(Load);
   if (Load.is(Opcode::Load) &&
-      (Read.Objects.empty() || Load.operand(0)->Ty->PointsToVolatile || mayPointToFrame(Load.operand(0))))
+      (Read.Objects.empty() || Load.operand(0)->Ty->PointsToVolatile ||
+       mayPointToFrame(Load.operand(0))))
     return false;
   if (!Memory->mayBeOverwritten(Read, L.Forward->Replayed))
     return true;

@@ -151,7 +151,7 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
     if (HasPullback && Operands[I]->Ty->isInt())
       Integers.push_back(Hole(At.cast(Operands[I], Ctx.Long)));
     if (!Operands[I]->Ty->isPointer())
- continue;
+      continue;
     std::string Primal = Hole(Operands[I]);
     (Operands[I]->Ty->PointsToConst ? Read : Written).push_back(Primal);
     Buffers.push_back("{" + Primal + ", " +
@@ -164,12 +164,14 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
     Pattern = "_run.launch(" + Pullbacks[&O] + "_plan(), {" +
               list(Configuration) + "},\n{" + list(Buffers) + "}";
   } else {
-    Pattern = "_run.launch(" + P.Outside.replayTestOf(O) + ", {" + list(Configuration) + "},\n{" +
-              list(Written) + "}, {" + list(Read) + "}";
+    Pattern = "_run.launch(" + P.Outside.replayTestOf(O) + ", {" +
+              list(Configuration) + "},\n{" + list(Written) + "}, {" +
+              list(Read) + "}";
   }
   Pattern += ", " + escapePattern(quote(P.Outside.describe(O.Where))) +
              ",\n[=] { " + O.Target->pattern() + "<<<" + list(Configuration) +
-             ">>>(" + list(Arguments) + "); }" + (Integers.empty() ? ")" : ", {" + list(Integers) + "})");
+             ">>>(" + list(Arguments) + "); }" +
+             (Integers.empty() ? ")" : ", {" + list(Integers) + "})");
   At.verbatim(Pattern, Hole.Operands).CapturesOperands = true;
 }
 

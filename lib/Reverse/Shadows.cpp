@@ -192,7 +192,7 @@ Value *Shadower::derive(Value *V) {
   Builder B = Builder(Ctx, O).after(O);
   switch (O.Code) {
   case Opcode::Var:
-    
+
     return zeroed(B, V->Ty->Element);
   case Opcode::Global:
     return ofSymbol(O.Sym, O.Where);

@@ -100,14 +100,16 @@ Value *Sweeps::adjointVariable(Value *V) {
   if (Value *Known = L.Adjoints.lookup(V))
     return Known;
   Builder At = B.after(*L.Start);
-  Value *Var = At.var(Ctx.widened(V->Ty), V->Name.empty() ? "" : "_d_" + V->Name);
+  Value *Var =
+      At.var(Ctx.widened(V->Ty), V->Name.empty() ? "" : "_d_" + V->Name);
   At.store(Var, Ctx.constant(Ctx.widened(V->Ty), 0));
   return L.Adjoints[V] = Var;
 }
 
 void Sweeps::accumulate(Value *V, Value *Term) {
   if (Term && P.Active.isActive(V))
-    B.create(Opcode::Update, {adjointVariable(V), B.cast(Term, Ctx.widened(V->Ty))});
+    B.create(Opcode::Update,
+             {adjointVariable(V), B.cast(Term, Ctx.widened(V->Ty))});
 }
 
 void Sweeps::reverse(Region &R) {
@@ -173,8 +175,8 @@ void Sweeps::reverseIf(Op &If) {
 }
 
 /// The reverse of a recursion is one too, from the adjoints of its results to
-/// those of its arguments. The tape keeps the levels apart. Each level makes its
-/// local objects anew, so pointers to them are passed down again.
+/// those of its arguments. The tape keeps the levels apart. Each level makes
+/// its local objects anew, so pointers to them are passed down again.
 void Sweeps::reverseRecursion(Op &O) {
   Op &Primal = O.is(Opcode::Recursion) ? O : *O.Label;
   auto Actives = [&](ArrayRef<Value *> Values) {
@@ -217,7 +219,7 @@ void Sweeps::reverseRecursion(Op &O) {
     for (Value *Arg : Repassed)
       (Inside.Own.Known[Arg] = Ctx.addArg(Backward, Arg->Ty))->Name = Arg->Name;
     reverse(O.body());
- for (unsigned I : Out)
+    for (unsigned I : Out)
       Body.yield().addOperand(adjointOf(O.Args[I]));
   }
   for (auto [I, Share] : llvm::zip(Out, Backward.Results))
@@ -274,8 +276,9 @@ Function &Sweeps::run() {
       B.create(Opcode::Accumulate, {Storage[Adjoint], adjointOf(V)}).Imm =
           int(ByValue);
 
-  if (anyOp(*Gradient.Body,
-            [](Op &O) { return O.is(Opcode::Guard) || StringRef(O.Text).starts_with("_run."); })) {
+  if (anyOp(*Gradient.Body, [](Op &O) {
+        return O.is(Opcode::Guard) || StringRef(O.Text).starts_with("_run.");
+      })) {
     B.atStart(*Gradient.Body).verbatim("clad::Run _run");
     B.verbatim("_run.finish()");
   }

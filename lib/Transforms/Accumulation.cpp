@@ -14,13 +14,18 @@ static constexpr uint64_t MaxStaticShared = 47 << 10;
 static constexpr unsigned MaxDistance = 512;
 
 bool Accumulator::mayTouch(Op &O, Value *Address) const {
-  if (O.Effects <= Effect::Collective || O.is(Opcode::Comment, Opcode::Push, Opcode::Pop))
+  if (O.Effects <= Effect::Collective ||
+      O.is(Opcode::Comment, Opcode::Push, Opcode::Pop))
     return false;
-  if (!O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate, Opcode::Take))
+  if (!O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate,
+            Opcode::Take))
     return true;
   Value *Own = baseOf(Address), *Other = baseOf(O.operand(0));
-  auto IsKnown = [](Value *Base) { return Base->from(Opcode::Var) || Base->TheKind == Value::Param; };
-  return Own == Other || !IsKnown(Own) || !IsKnown(Other) || (!Own->Def && !Other->Def && !Disjoint);
+  auto IsKnown = [](Value *Base) {
+    return Base->from(Opcode::Var) || Base->TheKind == Value::Param;
+  };
+  return Own == Other || !IsKnown(Own) || !IsKnown(Other) ||
+         (!Own->Def && !Other->Def && !Disjoint);
 }
 
 bool Accumulator::canSink(Op &Sum, Op &To) const {
@@ -47,7 +52,9 @@ Value *Accumulator::loadEarly(Op &Access) {
   for (; At != Access.Parent->Ops.begin(); --At) {
     Op &Before = *std::prev(At);
     bool IsSource = Sources.contains(&Before);
-    if (Before.repeats() || (IsSource && (!isSpeculatable(Before) || !Before.result()->Name.empty())) ||
+    if (Before.repeats() ||
+        (IsSource &&
+         (!isSpeculatable(Before) || !Before.result()->Name.empty())) ||
         (Before.is(Opcode::Comment) && &Before == &F.Body->Ops.front()))
       break;
     if (!IsSource)
@@ -65,7 +72,8 @@ Value *Accumulator::loadEarly(Op &Access) {
   return Loaded;
 }
 
-Value *Accumulator::newShared(Builder &B, const Type *Element, uint64_t Count, const std::string &Name) const {
+Value *Accumulator::newShared(Builder &B, const Type *Element, uint64_t Count,
+                              const std::string &Name) const {
   llvm::SmallSetVector<const Symbol *, 8> Declared;
   for (Op *Global : collect(*F.Body, Opcode::Global))
     if (Global->Sym->isShared())
@@ -75,21 +83,30 @@ Value *Accumulator::newShared(Builder &B, const Type *Element, uint64_t Count, c
     Bytes += llvm::alignTo(Sym->Ty->Size, 16);
   if (Bytes > MaxStaticShared)
     return nullptr;
-  return B.decay(B.global(F.Ctx->newSymbol({Name, F.Ctx->arrayOf(Element, Count), Space::Shared, false, 16})));
+  return B.decay(B.global(F.Ctx->newSymbol(
+      {Name, F.Ctx->arrayOf(Element, Count), Space::Shared, false, 16})));
 }
 
-static bool isSole(Op &O) { return accumulates(O, Sharing::Nobody) && O.operands().size() > 2; }
+static bool isSole(Op &O) {
+  return accumulates(O, Sharing::Nobody) && O.operands().size() > 2;
+}
 
 static void lowerSum(Accumulator &A, Op &Sum, bool LoadsEarly) {
   Builder B(*A.F.Ctx, Sum);
   Value *Address = Sum.operand(0), *Term = Sum.operand(1);
   if (Sharing(Sum.Imm) != Sharing::Nobody)
-    B.verbatim(Sharing(Sum.Imm) == Sharing::Unknown ? "clad::generic_add($0, $1)" : "clad::atomic_add($0, $1)",
+    B.verbatim(Sharing(Sum.Imm) == Sharing::Unknown
+                   ? "clad::generic_add($0, $1)"
+                   : "clad::atomic_add($0, $1)",
                {Address, Term}, nullptr, Effect::Writes);
   else if (Address->Ty->Element == Term->Ty && !LoadsEarly)
     B.create(Opcode::Update, {Address, Term});
   else
-    B.store(Address, B.binary(Opcode::Add, B.cast(LoadsEarly ? A.loadEarly(Sum) : B.load(Address), Term->Ty), Term));
+    B.store(Address,
+            B.binary(Opcode::Add,
+                     B.cast(LoadsEarly ? A.loadEarly(Sum) : B.load(Address),
+                            Term->Ty),
+                     Term));
   Sum.erase();
 }
 
@@ -105,9 +122,11 @@ void cuclad::lowerAccumulation(Accumulator &A) {
     sumInTables(A);
     sumOverWarps(A);
     for (Op *Sum : collect(*A.F.Body, Opcode::Accumulate))
-      if (bool IsPlain = Sharing(Sum->Imm) == Sharing::Nobody; !baseOf(Sum->operand(0))->from(Opcode::Var))
-        A.Report(*Sum, !IsPlain, IsPlain ? "a plain add, as no other thread touches its address"
-                                         : "an atomic, as other threads may touch its address");
+      if (bool IsPlain = Sharing(Sum->Imm) == Sharing::Nobody;
+          !baseOf(Sum->operand(0))->from(Opcode::Var))
+        A.Report(*Sum, !IsPlain,
+                 IsPlain ? "a plain add, as no other thread touches its address"
+                         : "an atomic, as other threads may touch its address");
   }
   lowerTakes(A);
   // One `+=` can wait for its load; several would wait one after another.

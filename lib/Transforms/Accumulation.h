@@ -29,7 +29,8 @@ struct Accumulator {
   /// the waits for several loads overlap. Nothing else may touch that address.
   Value *loadEarly(Op &Access);
   /// Declares shared memory, or returns null if the kernel has no room.
-  Value *newShared(Builder &B, const Type *Element, uint64_t Count, const std::string &Name) const;
+  Value *newShared(Builder &B, const Type *Element, uint64_t Count,
+                   const std::string &Name) const;
 };
 
 inline bool accumulates(const Op &O, Sharing How) {

@@ -18,14 +18,17 @@ using namespace cuclad;
 /// Whether \p Backward visits the counters of \p Forward from the last down.
 static bool mirrors(const CountedLoop &Forward, Op &Backward) {
   Op *Test = Backward.Regions[0]->yield().operand(0)->from(Opcode::Ge);
-  if (!Test || Backward.Args.empty() || Test->operand(0) != Backward.Args[0] || Test->operand(1) != Forward.Start)
+  if (!Test || Backward.Args.empty() || Test->operand(0) != Backward.Args[0] ||
+      Test->operand(1) != Forward.Start)
     return false;
   std::optional<Induction> Moves = inductionOf(Backward.Args[0]);
-  if (!Moves || !Moves->Descends || !Moves->Step->equals(1) || !Backward.Results[0]->Users.empty())
+  if (!Moves || !Moves->Descends || !Moves->Step->equals(1) ||
+      !Backward.Results[0]->Users.empty())
     return false;
   Op *Last = Moves->Start->from(Opcode::Sub);
   return Forward.End->isConstant() ? Moves->Start->equals(Forward.End->Int - 1)
-                                   : Last && Last->operand(0) == Forward.End && Last->operand(1)->equals(1);
+                                   : Last && Last->operand(0) == Forward.End &&
+                                         Last->operand(1)->equals(1);
 }
 
 /// Whether \p Arg only has terms added to it.
@@ -34,7 +37,8 @@ static bool isPlainSum(Value *Arg) {
   Value *V = Arg;
   while (V->Users.size() == 1 && V->Users[0] != &Yield) {
     Op &User = *V->Users[0];
-    if (!User.is(Opcode::Add) && !(User.is(Opcode::Sub) && User.operand(0) == V))
+    if (!User.is(Opcode::Add) &&
+        !(User.is(Opcode::Sub) && User.operand(0) == V))
       return false;
     V = User.result();
   }
@@ -42,7 +46,8 @@ static bool isPlainSum(Value *Arg) {
 }
 
 static bool isAccess(Op &O) {
-  return O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate, Opcode::Take);
+  return O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate,
+              Opcode::Take);
 }
 
 /// Whether the order of \p First and \p Second may matter to memory.
@@ -57,8 +62,10 @@ static bool conflict(const Accumulator &A, Op &First, Op &Second) {
   });
 }
 
-static bool tryToFuse(const Accumulator &A, Op &Forward, const CountedLoop &Counted, Op &Backward) {
-  if (!mirrors(Counted, Backward) || !llvm::all_of(llvm::drop_begin(Backward.Args), isPlainSum) ||
+static bool tryToFuse(const Accumulator &A, Op &Forward,
+                      const CountedLoop &Counted, Op &Backward) {
+  if (!mirrors(Counted, Backward) ||
+      !llvm::all_of(llvm::drop_begin(Backward.Args), isPlainSum) ||
       conflict(A, Backward, Backward) || conflict(A, Forward, Backward))
     return false;
 
@@ -67,9 +74,11 @@ static bool tryToFuse(const Accumulator &A, Op &Forward, const CountedLoop &Coun
   Moved.insert(&Forward);
   for (auto It = Forward.getIterator(); &*It++ != &Backward;) {
     bool Needs = anyOp(*It, [&](Op &O) {
-      return llvm::any_of(O.operands(), [&](Value *V) { return Moved.contains(V->Def); });
+      return llvm::any_of(O.operands(),
+                          [&](Value *V) { return Moved.contains(V->Def); });
     });
-    if (Needs || llvm::any_of(Moved, [&](Op *O) { return conflict(A, *O, *It); }))
+    if (Needs ||
+        llvm::any_of(Moved, [&](Op *O) { return conflict(A, *O, *It); }))
       Moved.insert(&*It);
   }
   if (Moved.contains(&Backward))
@@ -81,8 +90,10 @@ static bool tryToFuse(const Accumulator &A, Op &Forward, const CountedLoop &Coun
   Cloner Copier;
   Copier.Values[Backward.Args[0]] = Counted.Counter;
   for (Value *Arg : llvm::drop_begin(Backward.Args))
-    Copier.Values[Arg] = B.carry(Forward, Backward.operand(Arg->Index), Arg->Name);
-  SmallVector<Value *> Next = Copier.cloneInto(Backward.body(), B.atEnd(Forward.body()));
+    Copier.Values[Arg] =
+        B.carry(Forward, Backward.operand(Arg->Index), Arg->Name);
+  SmallVector<Value *> Next =
+      Copier.cloneInto(Backward.body(), B.atEnd(Forward.body()));
   for (Value *Arg : llvm::drop_begin(Backward.Args)) {
     unsigned Slot = Copier.Values[Arg]->Index;
     Forward.body().yield().setOperand(Slot, Next[Arg->Index]);
@@ -100,9 +111,11 @@ void cuclad::fuseSweeps(Accumulator &A) {
     return;
   SmallVector<Op *> Loops = collect(*A.F.Body, Opcode::Loop);
   for (auto [I, Forward] : llvm::enumerate(Loops)) {
-    std::optional<CountedLoop> Counted = Forward->Parent ? asCountedLoop(*Forward) : std::nullopt;
+    std::optional<CountedLoop> Counted =
+        Forward->Parent ? asCountedLoop(*Forward) : std::nullopt;
     for (Op *Backward : llvm::drop_begin(Loops, I + 1))
-      if (Counted && Backward->Parent == Forward->Parent && tryToFuse(A, *Forward, *Counted, *Backward))
+      if (Counted && Backward->Parent == Forward->Parent &&
+          tryToFuse(A, *Forward, *Counted, *Backward))
         return normalize(A.F);
   }
 }

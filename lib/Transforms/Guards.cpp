@@ -13,10 +13,14 @@ using namespace cuclad;
 
 /// Whether nothing can throw between \p Guard and its dismissal.
 static bool isIdle(Op &Guard) {
-  for (Op &O : llvm::make_range(std::next(Guard.getIterator()), Guard.Parent->Ops.end())) {
-    if (O.is(Opcode::Verbatim) && llvm::is_contained(O.operands(), Guard.operand(0)))
+  for (Op &O : llvm::make_range(std::next(Guard.getIterator()),
+                                Guard.Parent->Ops.end())) {
+    if (O.is(Opcode::Verbatim) &&
+        llvm::is_contained(O.operands(), Guard.operand(0)))
       return true;
-    if (anyOp(O, [](Op &Any) { return Any.Effects == Effect::Opaque && !Any.is(Opcode::Guard); }))
+    if (anyOp(O, [](Op &Any) {
+          return Any.Effects == Effect::Opaque && !Any.is(Opcode::Guard);
+        }))
       break;
   }
   return false;
@@ -31,6 +35,7 @@ void cuclad::dropNeedlessGuards(Function &F, Inliner &Calls, Side Where) {
         Opaque.insert(baseOf(V));
   for (Op *Guard : collect(*F.Body, Opcode::Guard))
     if (Where == Side::Device || isIdle(*Guard) ||
-        (!Opaque.contains(baseOf(Guard->operand(1))) && Calls.onlyReleases(*Guard->Target)))
+        (!Opaque.contains(baseOf(Guard->operand(1))) &&
+         Calls.onlyReleases(*Guard->Target)))
       Guard->erase();
 }

@@ -21,12 +21,16 @@ static bool traceChoices(Value *V, Candidates &Found) {
     return true;
   }
   if (Op *Choice = V->from(Opcode::Select))
-    return traceChoices(Choice->operand(1), Found) && traceChoices(Choice->operand(2), Found);
+    return traceChoices(Choice->operand(1), Found) &&
+           traceChoices(Choice->operand(2), Found);
   Op *If = V->from(Opcode::If);
-  return If && llvm::all_of(If->Regions, [&](Region *R) { return traceChoices(R->yield().operand(V->Index), Found); });
+  return If && llvm::all_of(If->Regions, [&](Region *R) {
+           return traceChoices(R->yield().operand(V->Index), Found);
+         });
 }
 
-static void dispatch(Context &Ctx, Op &Call, const Candidates &Targets, bool IsComplete) {
+static void dispatch(Context &Ctx, Op &Call, const Candidates &Targets,
+                     bool IsComplete) {
   for (auto [Index, Entry] : llvm::enumerate(Targets)) {
     Builder B(Ctx, Call);
     Value *Named = B.cloneShell(*Entry.second, {}).result();
@@ -38,7 +42,8 @@ static void dispatch(Context &Ctx, Op &Call, const Candidates &Targets, bool IsC
     Call.moveBefore(If.Regions[1]->yield());
     if (Call.Results.empty())
       continue;
-    Value *Merged = B.merge(If, Direct.result(), Ctx.undefined(Call.result()->Ty));
+    Value *Merged =
+        B.merge(If, Direct.result(), Ctx.undefined(Call.result()->Ty));
     Call.result()->replaceWith(Merged);
     If.Regions[1]->yield().setOperand(0, Call.result());
   }

@@ -46,8 +46,8 @@ Inliner::Facts &Inliner::prepare(Callee &Target) {
 void Inliner::examine(Callee &Target, Facts &Own) {
   if (!Own.Body) {
     Own.DoesMore = Target.Effects == Effect::Opaque;
-    Target.CallsUnknown =
-        !Target.IsSystem && !Target.IsSink && !Target.IsAssembly && Target.Pullback.empty();
+    Target.CallsUnknown = !Target.IsSystem && !Target.IsSink &&
+                          !Target.IsAssembly && Target.Pullback.empty();
     return;
   }
   Target.Effects = Effect::Pure;
@@ -59,7 +59,9 @@ void Inliner::examine(Callee &Target, Facts &Own) {
       Own.Calls.insert(O.Target);
       return;
     }
-    if ((O.is(Opcode::Load, Opcode::Store) || (O.is(Opcode::Verbatim) && Effects == Effect::Writes)) && baseOf(O.operand(0))->from(Opcode::Var))
+    if ((O.is(Opcode::Load, Opcode::Store) ||
+         (O.is(Opcode::Verbatim) && Effects == Effect::Writes)) &&
+        baseOf(O.operand(0))->from(Opcode::Var))
       return;
     if (O.is(Opcode::Global) && !O.Sym->IsConst) {
       Target.Globals.insert(O.Sym);
@@ -106,7 +108,8 @@ void Inliner::summarize(Callee &Root) {
 
   auto Weigh = [&](Callee &C, Facts &Own) {
     return std::tuple(C.Effects, C.Globals.size(), C.WrittenGlobals.size(),
-                      C.CallsUnknown, Own.UsesRuntime, Own.Cooperates, Own.IsUnsupported, Own.DoesMore);
+                      C.CallsUnknown, Own.UsesRuntime, Own.Cooperates,
+                      Own.IsUnsupported, Own.DoesMore);
   };
   for (bool Changed = true; std::exchange(Changed, false);)
     for (Callee *C : llvm::reverse(Fresh)) {
@@ -327,7 +330,8 @@ bool Inliner::run(Function &F, Side Where,
       Builder(*F.Ctx, *Call)
           .create(Opcode::Unsupported, {}, nullptr,
                   "a call tree of more than " + std::to_string(MaxOperations) +
-                      " operations").Imm = 1;
+                      " operations")
+          .Imm = 1;
       return false;
     }
     inlineNow(*Call);

@@ -24,7 +24,7 @@ public:
   /// Fills in what \p Target and its callees do.
   void summarize(Callee &Target);
 
-/// Whether \p Destructor does nothing lasting but free memory and streams.
+  /// Whether \p Destructor does nothing lasting but free memory and streams.
   bool onlyReleases(Callee &Destructor);
 
 private:

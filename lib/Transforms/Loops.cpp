@@ -48,14 +48,16 @@ void cuclad::hoistInvariants(Function &F) {
 /// Whether the counter picks a component of a small local array, or a word
 /// next to those of the other trips.
 static bool picksComponents(Op &Loop) {
+  Value *Counter = asCountedLoop(Loop)->Counter;
   return anyOp(Loop.body(), [&](Op &O) {
     if (!O.is(Opcode::Offset) || !O.result()->Ty->Element->isReal())
       return false;
     Value *Index = stripIndexCasts(O.operand(1));
     if (baseOf(O.result())->from(Opcode::Var))
-      return Index == Loop.Args[0];
-    return Index->from(Opcode::Add) && llvm::any_of(Index->Def->operands(), [&](Value *V) {
-             return stripIndexCasts(V) == Loop.Args[0];
+      return Index == Counter;
+    return Index->from(Opcode::Add) &&
+           llvm::any_of(Index->Def->operands(), [&](Value *V) {
+             return stripIndexCasts(V) == Counter;
            });
   });
 }
@@ -64,8 +66,12 @@ void cuclad::unrollComponentLoops(Function &F) {
   constexpr uint64_t MaxTrips = 4, MaxBody = 40;
   for (Op *Loop : collect(*F.Body, Opcode::Loop)) {
     uint64_t Trips = tripCountOf(*F.Ctx, *Loop).value_or(0);
-    if (!Trips || Trips > MaxTrips || Loop->body().Ops.size() > MaxBody || !asCountedLoop(*Loop) ||
-        anyOp(Loop->body(), [](Op &O) { return !O.Regions.empty() || O.Effects > Effect::Writes; }) ||
+    if (!Trips || Trips > MaxTrips || Loop->body().Ops.size() > MaxBody ||
+        !asCountedLoop(*Loop) ||
+        anyOp(Loop->body(),
+              [](Op &O) {
+                return !O.Regions.empty() || O.Effects > Effect::Writes;
+              }) ||
         !picksComponents(*Loop))
       continue;
     SmallVector<Value *> State(Loop->operands());
@@ -87,8 +93,11 @@ void cuclad::markShortLoops(Function &F) {
   F.number();
   for (Op *Loop : collect(*F.Body, Opcode::Loop)) {
     uint64_t Trips = tripCountOf(*F.Ctx, *Loop).value_or(0);
-    if (Trips > 1 && Trips <= MaxTrips && Trips * (Loop->Last - Loop->First) <= MaxOperations &&
-        !anyOp(Loop->body(), [](Op &O) { return O.repeats() || O.is(Opcode::Push, Opcode::Pop); }))
+    if (Trips > 1 && Trips <= MaxTrips &&
+        Trips * (Loop->Last - Loop->First) <= MaxOperations &&
+        !anyOp(Loop->body(), [](Op &O) {
+          return O.repeats() || O.is(Opcode::Push, Opcode::Pop);
+        }))
       Loop->Text = "#pragma unroll";
   }
 }

@@ -41,8 +41,8 @@ SmallVector<const Symbol *> symbolsOf(Op &Launch);
 /// Makes a kernel reach those variables through the parameters in \p Bound.
 void bindSymbols(Function &F, const DenseMap<const Symbol *, Value *> &Bound);
 
-/// Tests a called pointer against the functions that \p F names, and calls those
-/// directly. Returns whether it found any.
+/// Tests a called pointer against the functions that \p F names, and calls
+/// those directly. Returns whether it found any.
 bool resolveIndirectCalls(Function &F);
 
 /// Removes the Guard of each object that an exception may leave as it is.

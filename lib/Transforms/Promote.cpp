@@ -58,7 +58,7 @@ static bool findAccesses(Value *Address, int64_t Offset,
       continue;
     }
     if (User->is(Opcode::Load, Opcode::Store, Opcode::Update,
- Opcode::Accumulate, Opcode::Take)) {
+                 Opcode::Accumulate, Opcode::Take)) {
       if (User->operands().size() > 1 && User->operand(1) == Address)
         return false;
       Found.push_back({User, Offset});
@@ -125,7 +125,9 @@ void Promoter::consider(Op &Var) {
   size_t Count = Accesses.size();
   llvm::erase_if(Accesses, [](Access A) { return A.User->is(Opcode::Guard); });
   bool IsGuarded = Accesses.size() < Count;
-  if (IsGuarded && llvm::none_of(Accesses, [](Access A) { return A.User->is(Opcode::Load); }))
+  if (IsGuarded && llvm::none_of(Accesses, [](Access A) {
+        return A.User->is(Opcode::Load);
+      }))
     return;
   std::map<int64_t, const Type *> Layout;
   for (auto [User, Offset] : Accesses) {
@@ -164,7 +166,11 @@ void Promoter::rewriteAccess(Op &O, Slot &S) {
   if (O.is(Opcode::Store)) {
     New = O.operand(1);
   } else if (O.is(Opcode::Update, Opcode::Accumulate)) {
-    New = B.cast(B.binary(Opcode::Add, B.cast(reinterpret(B, S.Current, Ty), O.operand(1)->Ty), O.operand(1)), Ty);
+    New =
+        B.cast(B.binary(Opcode::Add,
+                        B.cast(reinterpret(B, S.Current, Ty), O.operand(1)->Ty),
+                        O.operand(1)),
+               Ty);
   } else {
     O.result()->replaceWith(reinterpret(B, S.Current, Ty));
     if (O.is(Opcode::Take))

@@ -21,7 +21,9 @@ static bool hoist(Value *V, Op &To) {
   if (!V->Def)
     return true;
   Op *O = V->producer();
-  if (!O || !isSpeculatable(*O) || !llvm::all_of(O->operands(), [&](Value *Each) { return hoist(Each, To); }))
+  if (!O || !isSpeculatable(*O) ||
+      !llvm::all_of(O->operands(),
+                    [&](Value *Each) { return hoist(Each, To); }))
     return false;
   if (O->First > To.First) {
     O->moveBefore(To);
@@ -58,7 +60,9 @@ void cuclad::sumOverGrid(Accumulator &A) {
       Sum = B.var(O->operand(1)->Ty, "_sum" + baseOf(Address)->Name);
       B.store(Sum, F.Ctx->constant(O->operand(1)->Ty, 0));
     }
-    A.Report(*O, false, "a sum over the block and one atomic, as all threads share its address");
+    A.Report(*O, false,
+             "a sum over the block and one atomic, as all threads share its "
+             "address");
     O->setOperand(0, Sum);
     O->Imm = int(Sharing::Nobody);
   }
@@ -87,7 +91,8 @@ void cuclad::sumInTables(Accumulator &A) {
     Value *Copy = A.newShared(Start, Ty, Count, "_table" + Base->Name);
     if (!Copy)
       continue;
-    Start.verbatim("clad::zero_shared($0, $1)", {Copy, Ctx.constant(Ctx.Size, Count * Ty->Size)});
+    Start.verbatim("clad::zero_shared($0, $1)",
+                   {Copy, Ctx.constant(Ctx.Size, Count * Ty->Size)});
     if (!Zeroed) {
       Zeroed = &Start.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
       End.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
@@ -95,10 +100,14 @@ void cuclad::sumInTables(Accumulator &A) {
     std::string Size = "<" + std::to_string(Count) + ">";
     End.verbatim("clad::table_flush" + Size + "($0, $1)", {Base, Copy});
     for (Op *O : Sums) {
-      A.Report(*O, false, "added to the block's copy of a table that all blocks share");
+      A.Report(*O, false,
+               "added to the block's copy of a table that all blocks share");
       Builder B(Ctx, *O);
       B.verbatim("clad::table_add" + Size + "($0, $1, $2, $3)",
-                 {Base, Copy, B.make(Opcode::Sub, {O->operand(0), Base}, Ctx.Long), O->operand(1)}, nullptr, Effect::Writes);
+                 {Base, Copy,
+                  B.make(Opcode::Sub, {O->operand(0), Base}, Ctx.Long),
+                  O->operand(1)},
+                 nullptr, Effect::Writes);
       O->erase();
     }
   }
@@ -106,16 +115,19 @@ void cuclad::sumInTables(Accumulator &A) {
 
 /// The operation outside all loops from which a warp that is whole there stays
 /// whole and in step until \p O, or null.
-static Op *findCommonStart(Op &O, const Uniformity &Uniform, const Accumulator &A) {
+static Op *findCommonStart(Op &O, const Uniformity &Uniform,
+                           const Accumulator &A) {
   Op *Start = &O;
-  for (Op *Outer = O.parentOp(); Outer && Uniform.keepsTogether(*Outer); Outer = Outer->parentOp())
+  for (Op *Outer = O.parentOp(); Outer && Uniform.keepsTogether(*Outer);
+       Outer = Outer->parentOp())
     Start = Outer;
   for (Op *Outer = Start->parentOp(); Outer; Outer = Outer->parentOp())
     if (Outer->repeats())
       return nullptr;
   // Sums are held back until it ends.
   bool IsAwaited = anyOp(*Start, [&](Op &Any) {
-    bool IsOurs = Any.is(Opcode::Accumulate) || (Any.is(Opcode::Verbatim) && Any.Effects == Effect::Writes);
+    bool IsOurs = Any.is(Opcode::Accumulate) ||
+                  (Any.is(Opcode::Verbatim) && Any.Effects == Effect::Writes);
     return !IsOurs && A.mayTouch(Any, O.operand(0));
   });
   return IsAwaited ? nullptr : Start;
@@ -134,8 +146,10 @@ static Value *withoutOffset(Builder B, Value *Address, Value *J) {
 
 /// An offset that all of \p Group has, then its addresses without that. Each
 /// lane can then pick its buffer once, and not on every trip.
-static SmallVector<Value *> factorAddresses(Context &Ctx, ArrayRef<Op *> Group) {
-  if (Op *Loop = Group[0]->parentOp(); Loop && Loop->is(Opcode::Loop) && Group.size() > 1)
+static SmallVector<Value *> factorAddresses(Context &Ctx,
+                                            ArrayRef<Op *> Group) {
+  if (Op *Loop = Group[0]->parentOp();
+      Loop && Loop->is(Opcode::Loop) && Group.size() > 1)
     for (Value *J : Loop->Args) {
       SmallVector<Value *> Found = {J};
       for (Op *O : Group)
@@ -161,10 +175,13 @@ void cuclad::sumOverWarps(Accumulator &A) {
     Op *Start = findCommonStart(*Rest[0], Uniform, A);
     size_t Count = 1;
     auto Joins = [&](Op *Next) {
-      return Next->Parent == Rest[0]->Parent && Next->operand(0)->Ty == Rest[0]->operand(0)->Ty &&
-             llvm::all_of(Rest.take_front(Count), [&](Op *O) { return A.canSink(*O, *Next); });
+      return Next->Parent == Rest[0]->Parent &&
+             Next->operand(0)->Ty == Rest[0]->operand(0)->Ty &&
+             llvm::all_of(Rest.take_front(Count),
+                          [&](Op *O) { return A.canSink(*O, *Next); });
     };
-    while (Start && Count < std::min(Rest.size(), MaxSumsAtOnce) && Joins(Rest[Count]))
+    while (Start && Count < std::min(Rest.size(), MaxSumsAtOnce) &&
+           Joins(Rest[Count]))
       ++Count;
     Groups.emplace_back(Start, Rest.take_front(Count));
     Rest = Rest.drop_front(Count);
@@ -172,13 +189,18 @@ void cuclad::sumOverWarps(Accumulator &A) {
 
   for (auto [Start, Group] : Groups) {
     for (Op *O : Group)
-      A.Report(*O, false, "a sum over the warp and one atomic, as a warp's threads share its address");
+      A.Report(*O, false,
+               "a sum over the warp and one atomic, as a warp's threads share "
+               "its address");
     Builder B(Ctx, *Group.back());
     if (Start) {
       const Type *Element = Group[0]->operand(0)->Ty->Element;
       SmallVector<Value *> Addresses = factorAddresses(Ctx, Group);
       Builder Before = Start->Regions.empty() ? B : B.before(*Start);
-      Value *Sums = Before.var(Ctx.namedType(Type::Record, "clad::WarpSums<" + Element->spell() + ">", 1), "_sums");
+      Value *Sums = Before.var(
+          Ctx.namedType(Type::Record,
+                        "clad::WarpSums<" + Element->spell() + ">", 1),
+          "_sums");
       Op &Add = B.verbatim("#0add($1", {Sums, Addresses[0]});
       for (auto [O, Address] : llvm::zip(Group, llvm::drop_begin(Addresses)))
         for (Value *V : {Address, O->operand(1)}) {
@@ -186,7 +208,8 @@ void cuclad::sumOverWarps(Accumulator &A) {
           Add.addOperand(V);
         }
       Add.Text += ")";
-      (Start->Regions.empty() ? B : B.after(*Start)).verbatim("#0flush()", Sums);
+      (Start->Regions.empty() ? B : B.after(*Start))
+          .verbatim("#0flush()", Sums);
     } else {
       B.verbatim("clad::warp_add($0, $1)", Group[0]->operands());
     }

@@ -15,11 +15,13 @@ static void storeZero(Builder B, Value *Address) {
   B.store(Address, B.Ctx->constant(Address->Ty->Element, 0));
 }
 
-/// Whether the loop's control and \p Take's address need nothing but arithmetic.
+/// Whether the loop's control and \p Take's address need nothing but
+/// arithmetic.
 static bool canZeroAfterLoop(Op &Take) {
   Op &Loop = *Take.parentOp();
   llvm::SetVector<Value *> Slice;
-  Slice.insert_range(std::array{Take.operand(0), Loop.Regions[0]->yield().operand(0)});
+  Slice.insert_range(
+      std::array{Take.operand(0), Loop.Regions[0]->yield().operand(0)});
   for (size_t I = 0; I < Slice.size(); ++I) {
     Value *V = Slice[I];
     if (!isDefinedInside(V, Loop))
@@ -70,16 +72,21 @@ static bool zeroLate(Accumulator &A, Op &Take) {
 
   Builder B = Builder(*A.F.Ctx, Take).after(Take);
   bool IsUsed = false;
-  for (unsigned Passed = 0; Passed < MaxDistance && !B.Before->is(Opcode::Yield); ++Passed) {
+  for (unsigned Passed = 0;
+       Passed < MaxDistance && !B.Before->is(Opcode::Yield); ++Passed) {
     Op &Next = *B.Before;
     if (accumulates(Next, Sharing::Nobody) && Next.operand(0) == Address) {
       B.store(Address, Next.operand(1));
       Next.erase();
       return true;
     }
-    if (!IsAlone && (anyOp(Next, [&](Op &O) { return A.mayTouch(O, Address); }) || (!A.Disjoint && !Next.Regions.empty())))
+    if (!IsAlone &&
+        (anyOp(Next, [&](Op &O) { return A.mayTouch(O, Address); }) ||
+         (!A.Disjoint && !Next.Regions.empty())))
       break;
-    IsUsed |= anyOp(Next, [&](Op &O) { return llvm::is_contained(O.operands(), Take.result()); });
+    IsUsed |= anyOp(Next, [&](Op &O) {
+      return llvm::is_contained(O.operands(), Take.result());
+    });
     B = B.after(Next);
   }
   if (IsSlow && !Take.result()->Users.empty() && (InLoop || !IsUsed))
@@ -96,7 +103,10 @@ void cuclad::lowerTakes(Accumulator &A) {
       Seed = Take->operands().size() > 1 ? A.loadEarly(*Take) : B.load(Address);
     } else {
       bool IsKnown = Sharing(Take->Imm) != Sharing::Unknown;
-      Seed = B.verbatim(IsKnown ? "clad::atomic_take($0)" : "clad::generic_take($0)", Address, Take->result()->Ty).result();
+      Seed = B.verbatim(IsKnown ? "clad::atomic_take($0)"
+                                : "clad::generic_take($0)",
+                        Address, Take->result()->Ty)
+                 .result();
     }
     Take->result()->replaceWith(Seed);
     Take->erase();

@@ -95,7 +95,8 @@ static void forget(Op &O, SmallVector<std::pair<Value *, Value *>> &Known) {
     llvm::erase_if(Known, [&](const auto &Entry) {
       return !areDistinct(Entry.first, O.operand(0));
     });
-  else if (O.Effects >= Effect::Writes && !O.is(Opcode::Push, Opcode::Pop, Opcode::Guard))
+  else if (O.Effects >= Effect::Writes &&
+           !O.is(Opcode::Push, Opcode::Pop, Opcode::Guard))
     Known.clear();
   for (Region *R : O.Regions)
     for (Op &Inner : R->Ops)
@@ -135,7 +136,7 @@ void Simplifier::access(Op &O, Memory &Known) {
   if (O.is(Opcode::Store) && !O.IsOmitted && !Address->Ty->PointsToVolatile)
     dropOverwritten(O);
   forget(O, Known);
- // The bound keeps this linear in long functions.
+  // The bound keeps this linear in long functions.
   if (Known.size() == 64)
     Known.erase(Known.begin());
   if (!Address->Ty->PointsToVolatile && !O.IsOmitted)

@@ -40,7 +40,10 @@ void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
           (ByHost.contains(Sym) || Launch->Target->Globals.contains(Sym))) {
         Value *Address = B.global(Sym);
         Address->Def->Effects = Effect::Reads;
-        Launch->addOperand(B.cast(Address, F.Ctx->pointerTo(Sym->Ty->innermost(), Sym->IsConst || Sym->Where == Space::Constant)));
+        Launch->addOperand(B.cast(
+            Address,
+            F.Ctx->pointerTo(Sym->Ty->innermost(),
+                             Sym->IsConst || Sym->Where == Space::Constant)));
       }
   }
 }

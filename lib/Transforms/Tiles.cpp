@@ -19,7 +19,8 @@
 
 using namespace cuclad;
 
-static constexpr uint64_t MinTrips = 4, MaxTrips = 32, MaxStaged = 2, MaxBlock = 1024;
+static constexpr uint64_t MinTrips = 4, MaxTrips = 32, MaxStaged = 2,
+                          MaxBlock = 1024;
 
 namespace {
 
@@ -42,9 +43,11 @@ public:
 private:
   bool isRecomputed(Value *V) const;
   void trace(Value *V, Slice &Into) const;
-  Value *rebuild(Value *V, Builder &B, ValueMap &Known, int Dimension, Value *Index) const;
+  Value *rebuild(Value *V, Builder &B, ValueMap &Known, int Dimension,
+                 Value *Index) const;
   Value *builtin(Builder &B, int Which) const;
-  Value *threadNumber(Builder &B, int Dimension = -1, Value *Index = nullptr) const;
+  Value *threadNumber(Builder &B, int Dimension = -1,
+                      Value *Index = nullptr) const;
   void gather(Op &Sum, int Dimension, Builder B);
 
   Accumulator &A;
@@ -59,7 +62,8 @@ private:
 
 bool Swapper::isRecomputed(Value *V) const {
   return V->producer() && (isDefinedInside(V, Loop) ||
-                           (Uniform.of(V) == Uniformity::Thread && isSpeculatable(*V->Def) && !V->Ty->isReal()));
+                           (Uniform.of(V) == Uniformity::Thread &&
+                            isSpeculatable(*V->Def) && !V->Ty->isReal()));
 }
 
 void Swapper::trace(Value *V, Slice &Into) const {
@@ -88,17 +92,22 @@ Value *Swapper::builtin(Builder &B, int Which) const {
 
 /// In the block, for the thread that differs from this one in \p Dimension.
 Value *Swapper::threadNumber(Builder &B, int Dimension, Value *Index) const {
-  auto At = [&](int D) { return D == Dimension ? Index : builtin(B, ThreadIdx + D); };
-  Value *Width = Dimension == 0 ? Ctx.constant(Ctx.Unsigned, Trips) : builtin(B, BlockDim);
+  auto At = [&](int D) {
+    return D == Dimension ? Index : builtin(B, ThreadIdx + D);
+  };
+  Value *Width =
+      Dimension == 0 ? Ctx.constant(Ctx.Unsigned, Trips) : builtin(B, BlockDim);
   return B.binary(Opcode::Add, B.binary(Opcode::Mul, At(1), Width), At(0));
 }
 
 /// \p V as the thread with \p Index in \p Dimension would compute it.
-Value *Swapper::rebuild(Value *V, Builder &B, ValueMap &Known, int Dimension, Value *Index) const {
+Value *Swapper::rebuild(Value *V, Builder &B, ValueMap &Known, int Dimension,
+                        Value *Index) const {
   if (Value *Made = Known.lookup(V))
     return Made;
   if (Value *Stage = Stages.lookup(V))
-    return Known[V] = B.load(B.offset(Stage, threadNumber(B, Dimension, Index)));
+    return Known[V] =
+               B.load(B.offset(Stage, threadNumber(B, Dimension, Index)));
   if (!isRecomputed(V))
     return V;
   if (V->from(Opcode::Builtin) && V->Def->Imm == Dimension)
@@ -113,17 +122,27 @@ Value *Swapper::rebuild(Value *V, Builder &B, ValueMap &Known, int Dimension, Va
 }
 
 void Swapper::gather(Op &Sum, int Dimension, Builder B) {
-  Value *Own = builtin(B, ThreadIdx + Dimension), *Count = Ctx.constant(Ctx.Unsigned, Trips);
+  Value *Own = builtin(B, ThreadIdx + Dimension),
+        *Count = Ctx.constant(Ctx.Unsigned, Trips);
   ValueMap Outside;
   Outside[Loop.Args[0]] = B.cast(Own, Loop.Args[0]->Ty);
   ValueMap Known = Outside;
-  Op &Others = B.createFor(Ctx.constant(Ctx.Unsigned, 0), Opcode::Lt, Count, 1, "_other");
+  Op &Others = B.createFor(Ctx.constant(Ctx.Unsigned, 0), Opcode::Lt, Count, 1,
+                           "_other");
   Value *Total = B.carry(Others, Ctx.constant(Sum.operand(1)->Ty, 0), "_sum");
   Builder Inside = B.atEnd(Others.body());
   // Lanes start at different places, so that a column is no bank conflict.
-  Value *Index = Dimension ? Others.Args[0] : Inside.binary(Opcode::Rem, Inside.binary(Opcode::Add, Others.Args[0], Own), Count);
-  Others.body().yield().setOperand(1, Inside.binary(Opcode::Add, Total, rebuild(Sum.operand(1), Inside, Known, Dimension, Index)));
-  B.cloneShell(Sum, {rebuild(Sum.operand(0), B, Outside, Dimension, Own), Others.Results[1]});
+  Value *Index =
+      Dimension ? Others.Args[0]
+                : Inside.binary(Opcode::Rem,
+                                Inside.binary(Opcode::Add, Others.Args[0], Own),
+                                Count);
+  Others.body().yield().setOperand(
+      1,
+      Inside.binary(Opcode::Add, Total,
+                    rebuild(Sum.operand(1), Inside, Known, Dimension, Index)));
+  B.cloneShell(Sum, {rebuild(Sum.operand(0), B, Outside, Dimension, Own),
+                     Others.Results[1]});
 }
 
 /// \p Asked has a bit for each of threadIdx's dimensions that the kernel reads.
@@ -139,22 +158,28 @@ bool Swapper::run(unsigned Asked) {
   for (Op &O : Loop.body().Ops) {
     if (O.is(Opcode::Accumulate))
       Written.insert(baseOf(O.operand(0)));
-    else if (!O.Regions.empty() || (O.Effects != Effect::Pure && !O.is(Opcode::Load)))
+    else if (!O.Regions.empty() ||
+             (O.Effects != Effect::Pure && !O.is(Opcode::Load)))
       return false;
   }
-  if (anyOp(Loop.body(), [&](Op &O) { return O.is(Opcode::Load) && Written.contains(baseOf(O.operand(0))); }))
+  if (anyOp(Loop.body(), [&](Op &O) {
+        return O.is(Opcode::Load) && Written.contains(baseOf(O.operand(0)));
+      }))
     return false;
 
   llvm::MapVector<Op *, int> Chosen;
   for (Op &Sum : Loop.body().Ops) {
-    Op *Tile = accumulates(Sum, Sharing::Anyone) ? baseOf(Sum.operand(0))->from(Opcode::Global) : nullptr;
+    Op *Tile = accumulates(Sum, Sharing::Anyone)
+                   ? baseOf(Sum.operand(0))->from(Opcode::Global)
+                   : nullptr;
     if (!Tile || !Tile->Sym->isShared())
       continue;
     Slice Address, Term;
     trace(Sum.operand(0), Address);
     trace(Sum.operand(1), Term);
     unsigned Free = Asked & ~Address.Dimensions & 3;
-    if (!Free || !Address.IsPortable || Address.Loads || !Address.Private.empty() || !Term.IsPortable)
+    if (!Free || !Address.IsPortable || Address.Loads ||
+        !Address.Private.empty() || !Term.IsPortable)
       continue;
     Chosen[&Sum] = Free & 1 ? 0 : 1;
     for (Value *V : Term.Private)
@@ -168,10 +193,13 @@ bool Swapper::run(unsigned Asked) {
       return false;
 
   // Any other shape of block gets the loop as it is.
-  Value *Fits = B.binary(Opcode::Eq, builtin(B, BlockDim + 2), Ctx.constant(Ctx.Unsigned, 1));
+  Value *Fits = B.binary(Opcode::Eq, builtin(B, BlockDim + 2),
+                         Ctx.constant(Ctx.Unsigned, 1));
   for (int D : {0, 1})
     if (llvm::is_contained(llvm::make_second_range(Chosen), D))
-      Fits = B.binary(Opcode::And, Fits, B.binary(Opcode::Eq, builtin(B, BlockDim + D), Ctx.constant(Ctx.Unsigned, Trips)));
+      Fits = B.binary(Opcode::And, Fits,
+                      B.binary(Opcode::Eq, builtin(B, BlockDim + D),
+                               Ctx.constant(Ctx.Unsigned, Trips)));
   Op &If = B.createIf(Fits);
   Builder Then = B.atEnd(*If.Regions[0]);
   for (auto [V, Stage] : Stages)
@@ -180,12 +208,14 @@ bool Swapper::run(unsigned Asked) {
   Cloner Copier;
   Op &Rest = Copier.clone(Loop, Then);
   for (auto [Sum, Dimension] : Chosen) {
-    A.Report(*Sum, false, "summed by the thread that owns its cell of the tile");
+    A.Report(*Sum, false,
+             "summed by the thread that owns its cell of the tile");
     gather(*Sum, Dimension, Then);
     Copier.Ops[Sum]->erase();
   }
   // The stages will be written again.
-  auto Later = llvm::make_range(std::next(Loop.getIterator()), Loop.Parent->Ops.end());
+  auto Later =
+      llvm::make_range(std::next(Loop.getIterator()), Loop.Parent->Ops.end());
   if (llvm::none_of(Later, [](Op &O) { return O.is(Opcode::Barrier); }))
     Then.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
 

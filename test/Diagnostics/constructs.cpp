@@ -148,7 +148,8 @@ double doubling(double x) {
   if constexpr (Depth == 0)
     return x * x + 1;
   else
-    // expected-error@+2 + {{cannot differentiate a call tree of more than 200000 operations}}
+    // expected-note@+3 {{a rule of its own}}
+    // expected-error@+2 {{cannot differentiate a call tree of more than 200000 operations}}
     // expected-note@+1 + {{in 'doubling', called here}}
     return doubling<Depth - 1>(doubling<Depth - 1>(x));
 }

@@ -270,3 +270,29 @@ __device__ void kernelOnDevice() {
   clad::gradient(square); // parsing-error {{the gradient of a kernel must be requested in host code}}
 }
 #endif
+
+// A launch is judged by its signature, so that must tell the truth.
+
+__global__ void squareConst(double *out, const double *in) {
+  // expected-error@+2 {{cannot differentiate a kernel that writes through a pointer to const}}
+  // expected-note@+1 {{take 'const' off the kernel's parameter}}
+  *const_cast<double *>(in) = *out = *in * *in;
+}
+
+__global__ void readAddress(double *out, size_t address) {
+  *out = *reinterpret_cast<const double *>(address);
+}
+
+// expected-note@+1 {{in kernel 'squareConst', launched here}}
+void castsConstAway(double *x) { squareConst<<<1, 1>>>(x, x + 1); }
+
+void passesAddress(double *x) {
+  // expected-error@+2 {{cannot follow a pointer that reaches a kernel as an integer}}
+  // expected-note@+1 {{pass it as a pointer}}
+  readAddress<<<1, 1>>>(x, reinterpret_cast<size_t>(x + 1));
+}
+
+void requestDishonest() {
+  clad::gradient(castsConstAway);
+  clad::gradient(passesAddress);
+}

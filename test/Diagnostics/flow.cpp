@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <vector>
 
 // Calls
@@ -223,4 +224,43 @@ void requests() {
   // The ways out that the notes give.
   clad::gradient(ruleWithoutBody);
   clad::gradient(workspace, "x, work");
+}
+
+// What a rule or an annotation would hide
+
+CLAD_NONDIFFERENTIABLE void reset(double *cells) { cells[0] = 5; }
+
+double overwritesUnseen(double x) {
+  double cells[1] = {x * x}, before = cells[0];
+  // expected-error@+2 {{cannot tell what 'reset', which is not differentiated, overwrites}}
+  // expected-note@+1 {{pass it a pointer to const}}
+  reset(cells);
+  return before + cells[0];
+}
+
+double gain;
+double amplify(double x) { return gain * x; }
+
+namespace clad::custom_derivatives {
+void amplify_pullback(double, double seed, double *dx) { *dx += gain * seed; }
+} // namespace clad::custom_derivatives
+
+double rulesOverGlobal(double x) {
+  gain = x;
+  // expected-error@+2 {{a derivative also flows through 'gain'}}
+  // expected-note@+1 {{pass that variable as an argument}}
+  return amplify(x);
+}
+
+double shared(double x) {
+  // expected-error@+2 {{cannot differentiate the life of an object with virtual functions}}
+  // expected-note@+1 {{if no derivative flows through it}}
+  auto square = std::make_shared<double>(x * x);
+  return *square * x;
+}
+
+void requestHidden() {
+  clad::gradient(overwritesUnseen);
+  clad::gradient(rulesOverGlobal);
+  clad::gradient(shared);
 }

@@ -143,6 +143,25 @@ private:
   Real stiffness;
 };
 
+struct Scaled {
+  const double *factor;
+  double operator()(double x) const { return *factor * x; }
+};
+
+void objectWithBuffer() {
+  double factor = 2, dFactor = 0, dx = 0;
+  Scaled scaled{&factor}, dScaled{&dFactor};
+  auto gradient = clad::gradient(scaled);
+  EXPECT(gradient.execute(3, &dScaled, &dx) == 6 && dx == 2 && dFactor == 3);
+  bool refused = false;
+  try {
+    gradient.execute(3, &dx);
+  } catch (const clad::Error &) {
+    refused = true;
+  }
+  EXPECT(refused);
+}
+
 void objects() {
   Spring spring(4), dSpring(0);
   double dx = 0;
@@ -232,6 +251,7 @@ int main() {
   parameters();
   aliases();
   objects();
+  objectWithBuffer();
   lambdas();
   templates();
   // CHECK: PASS

@@ -18,9 +18,10 @@
 
 // The arguments are x = 0.43, y = 1.27, z = -0.81 and w = 2.2.
 #define ONE(M, name, ...) M(name(__VA_ARGS__), name##f(__VA_ARGS__))
-#define ROUNDED(M, d, f, ...) \
-  M(d##_rn(__VA_ARGS__), f##_rn(__VA_ARGS__)) M(d##_rz(__VA_ARGS__), f##_rz(__VA_ARGS__)) \
-  M(d##_ru(__VA_ARGS__), f##_ru(__VA_ARGS__)) M(d##_rd(__VA_ARGS__), f##_rd(__VA_ARGS__))
+#define ROUNDED(M, d, f, ...)                 \
+  M(d##_rn(__VA_ARGS__), f##_rn(__VA_ARGS__)) \
+  M(d##_rz(__VA_ARGS__), f##_rz(__VA_ARGS__)) \
+      M(d##_ru(__VA_ARGS__), f##_ru(__VA_ARGS__)) M(d##_rd(__VA_ARGS__), f##_rd(__VA_ARGS__))
 #define FAST(M, name, ...) M(name(__VA_ARGS__), __##name##f(__VA_ARGS__))
 
 // Each entry is an expression in double, and the same in float.
@@ -75,12 +76,12 @@ const char *const kNames[] = {ENTRIES(NAME)};
 constexpr int kCount = sizeof(kNames) / sizeof(kNames[0]) / 2;
 
 // Entry k has arguments of its own, at in[4 * k].
-#define COMPUTE(expression) \
-  { \
-    [[maybe_unused]] const T *all = in + 4 * k; \
+#define COMPUTE(expression)                                                  \
+  {                                                                          \
+    [[maybe_unused]] const T *all = in + 4 * k;                              \
     [[maybe_unused]] T x = all[0], y = all[1], z = all[2], w = all[3], a, b; \
-    [[maybe_unused]] int whole; \
-    out[k++] = expression; \
+    [[maybe_unused]] int whole;                                              \
+    out[k++] = expression;                                                   \
   }
 #define IN_DOUBLE(inDouble, inFloat) COMPUTE(inDouble)
 #define IN_FLOAT(inDouble, inFloat) COMPUTE(inFloat)
@@ -106,7 +107,8 @@ check::Values arguments(int moved = 0, double by = 0) {
   return all;
 }
 
-template <class T, class Gradient> check::Values differentiate(const Gradient &gradient) {
+template <class T, class Gradient>
+check::Values differentiate(const Gradient &gradient) {
   const check::Values ones(kCount, 1), zeros(size_t(4) * kCount, 0);
   check::DeviceArray<T> out(ones.data(), kCount), in(arguments().data(), zeros.size()),
       dOut(ones.data(), kCount), dIn(zeros.data(), zeros.size());

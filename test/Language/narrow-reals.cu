@@ -14,7 +14,8 @@
 
 constexpr int kThreads = 32, kInputs = 2 * kThreads + 1;
 
-template <class T> __global__ void scalars(T *out, const T *in) {
+template <class T>
+__global__ void scalars(T *out, const T *in) {
   __shared__ T tile[kThreads];
   int i = threadIdx.x;
   T x = in[i], y = __ldg(in + kThreads + i), gain = in[2 * kThreads];
@@ -30,7 +31,8 @@ double scalarsInDouble(const double *in, int i) {
   return 0.5 * (std::exp(-in[next]) * in[kThreads + next] * in[2 * kThreads] + std::sqrt(in[kThreads + i]) + in[i ^ 1] / 2);
 }
 
-template <class T, class Pair> __global__ void pairs(T *out, const T *in) {
+template <class T, class Pair>
+__global__ void pairs(T *out, const T *in) {
   int i = threadIdx.x;
   if (i >= kThreads / 2)
     return;
@@ -46,7 +48,8 @@ double pairsInDouble(const double *in, int i) {
 }
 
 /// 4,096 equal terms: a sum kept in 16 bits would stall long before its end.
-template <class T> __global__ void longSum(T *out, const T *in) {
+template <class T>
+__global__ void longSum(T *out, const T *in) {
   T x = in[threadIdx.x];
   float sum = 0;
   for (int k = 0; k < 4096; ++k)
@@ -56,7 +59,8 @@ template <class T> __global__ void longSum(T *out, const T *in) {
 
 double longSumInDouble(const double *in, int i) { return in[i]; }
 
-template <class T> float viaHost(const T *x) {
+template <class T>
+float viaHost(const T *x) {
   T *in = nullptr, *out = nullptr, results[kThreads];
   cudaMalloc(&in, kInputs * sizeof(T));
   cudaMalloc(&out, sizeof(results));
@@ -96,7 +100,8 @@ void compare(const check::Values &got, double (*oracle)(const double *, int), do
   }
 }
 
-template <class T, class Gradient> check::Values ofKernel(const Gradient &gradient) {
+template <class T, class Gradient>
+check::Values ofKernel(const Gradient &gradient) {
   const check::Values ones(kThreads, 1), zeros(kInputs, 0);
   check::DeviceArray<T> out(ones.data(), kThreads), in(inputs().data(), kInputs), dOut(ones.data(), kThreads),
       dIn(zeros.data(), kInputs);
@@ -104,7 +109,8 @@ template <class T, class Gradient> check::Values ofKernel(const Gradient &gradie
   return dIn.read();
 }
 
-template <class T, class Pair> void checkType(double epsilon) {
+template <class T, class Pair>
+void checkType(double epsilon) {
   compare(ofKernel<T>(clad::gradient(scalars<T>)), scalarsInDouble, epsilon);
   compare(ofKernel<T>(clad::gradient(pairs<T, Pair>)), pairsInDouble, epsilon);
   compare(ofKernel<T>(clad::gradient(longSum<T>)), longSumInDouble, epsilon);

@@ -13,7 +13,15 @@ from runner import Runner, Verdict, first_error
 from shrink import shrink
 
 ROOT = Path(__file__).resolve().parents[2]
-SWITCHES = ("ownership", "reductions", "checkpoints")
+SWITCHES = (
+    "ownership",
+    "reductions",
+    "tables",
+    "runs",
+    "tiles",
+    "fusion",
+    "checkpoints",
+)
 RUN_SCRIPT = """#!/bin/sh
 cd "$(dirname "$0")" || exit 1
 status=0

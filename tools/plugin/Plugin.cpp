@@ -97,7 +97,7 @@ std::string Consumer::generate() {
       Compiler.getLangOpts().CUDAIsDevice ? Side::Device : Side::Host;
   Options.Generation.KernelsAreCompiled = !Flags.CudaGpuBinaryFileName.empty();
   Context Ctx;
-  Program Source(S,Compiler.getASTContext(), Ctx, hasMathRule);
+  Program Source(S, Compiler.getASTContext(), Ctx, hasMathRule);
   Diagnostics Reports(Source.AST,
                       Flags.OptimizationRemark.patternMatches("clad"),
                       Flags.OptimizationRemarkMissed.patternMatches("clad"));
@@ -117,7 +117,7 @@ std::string Consumer::generate() {
       Shown += Made.Shown;
   }
   show(Shown);
-  
+
   return Compiler.getDiagnostics().hasErrorOccurred() ? "" : Compiled;
 }
 

@@ -1,5 +1,5 @@
-// Cooperative groups shuffle an object as 32-bit words, or through memory. These
-// shuffle its scalars. The rest is differentiated as it is written.
+// Cooperative groups shuffle an object as 32-bit words, or through memory.
+// These shuffle its scalars. The rest is differentiated as it is written.
 #pragma once
 
 #include "Intrinsics.h"
@@ -12,9 +12,11 @@
 namespace clad::custom_derivatives::cooperative_groups::__v1::details::tile {
 namespace _intrinsic_compat_shuffle {
 
-#define CLAD_SHUFFLE_MODEL(name) \
-  template <class T> __device__ std::remove_cv_t<std::remove_reference_t<T>> name##_model(T &&value, unsigned mask, unsigned lane, unsigned width) { \
-    return clad::name##_object(mask, value, lane, width); \
+#define CLAD_SHUFFLE_MODEL(name)                                               \
+  template <class T>                                                           \
+  __device__ std::remove_cv_t<std::remove_reference_t<T>> name##_model(        \
+      T &&value, unsigned mask, unsigned lane, unsigned width) {               \
+    return clad::name##_object(mask, value, lane, width);                      \
   }
 CLAD_SHUFFLE_MODEL(shfl)
 CLAD_SHUFFLE_MODEL(shfl_up)

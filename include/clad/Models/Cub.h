@@ -13,13 +13,15 @@
 namespace clad::custom_derivatives::cub {
 
 template <int Width, class T>
-__device__ T ShuffleUp_model(T input, int offset, int firstLane, unsigned mask) {
+__device__ T ShuffleUp_model(T input, int offset, int firstLane,
+                             unsigned mask) {
   T other = clad::shfl_up_object(mask, input, offset, Width);
   return int(clad::lane_id() % Width) - offset >= firstLane ? other : input;
 }
 
 template <int Width, class T>
-__device__ T ShuffleDown_model(T input, int offset, int lastLane, unsigned mask) {
+__device__ T ShuffleDown_model(T input, int offset, int lastLane,
+                               unsigned mask) {
   T other = clad::shfl_down_object(mask, input, offset, Width);
   return int(clad::lane_id() % Width) + offset <= lastLane ? other : input;
 }
@@ -30,16 +32,21 @@ __device__ T ShuffleIndex_model(T input, int lane, unsigned mask) {
 }
 
 namespace WarpReduceShfl {
-template <class Warp, class T, class Op, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
-__device__ T ReduceStep_model(Warp *warp, T input, Op op, int lastLane, int offset) {
-  T other = __shfl_down_sync(warp->member_mask, input, offset, 1 << Warp::STEPS);
+template <class Warp, class T, class Op,
+          std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
+__device__ T ReduceStep_model(Warp *warp, T input, Op op, int lastLane,
+                              int offset) {
+  T other =
+      __shfl_down_sync(warp->member_mask, input, offset, 1 << Warp::STEPS);
   return int(warp->lane_id) + offset <= lastLane ? T(op(input, other)) : input;
 }
 } // namespace WarpReduceShfl
 
 namespace WarpScanShfl {
-template <class Warp, class T, class Op, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
-__device__ T InclusiveScanStep_model(Warp *warp, T input, Op op, int firstLane, int offset) {
+template <class Warp, class T, class Op,
+          std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
+__device__ T InclusiveScanStep_model(Warp *warp, T input, Op op, int firstLane,
+                                     int offset) {
   T other = __shfl_up_sync(warp->member_mask, input, offset, 1 << Warp::STEPS);
   return int(warp->lane_id) >= firstLane + offset ? T(op(other, input)) : input;
 }

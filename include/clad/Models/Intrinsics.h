@@ -8,9 +8,14 @@ namespace clad {
 __device__ inline unsigned lane_id() { return detail::laneInWarp(); }
 
 // Shuffles of a whole object, scalar by scalar. They have no definitions.
-template <class T> __device__ T shfl_object(unsigned mask, T value, int lane, int width);
-template <class T> __device__ T shfl_up_object(unsigned mask, T value, unsigned delta, int width);
-template <class T> __device__ T shfl_down_object(unsigned mask, T value, unsigned delta, int width);
-template <class T> __device__ T shfl_xor_object(unsigned mask, T value, int laneMask, int width);
+template <class T>
+__device__ T shfl_object(unsigned mask, T value, int lane, int width);
+template <class T>
+__device__ T shfl_up_object(unsigned mask, T value, unsigned delta, int width);
+template <class T>
+__device__ T shfl_down_object(unsigned mask, T value, unsigned delta,
+                              int width);
+template <class T>
+__device__ T shfl_xor_object(unsigned mask, T value, int laneMask, int width);
 
 } // namespace clad

@@ -31,8 +31,10 @@ template <class T> CLAD_HOST_DEVICE T rnorm_model(int count, const T *values) {
   return 1 / norm_model(count, values);
 }
 
-#define CLAD_SAME_MODEL(name, model) \
-  template <class... A> CLAD_HOST_DEVICE auto name##_model(A... arguments) { return model##_model(arguments...); }
+#define CLAD_SAME_MODEL(name, model)                                           \
+  template <class... A> CLAD_HOST_DEVICE auto name##_model(A... arguments) {   \
+    return model##_model(arguments...);                                        \
+  }
 CLAD_SAME_MODEL(frexpf, frexp)
 CLAD_SAME_MODEL(frexpl, frexp)
 CLAD_SAME_MODEL(remquof, remquo)

@@ -110,7 +110,9 @@ CLAD_HOST_DEVICE inline void *const *checkAdjoints(const Derivative &derivative,
     const int others = countBits(rest >> 1);
     if ((rest & 1) && count == others && !(fits[0] & 1 && fits[0] < 2)) {
       if (derivative.firstHoldsBuffers)
-        CLAD_FAIL("the object of '%s' points to reals, so its adjoint cannot be left out: pass one of the same shape, before the others", derivative.name);
+        CLAD_FAIL("the object of '%s' points to reals, so its adjoint cannot "
+                  "be left out: pass one of the same shape, before the others",
+                  derivative.name);
       adjoints[0] = spare;
       rest &= ~Mask(1);
       --list;

@@ -25,7 +25,6 @@ public:
   void willWriteAll() {}
   void synchronize() {}
   void abandon() {}
-  
 };
 
 } // namespace without_cuda

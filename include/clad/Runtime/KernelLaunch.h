@@ -128,7 +128,8 @@ public:
     // The launch will fail as the original's does, and leave the same error.
     if (!isValid(config, facts))
       return;
-    variant = chooseVariant(config, facts, inspect(buffers.begin(), facts), integers);
+    variant =
+        chooseVariant(config, facts, inspect(buffers.begin(), facts), integers);
     if (variant == Neither)
       failOnBlock(plan, config, facts);
     prepare(plan, facts, device);

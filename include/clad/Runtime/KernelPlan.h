@@ -24,8 +24,8 @@ struct KernelNeeds {
 
   /// For the fast variant, blockDim.x must be a multiple of this.
   unsigned blockMultiple = 1;
-  /// And the terms of each condition must have a sum of at least zero. Factors 1
-  /// to 6 are the dimensions, the integer arguments follow, and 0 is none.
+  /// And the terms of each condition must have a sum of at least zero. Factors
+  /// 1 to 6 are the dimensions, the integer arguments follow, and 0 is none.
   struct Term {
     long long coefficient;
     unsigned char condition, factors[4];
@@ -61,29 +61,29 @@ struct KernelFacts {
   bool reachesPageable;
 };
 
-  inline KernelNeeds readNeeds(const void *needsSymbol, const char *kernelName) {
-    void *address = nullptr;
-    const cudaError_t found = cudaGetSymbolAddress(&address, needsSymbol);
-    if (found == cudaErrorInvalidSymbol || found == cudaErrorSymbolNotFound) {
-      cudaGetLastError();
-      failAtSite(found, "no device code for the gradient of kernel", kernelName,
-                 "the device pass must see the clad::gradient call too, so "
-                 "keep it out of '#ifndef __CUDA_ARCH__'");
-    }
-    check(found, "loading the gradient of kernel", kernelName);
-    // A stream of its own waits for none of the user's work.
-    KernelNeeds needs{};
-    cudaStream_t stream = nullptr;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
-          "cudaStreamCreateWithFlags");
-    cudaError_t code = cudaMemcpyAsync(&needs, address, sizeof(needs),
-                                       cudaMemcpyDeviceToHost, stream);
-    if (code == cudaSuccess)
-      code = cudaStreamSynchronize(stream);
-    cudaStreamDestroy(stream);
-    check(code, "loading the gradient of kernel", kernelName);
-    return needs;
+inline KernelNeeds readNeeds(const void *needsSymbol, const char *kernelName) {
+  void *address = nullptr;
+  const cudaError_t found = cudaGetSymbolAddress(&address, needsSymbol);
+  if (found == cudaErrorInvalidSymbol || found == cudaErrorSymbolNotFound) {
+    cudaGetLastError();
+    failAtSite(found, "no device code for the gradient of kernel", kernelName,
+               "the device pass must see the clad::gradient call too, so "
+               "keep it out of '#ifndef __CUDA_ARCH__'");
   }
+  check(found, "loading the gradient of kernel", kernelName);
+  // A stream of its own waits for none of the user's work.
+  KernelNeeds needs{};
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
+        "cudaStreamCreateWithFlags");
+  cudaError_t code = cudaMemcpyAsync(&needs, address, sizeof(needs),
+                                     cudaMemcpyDeviceToHost, stream);
+  if (code == cudaSuccess)
+    code = cudaStreamSynchronize(stream);
+  cudaStreamDestroy(stream);
+  check(code, "loading the gradient of kernel", kernelName);
+  return needs;
+}
 
 } // namespace detail
 
@@ -208,7 +208,8 @@ inline void checkBufferCount(const KernelPlan &plan, size_t count) {
              plan.name(), reason);
 }
 
-inline bool suitsFastVariant(const LaunchConfig &config, const KernelNeeds &needs, Integers integers) {
+inline bool suitsFastVariant(const LaunchConfig &config,
+                             const KernelNeeds &needs, Integers integers) {
   static const bool forbidden = environmentFlag("CUCLAD_GENERAL_KERNELS");
   const size_t dims[] = {config.block.x, config.block.y, config.block.z,
                          config.grid.x,  config.grid.y,  config.grid.z};
@@ -225,7 +226,8 @@ inline bool suitsFastVariant(const LaunchConfig &config, const KernelNeeds &need
       if (factor > 6 + integers.size())
         return false;
       if (factor)
-        product *= factor <= 6 ? long(dims[factor - 1]) : integers.begin()[factor - 7];
+        product *=
+            factor <= 6 ? long(dims[factor - 1]) : integers.begin()[factor - 7];
     }
     sums[term.condition] += product;
   }
@@ -237,7 +239,8 @@ inline bool suitsFastVariant(const LaunchConfig &config, const KernelNeeds &need
 
 /// For a valid configuration. Neither, if the gradient cannot have its block.
 inline Variant chooseVariant(const LaunchConfig &config,
-                             const KernelFacts &facts, bool disjoint, Integers integers) {
+                             const KernelFacts &facts, bool disjoint,
+                             Integers integers) {
   KernelContext unused;
   const size_t shared = layOutShared(unused, config.sharedBytes, facts.needs);
   auto fits = [&](Variant variant) {

@@ -49,15 +49,20 @@ template <class T> __device__ void warp_add(T *p, detail::Wide<T> v) {
   clad::atomic_add(p, v);
 }
 
-__device__ inline bool warp_is_whole() { return __activemask() == detail::WholeWarp; }
+__device__ inline bool warp_is_whole() {
+  return __activemask() == detail::WholeWarp;
+}
 
 namespace detail {
 
-__device__ constexpr int powerOfTwoFrom(int n) { return n <= 1 ? 1 : 2 * powerOfTwoFrom((n + 1) / 2); }
+__device__ constexpr int powerOfTwoFrom(int n) {
+  return n <= 1 ? 1 : 2 * powerOfTwoFrom((n + 1) / 2);
+}
 
 template <class T> __device__ void spread(T **, Wide<T> *) {}
 template <class T, class... More>
-__device__ void spread(T **places, Wide<T> *values, T *p, Wide<T> v, More... more) {
+__device__ void spread(T **places, Wide<T> *values, T *p, Wide<T> v,
+                       More... more) {
   *places = p;
   *values = v;
   spread(places + 1, values + 1, more...);
@@ -77,7 +82,8 @@ public:
   /// Each exchange halves the number of sums that a lane works on. The lanes
   /// that end with the same total take turns to hold one, so that one atomic
   /// serves several calls.
-  template <class... Pairs> __device__ __forceinline__ void add(long offset, Pairs... pairs) {
+  template <class... Pairs>
+  __device__ __forceinline__ void add(long offset, Pairs... pairs) {
     using namespace detail;
     constexpr int count = sizeof...(Pairs) / 2, padded = powerOfTwoFrom(count);
     constexpr unsigned turns = WarpSize / padded;
@@ -101,7 +107,8 @@ public:
       for (int i = 0; i < half; ++i) {
         const Sum low = values[i], high = values[i + half];
         T *const first = places[i], *const second = places[i + half];
-        values[i] = (upper ? high : low) + __shfl_xor_sync(WholeWarp, upper ? low : high, step);
+        values[i] = (upper ? high : low) +
+                    __shfl_xor_sync(WholeWarp, upper ? low : high, step);
         places[i] = upper ? second : first;
       }
     }
@@ -127,8 +134,10 @@ private:
 };
 
 /// `p[0] += terms[0]`, `p[1] += terms[1]` and so on, under any divergence. A
-/// whole warp transposes its terms, so that adjacent lanes add to adjacent words.
-template <class T, class... Terms> __device__ __forceinline__ void run_add(T *p, Terms... terms) {
+/// whole warp transposes its terms, so that adjacent lanes add to adjacent
+/// words.
+template <class T, class... Terms>
+__device__ __forceinline__ void run_add(T *p, Terms... terms) {
   using namespace detail;
   constexpr int count = sizeof...(Terms), padded = powerOfTwoFrom(count);
   Wide<T> values[padded] = {terms...};
@@ -146,7 +155,8 @@ template <class T, class... Terms> __device__ __forceinline__ void run_add(T *p,
       if (!(i & step)) {
         const bool upper = word & step;
         const Wide<T> low = values[i], high = values[i + step];
-        const Wide<T> got = __shfl_xor_sync(WholeWarp, upper ? low : high, step);
+        const Wide<T> got =
+            __shfl_xor_sync(WholeWarp, upper ? low : high, step);
         values[i] = upper ? got : low;
         values[i + step] = upper ? high : got;
       }
@@ -162,13 +172,16 @@ template <class T, class... Terms> __device__ __forceinline__ void run_add(T *p,
 
 /// The same as run_add, for runs that probably start one word apart in adjacent
 /// lanes. Each lane then sums the terms for one word.
-template <class T, class... Terms> __device__ __forceinline__ void stencil_add(T *p, Terms... terms) {
+template <class T, class... Terms>
+__device__ __forceinline__ void stencil_add(T *p, Terms... terms) {
   using namespace detail;
   constexpr int count = sizeof...(Terms), middle = count / 2;
   const Wide<T> values[count] = {terms...};
   const int lane = int(laneInWarp());
   const auto start = reinterpret_cast<size_t>(p) - lane * sizeof(T);
-  const bool inOrder = warp_is_whole() && __all_sync(WholeWarp, __shfl_sync(WholeWarp, start, 0) == start);
+  const bool inOrder =
+      warp_is_whole() &&
+      __all_sync(WholeWarp, __shfl_sync(WholeWarp, start, 0) == start);
   if (!inOrder) {
 #pragma unroll
     for (int i = 0; i < count; ++i)
@@ -193,17 +206,20 @@ template <class T, class... Terms> __device__ __forceinline__ void stencil_add(T
 
 /// `table[index] += v`. The block has a copy of the first Count entries.
 template <int Count, class T>
-__device__ void table_add(T *table, detail::Wide<T> *copy, long index, detail::Wide<T> v) {
+__device__ void table_add(T *table, detail::Wide<T> *copy, long index,
+                          detail::Wide<T> v) {
   if (size_t(index) < Count)
     clad::atomic_add(copy + index, v);
   else
     clad::atomic_add(table + index, v);
 }
 
-/// All threads of the block call this, after a barrier. The table may be shorter
-/// than its copy, whose other entries are zero.
-template <int Count, class T> __device__ void table_flush(T *table, const detail::Wide<T> *copy) {
-  for (unsigned i = detail::threadInBlock(); i < Count; i += detail::threadsPerBlock())
+/// All threads of the block call this, after a barrier. The table may be
+/// shorter than its copy, whose other entries are zero.
+template <int Count, class T>
+__device__ void table_flush(T *table, const detail::Wide<T> *copy) {
+  for (unsigned i = detail::threadInBlock(); i < Count;
+       i += detail::threadsPerBlock())
     if (copy[i] != 0)
       clad::atomic_add(table + i, copy[i]);
 }

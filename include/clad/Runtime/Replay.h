@@ -202,7 +202,8 @@ private:
     for (const Step *step : work) {
       dense += denseBytes(*step, needs);
       for (const Access &access : step->accesses)
-        if (access.writes || (access.before && access.before != access.of->current))
+        if (access.writes ||
+            (access.before && access.before != access.of->current))
           displacing.add({access.of, access.writes});
     }
     size_t cutBytes = 0, held = snapshots.heldBytes();

@@ -30,7 +30,10 @@ public:
   void abandon() noexcept { session.abandon(); }
 
   /// Names the user's line in the errors of the next operation.
-  Run &at(const char *where) { detail::Site::current() = where; return *this; }
+  Run &at(const char *where) {
+    detail::Site::current() = where;
+    return *this;
+  }
 
   // Allocation.
 
@@ -252,7 +255,8 @@ public:
   /// A launch that a clad::Pullback will reverse.
   template <class Launcher>
   void launch(KernelPlan &plan, const LaunchConfig &config,
-              std::initializer_list<Buffer> buffers, const char *where, const Launcher &launcher, Integers integers = {}) {
+              std::initializer_list<Buffer> buffers, const char *where,
+              const Launcher &launcher, Integers integers = {}) {
     const detail::Site site(where);
     detail::Accesses accesses;
     detail::Launched &launched =
@@ -265,8 +269,8 @@ public:
   /// A launch through which no derivative flows. It is not \p replayable if it
   /// prints, or uses memory that is not listed.
   template <class Launcher>
-  void launch(bool replayable, const LaunchConfig &config, Pointers written, Pointers read,
-              const char *where, const Launcher &launcher) {
+  void launch(bool replayable, const LaunchConfig &config, Pointers written,
+              Pointers read, const char *where, const Launcher &launcher) {
     const detail::Site site(where);
     detail::Accesses accesses;
     replayable &= session.addArguments(accesses, written, true);
