@@ -504,9 +504,11 @@ bool Ownership::areExclusive(ArrayRef<Op *> Accesses, bool InBlock) {
   auto Tested = [&](unsigned Digit) {
     return Proven(Digit) || isDeterminedAtLaunch(Digit, Forms, Needed);
   };
-  if (!findThread(InBlock, Proven, Needed) &&
-      !(MayAssume && findThread(InBlock, Tested, Needed = Assumed)))
-    return false;
+  if (!findThread(InBlock, Proven, Needed)) {
+    Needed = Assumed;
+    if (!MayAssume || !findThread(InBlock, Tested, Needed))
+      return false;
+  }
   Assumed = std::move(Needed);
   return true;
 }

@@ -5,6 +5,7 @@
 #include "Emit/Emit.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace cuclad;
 
@@ -28,8 +29,8 @@ struct Forwarding {
     for (auto [I, P] : llvm::enumerate(R.Target->Parameters)) {
       std::string Name = "_" + std::to_string(I);
       Parameters.push_back(spellParameter({Name, P.Ty, P.How}));
-      Arguments.push_back("static_cast<decltype(" + Name + ") &&>(" + Name +
-                          ")");
+      Arguments.push_back(
+          llvm::formatv("static_cast<decltype({0}) &&>({0})", Name));
       if (R.Requested[I])
         Adjoints.push_back(adjointType(Ctx, P.Ty));
     }
@@ -106,9 +107,9 @@ void Generator::answerFunction(const Request &R) {
         printFunction(*Result.Gradient, Prefix + Returned->spell(R.Name));
     Forwarding Pass(Ctx, R);
     Out.Shown += Text;
-    Out.Compiled +=
-        Text + Pass.fromArray(Prefix + Returned->spell("_invoke"), R.Name) +
-        Pass.direct(Prefix + "void _function", R.Name);
+    Out.Compiled += Text;
+    Out.Compiled += Pass.fromArray(Prefix + Returned->spell("_invoke"), R.Name);
+    Out.Compiled += Pass.direct(Prefix + "void _function", R.Name);
   }
 }
 

@@ -33,7 +33,9 @@ static DeclContextLookupResult lookUp(ASTContext &AST, const Path &Steps) {
   const DeclContext *Scope = AST.getTranslationUnitDecl();
   DeclContextLookupResult Found;
   for (const std::string &Step : Steps) {
-    if (!Scope || (Found = Scope->lookup(&AST.Idents.get(Step))).empty())
+    Found = Scope ? Scope->lookup(&AST.Idents.get(Step))
+                  : DeclContextLookupResult();
+    if (Found.empty())
       return {};
     Scope = dyn_cast<NamespaceDecl>(Found.front()->getUnderlyingDecl());
   }

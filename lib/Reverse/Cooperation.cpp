@@ -13,6 +13,10 @@ static bool isAccess(const Op &O) {
   return O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Atomic);
 }
 
+static bool isInLoop(Op *O) {
+  return O->parentOp() && (O->parentOp()->repeats() || isInLoop(O->parentOp()));
+}
+
 void cuclad::omitEffects(Plan &P) {
   if (P.Request.TheKind != ReverseRequest::KernelPullback)
     return;
@@ -66,6 +70,11 @@ private:
 /// A table pays if it is small, and a block adds to each entry several times.
 bool Planner::planTable(Op &Load) {
   constexpr int64_t MaxTableBytes = 8 << 10;
+  // A gather in a loop may be from a few words, and it costs little to find
+  // out.
+  constexpr int64_t TrialEntries = 256;
+  if (isInLoop(&Load) && !Owners.isRegular(Load))
+    P.TableSizes[&Load] = TrialEntries;
   Op *Element = Load.operand(0)->from(Opcode::Offset);
   if (!Element || Element->operand(0)->Def)
     return false;
@@ -171,17 +180,12 @@ Sharing Planner::sharingOf(Op &O) {
 /// A tile is read far more often than it is written, so it is cheaper to save
 /// what each store overwrites than what each load saw.
 void Planner::planRestoring(unsigned Index, Buffer &Shared) {
-  auto InLoop = [](Op *O) {
-    for (O = O->parentOp(); O; O = O->parentOp())
-      if (O->repeats())
-        return true;
-    return false;
-  };
   if (Shared.IsMuddled || Shared.HasAtomics)
     return;
   // Stores that no load can precede overwrite nothing of interest.
-  auto *FirstLoad = llvm::find_if(
-      Shared.Accesses, [&](Op *O) { return O->is(Opcode::Load) && InLoop(O); });
+  auto *FirstLoad = llvm::find_if(Shared.Accesses, [&](Op *O) {
+    return O->is(Opcode::Load) && isInLoop(O);
+  });
   if (FirstLoad == Shared.Accesses.end())
     return;
   unsigned From = 0;

@@ -40,7 +40,8 @@ struct Plan {
   /// Accesses to addresses that nothing else touches, in any thread or on any
   /// trip. Their Take or Accumulate gets `true` as one more operand.
   llvm::DenseSet<Op *> SoleAccesses;
-  /// For Sharing::Table, how many entries get a copy in shared memory.
+  /// How many entries get a copy in shared memory: for Sharing::Table, and for
+  /// what no better strategy takes of Sharing::Anyone.
   DenseMap<Op *, int64_t> TableSizes;
   /// Shuffles whose source lane is chosen alike by all lanes.
   llvm::DenseSet<Op *> RegularShuffles;

@@ -23,7 +23,10 @@ static bool mayInline(const Callee &C) {
 Inliner::Facts &Inliner::prepare(Callee &Target) {
   auto [It, IsNew] = Known.try_emplace(&Target);
   Facts &Own = It->second;
-  if (!IsNew || Target.IsSink || !(Own.Body = Target.body()))
+  if (!IsNew || Target.IsSink)
+    return Own;
+  Own.Body = Target.body();
+  if (!Own.Body)
     return Own;
   Function &F = *Own.Body;
   structureExits(F);

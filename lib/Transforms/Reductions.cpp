@@ -75,9 +75,15 @@ void cuclad::sumOverGrid(Accumulator &A) {
 void cuclad::sumInTables(Accumulator &A) {
   Context &Ctx = *A.F.Ctx;
   llvm::MapVector<Value *, SmallVector<Op *>> Tables;
-  for (Op *O : sumsOf(A.F, Sharing::Table)) {
+  auto HasSize = [](Op &O) {
+    return (accumulates(O, Sharing::Table) ||
+            accumulates(O, Sharing::Anyone)) &&
+           O.operands().size() > 2;
+  };
+  for (Op *O : collect(*A.F.Body, HasSize)) {
     Value *Base = baseOf(O->operand(0));
-    if (!Base->Def && Base->Ty == O->operand(0)->Ty)
+    if (!Base->Def && Base->Ty == O->operand(0)->Ty &&
+        Base->Ty->Element->isReal())
       Tables[Base].push_back(O);
   }
   Builder End(Ctx, A.F.Body->yield());

@@ -188,9 +188,11 @@ bool Swapper::run(unsigned Asked) {
   if (Chosen.empty() || Stages.size() > MaxStaged)
     return false;
   Builder B(Ctx, Loop);
-  for (auto &[V, Stage] : Stages)
-    if (!(Stage = A.newShared(B, V->Ty, MaxBlock, "_all" + V->Name)))
+  for (auto &[V, Stage] : Stages) {
+    Stage = A.newShared(B, V->Ty, MaxBlock, "_all" + V->Name);
+    if (!Stage)
       return false;
+  }
 
   // Any other shape of block gets the loop as it is.
   Value *Fits = B.binary(Opcode::Eq, builtin(B, BlockDim + 2),
