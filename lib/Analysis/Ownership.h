@@ -38,10 +38,6 @@ public:
 
   /// Whether one thread never has the same address twice in \p Accesses.
   bool areDistinct(ArrayRef<Op *> Accesses);
-  /// Whether the address of \p Access follows from indices and counters alone.
-  bool isRegular(Op &Access) {
-    return polynomialOf(Access.operand(0)).has_value();
-  }
   /// Whether all blocks compute the same addresses for \p Access.
   bool isAlikeInAllBlocks(Op &Access);
 

@@ -67,13 +67,26 @@ private:
 
 } // namespace
 
+/// Whether the address of \p Load is computed from another load.
+static bool isGather(Op &Load) {
+  llvm::SetVector<Value *> Sources;
+  Sources.insert(Load.operand(0));
+  for (size_t I = 0; I < Sources.size(); ++I) {
+    if (Sources[I]->from(Opcode::Load))
+      return true;
+    if (Op *O = Sources[I]->producer())
+      Sources.insert_range(O->operands());
+  }
+  return false;
+}
+
 /// A table pays if it is small, and a block adds to each entry several times.
 bool Planner::planTable(Op &Load) {
   constexpr int64_t MaxTableBytes = 8 << 10;
   // A gather in a loop may be from a few words, and it costs little to find
   // out.
   constexpr int64_t TrialEntries = 256;
-  if (isInLoop(&Load) && !Owners.isRegular(Load))
+  if (isInLoop(&Load) && isGather(Load))
     P.TableSizes[&Load] = TrialEntries;
   Op *Element = Load.operand(0)->from(Opcode::Offset);
   if (!Element || Element->operand(0)->Def)

@@ -101,6 +101,8 @@ void cuclad::lowerTakes(Accumulator &A) {
     Value *Address = Take->operand(0), *Seed = nullptr;
     if (Sharing(Take->Imm) == Sharing::Nobody && zeroLate(A, *Take)) {
       Seed = Take->operands().size() > 1 ? A.loadEarly(*Take) : B.load(Address);
+      if (!Seed->Name.empty())
+        Seed->Name = "_seed";
     } else {
       bool IsKnown = Sharing(Take->Imm) != Sharing::Unknown;
       Seed = B.verbatim(IsKnown ? "clad::atomic_take($0)"
