@@ -67,12 +67,13 @@ private:
 
 } // namespace
 
-/// Whether the address of \p Load is computed from another load.
+/// Whether the address of \p Load is computed from what another buffer holds.
 static bool isGather(Op &Load) {
   llvm::SetVector<Value *> Sources;
   Sources.insert(Load.operand(0));
   for (size_t I = 0; I < Sources.size(); ++I) {
-    if (Sources[I]->from(Opcode::Load))
+    if (Op *Read = Sources[I]->from(Opcode::Load);
+        Read && !baseOf(Read->operand(0))->Def)
       return true;
     if (Op *O = Sources[I]->producer())
       Sources.insert_range(O->operands());

@@ -18,10 +18,13 @@
 
 // The arguments are x = 0.43, y = 1.27, z = -0.81 and w = 2.2.
 #define ONE(M, name, ...) M(name(__VA_ARGS__), name##f(__VA_ARGS__))
-#define ROUNDED(M, d, f, ...)                 \
-  M(d##_rn(__VA_ARGS__), f##_rn(__VA_ARGS__)) \
-  M(d##_rz(__VA_ARGS__), f##_rz(__VA_ARGS__)) \
-      M(d##_ru(__VA_ARGS__), f##_ru(__VA_ARGS__)) M(d##_rd(__VA_ARGS__), f##_rd(__VA_ARGS__))
+// clang-format off
+#define ROUNDED(M, d, f, ...)                                                  \
+  M(d##_rn(__VA_ARGS__), f##_rn(__VA_ARGS__))                                  \
+  M(d##_rz(__VA_ARGS__), f##_rz(__VA_ARGS__))                                  \
+  M(d##_ru(__VA_ARGS__), f##_ru(__VA_ARGS__))                                  \
+  M(d##_rd(__VA_ARGS__), f##_rd(__VA_ARGS__))
+// clang-format on
 #define FAST(M, name, ...) M(name(__VA_ARGS__), __##name##f(__VA_ARGS__))
 
 // Each entry is an expression in double, and the same in float.

@@ -26,6 +26,7 @@ CLAD_SHUFFLE_MODEL(shfl_xor)
 
 } // namespace _intrinsic_compat_shuffle
 
+// NOLINTNEXTLINE(misc-unused-alias-decls): the plugin looks it up.
 namespace _memory_shuffle = _intrinsic_compat_shuffle;
 
 } // namespace clad::custom_derivatives::cooperative_groups::__v1::details::tile

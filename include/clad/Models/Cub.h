@@ -53,10 +53,12 @@ __device__ T InclusiveScanStep_model(Warp *warp, T input, Op op, int firstLane,
 } // namespace WarpScanShfl
 
 // Where CUDA 13 keeps them.
+// NOLINTBEGIN(misc-unused-alias-decls): the plugin looks them up.
 namespace detail {
 namespace WarpReduceShfl = cub::WarpReduceShfl;
 namespace WarpScanShfl = cub::WarpScanShfl;
 } // namespace detail
+// NOLINTEND(misc-unused-alias-decls)
 
 } // namespace clad::custom_derivatives::cub
 
