@@ -77,9 +77,10 @@ __global__ void warpRows(double *out, const double *in, int) {
 // CHECK: clad::table_flush<
 // CHECK-LABEL: table_grad_0_1_general(
 __global__ void table(double *out, const double *in, int n) {
+  int warp = threadIdx.x / 32;
   double sum = 0;
   for (int c = threadIdx.x % 32; c < n; c += 32)
-    sum += sin(in[c] * (1 + blockIdx.x + threadIdx.x / 32));
+    sum += sin(in[c] * (1 + blockIdx.x + warp));
   out[blockIdx.x * blockDim.x + threadIdx.x] = sum;
 }
 
