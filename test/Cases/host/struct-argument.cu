@@ -2,7 +2,9 @@
 // by value.
 
 // RUN: %build %s -o %t
-// RUN: %run %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_SEED=1 %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_SEED=2 %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_SEED=3 %t | FileCheck %s
 // CHECK: PASS
 
 #include "check.h"

@@ -1,7 +1,9 @@
 // Active values travel through a __constant__ array and a __device__ variable.
 
 // RUN: %build %s -o %t
-// RUN: %run %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_SEED=1 %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_SEED=2 %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_SEED=3 %t | FileCheck %s
 // CHECK: PASS
 
 #include "check.h"

@@ -2,7 +2,9 @@
 // can play both.
 
 // RUN: %build %s -o %t
-// RUN: %run CUCLAD_SIM_DEVICES=2 %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_DEVICES=2 CUCLAD_SIM_SEED=1 %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_DEVICES=2 CUCLAD_SIM_SEED=2 %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_DEVICES=2 CUCLAD_SIM_SEED=3 %t | FileCheck %s
 // CHECK: PASS
 
 #include "check.h"

@@ -1,7 +1,9 @@
 // A pitched volume from cudaMalloc3D, filled and read back with cudaMemcpy3D.
 
 // RUN: %build %s -o %t
-// RUN: %run %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_SEED=1 %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_SEED=2 %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_SEED=3 %t | FileCheck %s
 // CHECK: PASS
 
 #include "check.h"
