@@ -73,7 +73,7 @@ private:
   void access(Op &O);
   void copy(Op &O);
   void launch(Op &O);
-  void bitsOf(Op &Bitcast);
+  void bitsOf(Op &Source);
   void reinterpretation(Op &Cast);
   bool communicates() const;
 
@@ -145,6 +145,8 @@ void Checker::call(Op &O) {
                         "pass that variable as an argument");
     return;
   }
+  if (!O.Results.empty() && O.result()->Ty->isInt() && isGivenVariedReal(O))
+    bitsOf(O);
   // These may hand a number on in disguise.
   bool Disguises =
       Target.IsAssembly ||
@@ -171,17 +173,19 @@ void Checker::call(Op &O) {
                "_pullback', or mark the function CLAD_NONDIFFERENTIABLE");
 }
 
-/// Follows the bits of a varied real to where they could become one again.
-void Checker::bitsOf(Op &Bitcast) {
+/// Follows the bits of a varied real to where they could become one again. What
+/// a call makes of one is usually an index, so that may be put away.
+void Checker::bitsOf(Op &Source) {
   llvm::SetVector<Value *> Tainted;
-  Tainted.insert(Bitcast.result());
+  Tainted.insert(Source.result());
   for (size_t I = 0; I < Tainted.size(); ++I)
     for (Op *User : Tainted[I]->Users) {
       bool Returns = User->is(Opcode::Bitcast) && User->result()->Ty->isReal();
-      if (Returns || User->is(Opcode::Store, Opcode::Atomic, Opcode::Launch) ||
-          (User->is(Opcode::Call) && !User->Target->IsSink))
+      bool Leaves = User->is(Opcode::Store, Opcode::Atomic, Opcode::Launch) ||
+                    (User->is(Opcode::Call) && !User->Target->IsSink);
+      if (Returns || (Leaves && Source.is(Opcode::Bitcast)))
         return P.refuse(
-            Bitcast.Where, "cannot differentiate through the bits of a number",
+            Source.Where, "cannot differentiate through the bits of a number",
             "compute with the number itself, or put the bit trick in a "
             "function "
             "and define 'clad::custom_derivatives::<function>_pullback'");

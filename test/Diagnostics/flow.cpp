@@ -264,3 +264,16 @@ void requestHidden() {
   clad::gradient(rulesOverGlobal);
   clad::gradient(shared);
 }
+
+long packElsewhere(double x);
+
+double bitsFromCall(double x) {
+  // expected-error@+2 {{cannot differentiate through the bits of a number}}
+  // expected-note@+1 {{compute with the number itself}}
+  long packed = packElsewhere(x);
+  double back;
+  std::memcpy(&back, &packed, sizeof back);
+  return back * x;
+}
+
+void requestBitsFromCall() { clad::gradient(bitsFromCall); }
