@@ -139,13 +139,9 @@ Expression Expressions::condition(Value *V, bool Holds) {
                  : prefixed("!", value(Cast->operand(0)));
   if (Holds)
     return value(V);
-  static constexpr std::pair<Opcode, Opcode> Opposites[] = {
-      {Opcode::Lt, Opcode::Ge}, {Opcode::Gt, Opcode::Le},
-      {Opcode::Eq, Opcode::Ne}, {Opcode::Ge, Opcode::Lt},
-      {Opcode::Le, Opcode::Gt}, {Opcode::Ne, Opcode::Eq}};
-  for (auto [Code, Opposite] : Opposites)
-    if (Op *Test = inlined(V, Code); Test && !Test->operand(0)->Ty->isReal())
-      return binary(Opposite, Test->operand(0), Test->operand(1));
+  if (Places.isInline(V))
+    if (std::optional<Opcode> Opposite = oppositeOf(*V->Def))
+      return binary(*Opposite, V->Def->operand(0), V->Def->operand(1));
   return prefixed("!", value(V));
 }
 

@@ -147,13 +147,9 @@ static Value *foldNot(Builder &B, Value *V) {
     return B.Ctx->constant(V->Ty, V->Ty->isBool() ? !V->Int : ~V->Int);
   if (Op *Inner = V->from(Opcode::Not))
     return Inner->operand(0);
-  static constexpr std::pair<Opcode, Opcode> Opposites[] = {
-      {Opcode::Lt, Opcode::Ge}, {Opcode::Gt, Opcode::Le},
-      {Opcode::Eq, Opcode::Ne}, {Opcode::Ge, Opcode::Lt},
-      {Opcode::Le, Opcode::Gt}, {Opcode::Ne, Opcode::Eq}};
-  for (auto [Code, Opposite] : Opposites)
-    if (Op *Test = V->from(Code); Test && !Test->operand(0)->Ty->isReal())
-      return B.binary(Opposite, Test->operand(0), Test->operand(1));
+  if (Op *Test = V->producer())
+    if (std::optional<Opcode> Opposite = oppositeOf(*Test))
+      return B.binary(*Opposite, Test->operand(0), Test->operand(1));
   return nullptr;
 }
 

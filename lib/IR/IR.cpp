@@ -230,6 +230,17 @@ StringRef cuclad::nameOf(Opcode Code) {
   return Names[static_cast<int>(Code)];
 }
 
+std::optional<Opcode> cuclad::oppositeOf(const Op &Test) {
+  static constexpr std::pair<Opcode, Opcode> Pairs[] = {
+      {Opcode::Lt, Opcode::Ge},
+      {Opcode::Gt, Opcode::Le},
+      {Opcode::Eq, Opcode::Ne}};
+  for (auto [One, Other] : Pairs)
+    if (Test.is(One, Other) && !Test.operand(0)->Ty->isReal())
+      return Test.is(One) ? Other : One;
+  return std::nullopt;
+}
+
 const Type *cuclad::adjointType(Context &Ctx, const Type *Ty) {
   return Ctx.pointerTo(Ty->isPointer() ? Ty->Element : Ty);
 }

@@ -98,6 +98,10 @@ enum class Sharing {
 
 enum class Space { Host, Device, Constant, Shared, DynamicShared };
 
+/// The shared memory that a kernel may declare statically, less the scratch of
+/// clad::block_add.
+constexpr uint64_t MaxStaticShared = 47 << 10;
+
 /// A variable with static storage.
 struct Symbol {
   /// For shared memory a bare name, as the generated kernel declares its own.
@@ -355,6 +359,8 @@ bool isVisibleIn(const Value *V, const Region *R);
 /// Whether \p O may run even where the original would not have.
 bool isSpeculatable(const Op &O);
 StringRef nameOf(Opcode Code);
+/// The comparison that holds where \p Test does not. Reals have none, for NaNs.
+std::optional<Opcode> oppositeOf(const Op &Test);
 /// The type of the adjoint parameter for a parameter of type \p Ty.
 const Type *adjointType(Context &Ctx, const Type *Ty);
 

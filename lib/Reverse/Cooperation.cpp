@@ -186,7 +186,7 @@ Sharing Planner::sharingOf(Op &O) {
   if (!P.Request.Allowed.Reductions)
     return Sharing::Anyone;
   return Level == Uniformity::Grid && CanWait &&
-                 P.StaticSharedBytes < (47 << 10)
+                 P.StaticSharedBytes < MaxStaticShared
              ? Sharing::Grid
              : Sharing::Warp;
 }
@@ -224,8 +224,7 @@ void Planner::run() {
   walk(*P.F.Body, [&](Op &O) {
     if (O.is(Opcode::Barrier, Opcode::WarpBarrier))
       P.Work.insert(&O);
-    if (O.is(Opcode::Loop) &&
-        Uniform.of(O.Regions[0]->yield().operand(0)) != Uniformity::Thread)
+    if (O.is(Opcode::Loop) && Uniform.keepsTogether(O))
       P.UniformLoops.insert(&O);
     if (O.is(Opcode::Shuffle) &&
         Uniform.of(O.operand(2)) != Uniformity::Thread &&

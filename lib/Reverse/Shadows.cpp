@@ -17,8 +17,6 @@ using namespace cuclad;
 
 /// Larger shadows of local or static objects go on the heap.
 static constexpr uint64_t MaxStackShadow = 64 << 10;
-/// What may be declared statically, less the scratch of clad::block_add.
-static constexpr uint64_t MaxStaticShared = 47 << 10;
 
 namespace {
 

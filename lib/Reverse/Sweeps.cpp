@@ -269,7 +269,7 @@ Function &Sweeps::run() {
                     : P.Request.side() == Side::Host ? Sharing::Nobody
                                                      : Sharing::Unknown;
   if (ByValue == Sharing::Grid &&
-      (!P.Request.Allowed.Reductions || P.StaticSharedBytes >= (47 << 10)))
+      (!P.Request.Allowed.Reductions || P.StaticSharedBytes >= MaxStaticShared))
     ByValue = Sharing::Anyone;
   for (auto [V, Adjoint] : llvm::zip(P.F.Params, P.Adjoints))
     if (Adjoint && P.Active.isActive(V))

@@ -8,17 +8,11 @@
 
 using namespace cuclad;
 
-/// What may be declared statically, less the scratch of clad::block_add.
-static constexpr uint64_t MaxStaticShared = 47 << 10;
-/// How many operations a write may be moved past.
-static constexpr unsigned MaxDistance = 512;
-
 bool Accumulator::mayTouch(Op &O, Value *Address) const {
   if (O.Effects <= Effect::Collective ||
       O.is(Opcode::Comment, Opcode::Push, Opcode::Pop))
     return false;
-  if (!O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate,
-            Opcode::Take))
+  if (!isAccess(O))
     return true;
   Value *Own = baseOf(Address), *Other = baseOf(O.operand(0));
   auto IsKnown = [](Value *Base) {

@@ -33,6 +33,15 @@ struct Accumulator {
                    const std::string &Name) const;
 };
 
+/// How many operations a write may be moved past.
+constexpr unsigned MaxDistance = 512;
+
+/// Whether \p O touches just the memory at its first operand.
+inline bool isAccess(const Op &O) {
+  return O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate,
+              Opcode::Take);
+}
+
 inline bool accumulates(const Op &O, Sharing How) {
   return O.is(Opcode::Accumulate) && Sharing(O.Imm) == How;
 }

@@ -45,11 +45,6 @@ static bool isPlainSum(Value *Arg) {
   return V->Users.size() == 1 && Yield.operand(Arg->Index) == V;
 }
 
-static bool isAccess(Op &O) {
-  return O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Accumulate,
-              Opcode::Take);
-}
-
 /// Whether the order of \p First and \p Second may matter to memory.
 static bool conflict(const Accumulator &A, Op &First, Op &Second) {
   return anyOp(First, [&](Op &X) {

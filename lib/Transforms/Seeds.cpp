@@ -9,8 +9,6 @@
 
 using namespace cuclad;
 
-static constexpr unsigned MaxDistance = 512;
-
 static void storeZero(Builder B, Value *Address) {
   B.store(Address, B.Ctx->constant(Address->Ty->Element, 0));
 }
