@@ -7,7 +7,9 @@ project(cuclad VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CUCLAD_WERROR "Treat compiler warnings as errors" OFF)
 
-if(NOT CMAKE_BUILD_TYPE)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(IsolateFlags)
+elseif(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 # A failed assertion is better than a wrong gradient, so there is no NDEBUG.
@@ -18,9 +20,17 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+# The tools find the other parts from their own place, so the build folder is
+# laid out as an installed tree. $<0:> keeps out a folder for each configuration.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin$<0:>")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib$<0:>")
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib$<0:>")
+if(PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
+  message(FATAL_ERROR "Build in a folder of its own: cmake -B build")
+endif()
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
 
 find_program(CUCLAD_CCACHE ccache)
 if(CUCLAD_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -38,3 +48,5 @@ include(LocateCUDA)
 foreach(folder lib lib/Simulator tools/plugin tools/cuclad++ test)
   add_subdirectory(${folder})
 endforeach()
+
+include(Package)

@@ -2,10 +2,16 @@
 # CUCLAD_CLANGXX. A plugin loads only into the Clang that it was built against.
 # For a copy outside Debian's folder, set CMAKE_PREFIX_PATH.
 
-set(CUCLAD_LLVM_MAJOR 22)
+set(CUCLAD_LLVM_MAJOR 22 CACHE STRING "The major version of Clang to build for")
 
-find_package(LLVM ${CUCLAD_LLVM_MAJOR}.1 REQUIRED CONFIG
+find_package(LLVM ${CUCLAD_LLVM_MAJOR}.1 QUIET CONFIG
   HINTS "/usr/lib/llvm-${CUCLAD_LLVM_MAJOR}")
+if(NOT LLVM_FOUND)
+  set(major ${CUCLAD_LLVM_MAJOR})
+  message(FATAL_ERROR "cuclad needs Clang ${major} with its development files. "
+    "On Debian, install clang-${major}, libclang-${major}-dev and llvm-${major}-dev. "
+    "Set CMAKE_PREFIX_PATH for a copy elsewhere, or CUCLAD_LLVM_MAJOR for another version.")
+endif()
 find_package(Clang REQUIRED CONFIG
   PATHS "${LLVM_INSTALL_PREFIX}" NO_DEFAULT_PATH)
 find_program(CUCLAD_CLANGXX clang++ REQUIRED

@@ -27,8 +27,9 @@ config.test_exec_root = str(build / "test")
 config.environment["PATH"] = os.pathsep.join(
     [config.llvm_tools_dir, config.environment["PATH"]]
 )
-if "CUDA_VISIBLE_DEVICES" in os.environ:
-    config.environment["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"]
+for name in ("CUDA_VISIBLE_DEVICES", "CUCLAD_JOBS"):
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
 
 backend = subprocess.run(
     [source / "tools/dev", "backend"], check=False, stdout=subprocess.PIPE, text=True
@@ -39,6 +40,8 @@ on_gpu = backend == "gpu"
 
 if config.cuclad_cuda_root:
     config.available_features.update(["cuda", "gpu" if on_gpu else "simulator"])
+if "slow" in lit_config.params:
+    config.available_features.add("slow")
 
 cuclad = shlex.quote(str(build / "bin/cuclad++"))
 compiler = f"{cuclad} -I{shlex.quote(str(source / 'test/Inputs'))}"
@@ -60,6 +63,9 @@ substitutions = {
     "%dump": f"{parse} -Xclang -plugin-arg-clad -Xclang -fdump-derived-fn",
     "%verify": f"{parse} -Xclang -verify",
     "%root": shlex.quote(str(source)),
+    "%binary-root": shlex.quote(str(build)),
+    "%cuda-root": shlex.quote(config.cuclad_cuda_root),
+    "%clang-major": config.llvm_major,
 }
 # Longest first, or %build would match the start of %build-sim.
 for name in sorted(substitutions, key=len, reverse=True):

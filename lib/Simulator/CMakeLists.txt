@@ -3,7 +3,11 @@ if(NOT CUCLAD_CUDA_ROOT)
   return()
 endif()
 
-find_package(Boost REQUIRED CONFIG COMPONENTS context)
+find_package(Boost QUIET CONFIG COMPONENTS context)
+if(NOT Boost_FOUND)
+  message(STATUS "Boost.Context: none, so there will be no simulator")
+  return()
+endif()
 find_package(Threads REQUIRED)
 
 # Api/Missing.cpp gives a fallback to each call that the toolkit declares.
@@ -63,6 +67,9 @@ target_include_directories(cucladsim PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(cucladsim SYSTEM PRIVATE "${CUCLAD_CUDA_ROOT}/include")
 target_compile_definitions(cucladsim PRIVATE CUCLAD_CUDA_ROOT="${CUCLAD_CUDA_ROOT}")
 target_link_libraries(cucladsim PRIVATE LLVM Boost::context Threads::Threads ${CMAKE_DL_LIBS})
+
+# GNU ld would spend most of a second checking its symbols again in each link.
+target_link_options(cucladsim INTERFACE "LINKER:--allow-shlib-undefined")
 
 # Only the runtime's calls are exported, so the rest is called directly.
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/Exports.map")

@@ -87,6 +87,8 @@ static bool parseOwn(const std::string &Word, Arguments &Result) {
     Result.Plugin = false;
   else if (Word == "--shared-cudart")
     Result.SharedRuntime = true;
+  else if (startsWith(Word, "--cuda-path="))
+    Result.CudaPath = Word.substr(Word.find('=') + 1);
   else
     return false;
   return true;
@@ -113,6 +115,10 @@ Arguments parseArguments(const Command &Given) {
     const std::string &Word = Words[I];
     if (parseOwn(Word, Result))
       continue;
+    if (Word == "--instead-of") {
+      ++I;
+      continue;
+    }
     Argument Next = {roleOf(Word, Language), {Word}, Language};
     if (takesValue(Word) && I + 1 < Words.size())
       Next.Words.push_back(Words[++I]);

@@ -55,6 +55,7 @@ struct Arguments {
   bool Simulated = false;
   bool Plugin = true;
   bool SharedRuntime = false;
+  std::string CudaPath;
 
   bool has(Argument::Role Role) const;
   bool hasOption(const std::string &Prefix) const;

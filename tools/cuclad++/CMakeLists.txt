@@ -1,13 +1,14 @@
-add_executable(cuclad++ Arguments.cpp Flags.cpp Main.cpp Process.cpp Simulated.cpp)
+add_executable(cuclad++
+  Arguments.cpp Flags.cpp Installation.cpp Main.cpp Process.cpp Simulated.cpp)
 
-# The plugin and the simulator are found from the program's own place, and the
-# headers too where they lie beside it.
+# The two paths are first guesses: the program may be moved to another machine.
 target_compile_definitions(cuclad++ PRIVATE
   CUCLAD_VERSION="${PROJECT_VERSION}"
+  CUCLAD_CLANG_MAJOR="${LLVM_VERSION_MAJOR}"
+  CUCLAD_CUDA_MAJOR="${CUCLAD_CUDA_MAJOR}"
   CUCLAD_CLANGXX="${CUCLAD_CLANGXX}"
-  CUCLAD_CUDA_ROOT="${CUCLAD_CUDA_ROOT}"
-  CUCLAD_SOURCE_INCLUDE="${PROJECT_SOURCE_DIR}/include")
+  CUCLAD_CUDA_ROOT="${CUCLAD_CUDA_ROOT}")
 target_include_directories(cuclad++ PRIVATE "${PROJECT_SOURCE_DIR}/lib")
-if(TARGET cucladsim)
-  add_dependencies(cuclad++ cucladsim)
-endif()
+# Ninja makes a compile wait for a program that it depends on, but not for a
+# library. So this is what has the plugin built before a user's sources.
+add_dependencies(cuclad++ clad)

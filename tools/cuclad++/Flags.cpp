@@ -1,5 +1,6 @@
 #include "Flags.h"
 
+#include "Installation.h"
 #include "Process.h"
 
 #include <set>
@@ -14,24 +15,12 @@ constexpr const char *PortableArchitecture = "sm_75";
 /// What the simulator's devices say that they are.
 constexpr const char *SimulatedArchitecture = "sm_80";
 
-static fs::path prefix() {
-  return fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-}
-
-fs::path libraryFolder() { return prefix() / "lib"; }
-
-static fs::path includeFolder() {
-  const fs::path Installed = prefix() / "include";
-  return fs::exists(Installed / "clad") ? Installed : CUCLAD_SOURCE_INCLUDE;
-}
-
 static fs::path besideClang(const char *Tool) {
-  return fs::path(CUCLAD_CLANGXX).parent_path() / Tool;
+  return clangProgram().parent_path() / Tool;
 }
 
 std::string cudaRoot(const Arguments &Args) {
-  const std::string Given = Args.valueOf("--cuda-path=");
-  return Given.empty() ? CUCLAD_CUDA_ROOT : Given;
+  return Args.CudaPath.empty() ? cudaToolkit().string() : Args.CudaPath;
 }
 
 Command quietly(const Command &Flags) {
@@ -80,7 +69,7 @@ Command compiler(const Arguments &Args) {
     Flags.emplace_back("-fcolor-diagnostics");
   // The simulator's reports name source lines.
   if (Args.Simulated)
-    Flags.emplace_back("-gline-tables-only");
+    Flags += {"-gline-tables-only", "-DCUCLAD_SIMULATOR=1"};
 
   // Clang's driver takes this option for CUDA, but passes it on only for HIP.
   if (Args.valueOf("-fgpu-default-stream=") == "per-thread")
@@ -99,7 +88,7 @@ Command compiler(const Arguments &Args) {
     if (Args.has(Argument::CudaSource))
       Flags += architectureFlags(Args);
   }
-  return Command{CUCLAD_CLANGXX} + quietly(Flags);
+  return Command{clangProgram()} + quietly(Flags);
 }
 
 static Command linkIfUsed(const fs::path &Folder, const std::string &Library) {

@@ -5,12 +5,7 @@
 
 #include "Arguments.h"
 
-#include <filesystem>
-
 namespace cuclad::driver {
-
-/// The folder that holds the plugin and the simulator.
-std::filesystem::path libraryFolder();
 
 /// The toolkit's folder, or the empty string.
 std::string cudaRoot(const Arguments &Args);

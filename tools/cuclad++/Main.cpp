@@ -2,6 +2,7 @@
 
 #include "Arguments.h"
 #include "Flags.h"
+#include "Installation.h"
 #include "Process.h"
 #include "Simulated.h"
 
@@ -16,11 +17,13 @@ Compiles C++ and CUDA with clang++ and the cuclad plugin.
   --cpu            Build for the CPU simulator: the program needs no GPU
   --no-plugin      Leave the plugin out
   --shared-cudart  Link the shared CUDA runtime, not the static one
+  --instead-of CXX Ignore CXX, which a build system puts after a launcher
   --version        Print the versions of cuclad and Clang
   --help           Print this text
 
 Every other option goes to clang++. The defaults are -std=c++17 and, for
 --offload-arch, the local GPU's or else one whose PTX runs on all newer cards.
+The variables CUCLAD_CLANG and CUDA_HOME choose clang++ and the CUDA toolkit.
 )";
 
 static int printVersion(const Arguments &Args) {
@@ -28,21 +31,28 @@ static int printVersion(const Arguments &Args) {
   std::printf("cuclad %s\nCUDA toolkit: %s\n", CUCLAD_VERSION,
               Cuda.empty() ? "none" : Cuda.c_str());
   std::fflush(stdout);
-  return runCompiler({CUCLAD_CLANGXX, "--version"});
+  return runCompiler({clangProgram(), "--version"});
 }
 
 int main(int Count, char **Words) {
   const Arguments Args = parseArguments({Words + 1, Words + Count});
   if (Args.Help)
     return std::fputs(Usage, stdout) == EOF ? 1 : 0;
+  if (const std::string Fault = findClangFault(); !Fault.empty())
+    return reportError(Fault);
   if (Args.Version)
     return printVersion(Args);
   // Such as -v or -print-resource-dir, or a mistake that Clang will name.
   if (!Args.has(Argument::CudaSource) && !Args.has(Argument::OtherInput))
-    return runCompiler(Command{CUCLAD_CLANGXX} + Args.all());
+    return runCompiler(Command{clangProgram()} + Args.all());
   if (Args.has(Argument::CudaSource) && cudaRoot(Args).empty())
-    return reportError("CUDA source needs a CUDA toolkit, and none was found "
-                       "when cuclad was built; set CUDA_HOME and build again");
+    return reportError(
+        "CUDA source needs a CUDA toolkit, and none was found; set CUDA_HOME");
+  if (Args.Simulated && !cudaRoot(Args).empty())
+    if (const std::string Fault =
+            findSimulatorFault(cudaRoot(Args), Args.Goal == Arguments::Link);
+        !Fault.empty())
+      return reportError(Fault);
 
   if (Args.Simulated && Args.Goal != Arguments::Inspect)
     return buildSimulated(Args);

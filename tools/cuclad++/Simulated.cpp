@@ -5,6 +5,7 @@
 #include "Simulator/Image.h"
 
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 
 namespace fs = std::filesystem;

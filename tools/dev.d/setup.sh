@@ -106,7 +106,7 @@ configure() {
   [[ $(uname -s) == Linux ]] || die "cuclad needs Linux; on Windows, use WSL 2"
   require_packages "clang-$llvm_major" "libclang-$llvm_major-dev" \
     "clang-tools-$llvm_major" "llvm-$llvm_major-dev" "llvm-$llvm_major-tools" \
-    cmake ninja-build ccache \
+    cmake ninja-build ccache git \
     libboost-context-dev libzstd-dev zlib1g-dev python3
   [[ -x $llvm/bin/clang++ ]] || die "there is no $llvm/bin/clang++"
 
