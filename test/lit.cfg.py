@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -67,6 +68,28 @@ substitutions = {
     "%cuda-root": shlex.quote(config.cuclad_cuda_root),
     "%clang-major": config.llvm_major,
 }
+
+# The simulator cannot run these libraries, so it gets stand-ins.
+for library, header, stand_in in [
+    ("cublas", "cublas_v2.h", "cublas-stand-in.cu"),
+    ("nccl", "nccl.h", "nccl-stand-in.cpp"),
+]:
+    folders = [Path(config.cuclad_cuda_root) / "include", Path("/usr/include")]
+    if config.cuclad_cuda_root and any((each / header).exists() for each in folders):
+        config.available_features.add(library)
+    path = shlex.quote(str(source / "test/Libraries/Inputs" / stand_in))
+    substitutions[f"%{library}"] = f"-l{library}" if on_gpu else path
+
+if shutil.which("mpicc"):
+    config.available_features.add("mpi")
+    flags = subprocess.check_output(["mpicc", "--showme"], text=True).split()[1:]
+    substitutions["%mpi"] = shlex.join(["-DOMPI_SKIP_MPICXX", *flags])
+    substitutions["%mpirun"] = (
+        "mpirun --allow-run-as-root --oversubscribe --timeout 300"
+        " --mca btl self,vader --mca mpi_yield_when_idle 1 -n"
+    )
+    config.environment.setdefault("HOME", str(build))
+
 # Longest first, or %build would match the start of %build-sim.
 for name in sorted(substitutions, key=len, reverse=True):
     config.substitutions.append((name, substitutions[name]))

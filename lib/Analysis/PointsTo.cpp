@@ -2,6 +2,8 @@
 
 #include "Analysis/PointsTo.h"
 
+#include "IR/Rule.h"
+
 using namespace cuclad;
 
 std::string Object::name() const {
@@ -104,6 +106,10 @@ ObjectSet PointsTo::touchedBy(const Op &O, bool WrittenOnly,
       continue;
     if (!WrittenOnly || !V->Ty->PointsToConst)
       Found |= of(V);
+    // A standard container passes its constness on to its elements.
+    if (WrittenOnly && V->Ty->PointsToConst && O.is(Opcode::Call) && V->Ty->Element->HasDestructor &&
+        StringRef(V->Ty->Element->describe()).starts_with("std::vector<"))
+      continue;
     if (V->Ty->Element->isVoid() || V->Ty->Element->holdsPointers())
       Found |= closure(contentsOf(of(V)));
   }
@@ -146,8 +152,11 @@ void PointsTo::visitCall(Op &O) {
   Reached.reset(Elsewhere);
   for (Value *V : O.operands())
     Reached |= of(V);
-  for (unsigned I : Reached)
-    Objects[I].Escapes = true;
+  if (O.Target->Custom)
+    Lent |= Reached;
+  else
+    for (unsigned I : Reached)
+      Objects[I].Escapes = true;
   auto AddFresh = [&] {
     if (!Known.contains(&O))
       Known[&O] = add(Object::Foreign, nullptr);
@@ -160,9 +169,9 @@ void PointsTo::visitCall(Op &O) {
     }
   if (O.Effects < Effect::Writes)
     return;
-  for (Value *V : O.operands()) {
+  for (auto [I, V] : llvm::enumerate(O.operands())) {
     if (!V->Ty->isPointer() || V->Ty->PointsToConst ||
-        !V->Ty->Element->holdsPointers())
+        !V->Ty->Element->holdsPointers() || keepsPointers(O, I))
       continue;
     AddFresh();
     // A container of integers or a string does not keep the reals beside it.
@@ -194,7 +203,7 @@ void PointsTo::visit(Op &O) {
   case Opcode::Bitcast:
     if (O.result()->Ty->isInt())
       return flow(of(O.operand(0)), Exposed);
-    if (O.result()->Ty->isPointer() && !O.operand(0)->Ty->isPointer())
+    if (O.result()->Ty->isPointer() && !O.operand(0)->Ty->isPointer() && !O.operand(0)->isConstant())
       return flow(Exposed, Sets[O.result()]);
     [[fallthrough]];
   case Opcode::Offset:
@@ -261,5 +270,7 @@ PointsTo::PointsTo(Function &F) {
     if (!Each.isOwn() || Each.Escapes)
       Outside.set(I);
   for (unsigned I : closure(Outside))
+    Objects[I].IsGivenAway = true;
+  for (unsigned I : closure(Outside | Lent))
     Objects[I].Escapes = true;
 }

@@ -38,6 +38,8 @@ struct Object {
   ObjectSet Contents;
   /// Code that cannot be seen may know its address.
   bool Escapes = false;
+  /// Such code may also own it, which a function with a rule does not.
+  bool IsGivenAway = false;
 
   bool isShared() const { return TheKind == Static && Sym->isShared(); }
   /// Whether it exists only for this call, or only for this block.
@@ -80,6 +82,8 @@ private:
   DenseMap<const void *, unsigned> Known;
   /// Objects whose addresses were turned into integers.
   ObjectSet Exposed;
+  /// Objects that functions with rules are given.
+  ObjectSet Lent;
   bool Changed = false;
 };
 

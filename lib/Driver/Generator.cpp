@@ -3,6 +3,7 @@
 #include "Driver/Generator.h"
 
 #include "Emit/Emit.h"
+#include "IR/Rule.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -12,6 +13,12 @@ using namespace cuclad;
 void Generator::remark(Location Where, bool Missed, std::string Message) {
   if (!IsQuiet)
     Reports.remark(Where, Missed, Message);
+}
+
+void Generator::declare(std::string Declaration) {
+  if (!StringRef(Out.Shown).contains(Declaration))
+    Out.Shown += Declaration;
+  Out.Compiled += Declaration;
 }
 
 ReverseRequest Generator::requestFor(ReverseRequest::Kind Kind,
@@ -65,7 +72,7 @@ struct Forwarding {
 
 static bool mayNeedKernels(Op &O) {
   return O.is(Opcode::Launch, Opcode::Copy, Opcode::Fill) ||
-         (O.is(Opcode::Call) && !O.Target->Pullback.empty());
+         (O.is(Opcode::Call) && O.Target->Custom);
 }
 
 void Generator::answerFunction(const Request &R) {
@@ -79,8 +86,11 @@ void Generator::answerFunction(const Request &R) {
         requestFor(Where == Side::Host ? ReverseRequest::HostFunction
                                        : ReverseRequest::DeviceFunction,
                    R.Requested);
+    Request.IsExport = R.IsExport;
     Function &F = wrapFunction(Ctx, *R.Target, R.Where);
     preparePrimal(F, Calls, Request);
+    if (R.IsExport && !makeRepeatable(F, Where))
+      continue;
     if (!IsCompiled && !anyOp(*F.Body, mayNeedKernels))
       continue;
     Reversed Result = differentiate(F, Request, *this);
@@ -94,12 +104,20 @@ void Generator::answerFunction(const Request &R) {
     // what it calls may belong to either side, but it may not launch.
     if (!IsCompiled) {
       walk(*Result.Gradient->Body, [](Op &O) {
-        if (O.is(Opcode::Verbatim) && StringRef(O.Text).contains("<<<"))
+        if ((O.is(Opcode::Verbatim) && StringRef(O.Text).contains("<<<")) ||
+            (O.is(Opcode::Call) && O.Target->Custom && O.Target->Custom->IsLaunched))
           O.erase();
       });
       Out.Compiled +=
           printFunction(*Result.Gradient, "static inline __host__ __device__ " +
                                               Returned->spell("_on_host"));
+      continue;
+    }
+    if (R.IsExport) {
+      std::string Text = printFunction(*Result.Gradient, std::string("extern \"C\" ") + (OnHost ? "" : "__device__ ") +
+                                                             "void " + sidedName(R.Name, Where));
+      Out.Shown += Text;
+      Out.Compiled += Text;
       continue;
     }
     std::string Prefix = OnHost ? "static " : "static __device__ ";
@@ -158,7 +176,7 @@ Answer Generator::answer(const Request &R) {
 
   std::string Space = R.Entry + "_code";
   Out.Compiled = "namespace " + Space + " {\n" + Out.Compiled + "}\n";
-  if (Options.Compiling == Side::Host ? R.OnHost : R.OnDevice)
+  if (!R.IsExport && (Options.Compiling == Side::Host ? R.OnHost : R.OnDevice))
     Out.Compiled +=
         defineEntry(R, Space,
                     R.Target->IsKernel ? R.Name + "_general" : "_function") +

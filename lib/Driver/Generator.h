@@ -37,12 +37,16 @@ private:
     return Reports.describe(Where);
   }
   void remark(Location Where, bool Missed, std::string Message) override;
+  void declare(std::string Declaration) override;
   ReverseRequest requestFor(ReverseRequest::Kind Kind,
                             ArrayRef<bool> Requested) const;
   void answerFunction(const Request &R);
   std::string defineDeclared(const Request &R, const std::string &Space);
   std::string defineEntry(const Request &R, const std::string &Space,
                           const std::string &Function);
+
+  // Exports.cpp
+  bool makeRepeatable(Function &F, Side Where);
 
   // Kernels.cpp
   std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) override;

@@ -40,12 +40,10 @@ static std::string nameOfScalar(Value *Address) {
   Op *Step = Address->producer();
   if (!Step->isAddressStep())
     return Address->Name;
-  std::string Name = nameOfScalar(Step->operand(0)), Part;
+  std::string Name = nameOfScalar(Step->operand(0));
   if (Step->is(Opcode::Member))
-    Part = Step->operand(0)->Ty->Element->Fields[Step->Imm].Name;
-  else if (Step->is(Opcode::Offset))
-    Part = std::to_string(Step->operand(1)->Int);
-  return Part.empty() ? Name : Name + "_" + Part;
+    return nameOfField(Name, Step->operand(0)->Ty->Element->Fields[Step->Imm]);
+  return Step->is(Opcode::Offset) ? Name + "_" + std::to_string(Step->operand(1)->Int) : Name;
 }
 
 Function &cuclad::wrapKernel(Context &Ctx, Callee &Target, Location Where) {
@@ -108,6 +106,8 @@ void cuclad::preparePrimal(Function &F, Inliner &Calls,
   for (bool Changed = true; Changed;) {
     run("inlining", repairScopes, F);
     bindSymbols(F, Bound);
+    for (Op *Test : collect(*F.Body, Opcode::OnDevice))
+      Test->result()->replaceWith(F.Ctx->boolean(Request.side() == Side::Device));
     run("normalising", normalize, F);
     dropNeedlessGuards(F, Calls, Request.side());
     run("dropping guards", normalize, F);

@@ -19,14 +19,28 @@ private:
   std::string Pattern;
 };
 
+/// A launch as a host function of the operands that LaunchOperand lists, and
+/// then of the kernel's parameters.
+class Launcher final : public Callee {
+public:
+  Launcher(Context &Ctx, Callee &Kernel, Location Where);
+  Function *body() override { return &Body; }
+  std::string pattern() override;
+  std::string identity() override { return Kernel.identity(); }
+
+private:
+  Callee &Kernel;
+  Function &Body;
+};
+
 class DeclCallee final : public Callee {
 public:
   DeclCallee(Program &P, const FunctionDecl *Decl, bool Dispatches)
       : P(P), Decl(Decl), Dispatches(Dispatches) {}
 
   Function *body() override {
-    if (Body || Dispatches)
-      return Body;
+    if (Body || Dispatches || isHidden(Decl))
+ return Body;
     // A deleter may hold a pointer to one of these.
     if (IsSystem && Parameters.size() == 1 &&
         llvm::is_contained(
@@ -53,6 +67,36 @@ private:
 };
 
 } // namespace
+
+Launcher::Launcher(Context &Ctx, Callee &Kernel, Location Where)
+    : Kernel(Kernel), Body(Ctx.newFunction(Kernel.Name, Where)) {
+  Name = Kernel.Name;
+  IsNonDifferentiable = Kernel.IsNonDifferentiable;
+  for (const char *Size : {"grid_x", "grid_y", "grid_z", "block_x", "block_y", "block_z"})
+    Parameters.push_back({Size, Ctx.Unsigned});
+  Parameters.push_back({"shared_bytes", Ctx.Size});
+  Parameters.push_back({"stream", Ctx.namedType(Type::Handle, "cudaStream_t", 8)});
+  llvm::append_range(Parameters, Kernel.Parameters);
+
+  Builder B(Ctx, Body.Body->yield());
+  B.Where = Where;
+  SmallVector<Value *> Operands;
+  for (const Parameter &Param : Parameters) {
+    Value *V = Body.addParam(Param);
+    if (Param.How != Passing::Copy)
+      Operands.push_back(V);
+    else
+      B.forEachScalar(V, [&](ArrayRef<Value *> At) { Operands.push_back(B.load(At[0])); });
+  }
+  B.create(Opcode::Launch, Operands).Target = &Kernel;
+}
+
+std::string Launcher::pattern() {
+  SmallVector<std::string> Holes;
+  for (unsigned I = LaunchArguments; I < Parameters.size(); ++I)
+    Holes.push_back((Parameters[I].How == Passing::Copy ? "@" : "$") + std::to_string(I));
+  return Kernel.pattern() + "<<<dim3($0, $1, $2), dim3($3, $4, $5), $6, $7>>>(" + llvm::join(Holes, ", ") + ")";
+}
 
 std::string identityOf(const FunctionDecl *Decl) {
   std::string Text;
@@ -165,6 +209,13 @@ static bool isSink(const FunctionDecl *Decl) {
          (Result && identifierOf(Result) == "basic_ostream");
 }
 
+/// What our own models call. Like a library's insides, it is not the user's code.
+static bool isSupport(const FunctionDecl *Decl) {
+  const auto *Space = dyn_cast<NamespaceDecl>(Decl->getDeclContext()->getEnclosingNamespaceContext());
+  const auto *Outer = Space ? dyn_cast<NamespaceDecl>(Space->getParent()) : nullptr;
+  return Outer && Outer->getName() == "clad" && Space->getName() != "custom_derivatives";
+}
+
 Parameter Program::parameter(std::string Name, QualType T) {
   if (isObject(T))
     return {std::move(Name), Ctx.pointerTo(type(T)), Passing::Copy};
@@ -188,7 +239,7 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
   C.Name = Method && Method->getParent()->isLambda() ? "lambda"
                                                      : Decl->getNameAsString();
   C.IsKernel = Decl->hasAttr<CUDAGlobalAttr>();
-  C.IsSystem = isSystem(Decl);
+  C.IsSystem = isSystem(Decl) || isSupport(Decl);
   C.IsOverloaded = Decl->isTemplateInstantiation() ||
                    Decl->isOverloadedOperator() ||
                    !Decl->getDeclContext()
@@ -199,7 +250,7 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
   C.IsNonDifferentiable = isNonDifferentiable(Decl);
   C.IsConstructor = isa<CXXConstructorDecl>(Decl);
   C.IsDestructor = isa<CXXDestructorDecl>(Decl);
-  C.Pullback = findPullback(Decl);
+  
   if (StringRef(C.Name).starts_with("__nv_") ||
       (Decl->hasAttr<ConstAttr>() && Decl->getNumParams()))
     C.Effects = Decl->hasAttr<ConstAttr>() ? Effect::Pure : Effect::Writes;
@@ -221,7 +272,21 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
   for (const ParmVarDecl *Param : Decl->parameters())
     C.Parameters.push_back(
         parameter(identifierOf(Param).str(), Param->getType()));
-  return Callees[Key] = &C;
+  Callees[Key] = &C;
+  // A kernel's rule is its launcher's.
+  if (!C.IsKernel && !Dispatches)
+    attachRule(*this, Decl, C);
+  return &C;
+}
+
+Callee *Program::launcher(const FunctionDecl *Kernel) {
+  Callee *Launched = callee(Kernel);
+  Callee *&Made = Launchers[Launched];
+  if (Made)
+    return Made;
+  Made = Owned.emplace_back(std::make_unique<Launcher>(Ctx, *Launched, locate(Kernel->getLocation()))).get();
+  attachRule(*this, Kernel, *Made);
+  return Made;
 }
 
 Callee *Program::opaqueCallee(std::string Name, std::string Pattern) {

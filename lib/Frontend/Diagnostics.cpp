@@ -26,9 +26,11 @@ void cuclad::reportError(clang::ASTContext &AST, SourceLocation Loc,
 }
 
 void Diagnostics::report(const Problem &P) {
-  if (!Said.emplace(P.Where.Raw, P.Message).second)
+  // One complaint about a library's insides is enough.
+  const Callee *Library = P.Where.Library;
+  if (!Said.emplace(P.Where.Raw, Library ? "" : P.Message).second)
     return;
-  reportError(AST, decode(P.Where), P.Message);
+  reportError(AST, decode(P.Where), P.Message + (Library ? ", inside '" + Library->Name + "'" : ""));
   for (const CallSite *Site = P.Where.InlinedAt; Site;
        Site = Site->Where.InlinedAt) {
     const char *How = !Site->Where.InlinedAt ? "whose gradient is requested"

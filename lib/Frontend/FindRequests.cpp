@@ -2,6 +2,7 @@
 
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Requests.h"
+#include "Frontend/Rules.h"
 
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclFriend.h"
@@ -159,6 +160,8 @@ void RequestFinder::search(Decl *D) {
   if (auto *F = dyn_cast<FunctionDecl>(D)) {
     if (!F->doesThisDeclarationHaveABody())
       return;
+    if (isExported(F))
+      Exported.insert(F);
     if (auto *Constructor = dyn_cast<CXXConstructorDecl>(F))
       for (CXXCtorInitializer *Init : Constructor->inits())
         search(Init->getInit(), F);

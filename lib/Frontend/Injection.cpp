@@ -17,7 +17,9 @@ using namespace clang;
 /// The empty namespace makes the parser finish the user's last declaration, and
 /// the blank line ends any that a backslash continues.
 static constexpr const char *Ending =
-    "\n\nnamespace clad {}\n#pragma cuclad_generate\n";
+    "\n\nnamespace clad {}\n"
+    "#ifdef CLAD_INCLUDE_LAST\n#pragma cuclad_forget\n#include CLAD_INCLUDE_LAST\n#endif\n"
+    "namespace clad {}\n#pragma cuclad_generate\n";
 
 static void undefineIfUsers(Preprocessor &PP, StringRef Name,
                             SourceLocation Loc) {
@@ -63,6 +65,22 @@ static std::string shieldFromMacros(Preprocessor &PP, const std::string &Text,
 
 namespace {
 
+/// Undefines the user's `N` or `Real`, for the sake of the libraries' rules. The
+/// macros of the libraries themselves all have an underscore.
+class ForgetPragma final : public PragmaHandler {
+public:
+  ForgetPragma() : PragmaHandler("cuclad_forget") {}
+
+  void HandlePragma(Preprocessor &PP, PragmaIntroducer Introducer, Token &) override {
+    SmallVector<StringRef> Names;
+    for (const auto &Macro : PP.macros())
+      if (!Macro.first->getName().contains('_'))
+        Names.push_back(Macro.first->getName());
+    for (StringRef Name : Names)
+      undefineIfUsers(PP, Name, Introducer.Loc);
+  }
+};
+
 class GeneratePragma final : public PragmaHandler {
 public:
   GeneratePragma(CompilerInstance &Compiler,
@@ -104,6 +122,7 @@ void cuclad::injectAtEnd(CompilerInstance &Compiler,
       *File, llvm::MemoryBuffer::getMemBufferCopy(
                  Sources.getBufferData(Main).str() + Ending, File->getName()));
   Sources.setMainFileID(Sources.createFileID(*File, {}, SrcMgr::C_User));
+  Compiler.getPreprocessor().AddPragmaHandler(new ForgetPragma);
   Compiler.getPreprocessor().AddPragmaHandler(
       new GeneratePragma(Compiler, std::move(Generate)));
 }

@@ -68,7 +68,7 @@ Value *Lowering::call(const CallExpr *E, Value *Object) {
 
   if (Lowered V = modelIntrinsic(E, identifierOf(Called), Object))
     return *V;
-  if (P.isSystem(Called) && P.callee(Called)->Pullback.empty()) {
+  if (P.isSystem(Called) && !P.callee(Called)->Custom) {
     std::string Spelling = Called->getNameAsString();
     if (Lowered V = compilerBuiltin(E, Spelling))
       return *V;

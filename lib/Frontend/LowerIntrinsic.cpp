@@ -134,6 +134,8 @@ Lowering::Lowered Lowering::modelIntrinsic(const CallExpr *E, StringRef Name,
   bool IsOurs = Space && Space->getName() == "clad";
   if (IsOurs ? Name == "lane_id" : Name == "__nvvm_read_ptx_sreg_laneid")
     return B.cast(laneId(), typeOf(E));
+  if (IsOurs && Name == "on_device")
+    return B.create(Opcode::OnDevice, {}, Ctx.Bool).result();
   if (!IsOurs || !Name.starts_with("shfl") || !Name.consume_back("_object"))
     return std::nullopt;
   std::string Shuffle = "__" + Name.str() + "_sync";

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Frontend/Lowering.h"
+#include "Frontend/Rules.h"
 
 #include "clang/AST/Attr.h"
 #include "llvm/ADT/StringExtras.h"
@@ -191,6 +192,12 @@ void Lowering::launch(
           ? Stream
           : B.cast(Stream, Ctx.namedType(Type::Handle, "cudaStream_t", 8)));
   Callee *Target = P.callee(Called);
+  if (hasRule(Called)) {
+    for (auto [I, Param] : llvm::enumerate(Target->Parameters))
+      Operands.push_back(Argument(I, Param));
+    emitCall(P.launcher(Called), Operands);
+    return;
+  }
   for (auto [I, Param] : llvm::enumerate(Target->Parameters)) {
     if (Param.How == Passing::Copy &&
         Param.Ty->Element->countScalars() > MaxArgumentScalars) {

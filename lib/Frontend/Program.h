@@ -3,7 +3,7 @@
 #ifndef CUCLAD_FRONTEND_PROGRAM_H
 #define CUCLAD_FRONTEND_PROGRAM_H
 
-#include "IR/IR.h"
+#include "IR/Rule.h"
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/DeclCXX.h"
@@ -43,6 +43,9 @@ public:
 
   /// With \p Dispatches, a virtual call whose target is not known.
   Callee *callee(const FunctionDecl *Decl, bool Dispatches = false);
+  /// A host function that launches \p Kernel, and has its rule if it has one.
+  Callee *launcher(const FunctionDecl *Kernel);
+  Rule &newRule() { return Rules.emplace_back(); }
   /// A callee without a body, which \p Pattern calls.
   Callee *opaqueCallee(std::string Name, std::string Pattern);
   Parameter parameter(std::string Name, QualType T);
@@ -71,7 +74,9 @@ private:
   DenseMap<QualType, std::string> TypeNames;
   DenseMap<std::pair<const Decl *, unsigned>, Callee *> Callees;
   DenseMap<const Decl *, const Symbol *> Symbols;
+  DenseMap<Callee *, Callee *> Launchers;
   std::vector<std::unique_ptr<Callee>> Owned;
+  std::deque<Rule> Rules;
   const Symbol *DynamicShared = nullptr;
 };
 

@@ -33,6 +33,8 @@ public:
   void search(Decl *D);
 
   std::vector<FoundRequest> Found;
+  /// Definitions that are marked CLAD_DIFFERENTIABLE.
+  llvm::SetVector<const FunctionDecl *> Exported;
 
 private:
   void search(Stmt *Root, const FunctionDecl *Within);

@@ -2,31 +2,29 @@
 
 #include "Frontend/Rules.h"
 
+#include "clang/AST/Attr.h"
 #include "clang/Sema/Overload.h"
 #include "clang/Sema/Sema.h"
 #include "llvm/ADT/StringExtras.h"
 
-using namespace clang;
+namespace cuclad {
 
 using Path = SmallVector<std::string>;
 
-static SmallVector<Path> pathsOf(const FunctionDecl *F, StringRef Suffix) {
-  if (!F->getIdentifier())
-    return {};
-  StringRef Own = F->getName();
-  Own.consume_front("__builtin_");
-  std::string Name = (Own + Suffix).str();
-  Path Mirrored = {Name};
-  for (const DeclContext *Scope = F->getParent(); Scope;
-       Scope = Scope->getParent())
-    if (const auto *Named = dyn_cast<NamedDecl>(Scope);
-        Named && Named->getIdentifier() && !Scope->isInlineNamespace())
-      Mirrored.push_back(Named->getName().str());
-  Mirrored.append({"custom_derivatives", "clad"});
-  std::reverse(Mirrored.begin(), Mirrored.end());
-  if (!isa<CXXMethodDecl>(F))
-    return {Mirrored};
-  return {Mirrored, {"clad", "custom_derivatives", "class_functions", Name}};
+/// What stands for \p F's name in those of its rules.
+static std::string stemOf(const FunctionDecl *F) {
+  if (StringRef Own = identifierOf(F); !Own.empty()) {
+    Own.consume_front("__builtin_");
+    return Own.str();
+  }
+  static constexpr std::pair<OverloadedOperatorKind, const char *> Operators[] = {
+      {OO_Call, "call"}, {OO_Subscript, "subscript"}, {OO_Plus, "plus"}, {OO_Minus, "minus"},
+      {OO_Star, "star"}, {OO_Slash, "slash"}, {OO_Equal, "equal"}, {OO_PlusEqual, "plus_equal"},
+      {OO_MinusEqual, "minus_equal"}, {OO_StarEqual, "star_equal"}, {OO_SlashEqual, "slash_equal"}};
+  for (auto [Kind, Word] : Operators)
+    if (F->getOverloadedOperator() == Kind)
+      return std::string("operator_") + Word;
+  return "";
 }
 
 static DeclContextLookupResult lookUp(ASTContext &AST, const Path &Steps) {
@@ -42,73 +40,334 @@ static DeclContextLookupResult lookUp(ASTContext &AST, const Path &Steps) {
   return Found;
 }
 
-std::string cuclad::findPullback(const FunctionDecl *F) {
-  for (const Path &Steps : pathsOf(F, "_pullback"))
-    if (!lookUp(F->getASTContext(), Steps).empty())
-      return llvm::join(Steps, "::");
-  return "";
+/// The functions that have \p F's name with \p Suffix. With \p Shared, those in
+/// `class_functions`, which serve all classes.
+static SmallVector<NamedDecl *> candidatesOf(const FunctionDecl *F, StringRef Suffix,
+                                             bool Shared = false) {
+  std::string Stem = stemOf(F);
+  if (Stem.empty() || (Shared && !isa<CXXMethodDecl>(F)))
+    return {};
+  Path Steps = {Stem + Suffix.str()};
+  if (Shared)
+    Steps.push_back("class_functions");
+  for (const DeclContext *Scope = F->getParent(); Scope && !Shared; Scope = Scope->getParent())
+    if (const auto *Named = dyn_cast<NamedDecl>(Scope);
+        Named && Named->getIdentifier() && !Scope->isInlineNamespace())
+      Steps.push_back(Named->getName().str());
+  Steps.append({"custom_derivatives", "clad"});
+  std::reverse(Steps.begin(), Steps.end());
+  return llvm::to_vector_of<NamedDecl *>(lookUp(F->getASTContext(), Steps));
 }
 
-/// Overload resolution, for arguments of exactly \p Types.
-static FunctionDecl *choose(Sema &S, DeclContextLookupResult Candidates,
-                            const FunctionDecl *F, ArrayRef<QualType> Types) {
+/// Whether \p Candidate, of `class_functions`, is meant for \p F's class.
+static bool servesClassOf(const NamedDecl *Candidate, const FunctionDecl *F) {
+  const FunctionDecl *Rule = Candidate->getUnderlyingDecl()->getAsFunction();
+  if (!Rule)
+    return false;
+  auto Primary = [](const CXXRecordDecl *Class) -> const Decl * {
+    if (const auto *Instance = dyn_cast<ClassTemplateSpecializationDecl>(Class))
+      return Instance->getSpecializedTemplate()->getCanonicalDecl();
+    return Class->getCanonicalDecl();
+  };
+  const Decl *Own = Primary(cast<CXXMethodDecl>(F)->getParent());
+  for (const ParmVarDecl *Param : Rule->parameters()) {
+    QualType Object = Param->getType()->getPointeeType();
+    if (Object.isNull() || Object->isTemplateTypeParmType())
+      return true;
+    if (const auto *Named = Object->getAs<TemplateSpecializationType>(); Named && Object->isDependentType()) {
+      const TemplateDecl *Template = Named->getTemplateName().getAsTemplateDecl();
+      return !Template || Template->getCanonicalDecl() == Own;
+    }
+    const CXXRecordDecl *Class = Object->getAsCXXRecordDecl();
+    if (!Class || identifierOf(Class) != "Call")
+      return !Class || Primary(Class) == Own;
+  }
+  return true;
+}
+
+static SmallVector<NamedDecl *> rulesOf(const FunctionDecl *F, StringRef Suffix) {
+  SmallVector<NamedDecl *> Found = candidatesOf(F, Suffix);
+  for (NamedDecl *Each : candidatesOf(F, Suffix, /*Shared=*/true))
+    if (servesClassOf(Each, F))
+      Found.push_back(Each);
+  return Found;
+}
+
+/// Overload resolution, with the first \p Explicit of \p F's template arguments.
+static FunctionDecl *chooseWith(Sema &S, ArrayRef<NamedDecl *> Candidates, const FunctionDecl *F,
+                                ArrayRef<QualType> Types, unsigned Explicit) {
   SourceLocation Loc = F->getLocation();
   SmallVector<Expr *> Arguments;
   for (QualType T : Types)
     Arguments.push_back(new (S.Context) OpaqueValueExpr(
         Loc, T.getNonReferenceType(), Expr::getValueKindForType(T)));
-
-  // A model may need template arguments that no parameter reveals.
   TemplateArgumentListInfo Given;
-  if (const TemplateArgumentList *List = F->getTemplateSpecializationArgs())
-    for (const TemplateArgument &Each :
-         List->asArray().take_while([](const TemplateArgument &Any) {
-           return Any.getKind() == TemplateArgument::Integral;
-         }))
-      Given.addArgument(
-          S.getTrivialTemplateArgumentLoc(Each, Each.getIntegralType(), Loc));
+  for (unsigned I = 0; I < Explicit; ++I) {
+    const TemplateArgument &Each = F->getTemplateSpecializationArgs()->get(I);
+    Given.addArgument(S.getTrivialTemplateArgumentLoc(
+        Each, Each.getKind() == TemplateArgument::Integral ? Each.getIntegralType() : QualType(), Loc));
+  }
 
   OverloadCandidateSet Set(Loc, OverloadCandidateSet::CSK_Normal);
   for (NamedDecl *Each : Candidates) {
     DeclAccessPair Found = DeclAccessPair::make(Each, AS_public);
-    if (auto *Template =
-            dyn_cast<FunctionTemplateDecl>(Each->getUnderlyingDecl()))
-      S.AddTemplateOverloadCandidate(
-          Template, Found, Given.size() ? &Given : nullptr, Arguments, Set);
+    if (auto *Template = dyn_cast<FunctionTemplateDecl>(Each->getUnderlyingDecl()))
+      S.AddTemplateOverloadCandidate(Template, Found, Explicit ? &Given : nullptr, Arguments, Set);
     else if (auto *Plain = dyn_cast<FunctionDecl>(Each->getUnderlyingDecl()))
       S.AddOverloadCandidate(Plain, Found, Arguments, Set);
   }
   OverloadCandidateSet::iterator Best = nullptr;
-  if (Set.BestViableFunction(S, Loc, Best) != OR_Success)
-    return nullptr;
-  bool IsExact = llvm::equal(Best->Function->parameters(), Types,
-                             [&](const ParmVarDecl *Param, QualType T) {
-                               return S.Context.hasSameUnqualifiedType(
-                                   Param->getType(), T);
-                             });
-  return IsExact ? Best->Function : nullptr;
+  return Set.BestViableFunction(S, Loc, Best) == OR_Success ? Best->Function : nullptr;
 }
 
-const FunctionDecl *cuclad::findModel(Sema &S, const FunctionDecl *F) {
-  for (const Path &Steps : pathsOf(F, "_model")) {
-    DeclContextLookupResult Candidates = lookUp(S.Context, Steps);
-    if (Candidates.empty())
-      continue;
-    SmallVector<QualType> Types;
-    if (const auto *Method = dyn_cast<CXXMethodDecl>(F);
-        Method && Method->isImplicitObjectMemberFunction())
-      Types.push_back(Method->getThisType());
-    for (const ParmVarDecl *Param : F->parameters())
-      Types.push_back(Param->getType());
-    FunctionDecl *Model = choose(S, Candidates, F, Types);
-    if (!Model)
-      continue;
-    S.MarkFunctionReferenced(F->getLocation(), Model);
-    S.PerformPendingInstantiations(/*LocalOnly=*/false, /*AtEndOfTU=*/false);
-    if (Model->getDefinition() && !Model->getDefinition()->isInvalidDecl() &&
-        S.Context.hasSameUnqualifiedType(Model->getReturnType(),
-                                         F->getReturnType()))
-      return Model->getDefinition();
-  }
+/// A rule may need template arguments that no parameter reveals.
+static FunctionDecl *choose(Sema &S, ArrayRef<NamedDecl *> Candidates, const FunctionDecl *F,
+                            ArrayRef<QualType> Types) {
+  unsigned Most = 0;
+  if (const TemplateArgumentList *List = F->getTemplateSpecializationArgs())
+    Most = List->asArray().take_while([](const TemplateArgument &Any) {
+      return Any.getKind() == TemplateArgument::Integral || Any.getKind() == TemplateArgument::Type;
+    }).size();
+  for (unsigned Explicit = 0; Explicit <= Most && !Candidates.empty(); ++Explicit)
+    if (FunctionDecl *Found = chooseWith(S, Candidates, F, Types, Explicit))
+      return Found;
   return nullptr;
 }
+
+static bool isAnnotated(const Decl *D, StringRef Word) {
+  return llvm::any_of(D->getMostRecentDecl()->specific_attrs<AnnotateAttr>(),
+                      [&](const AnnotateAttr *Note) { return Note->getAnnotation() == Word; });
+}
+
+static bool takesThis(const FunctionDecl *F) {
+  const auto *Method = dyn_cast<CXXMethodDecl>(F);
+  return Method && Method->isImplicitObjectMemberFunction();
+}
+
+namespace {
+
+/// The parameters that a rule is called with.
+struct Signature {
+  SmallVector<QualType> Types;
+  SmallVector<std::string> Names;
+
+  Signature() = default;
+  /// \p F's own, after a pointer to the object if there is one.
+  explicit Signature(const FunctionDecl *F) {
+    if (takesThis(F))
+      add(cast<CXXMethodDecl>(F)->getThisType(), "self");
+    for (const ParmVarDecl *Param : F->parameters())
+      add(Param->getType(),
+          Param->getIdentifier() ? Param->getName().str() : "p" + std::to_string(Types.size()));
+  }
+
+  void add(QualType T, std::string Name) {
+    Types.push_back(T);
+    Names.push_back(std::move(Name));
+  }
+
+  std::string spell(const std::string &Function, const PrintingPolicy &Policy) const {
+    std::string Text = Function + "(";
+    llvm::raw_string_ostream OS(Text);
+    llvm::interleaveComma(llvm::zip(Types, Names), OS, [&](const auto &Each) {
+      std::get<0>(Each).print(OS, Policy, std::get<1>(Each));
+    });
+    return Text + ")";
+  }
+};
+
+class RuleFinder {
+public:
+  RuleFinder(Program &P, const FunctionDecl *F, Rule &Made) : P(P), F(F), Made(Made) {}
+  /// Returns the one that was chosen, if any.
+  const FunctionDecl *findPullback(ArrayRef<NamedDecl *> Candidates);
+  std::string findHelper(StringRef Suffix, QualType Returned);
+
+private:
+  Signature signature(bool TakesCall) const;
+  Signature pullbackSignature() const;
+  Problem misfit(const NamedDecl *Candidate, QualType Returned, const Signature &Wanted) const;
+
+  Program &P;
+  const FunctionDecl *F;
+  Rule &Made;
+};
+
+} // namespace
+
+/// Arguments that are passed on in a pack are left to be deduced again.
+static std::string nameOfRule(Program &P, const FunctionDecl *Chosen) {
+  const FunctionTemplateDecl *Template = Chosen->getPrimaryTemplate();
+  bool IsDeduced = Template && Template->getTemplateParameters()->getParam(0)->isParameterPack();
+  return P.nameOf(IsDeduced ? static_cast<const NamedDecl *>(Template) : Chosen);
+}
+
+Signature RuleFinder::signature(bool TakesCall) const {
+  Signature Own(F), Found;
+  if (TakesCall)
+    Found.add(P.AST.getLValueReferenceType(P.AST.getTypeDeclType(
+                  cast<TypeDecl>(lookUp(P.AST, {"clad", "Call"}).front()))),
+              "call");
+  for (auto [T, Name] : llvm::zip(Own.Types, Own.Names))
+    Found.add(T->isRValueReferenceType() ? P.AST.getLValueReferenceType(T->getPointeeType()) : T, Name);
+  return Found;
+}
+
+Signature RuleFinder::pullbackSignature() const {
+  Signature Own(F), Found = signature(Made.TakesCall);
+  if (QualType Result = F->getReturnType();
+      !Result->isVoidType() && Made.hasAdjointFor(P.type(Result)))
+    Found.add(Result.getUnqualifiedType(), "d_result");
+  for (auto [T, Name] : llvm::zip(Own.Types, Own.Names)) {
+    if (!Made.hasAdjointFor(P.type(T)))
+      continue;
+    QualType Number = P.type(T)->isPointer() && !T->isNullPtrType() ? T->getPointeeType() : T;
+    Qualifiers Dropped;
+    Found.add(P.AST.getPointerType(P.AST.getUnqualifiedArrayType(Number, Dropped)), "d_" + Name);
+  }
+  return Found;
+}
+
+Problem RuleFinder::misfit(const NamedDecl *Candidate, QualType Returned, const Signature &Wanted) const {
+  const PrintingPolicy &Policy = P.AST.getPrintingPolicy();
+  std::string Heading = Made.IsLaunched && Candidate->getName().ends_with("_pullback") ? "__global__ " : "";
+  Heading += Returned.getAsString(Policy) + " " + Candidate->getNameAsString();
+  return {{},
+          "the signature of '" + Candidate->getQualifiedNameAsString() + "' does not fit '" +
+              F->getNameAsString() + "'",
+          "declare it as '" + Wanted.spell(Heading, Policy) + "'"};
+}
+
+const FunctionDecl *RuleFinder::findPullback(ArrayRef<NamedDecl *> Candidates) {
+  if (F->getReturnType()->isReferenceType() || F->isVariadic()) {
+    Made.PullbackFault = {{},
+                          "'" + Candidates[0]->getQualifiedNameAsString() +
+                              "' cannot serve a function that is variadic or returns a reference",
+                          "give the rule to a function that wraps it, or define a '_model'"};
+    return nullptr;
+  }
+  for (auto [TakesCall, IsBrief] : {std::pair(false, false), {false, true}, {true, false}, {true, true}}) {
+    Made.TakesCall = TakesCall;
+    Made.IsBrief = IsBrief;
+    FunctionDecl *Found = choose(P.S, Candidates, F, pullbackSignature().Types);
+    if (!Found || Found->hasAttr<CUDAGlobalAttr>() != Made.IsLaunched)
+      continue;
+    // The device's pass sees no launch that would instantiate it.
+    if (Made.IsLaunched) {
+      P.S.MarkFunctionReferenced(F->getLocation(), Found);
+      P.S.PerformPendingInstantiations(/*LocalOnly=*/false, /*AtEndOfTU=*/false);
+    }
+    return Found;
+  }
+  Made.TakesCall = Made.IsBrief = false;
+  Made.PullbackFault = misfit(Candidates[0], P.AST.VoidTy, pullbackSignature());
+  return nullptr;
+}
+
+std::string RuleFinder::findHelper(StringRef Suffix, QualType Returned) {
+  SmallVector<NamedDecl *> Candidates = rulesOf(F, Suffix);
+  if (Candidates.empty())
+    return "";
+  Signature Wanted = signature(/*TakesCall=*/true);
+  const FunctionDecl *Found = choose(P.S, Candidates, F, Wanted.Types);
+  if (Found && P.AST.hasSameUnqualifiedType(Found->getReturnType(), Returned))
+    return nameOfRule(P, Found);
+  Made.ForwardFault = misfit(Candidates[0], Returned, Wanted);
+  return "";
+}
+
+static void setSides(const FunctionDecl *F, bool &OnHost, bool &OnDevice) {
+  OnDevice = F->hasAttr<CUDADeviceAttr>();
+  OnHost = !OnDevice || F->hasAttr<CUDAHostAttr>();
+}
+
+static bool isImported(const FunctionDecl *F) {
+  return isAnnotated(F, "differentiable") && !F->isDefined();
+}
+
+static std::string exportedName(const FunctionDecl *F) {
+  return stemOf(F) + "_pullback_" + fingerprint(identityOf(F));
+}
+
+bool hasRule(const FunctionDecl *F) {
+  return isImported(F) || llvm::any_of(std::array{"_pullback", "_effects", "_forward"},
+                                       [&](StringRef Suffix) { return !rulesOf(F, Suffix).empty(); });
+}
+
+void attachRule(Program &P, const FunctionDecl *F, Callee &C) {
+  if (!hasRule(F))
+    return;
+  Rule &Made = P.newRule();
+  C.Custom = &Made;
+  Made.MaySeeDevice = P.AST.getLangOpts().CUDA;
+  Made.IsLaunched = F->hasAttr<CUDAGlobalAttr>();
+  RuleFinder Finder(P, F, Made);
+  Made.Effects = Finder.findHelper("_effects", P.AST.VoidTy);
+  if (!Made.IsLaunched)
+    Made.Forward = Finder.findHelper("_forward", F->getReturnType());
+
+  if (SmallVector<NamedDecl *> Candidates = rulesOf(F, "_pullback"); !Candidates.empty()) {
+    if (const FunctionDecl *Found = Finder.findPullback(Candidates)) {
+      Made.Pullback = nameOfRule(P, Found);
+      Made.IsThreadSafe = isAnnotated(Found, "thread_safe");
+      C.Communicates = isAnnotated(Found, "communicates");
+      setSides(Found, Made.OnHost, Made.OnDevice);
+    }
+  } else if (isImported(F)) {
+    Made.Pullback = exportedName(F);
+    Made.IsImported = Made.IsBrief = Made.IsThreadSafe = true;
+    setSides(F, Made.OnHost, Made.OnDevice);
+  }
+  // A kernel's pullback calls it again. Its rule vouches that it only computes.
+  if (!F->isDefined() && F->hasAttr<CUDADeviceAttr>() &&
+      (!F->hasAttr<CUDAHostAttr>() || P.AST.getLangOpts().CUDAIsDevice))
+    C.Effects = std::min(C.Effects, Effect::Writes);
+}
+
+bool isExported(const FunctionDecl *F) {
+  return F->hasAttrs() && isAnnotated(F, "differentiable") && F->isExternallyVisible() &&
+         !F->isInlined() && !F->isTemplateInstantiation();
+}
+
+Request requestExport(Program &P, const FunctionDecl *F) {
+  Request R;
+  R.IsExport = true;
+  R.Target = F->hasAttr<CUDAGlobalAttr>() ? P.launcher(F) : P.callee(F);
+  R.Where = Program::locate(F->getLocation());
+  R.Name = exportedName(F);
+  R.Entry = "_clad_" + R.Name;
+  setSides(F, R.OnHost, R.OnDevice);
+  Rule Brief;
+  Brief.IsBrief = true;
+  for (const Parameter &Param : R.Target->Parameters)
+    R.Requested.push_back(Brief.hasAdjointFor(Param.Ty));
+  return R;
+}
+
+bool isHidden(const FunctionDecl *F) {
+  return llvm::any_of(rulesOf(F, "_model"), [](const NamedDecl *Each) {
+    const FunctionDecl *Model = Each->getUnderlyingDecl()->getAsFunction();
+    return Model && Model->isDeleted();
+  });
+}
+
+const FunctionDecl *findModel(Sema &S, const FunctionDecl *F) {
+  SmallVector<NamedDecl *> Candidates = rulesOf(F, "_model");
+  if (Candidates.empty())
+    return nullptr;
+  Signature Own(F);
+  FunctionDecl *Model = choose(S, Candidates, F, Own.Types);
+  if (!Model || !llvm::equal(Model->parameters(), Own.Types, [&](const ParmVarDecl *Param, QualType T) {
+        return S.Context.hasSameUnqualifiedType(Param->getType(), T);
+      }))
+    return nullptr;
+  S.MarkFunctionReferenced(F->getLocation(), Model);
+  S.PerformPendingInstantiations(/*LocalOnly=*/false, /*AtEndOfTU=*/false);
+  const FunctionDecl *Definition = Model->getDefinition();
+  return Definition && !Definition->isInvalidDecl() &&
+                 S.Context.hasSameUnqualifiedType(Model->getReturnType(), F->getReturnType())
+             ? Definition
+             : nullptr;
+}
+
+} // namespace cuclad

@@ -32,16 +32,20 @@ using llvm::DenseMap;
 using llvm::SmallVector;
 using llvm::StringRef;
 
+class Callee;
 class Context;
 class Op;
 struct CallSite;
 struct Function;
 struct Region;
+struct Rule;
 
 struct Location {
   /// An encoded source location, which only the front end can read.
   uint64_t Raw = 0;
   const CallSite *InlinedAt = nullptr;
+  /// The library's function that is called there, if this is inside it.
+  const Callee *Library = nullptr;
 };
 
 struct CallSite {
@@ -143,8 +147,9 @@ public:
   std::string Name;
   /// The result's address if it is an object, then `this`, then the rest.
   std::vector<Parameter> Parameters;
-  /// The qualified name of the user's own rule, if there is one.
-  std::string Pullback;
+  /// Null unless it has a rule in `clad::custom_derivatives`, or one that
+  /// another file generates.
+  const Rule *Custom = nullptr;
   /// The most threads in a block, if the kernel says.
   unsigned LaunchBound = 0;
   /// The inliner works these three out, if there is a body.
@@ -153,6 +158,9 @@ public:
   llvm::SetVector<const Symbol *> Globals, WrittenGlobals;
   /// It leads to code of the user's that cannot be seen.
   bool CallsUnknown = false;
+  /// It or a callee trades numbers with other processes, which count on its
+  /// being reversed.
+  bool Communicates = false;
   bool IsKernel = false;
   bool IsSystem = false;
   /// Its name, or its template's, may stand for other functions too.

@@ -19,6 +19,8 @@ struct Request {
   std::string Name;
   /// Where the gradient may be executed.
   bool OnHost = true, OnDevice = false;
+  /// No call asked for it. Name is a pullback that other files link to.
+  bool IsExport = false;
 
   /// The user's own declaration of Name, which waits for a definition.
   struct Declaration {

@@ -4,8 +4,15 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/ADT/StringRef.h"
 
 using namespace cuclad;
+
+std::string cuclad::nameOfField(const std::string &Owner, const Field &Part) {
+  llvm::StringRef Suffix = llvm::StringRef(Part.Name).trim('_');
+  Suffix.consume_front_insensitive("m_");
+  return llvm::is_contained({"", "impl", "elems", "storage", "iterator"}, Suffix) ? Owner : Owner + "_" + Suffix.str();
+}
 
 const Type *Type::innermost() const {
   return isArray() ? Element->innermost() : this;

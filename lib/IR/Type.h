@@ -22,6 +22,9 @@ struct Field {
   uint64_t Offset;
 };
 
+/// `p_x` for the field `x` of \p Owner. A library's wrappers add nothing.
+std::string nameOfField(const std::string &Owner, const Field &Part);
+
 /// Values have scalar types only. Arrays and records live in memory. Types are
 /// unique, so their addresses can be compared.
 struct Type {

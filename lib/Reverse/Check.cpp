@@ -1,6 +1,7 @@
 //===- Check.cpp - Refusing what would come out wrong ---------------------===//
 
 #include "Analysis/Effects.h"
+#include "IR/Rule.h"
 #include "Reverse/Plan.h"
 
 using namespace cuclad;
@@ -70,6 +71,7 @@ private:
   void overwrite(Op &O);
   void addressOf(Op &Cast);
   void call(Op &O);
+  void rule(Op &O);
   void access(Op &O);
   void copy(Op &O);
   void launch(Op &O);
@@ -128,23 +130,41 @@ void Checker::addressOf(Op &Cast) {
     }
 }
 
+void Checker::rule(Op &O) {
+  Callee &Target = *O.Target;
+  const Rule &Given = *Target.Custom;
+  bool OnHost = P.Request.side() == Side::Host;
+  if (const std::optional<Problem> &Fault = Given.ForwardFault; Fault && OnHost)
+    return P.refuse(O.Where, Fault->Message, Fault->Advice);
+  if (!P.Work.contains(&O))
+    return;
+  if (const std::optional<Problem> &Fault = Given.PullbackFault)
+    return P.refuse(O.Where, Fault->Message, Fault->Advice);
+  auto Refuse = [&](const std::string &Why, const std::string &Advice) {
+    P.refuse(O.Where, "cannot use the rule for '" + Target.Name + "' here: " + Why, Advice);
+  };
+  if (Given.Pullback.empty())
+    return Refuse("it has no pullback", "define 'clad::custom_derivatives::" + Target.Name + "_pullback'");
+  if (OnHost ? !Given.OnHost : !Given.OnDevice || Given.TakesCall)
+    return Refuse(OnHost ? "its pullback cannot run on the host" : "its pullback cannot run on a device",
+                  "declare it '__host__ __device__', and without a 'clad::Call'");
+  if (!Target.Parameters.empty() && Target.Parameters[0].How == Passing::Result && !isReferent(Target.Parameters[0]))
+    return Refuse("the function returns an object that is large, or holds pointers",
+                  "write the result through a pointer");
+  for (unsigned I : P.Active.active(P.Pointers.touchedBy(O, false, true), &O))
+    if (const Symbol *Sym = P.Pointers.Objects[I].Sym;
+        Target.Globals.contains(Sym) && !(OnHost && Sym->isShared()))
+      return Refuse("a derivative also flows through '" + Sym->Name + "'", "pass that variable as an argument");
+}
+
 void Checker::call(Op &O) {
   Callee &Target = *O.Target;
   if (Target.IsSink)
     return;
   if (Target.IsNonDifferentiable)
     return overwrite(O);
-  if (!Target.Pullback.empty()) {
-    for (unsigned I : P.Active.active(P.Pointers.touchedBy(O, false, true), &O))
-      if (const Symbol *Sym = P.Pointers.Objects[I].Sym;
-          Target.Globals.contains(Sym) && P.Work.contains(&O))
-        return P.refuse(O.Where,
-                        "cannot use '" + Target.Pullback +
-                            "' here: a derivative also flows through '" +
-                            Sym->Name + "'",
-                        "pass that variable as an argument");
-    return;
-  }
+  if (Target.Custom)
+    return rule(O);
   if (!O.Results.empty() && O.result()->Ty->isInt() && isGivenVariedReal(O))
     bitsOf(O);
   // These may hand a number on in disguise.
@@ -435,7 +455,7 @@ static void checkSeeds(Plan &P) {
                           Each.name() + "', an object that it takes by value",
                       "take it by reference, or change a copy");
   }
-  if (!HasSeed)
+  if (!HasSeed && !P.Request.IsExport)
     P.refuse(P.F.Where,
              "there is nothing to seed: '" + P.F.Name +
                  "' returns no number, and writes to none of the requested "

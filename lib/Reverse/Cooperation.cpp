@@ -233,6 +233,10 @@ void Planner::run() {
     if (O.is(Opcode::Call, Opcode::Copy, Opcode::Fill))
       for (unsigned I : P.Pointers.touchedBy(O, true, false))
         Buffers[I].IsMuddled = true;
+    // A rule adds to the adjoint of what its function reads.
+    if (O.is(Opcode::Call) && P.Work.contains(&O))
+      for (unsigned I : P.Pointers.touchedBy(O, false, true))
+        Buffers[I].IsMuddled = true;
     if (!isAccess(O))
       return;
     const ObjectSet &Targets = P.Pointers.of(O.operand(0));

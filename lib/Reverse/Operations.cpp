@@ -3,7 +3,6 @@
 #include "Reverse/MathRules.h"
 #include "Reverse/Sweeps.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace cuclad;
@@ -120,90 +119,4 @@ void Sweeps::reverseShuffle(Op &O) {
                          recall(O.operand(3))},
                         G->Ty, Effect::Collective)
                  .result());
-}
-
-/// Calls the user's rule: the arguments, the result's adjoint, and an adjoint
-/// for each argument.
-void Sweeps::reverseCall(Op &O) {
-  Callee &Target = *O.Target;
-  SmallVector<Value *> Operands, Adjoints;
-  SmallVector<std::string> Holes;
-  auto Refuse = [&](const std::string &Why, const char *Advice) {
-    P.refuse(O.Where, "cannot use '" + Target.Pullback + "' here: " + Why,
-             Advice);
-  };
-  auto Temporary = [&](Value *Initial) {
-    Value *Var = B.var(Initial->Ty);
-    B.store(Var, Initial);
-    return Var;
-  };
-  auto Pass = [&](Value *V, char Sign) {
-    Holes.push_back(Sign + std::to_string(Operands.size()));
-    Operands.push_back(V);
-  };
-
-  for (auto [I, Param] : llvm::enumerate(Target.Parameters)) {
-    Value *V = O.operand(I), *Shadow = P.Shadows[&O][I];
-    if (Param.How == Passing::Result)
-      return Refuse("the function returns an object",
-                    "return it through a pointer");
-    if (Value *Referent = P.Referents.lookup({&O, I})) {
-      Pass(Temporary(recall(Referent)), '@');
-      Value *Seed = Ctx.constant(Referent->Ty, 0);
-      if (Shadow && !V->Ty->PointsToConst) {
-        Op &Take = B.create(Opcode::Take, recall(Shadow), Referent->Ty);
-        Take.Imm = int(P.Request.side() == Side::Host ? Sharing::Nobody
-                                                      : Sharing::Unknown);
-        Seed = Take.result();
-      }
-      Adjoints.push_back(Temporary(Seed));
-      continue;
-    }
-    Pass(recall(V),
-         Param.How == Passing::Scalar || Param.Name == "self" ? '$' : '@');
-    if (!V->Ty->isPointer()) {
-      Adjoints.push_back(Temporary(Ctx.constant(V->Ty, 0)));
-      continue;
-    }
-    const ObjectSet &Objects = Pointers->of(V);
-    // The rule must see memory as the call found it, so the call's own writes
-    // count too.
-    if (Memory->mayBeOverwritten({&O, Pointers->closure(Objects), nullptr},
-                                 Innermost->Forward->Replayed))
-      return Refuse("the memory that argument " + std::to_string(I + 1) +
-                        " points to may change before the reverse sweep",
-                    "pass a pointer to const that nothing overwrites, or pass "
-                    "the numbers by "
-                    "value or by reference");
-    if (Shadow && P.Request.isKernel() &&
-        Pointers->any(Objects, [](const Object &Each) {
-          return Each.TheKind != Object::Local;
-        }))
-      return Refuse("threads may share the adjoint of argument " +
-                        std::to_string(I + 1),
-                    "pass the numbers by value or by reference, or copy them "
-                    "to a local array");
-    Adjoints.push_back(Shadow ? recall(Shadow)
-                              : Ctx.constant(Ctx.pointerTo(V->Ty->Element), 0));
-  }
-  if (!O.Results.empty())
-    Pass(P.Active.isActive(O.result())
-             ? B.cast(adjointOf(O.result()), O.result()->Ty)
-             : Ctx.constant(O.result()->Ty, 0),
-         '$');
-  for (Value *Adjoint : Adjoints)
-    Pass(Adjoint, '$');
-  B.verbatim(Target.Pullback + "(" + llvm::join(Holes, ", ") + ")", Operands);
-
-  for (auto [I, V] : llvm::enumerate(O.operands())) {
-    Value *Shadow = P.Shadows[&O][I];
-    if (!V->Ty->isPointer())
-      accumulate(V, B.load(Adjoints[I]));
-    else if (Shadow && P.Referents.contains({&O, I}))
-      B.create(Opcode::Accumulate,
-               {recall(Shadow),
-                B.cast(B.load(Adjoints[I]), Ctx.widened(V->Ty->Element))})
-          .Imm = int(P.Request.side() == Side::Host ? Sharing::Nobody
-                                                    : Sharing::Unknown);
-  }
 }

@@ -35,6 +35,8 @@ struct Plan {
   /// For each parameter, its adjoint parameter or null.
   SmallVector<Value *> Adjoints;
   Value *KernelContext = nullptr;
+  /// The adjoint of the result, if that is a parameter too.
+  Value *Seed = nullptr;
 
   DenseMap<Op *, Sharing> Sharings;
   /// Accesses to addresses that nothing else touches, in any thread or on any
@@ -62,9 +64,16 @@ struct Plan {
   };
   DenseMap<Op *, Trips> Loops;
 
-  /// For each operand of a call with a custom rule that refers to a scalar,
-  /// the value there before the call.
-  DenseMap<std::pair<Op *, unsigned>, Value *> Referents;
+  /// A small object that a call with a rule is given, as it was before the call.
+  struct Referent {
+    Value *Object = nullptr;
+    /// Shadows has an entry for each, which is null but for pointers.
+    SmallVector<Value *> Scalars, Shadows;
+  };
+  DenseMap<std::pair<Op *, unsigned>, Referent> Referents;
+  /// Operands of such calls that need a shadow, and have one only if they turn
+  /// out to be device memory.
+  llvm::DenseSet<std::pair<Op *, unsigned>> Workspaces;
 
   void refuse(Location Where, std::string Message, std::string Advice);
 };
@@ -87,6 +96,8 @@ const Type *copiedType(const Plan &P, const Op &O);
 /// The one type of real that fills \p Ty, as `float` fills `float4`, or null.
 const Type *soleReal(const Type *Ty);
 bool isAtomicSum(const Op &O);
+/// For host code.
+bool mayBeOnDevice(const Object &O);
 
 } // namespace cuclad
 

@@ -20,6 +20,8 @@ public:
   virtual std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) = 0;
   /// An expression that tells whether \p Launch may be run a second time.
   virtual std::string replayTestOf(Op &Launch) = 0;
+  /// Puts \p Declaration in front of the function that is being written.
+  virtual void declare(std::string Declaration) = 0;
   virtual void remark(Location Where, bool Missed, std::string Message) = 0;
 };
 
@@ -41,6 +43,9 @@ struct ReverseRequest {
   /// launch's shape against KernelNeeds::Assumed.
   bool IsFast = false;
   Optimizations Allowed = {};
+  /// It takes the result's adjoint and returns nothing, objects are passed by
+  /// address, and any buffer may stand for its own adjoint.
+  bool IsExport = false;
 
   bool isKernel() const { return TheKind >= Kernel; }
   Side side() const {

@@ -5,30 +5,13 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Rule.h"
+#include "Reverse/Holes.h"
 #include "Reverse/Sweeps.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
-#include "llvm/ADT/StringExtras.h"
 
 using namespace cuclad;
-
-namespace {
-
-/// Collects the operands of a pattern as its text is put together.
-struct Holes {
-  SmallVector<Value *> Operands;
-
-  std::string operator()(Value *V, char Sign = '$') {
-    Operands.push_back(V);
-    return Sign + std::to_string(Operands.size() - 1);
-  }
-};
-
-} // namespace
-
-static std::string list(ArrayRef<std::string> Items) {
-  return llvm::join(Items, ", ");
-}
 
 static ArrayRef<Value *> argumentsOf(const Op &Launch) {
   return Launch.operands().drop_front(LaunchArguments);
@@ -41,11 +24,20 @@ void cuclad::announceToRuntime(Plan &P) {
   for (Op *Launch : collect(*P.F.Body, Opcode::Launch))
     for (Value *V : argumentsOf(*Launch))
       OnDevice |= P.Pointers.of(V);
+  auto IsTracked = [&](Op &O) {
+    const Rule *Given = O.is(Opcode::Call) ? O.Target->Custom : nullptr;
+    return Given && Given->MaySeeDevice &&
+           (P.Work.contains(&O) || !Given->Effects.empty() || !Given->Forward.empty());
+  };
+  for (Op *Call : collect(*P.F.Body, IsTracked))
+    for (unsigned I : P.Pointers.touchedBy(*Call, false, false))
+      if (mayBeOnDevice(P.Pointers.Objects[I]) && I != PointsTo::Elsewhere)
+        OnDevice.set(I);
   walk(*P.F.Body, [&](Op &O) {
     Builder B(P.Ctx, O);
     if (O.is(Opcode::Alloc) &&
         P.Pointers.any(P.Pointers.of(O.Results[O.Imm]),
-                       [](const Object &Each) { return Each.Escapes; }))
+                       [](const Object &Each) { return Each.IsGivenAway; }))
       B.after(O).verbatim("_run.escapes($0)", O.Results[O.Imm]);
 
     bool IsPlainWrite = O.is(Opcode::Store, Opcode::Update) ||
@@ -53,7 +45,7 @@ void cuclad::announceToRuntime(Plan &P) {
                          StringRef(O.Text).starts_with("mem"));
     if (IsPlainWrite && P.Pointers.of(O.operand(0)).intersects(OnDevice))
       B.verbatim("_run.willWrite($0)", O.operand(0));
-    if (!O.is(Opcode::Call) || O.Target->IsSink || OnDevice.empty())
+    if (!O.is(Opcode::Call) || O.Target->IsSink || OnDevice.empty() || IsTracked(O))
       return;
     ObjectSet Written = P.Pointers.touchedBy(O, true, false) & OnDevice;
     for (Value *V : O.operands())
@@ -75,6 +67,8 @@ std::string Sweeps::located(const Op &O) {
 bool Sweeps::forwardRuntime(Op &O, Pass &Into, Builder &At) {
   if (P.Request.side() != Side::Host)
     return false;
+  if (forwardCall(O, Into, At))
+    return true;
   if (O.is(Opcode::Launch)) {
     forwardLaunch(O, Into, At);
     return true;
@@ -116,6 +110,23 @@ static Value *dimensions(Builder &At, ArrayRef<Value *> Sizes,
   return V;
 }
 
+/// \p Address by its offset, if the way to it passes base classes that text would
+/// have to spell. A library's iterators have many.
+static Value *shortened(Builder &At, Value *Address) {
+  uint64_t Offset = 0;
+  unsigned Unnamed = 0;
+  Value *Object = Address;
+  for (; Op *Step = Object->from(Opcode::Member); Object = Step->operand(0)) {
+    const Field &Part = Step->operand(0)->Ty->Element->Fields[Step->Imm];
+    Offset += Part.Offset;
+    Unnamed += Part.Name.empty();
+  }
+  if (Unnamed < 2)
+    return Address;
+  Value *Bytes = At.cast(Object, At.Ctx->pointerTo(At.Ctx->Char));
+  return At.cast(At.offset(Bytes, At.Ctx->constant(At.Ctx->Int, Offset)), At.Ctx->pointerTo(Address->Ty->Element));
+}
+
 void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
   SmallVector<Value *> Operands = Into.Copy.map(O.operands());
   Holes Hole;
@@ -137,7 +148,7 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
     }
     Value *Object = At.var(Param.Ty->Element, Param.Name);
     At.forEachScalar(Object, [&](ArrayRef<Value *> Part) {
-      At.store(Part[0], Scalars.consume_front());
+      At.store(shortened(At, Part[0]), Scalars.consume_front());
     });
     Arguments.push_back(Hole(Object, '@'));
   }

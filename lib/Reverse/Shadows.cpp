@@ -9,6 +9,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Rule.h"
 #include "Reverse/Plan.h"
 
 #include "llvm/Support/MathExtras.h"
@@ -30,6 +31,8 @@ private:
   void findShadowed();
   void addParameters();
   void serve(Op &O);
+  bool mayLackShadow(const ObjectSet &Accessed) const;
+  void saveReferents(Op &Call);
   void requireShadows(Op &O, const ObjectSet &Needed);
   void storePointer(Op &Store);
   const Type *shadowType(const Type *Ty) const {
@@ -74,7 +77,11 @@ void Shadower::findShadowed() {
 }
 
 void Shadower::addParameters() {
-  for (Value *Param : llvm::to_vector(P.F.Params)) {
+  SmallVector<Value *> Own(P.F.Params.begin(), P.F.Params.end());
+  for (Value *V : P.F.Body->yield().operands())
+    if (P.Request.IsExport && V->Ty->isReal())
+      P.Seed = P.F.addParam({"_d_result", V->Ty});
+  for (Value *Param : Own) {
     Value *Adjoint = nullptr;
     if (P.Request.Requested[Param->Index])
       Adjoint =
@@ -290,6 +297,42 @@ void Shadower::storePointer(Op &Store) {
   B.store(To, Twin);
 }
 
+bool Shadower::mayLackShadow(const ObjectSet &Accessed) const {
+  return !Shadowed.contains(Accessed) ||
+         (P.Request.IsExport && P.Pointers.any(Accessed, [&](const Object &O) {
+           return O.TheKind == Object::Indirect ||
+                  (O.TheKind == Object::Argument && P.F.Passings[O.Root->Index] == Passing::Scalar);
+         }));
+}
+
+void Shadower::saveReferents(Op &Call) {
+  Builder B(Ctx, Call);
+  for (auto [I, Param] : llvm::enumerate(Call.Target->Parameters)) {
+    Value *Object = Call.operand(I);
+    if (!isReferent(Param)) {
+      // The host's run time saves buffers.
+      Object = baseOf(Object);
+      if (P.Request.side() == Side::Host || !Object->from(Opcode::Var) ||
+          Object->Ty->Element->holdsPointers() || !isSmall(Object->Ty->Element))
+        continue;
+    }
+    SmallVector<Value *> Views = {Object};
+    if (P.Work.contains(&Call) && P.Shadows[&Call][I] && isReferent(Param))
+      Views.push_back(P.Shadows[&Call][I]);
+    Plan::Referent &Saved = P.Referents[{&Call, I}];
+    Saved.Object = Object;
+    B.forEachScalar(Views, [&, How = Param.How](ArrayRef<Value *> At) {
+      Value *Old = Saved.Scalars.emplace_back(B.load(At[0]));
+      bool IsBuffer = Old->Ty->isPointer() && Old->Ty->reachesReals();
+      Saved.Shadows.push_back(IsBuffer && At.size() > 1 ? B.load(At[1]) : nullptr);
+      // The analyses have counted on this.
+      if (Builder After = B.after(Call); Old->Ty->isPointer() && !At[0]->Ty->PointsToConst && How != Passing::Copy)
+        After.verbatim("clad::require_unmoved($0, $1, " + escapePattern(quote(Call.Target->Name)) + ")",
+                       {Old, After.load(At[0])});
+    });
+  }
+}
+
 void Shadower::serve(Op &O) {
   SmallVector<Value *> Found(O.operands().size());
   auto Give = [&](unsigned I) {
@@ -304,7 +347,7 @@ void Shadower::serve(Op &O) {
   case Opcode::Update:
   case Opcode::Atomic:
     requireShadows(O, P.Pointers.of(O.operand(0)));
-    if (!Shadowed.contains(P.Pointers.of(O.operand(0))))
+    if (mayLackShadow(P.Pointers.of(O.operand(0))))
       P.MayLackShadow.insert(&O);
     Found[0] = shadow(O.operand(0));
     break;
@@ -331,11 +374,19 @@ void Shadower::serve(Op &O) {
     break;
   case Opcode::Call:
     for (unsigned I = 0; I < Found.size(); ++I) {
-      requireShadows(O, P.Pointers.of(O.operand(I)));
+      ObjectSet Reached = P.Pointers.closure(P.Pointers.of(O.operand(I)));
+      if (!Reached.empty() && mayLackShadow(Reached))
+        P.MayLackShadow.insert(&O);
+      // As for a launch, the run time gives device memory a shadow.
+      for (unsigned Each : P.Active.active(Reached, &O))
+        if (P.Request.side() == Side::Host && O.Target->Custom->MaySeeDevice && !Shadowed.test(Each) &&
+            !isReferent(O.Target->Parameters[I]) && mayBeOnDevice(Objects[Each])) {
+          Reached.reset(Each);
+          P.Workspaces.insert({&O, I});
+        }
+      if (mayReachReals(O.operand(I)) || O.Target->Parameters[I].How != Passing::Scalar)
+        requireShadows(O, Reached);
       Give(I);
-      const Parameter &Param = O.Target->Parameters[I];
-      if (Param.How != Passing::Scalar && !Param.Ty->Element->isAggregate())
-        P.Referents[{&O, I}] = Builder(Ctx, O).load(O.operand(I));
     }
     break;
   default:
@@ -358,10 +409,12 @@ void Shadower::run() {
       storePointer(*O);
     if (P.Work.contains(O))
       serve(*O);
+    if (O->is(Opcode::Call) && O->Target->Custom)
+      saveReferents(*O);
     if (O->is(Opcode::Call) && !O->Target->IsSink &&
         O->Effects >= Effect::Writes)
-      for (Value *V : O->operands())
-        if (V->Ty->isPointer() && !V->Ty->PointsToConst &&
+      for (auto [I, V] : llvm::enumerate(O->operands()))
+        if (!keepsPointers(*O, I) && V->Ty->isPointer() && !V->Ty->PointsToConst &&
             P.Pointers.of(V).intersects(Shadowed) &&
             V->Ty->Element->contains([](const Type &T) {
               return T.isPointer() && T.Element->holdsReals();

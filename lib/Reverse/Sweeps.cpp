@@ -248,10 +248,11 @@ Function &Sweeps::run() {
   Pass Whole;
   for (auto [V, How] : llvm::zip(P.F.Params, P.F.Passings))
     Storage[V] = Whole.Copy.Values[V] =
-        Gradient.addParam({V->Name, V->Ty, How});
+        Gradient.addParam({V->Name, V->Ty, P.Request.IsExport ? Passing::Scalar : How});
   Prologue = &B.create(Opcode::Comment, {}, nullptr, "Forward sweep");
   for (Value *V : forward(*P.F.Body, Whole, B))
-    Gradient.Body->yield().addOperand(V);
+    if (!P.Request.IsExport)
+      Gradient.Body->yield().addOperand(V);
 
   B.IsAdjoint = true;
   Entered Inside(*this, *P.F.Body, B, Keeping::Registers, &Whole);
@@ -261,7 +262,7 @@ Function &Sweeps::run() {
     B.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
   for (Value *V : P.F.Body->yield().operands())
     if (P.Active.isActive(V))
-      accumulate(V, Ctx.constant(Ctx.widened(V->Ty), 1));
+      accumulate(V, P.Seed ? Storage[P.Seed] : Ctx.constant(Ctx.widened(V->Ty), !P.Request.IsExport));
   reverse(*P.F.Body);
 
   B.Where = P.F.Where;
@@ -276,7 +277,10 @@ Function &Sweeps::run() {
       B.create(Opcode::Accumulate, {Storage[Adjoint], adjointOf(V)}).Imm =
           int(ByValue);
 
-  if (anyOp(*Gradient.Body, [](Op &O) {
+  bool TracksCalls = anyOp(*Gradient.Body, [](Op &O) { return StringRef(O.Text).starts_with("_calls."); });
+  if (TracksCalls)
+    B.atStart(*Gradient.Body).verbatim("clad::Calls _calls(_run)");
+  if (TracksCalls || anyOp(*Gradient.Body, [](Op &O) {
         return O.is(Opcode::Guard) || StringRef(O.Text).starts_with("_run.");
       })) {
     B.atStart(*Gradient.Body).verbatim("clad::Run _run");

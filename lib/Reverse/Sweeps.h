@@ -94,7 +94,17 @@ private:
   void reverseAccess(Op &O);
   void restore(Op &Store);
   void reverseShuffle(Op &O);
+
+  // Calls.cpp
+  struct RuleCall;
+  bool mayChange(Op &Call, Value *Pointer) const;
+  RuleCall examineCall(Op &O);
+  void checkCall(const RuleCall &Found);
+  bool forwardCall(Op &O, Pass &Into, Builder &At);
+  const Type *callType() const;
+  Value *relocate(Value *Pointer, Value *Object, Value *Copy);
   void reverseCall(Op &O);
+  void invokeRule(Op &O, Value *Call, ArrayRef<Value *> Primals, ArrayRef<Value *> Adjoints);
 
   // Loops.cpp
   void countTrips();

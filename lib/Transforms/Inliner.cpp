@@ -2,6 +2,7 @@
 
 #include "Transforms/Inliner.h"
 
+#include "IR/Rule.h"
 #include "Transforms/Passes.h"
 
 using namespace cuclad;
@@ -17,7 +18,7 @@ static unsigned sizeOf(Function &F) {
 }
 
 static bool mayInline(const Callee &C) {
-  return !C.IsSink && !C.IsNonDifferentiable && C.Pullback.empty();
+  return !C.IsSink && !C.IsNonDifferentiable && !C.Custom;
 }
 
 Inliner::Facts &Inliner::prepare(Callee &Target) {
@@ -47,10 +48,12 @@ Inliner::Facts &Inliner::prepare(Callee &Target) {
 
 /// What the body itself does, without its callees.
 void Inliner::examine(Callee &Target, Facts &Own) {
+  // Such a call may release what the reverse sweep needs.
+  Own.UsesRuntime = Target.Custom && !Target.Custom->Forward.empty();
   if (!Own.Body) {
     Own.DoesMore = Target.Effects == Effect::Opaque;
     Target.CallsUnknown = !Target.IsSystem && !Target.IsSink &&
-                          !Target.IsAssembly && Target.Pullback.empty();
+                          !Target.IsAssembly && !Target.Custom;
     return;
   }
   Target.Effects = Effect::Pure;
@@ -62,6 +65,9 @@ void Inliner::examine(Callee &Target, Facts &Own) {
       Own.Calls.insert(O.Target);
       return;
     }
+    // A launcher stands for its kernel.
+    if (O.Target && Target.Custom)
+      Own.Calls.insert(O.Target);
     if ((O.is(Opcode::Load, Opcode::Store) ||
          (O.is(Opcode::Verbatim) && Effects == Effect::Writes)) &&
         baseOf(O.operand(0))->from(Opcode::Var))
@@ -93,6 +99,7 @@ void Inliner::examine(Callee &Target, Facts &Own) {
     Own.Cooperates |= O.is(Opcode::Barrier, Opcode::WarpBarrier,
                            Opcode::Shuffle, Opcode::Vote, Opcode::Fence);
     Own.IsUnsupported |= O.is(Opcode::Unsupported);
+ Own.AsksSide |= O.is(Opcode::OnDevice);
     Own.DoesMore |= Effects == Effect::Opaque && !O.is(Opcode::Free);
   });
 }
@@ -111,8 +118,8 @@ void Inliner::summarize(Callee &Root) {
 
   auto Weigh = [&](Callee &C, Facts &Own) {
     return std::tuple(C.Effects, C.Globals.size(), C.WrittenGlobals.size(),
-                      C.CallsUnknown, Own.UsesRuntime, Own.Cooperates,
-                      Own.IsUnsupported, Own.DoesMore);
+                      C.CallsUnknown, C.Communicates, Own.UsesRuntime, Own.Cooperates,
+                      Own.IsUnsupported, Own.AsksSide, Own.DoesMore);
   };
   for (bool Changed = true; std::exchange(Changed, false);)
     for (Callee *C : llvm::reverse(Fresh)) {
@@ -125,10 +132,12 @@ void Inliner::summarize(Callee &Root) {
         C->Globals.set_union(Next->Globals);
         C->WrittenGlobals.set_union(Next->WrittenGlobals);
         C->CallsUnknown |= Next->CallsUnknown;
+ C->Communicates |= Next->Communicates && !Next->IsNonDifferentiable && !C->Custom;
         Own.UsesRuntime |= Known[Next].UsesRuntime;
         Own.Cooperates |= Known[Next].Cooperates;
         Own.IsUnsupported |= Known[Next].IsUnsupported;
-        Own.DoesMore |= Known[Next].DoesMore;
+        Own.AsksSide |= Known[Next].AsksSide;
+ Own.DoesMore |= Known[Next].DoesMore;
       }
       Changed |= Before != Weigh(*C, Own);
     }
@@ -159,17 +168,20 @@ public:
   Relocator(Context &Ctx, Op &Call)
       : Ctx(Ctx), Where(Call.Where), Hides(Call.Target->IsSystem),
         Site(Ctx.newCallSite(
-            {Call.Where, Call.Target->Name, Call.Target->IsKernel})) {}
+            {Call.Where, Call.Target->Name, Call.Target->IsKernel})) {
+    if (Hides && !Where.Library)
+      Where.Library = Call.Target;
+  }
 
   Location operator()(Location Old) {
     if (!Old.InlinedAt)
-      return Hides ? Where : Location{Old.Raw, Site};
+      return Hides ? Where : Location{Old.Raw, Site, Old.Library};
     if (!Sites.contains(Old.InlinedAt)) {
       CallSite New = *Old.InlinedAt;
       New.Where = (*this)(New.Where);
       Sites[Old.InlinedAt] = Ctx.newCallSite(std::move(New));
     }
-    return {Old.Raw, Sites[Old.InlinedAt]};
+    return {Old.Raw, Sites[Old.InlinedAt], Old.Library};
   }
 
 private:
@@ -324,7 +336,7 @@ bool Inliner::run(Function &F, Side Where,
             ? Own.UsesRuntime && !Own.IsUnsupported
             : Own.Cooperates ||
                   (!Own.IsUnsupported && !Own.IsRecursive &&
-                   Target.Effects == Effect::Opaque && !Target.IsSystem);
+                   Target.Effects == Effect::Opaque && (!Target.IsSystem || Own.AsksSide));
     if (Own.Body && mayInline(Target) && (Own.IsSmall || Must || Wanted(*Call)))
       Chosen.push_back(Call);
   }

@@ -34,6 +34,8 @@ private:
     bool IsSmall = false, IsRecursive = false;
     /// These include its callees.
     bool UsesRuntime = false, Cooperates = false, IsUnsupported = false;
+    /// What it does depends on the side that it runs on.
+    bool AsksSide = false;
     /// It has an opaque effect that is no release.
     bool DoesMore = false;
     llvm::SmallSetVector<Callee *, 4> Calls;

@@ -90,11 +90,7 @@ static std::string nameOfPart(std::string Name, const Type *Ty, uint64_t At) {
   for (const Field &Part : Ty->Fields)
     if (At >= Part.Offset && At < Part.Offset + Part.Ty->Size &&
         Part.Ty->countScalars()) {
-      StringRef Suffix = StringRef(Part.Name).trim('_');
-      Suffix.consume_front("M_");
-      bool Skip = Suffix.empty() || Suffix == "impl" || Suffix == "elems";
-      return nameOfPart(Skip ? Name : Name + "_" + Suffix.str(), Part.Ty,
-                        At - Part.Offset);
+      return nameOfPart(nameOfField(Name, Part), Part.Ty, At - Part.Offset);
     }
   return Name;
 }

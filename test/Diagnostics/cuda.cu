@@ -129,8 +129,8 @@ __global__ void sharedAdjoint(float *out, const float *in) {
   __shared__ float tile[32];
   tile[threadIdx.x] = in[threadIdx.x];
   __syncthreads();
-  // expected-error@+2 {{norm_pullback' here: threads may share the adjoint of argument 1}}
-  // expected-note@+1 {{copy them to a local array}}
+  // expected-error@+2 {{the rule for 'norm' here: threads may share the adjoint of argument 1}}
+  // expected-note@+1 {{mark the rule CLAD_THREAD_SAFE, or copy the numbers to a local array}}
   out[threadIdx.x] = norm(tile);
 }
 

@@ -169,7 +169,7 @@ double changesCopy(std::vector<double> values) {
 // Custom rules that do not fit the call
 
 struct Pair {
-  double a, b;
+  double a, *b;
 };
 
 Pair split(double x);
@@ -183,14 +183,14 @@ void norm_pullback(const double *v, double d_result, double *d_v);
 } // namespace clad::custom_derivatives
 
 double ruleReturnsObject(double x) {
-  // expected-error@+2 {{split_pullback' here: the function returns an object}}
-  // expected-note@+1 {{return it through a pointer}}
+  // expected-error@+2 {{the rule for 'split' here: the function returns an object that is large, or holds pointers}}
+  // expected-note@+1 {{write the result through a pointer}}
   return split(x).a;
 }
 
 double ruleLosesArgument(double *v) {
-  // expected-error@+2 {{norm_pullback' here: the memory that argument 1 points to may change before the reverse sweep}}
-  // expected-note@+1 {{pass a pointer to const that nothing overwrites}}
+  // expected-error@+2 {{the rule for 'norm' here: the memory that argument 1 points to may change before the reverse sweep}}
+  // expected-note@+1 {{say how much of it to save, in 'clad::custom_derivatives::norm_effects'}}
   double length = norm(v);
   v[0] /= length;
   return length;

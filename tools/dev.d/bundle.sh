@@ -60,7 +60,7 @@ list_benchmarks() {
     name=$(basename "$file" .cuh)
     [[ $name == common ]] || echo "workloads $name workloads/run.cu"
   done
-  for group in applications rewrites launch loops budget; do
+  for group in applications libraries rewrites launch loops budget; do
     for file in "$root/benchmark/$group"/*.cu; do
       name=$(basename "$file" .cu)
       [[ $group != rewrites ]] || name+=-rewrites
@@ -74,6 +74,7 @@ build_benchmark() {
   local group=$1 name=$2 program=$bundle/bin/$2
   local compile=("$cuclad" -O3 "${bundle_flags[@]}" "$root/benchmark/$3" -o "$program")
   [[ $group != workloads ]] || compile+=("-DWORKLOAD=\"$name.cuh\"")
+  [[ $group != libraries ]] || compile+=(-lcublas)
   if "${compile[@]}" >"$program.log" 2>&1; then
     say "$name: built"
     return

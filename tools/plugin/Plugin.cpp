@@ -4,6 +4,7 @@
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Injection.h"
 #include "Frontend/Requests.h"
+#include "Frontend/Rules.h"
 
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
@@ -104,8 +105,10 @@ std::string Consumer::generate() {
   Generator Gradients(Ctx, Options.Generation, Reports);
 
   std::string Compiled, Shown;
-  for (; Answered < Finder->Found.size(); ++Answered) {
-    std::optional<Request> R = resolve(Source, Finder->Found[Answered]);
+  auto Exported = Finder->Exported.takeVector();
+  while (Answered < Finder->Found.size() || !Exported.empty()) {
+    std::optional<Request> R = Exported.empty() ? resolve(Source, Finder->Found[Answered++])
+                                                : requestExport(Source, Exported.pop_back_val());
     if (!R)
       continue;
     Answer Made = Gradients.answer(*R);

@@ -4,6 +4,7 @@
 
 #include "../Models/Math.h"
 #include "../Runtime/Atomics.h"
+#include "../Runtime/Call.h"
 #include "../Runtime/Checkpoints.h"
 #include "../Runtime/HostCopyPullbacks.h"
 #include "../Runtime/LocalTape.h"
@@ -25,3 +26,7 @@
 #else
 #include "../Runtime/HostRun.h"
 #endif
+
+// A library's header may come after this one. So the plugin includes this at the
+// end of the file, when it can tell which libraries' rules are needed.
+#define CLAD_INCLUDE_LAST "clad/Libraries/InUse.h"

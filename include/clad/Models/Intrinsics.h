@@ -7,6 +7,15 @@ namespace clad {
 
 __device__ inline unsigned lane_id() { return detail::laneInWarp(); }
 
+/// Whether device code is running, in a model that serves both sides.
+__host__ __device__ inline bool on_device() {
+#ifdef __CUDA_ARCH__
+  return true;
+#else
+  return false;
+#endif
+}
+
 // Shuffles of a whole object, scalar by scalar. They have no definitions.
 template <class T>
 __device__ T shfl_object(unsigned mask, T value, int lane, int width);

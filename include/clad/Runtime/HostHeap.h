@@ -32,6 +32,15 @@ public:
   void operatorDelete(const volatile void *p) { defer(p, Kind::New); }
   void operatorDeleteArray(const volatile void *p) { defer(p, Kind::NewArray); }
 
+/// The start and the size of what was allocated around \p p, or zeros.
+  void findExtent(const volatile void *p, char *&base, size_t &bytes) const {
+    const Piece *piece = find(p);
+    if (!piece) // Perhaps the end of a range.
+      piece = find(bytesOf(p) - 1);
+    base = piece ? piece->base : nullptr;
+    bytes = piece ? piece->bytes : 0;
+  }
+
 protected:
   HostHeap() = default;
 

@@ -21,6 +21,7 @@ public:
   void escapes(const volatile void *p) { hostEscapes(p); }
 
   // With no device, there is nothing to save or wait for.
+  void at(const char *) {}
   void willWrite(const volatile void *) {}
   void willWriteAll() {}
   void synchronize() {}

@@ -3,12 +3,20 @@
 
 #include "CladFunction.h"
 
-/// Stops the derivative at a function, variable, field or class.
 #ifdef __clang__
-#define CLAD_NONDIFFERENTIABLE __attribute__((annotate("non_differentiable")))
+#define CLAD_ANNOTATE(word) __attribute__((annotate(word)))
 #else
-#define CLAD_NONDIFFERENTIABLE
+#define CLAD_ANNOTATE(word)
 #endif
+
+/// Stops the derivative at a function, variable, field or class.
+#define CLAD_NONDIFFERENTIABLE CLAD_ANNOTATE("non_differentiable")
+/// The file that defines this function generates its pullback for the others.
+#define CLAD_DIFFERENTIABLE CLAD_ANNOTATE("differentiable")
+/// On a pullback: it adds to its pointers' adjoints atomically.
+#define CLAD_THREAD_SAFE CLAD_ANNOTATE("thread_safe")
+/// On a pullback: other processes count on it, so it runs for every call.
+#define CLAD_COMMUNICATES CLAD_ANNOTATE("communicates")
 
 namespace clad {
 

@@ -11,6 +11,10 @@ namespace clad {
 
 class Pullback;
 
+namespace detail {
+class DeviceCall;
+} // namespace detail
+
 inline namespace with_cuda {
 
 class Run : public detail::HostHeap {
@@ -293,6 +297,7 @@ public:
 
 private:
   friend class clad::Pullback;
+  friend class detail::DeviceCall;
   static constexpr size_t Strided = detail::Write::Strided;
 
   template <class T> static void **slot(T **p) {
