@@ -152,6 +152,9 @@ std::string Generator::defineEntry(const Request &R, const std::string &Space,
       First->isPointer() && First->Element->contains([](const Type &Part) {
         return Part.isPointer() && Part.reachesReals();
       });
+  SmallVector<StringRef> Parameters;
+  for (const Parameter &P : R.Target->Parameters)
+    Parameters.push_back(P.Name);
   uint64_t Mask = 0;
   for (auto [I, IsRequested] : llvm::enumerate(R.Requested))
     Mask |= uint64_t(IsRequested) << I;
@@ -163,7 +166,8 @@ std::string Generator::defineEntry(const Request &R, const std::string &Space,
          ",\n      " + quote(Out.Shown) + ",\n      " + quote(R.Target->Name) +
          ", " + std::to_string(Mask) + "ULL, " +
          (R.Target->IsKernel ? "true, " : "false, ") +
-         (HoldsBuffers ? "true" : "false") + "};\n}\n";
+         (HoldsBuffers ? "true, " : "false, ") +
+         quote(llvm::join(Parameters, ",")) + "};\n}\n";
 }
 
 Answer Generator::answer(const Request &R) {

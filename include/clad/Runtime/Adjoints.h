@@ -22,6 +22,8 @@ struct Derivative {
   bool isKernel;
   /// Parameter 0 points to reals, so zeroes cannot stand in for its adjoint.
   bool firstHoldsBuffers = false;
+  /// Their names, with commas between.
+  const char *parameters = "";
 };
 
 using Entry = void (*)(Derivative &);

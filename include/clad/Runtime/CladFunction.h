@@ -38,6 +38,10 @@ public:
     return reinterpret_cast<Function *>(derivative.function);
   }
 
+  friend const Derivative &derivativeOf(const Gradient &gradient) {
+    return gradient.derivative;
+  }
+
 protected:
   /// \p spare is a zeroed adjoint for the object, or null if there is none.
   CLAD_EITHER_SIDE
