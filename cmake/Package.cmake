@@ -44,6 +44,8 @@ install(TARGETS cucladplugin LIBRARY DESTINATION lib)
 install(EXPORT cuclad NAMESPACE cuclad:: FILE cucladTargets.cmake DESTINATION ${package})
 install(DIRECTORY include/clad DESTINATION include)
 install(FILES README.md LICENSE DESTINATION share/doc/cuclad)
+install(DIRECTORY python DESTINATION share/cuclad FILES_MATCHING
+  PATTERN *.py PATTERN *.toml PATTERN py.typed PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs examples DESTINATION share/doc/cuclad
   PATTERN ".*" EXCLUDE PATTERN __pycache__ EXCLUDE)
 

@@ -3,7 +3,10 @@
 
 : "${root:?}" "${build:?}" "${llvm:?}" "${llvm_major:?}"
 
-cuda_version=13.0
+# A version that is asked for is installed even if there is another toolkit.
+cuda_version=${CUCLAD_CUDA_VERSION:-}
+# Older versions of Clang cannot parse the headers of CUDA 13.
+((llvm_major >= 22)) || : "${cuda_version:=12.5}"
 
 # Installs those of the named Debian packages that are missing.
 require_packages() {
@@ -46,6 +49,16 @@ require_python_packages() {
   echo "$*" >"$stamp"
 }
 
+# Any PyTorch will do for test/Python. Debian's is small, as it has no CUDA.
+provide_torch() {
+  local python
+  for python in python3 /usr/bin/python3; do
+    ! "$python" -c 'import importlib.util as u; assert u.find_spec("torch")' 2>/dev/null ||
+      return 0
+  done
+  (require_packages python3-torch) || say "Without PyTorch, its tests will be skipped"
+}
+
 # Clang's CUDA wrapper includes a cuRAND header, so both lists have cuRAND.
 install_cuda_with_conda() {
   local conda=$1 prefix=$2/packages platform
@@ -66,6 +79,9 @@ install_cuda_with_conda() {
 
 install_cuda_with_pip() {
   local wheels="cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,curand]==$cuda_version.*"
+  # Those of CUDA 12 lack fatbinary.
+  [[ $cuda_version != 12.* ]] ||
+    die "CUDA $cuda_version needs micromamba, mamba or conda on the PATH"
   require_packages python3-venv
   say "Installing NVIDIA's wheels with pip into $1: $wheels"
   python3 -m venv "$1/packages"
@@ -80,7 +96,7 @@ install_cuda_with_pip() {
 # Lays a toolkit out in the folder $1 as Clang's --cuda-path expects it.
 install_cuda() {
   local conda
-  say "No CUDA toolkit was found. CUDA $cuda_version takes about 500 MB, under NVIDIA's licence."
+  say "Installing CUDA ${cuda_version:=13.0}. It takes about 500 MB, under NVIDIA's licence."
   rm -rf "$1"
   mkdir -p "$1"
   conda=$(type -P micromamba mamba conda | sed -n 1p) || true
@@ -113,7 +129,13 @@ configure() {
   local options=("-DCUCLAD_WERROR=${CUCLAD_WERROR:-OFF}")
   [[ -f $build/CMakeCache.txt ]] ||
     options+=("-DCMAKE_C_COMPILER=$llvm/bin/clang"
-      "-DCMAKE_CXX_COMPILER=$llvm/bin/clang++" "-DCMAKE_PREFIX_PATH=$llvm")
+      "-DCMAKE_CXX_COMPILER=$llvm/bin/clang++" "-DCMAKE_PREFIX_PATH=$llvm"
+      "-DCUCLAD_LLVM_MAJOR=$llvm_major")
+  if [[ $cuda_version ]]; then
+    [[ -e $build/cuda/lib64 ]] || install_cuda "$build/cuda"
+    options+=("-DCUCLAD_CUDA_ROOT=$build/cuda")
+    export CUDA_HOME=$build/cuda
+  fi
   run_cmake "${options[@]}"
 
   if [[ -z $(cached CUCLAD_CUDA_ROOT) ]]; then

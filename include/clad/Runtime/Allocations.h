@@ -100,7 +100,7 @@ public:
 
   /// For a kernel's argument, which may be the end of a range.
   Allocation *findArgument(const volatile void *p) {
-    Allocation *found = find(p);
+    Allocation *found = Suballocations::isEnd(p) ? nullptr : find(p);
     return found || !p ? found : find(bytesOf(p) - 1);
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Error.h"
+#include "List.h"
 
 #include <pthread.h>
 
@@ -136,6 +137,54 @@ struct Extent {
   }
 };
 
+/// A pool such as PyTorch's cuts many buffers out of one allocation. While this
+/// lives, its thread takes each of the extents for an allocation of its own, so
+/// that they are told apart, and their neighbours are not copied or restored.
+class Suballocations : Immovable {
+public:
+  Suballocations() : outer(current()) { current() = this; }
+  ~Suballocations() { current() = outer; }
+
+  List<Extent> extents;
+
+  /// The part of the driver's extent \p whole that \p p is in.
+  static Extent narrow(Extent whole, const volatile void *p) {
+    if (!current())
+      return whole;
+    char *from = whole.base, *to = from + whole.bytes;
+    for (const Extent &part : current()->extents) {
+      if (part.contains(p))
+        return part;
+      if (part.base < bytesOf(p))
+        from = greater(from, part.base + part.bytes);
+      else
+        to = lesser(to, part.base);
+    }
+    return whole.base ? Extent{from, size_t(to - from)} : whole;
+  }
+
+  /// Whether \p p is just past one of the extents, and in none.
+  static bool isEnd(const volatile void *p) {
+    if (!current())
+      return false;
+    bool follows = false;
+    for (const Extent &part : current()->extents) {
+      if (part.contains(p))
+        return false;
+      follows |= part.base + part.bytes == p;
+    }
+    return follows;
+  }
+
+private:
+  static Suballocations *&current() {
+    static thread_local Suballocations *innermost = nullptr;
+    return innermost;
+  }
+
+  Suballocations *outer;
+};
+
 /// Asking for an entry point spares users from linking the driver's library.
 template <class Function> Function *driverFunction(const char *name) {
   void *entry = nullptr;
@@ -159,8 +208,8 @@ inline Extent extentOf(const volatile void *p) {
   size_t bytes = 0;
   if (!getRange ||
       getRange(&base, &bytes, reinterpret_cast<unsigned long long>(p)) != 0)
-    return {};
-  return {reinterpret_cast<char *>(base), bytes};
+    return Suballocations::narrow({}, p);
+  return Suballocations::narrow({reinterpret_cast<char *>(base), bytes}, p);
 }
 
 struct Home {

@@ -17,9 +17,9 @@ cmake -G Ninja -S "repository/test/Install/Inputs/project" -B out \
   "-DREPOSITORY=file://$away/repository" "-DCUCLAD_CUDA_ROOT=$toolkit" \
   "-DCUCLAD_LLVM_MAJOR=$major" -DCMAKE_CXX_FLAGS=-DUSERS_OWN=1 >&2
 grep '^CMAKE_BUILD_TYPE:' out/CMakeCache.txt
-ninja -C out -t commands plain >commands
-echo "with the user's flags: $(grep -c -e USERS_OWN -e -Werror <(grep -F cuclad-src/ commands | grep -v plain))"
-grep -F -e '-o _deps/cuclad-build/lib/libcucladplugin.so' -e '-o CMakeFiles/plain' commands
+ninja -C out -t commands plain >steps
+echo "with the user's flags: $(grep -c -e USERS_OWN -e -Werror <(grep -F cuclad-src/ steps | grep -v plain))"
+grep -F -e '-o _deps/cuclad-build/lib/libcucladplugin.so' -e '-o CMakeFiles/plain' steps
 
 if [[ ${4:-} == --build ]]; then
   ninja -C out -j "${CUCLAD_JOBS:-$(nproc)}" >&2

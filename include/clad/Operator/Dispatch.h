@@ -1,0 +1,117 @@
+// Calls a function or its gradient with arguments that have lost their types.
+#pragma once
+
+#include "../Runtime/CladFunction.h"
+#include "DeviceCall.h"
+
+#include <utility>
+
+namespace clad::operators {
+
+/// Returns the text of what \p work throws, or null.
+template <class Work> const char *errorOf(Work work) noexcept {
+  static thread_local char text[Error::MaxLength];
+  try {
+    work();
+    return nullptr;
+  } catch (const std::exception &thrown) {
+    std::snprintf(text, sizeof(text), "%s", thrown.what());
+    return text;
+  } catch (...) {
+    return "the function threw something other than a std::exception";
+  }
+}
+
+template <class R, class... P> class Operator : public Description {
+  static_assert(IsOneOf<R, void, float, double> || IsStatus<R>,
+                "an operator returns void, float, double or cudaError_t");
+
+public:
+  template <class Request>
+  Operator(R (*target)(P...), const char *devicePointers, Request request)
+      : function(target) {
+    static constexpr Parameter described[] = {describe<P>()...};
+    parameters = described;
+    parameterCount = sizeof...(P);
+    onDevice = devicePointers;
+    result = std::is_floating_point_v<R> ? dtypeOf<R>() : nullptr;
+    call = [](const Description *self, const Call *given) {
+      return errorOf([&] {
+        static_cast<const Operator *>(self)->run(
+            *given, std::index_sequence_for<P...>());
+      });
+    };
+    if (const char *text = errorOf([&] { learn(derivativeOf(request())); })) {
+      std::snprintf(failure, sizeof(failure), "%s", text);
+      error = failure;
+    }
+  }
+
+private:
+  void learn(const detail::Derivative &made) {
+    if (made.isKernel != !onDevice)
+      detail::fail({}, "'%s' is %s kernel: use CLAD_%s_OPERATOR", made.name,
+                   made.isKernel ? "a" : "no",
+                   made.isKernel ? "KERNEL" : "HOST");
+    derivative = made;
+    requested = made.requested;
+    names = made.parameters;
+  }
+
+  template <class T>
+  static auto argument(void *address, [[maybe_unused]] const DeviceCall &on) {
+    using Value = std::decay_t<T>;
+#if CLAD_HAS_CUDA
+    if constexpr (IsStream<Value>)
+      return on.config.stream;
+    else
+#endif
+      return *static_cast<Value *>(address);
+  }
+
+  template <size_t... I>
+  void run(const Call &given, std::index_sequence<I...>) const {
+    const DeviceCall on(*this, given);
+    if (derivative.isKernel)
+      launch(given, on, argument<P>(given.arguments[I], on)...);
+    else
+      callOnHost(given, argument<P>(given.arguments[I], on)...);
+    on.finish(given.usesHostBuffers, derivative.name);
+  }
+
+  void launch([[maybe_unused]] const Call &given,
+              [[maybe_unused]] const DeviceCall &on,
+              [[maybe_unused]] P... arguments) const {
+#if CLAD_HAS_CUDA
+    if (given.adjoints)
+      reinterpret_cast<void (*)(const LaunchConfig &, P..., void *const *)>(
+          derivative.invoke)(on.config, arguments..., given.adjoints);
+    else
+      on.launch(reinterpret_cast<const void *>(function), given.arguments,
+                derivative.name);
+#endif
+  }
+
+  void callOnHost(const Call &given, P... arguments) const {
+    auto perform = [&] {
+      return given.adjoints
+                 ? reinterpret_cast<R (*)(P..., void *const *)>(
+                       derivative.invoke)(arguments..., given.adjoints)
+                 : function(arguments...);
+    };
+    if constexpr (std::is_void_v<R>)
+      perform();
+#if CLAD_HAS_CUDA
+    else if constexpr (IsStatus<R>)
+      detail::check(perform(), "an error was returned by", derivative.name);
+#endif
+    else
+      *static_cast<R *>(given.result) = perform();
+  }
+
+  R (*function)(P...);
+  detail::Derivative derivative{};
+  char failure[Error::MaxLength] = {};
+};
+
+} // namespace clad::operators
