@@ -6,7 +6,7 @@
 # A version that is asked for is installed even if there is another toolkit.
 cuda_version=${CUCLAD_CUDA_VERSION:-}
 # Older versions of Clang cannot parse the headers of CUDA 13.
-((llvm_major >= 22)) || : "${cuda_version:=12.5}"
+((llvm_major >= 22)) || : "${cuda_version:=12.6}"
 
 # Installs those of the named Debian packages that are missing.
 require_packages() {

@@ -1,0 +1,3 @@
+#include "solver.h"
+
+int checkInSecondFile() { return checkBoth() + checkShared(); }
