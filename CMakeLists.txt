@@ -45,7 +45,7 @@ endif()
 include(LocateClang)
 include(LocateCUDA)
 
-foreach(folder lib lib/Simulator tools/plugin tools/cuclad++ test)
+foreach(folder lib lib/Simulator tools/plugin tools/cuclad++ tools/cuclad-gen test)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,49 +1,86 @@
-//===- Exports.cpp - Pullbacks that other files link to -------------------===//
-//
-// Such a pullback runs its function again, on the copies that its caller kept.
-// So the function may depend on nothing but its arguments, and do nothing else.
-//
-//===----------------------------------------------------------------------===//
+//===- Exports.cpp - What source for another compiler needs besides -------===//
 
 #include "Driver/Generator.h"
-#include "IR/Builder.h"
-#include "IR/Rule.h"
+#include "Emit/Emit.h"
 #include "Transforms/Passes.h"
 
 using namespace cuclad;
 
-/// Why \p O may not be repeated, or nothing.
-static std::string objectionTo(Op &O, Side Where) {
-  auto Uses = [](const Symbol *Sym) { return "uses the variable '" + Sym->Name + "'"; };
-  if (O.is(Opcode::Global) && !O.Sym->IsConst)
-    return Uses(O.Sym);
-  if (O.is(Opcode::Atomic))
-    return "uses '" + O.Text + "'";
-  if (!O.is(Opcode::Call, Opcode::Launch))
-    return "";
-  for (const Symbol *Sym : O.Target->Globals)
-    if (!Sym->isShared())
-      return Uses(Sym);
-  bool IsHarmless = O.is(Opcode::Launch) || O.Effects < Effect::Opaque ||
-                    (O.Target->Custom && !O.Target->Communicates) ||
-                    (Where == Side::Host && O.Target->IsSystem && StringRef(O.Target->Name).starts_with("cuda"));
-  return IsHarmless ? "" : "calls '" + O.Target->Name + "'";
+void Generator::refuseUnnameables(Function &F) {
+  if (!Options.Hidden)
+    return;
+  auto Refuse = [&](Op &O, StringRef Name, StringRef Why, const char *Advice) {
+    if (!Why.empty())
+      Out.Problems.push_back(
+          {O.Where,
+           ("exported source cannot refer to '" + Name + "', as " + Why).str(),
+           Advice});
+  };
+  walk(*F.Body, [&](Op &O) {
+    if (O.is(Opcode::Global))
+      Refuse(O, O.Sym->Name, Options.Hidden->Symbols.lookup(O.Sym),
+             "move the variable to file scope");
+    else if (O.is(Opcode::Call, Opcode::FunctionRef, Opcode::Guard))
+      Refuse(O, O.Target->Name, Options.Hidden->Callees.lookup(O.Target),
+             "use a public function or class at file scope in its place, or "
+             "move this into a function that no derivative passes through");
+  });
 }
 
-bool Generator::makeRepeatable(Function &F, Side Where) {
-  // The first run has printed, and passed its checks. On a device the caller
-  // may repeat that run too.
-  SmallVector<Op *> All = collect(*F.Body, [](Op &) { return true; });
-  for (Op *O : llvm::reverse(All))
-    if (Where == Side::Host && O->is(Opcode::Call) && O->Target->IsSink && !O->hasUsedResult())
-      O->erase();
-  removeDeadCode(F);
-  return !anyOp(*F.Body, [&](Op &O) {
-    std::string Objection = objectionTo(O, Where);
-    if (!Objection.empty())
-      Out.Problems.push_back({O.Where,
-                              "cannot export the pullback of '" + F.Name + "', which would run it again: it " + Objection,
-                              "pass what it needs as arguments, or define it in the files that differentiate it"});
-    return !Objection.empty();
+/// nvcc makes the host's stubs from the device's pass, so both must see the
+/// same kernels. A body may use what only the device's pass declares.
+std::string Generator::forBothPasses(std::string Kernel) const {
+  if (!Options.Hidden)
+    return Kernel;
+  Kernel.insert(Kernel.rfind('}'), "#endif\n");
+  return Kernel.insert(Kernel.find("{\n") + 2, "#ifdef __CUDA_ARCH__\n");
+}
+
+/// The forward sweep cannot launch a kernel that it cannot name, such as one
+/// that takes a lambda. It launches a copy, which reads its arguments as Clang
+/// lays them out.
+void Generator::copyIfUnnameable(Op &Launch) {
+  Callee &Kernel = *Launch.Target;
+  if (!Options.Hidden || !Options.Hidden->Callees.contains(&Kernel))
+    return;
+  std::string Name = Kernel.pattern();
+  if (!Names.emplace(Name, Name).second)
+    return;
+  auto Refuse = [&](Location Where, const std::string &Obstacle) {
+    Out.Problems.push_back(
+        {Where,
+         "exported source needs a copy of '" + Kernel.Name + "', as " +
+             Options.Hidden->Callees.lookup(&Kernel) + ", and cannot copy " +
+             Obstacle,
+         "give the kernel a functor whose class is at file scope"});
+  };
+  if (!Kernel.body())
+    return Refuse(Launch.Where, "what is not defined here");
+
+  Function &Copy = wrapFunction(Ctx, Kernel, Launch.Where);
+  std::string Heading =
+      "static __global__ void " +
+      (Kernel.LaunchBound
+           ? "__launch_bounds__(" + std::to_string(Kernel.LaunchBound) + ") "
+           : "") +
+      Name;
+  if (Options.Compiling == Side::Host) {
+    collect(*Copy.Body, Opcode::Call)[0]->erase();
+  } else {
+    preparePrimal(Copy, Calls,
+                  requestFor(ReverseRequest::DeviceFunction,
+                             SmallVector<bool>(Copy.Params.size())));
+    refuseUnnameables(Copy);
+  }
+  size_t Before = Out.Problems.size();
+  walk(*Copy.Body, [&](Op &O) {
+    if (O.is(Opcode::Unsupported))
+      Refuse(O.Where, O.Text);
+    else if (O.is(Opcode::Launch, Opcode::Alloc, Opcode::Free, Opcode::Guard))
+      Refuse(O.Where, "its launches and allocations");
   });
+  if (Out.Problems.size() != Before)
+    return;
+  normalize(Copy);
+  Out.Kernels += forBothPasses(printFunction(Copy, Heading));
 }

@@ -97,6 +97,11 @@ void Generator::answerFunction(const Request &R) {
     llvm::append_range(Out.Problems, Result.Problems);
     if (!Result.Gradient)
       continue;
+    // An export shows the host's own text to the device's pass.
+    Out.HostUsesKernels |= !IsCompiled;
+    if (!IsCompiled && Options.Hidden)
+      continue;
+    refuseUnnameables(*Result.Gradient);
 
     ArrayRef<Value *> Results = Result.Gradient->Body->yield().operands();
     const Type *Returned = Results.empty() ? Ctx.Void : Results[0]->Ty;
@@ -108,7 +113,7 @@ void Generator::answerFunction(const Request &R) {
             (O.is(Opcode::Call) && O.Target->Custom && O.Target->Custom->IsLaunched))
           O.erase();
       });
-      Out.Compiled +=
+      Out.Functions +=
           printFunction(*Result.Gradient, "static inline __host__ __device__ " +
                                               Returned->spell("_on_host"));
       continue;
@@ -125,9 +130,10 @@ void Generator::answerFunction(const Request &R) {
         printFunction(*Result.Gradient, Prefix + Returned->spell(R.Name));
     Forwarding Pass(Ctx, R);
     Out.Shown += Text;
-    Out.Compiled += Text;
-    Out.Compiled += Pass.fromArray(Prefix + Returned->spell("_invoke"), R.Name);
-    Out.Compiled += Pass.direct(Prefix + "void _function", R.Name);
+    Out.Functions += Text;
+    Out.Functions +=
+        Pass.fromArray(Prefix + Returned->spell("_invoke"), R.Name);
+    Out.Functions += Pass.direct(Prefix + "void _function", R.Name);
   }
 }
 
@@ -179,11 +185,14 @@ Answer Generator::answer(const Request &R) {
     answerFunction(R);
 
   std::string Space = R.Entry + "_code";
-  Out.Compiled = "namespace " + Space + " {\n" + Out.Compiled + "}\n";
   if (!R.IsExport && (Options.Compiling == Side::Host ? R.OnHost : R.OnDevice))
-    Out.Compiled +=
+    Out.Entry =
         defineEntry(R, Space,
                     R.Target->IsKernel ? R.Name + "_general" : "_function") +
         defineDeclared(R, Space);
+  Out.Compiled = "namespace " + Space + " {\n" + Out.Kernels + Out.Functions +
+                 "}\n" + Out.Entry;
+  for (const auto &[Key, Name] : Names)
+    Out.Offered.push_back(Name + " " + fingerprint(Key));
   return std::move(Out);
 }

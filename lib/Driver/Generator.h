@@ -16,18 +16,27 @@ struct GeneratorOptions {
   /// The device's pass has accepted the kernels, and its view is what counts.
   bool KernelsAreCompiled = false;
   Optimizations Allowed;
+  /// Set if the text is for another compiler.
+  const Unnameables *Hidden = nullptr;
 };
 
 struct Answer {
   /// What this pass compiles, and what a user is shown.
   std::string Compiled, Shown;
   std::vector<Problem> Problems;
+
+  /// Compiled is made of these: the first two in a namespace, then the third.
+  std::string Kernels, Functions, Entry;
+  /// What Kernels offers to host code, in terms that both passes share.
+  std::vector<std::string> Offered;
+  /// The device's pass found that host code may instantiate kernels.
+  bool HostUsesKernels = false;
 };
 
 class Generator : private Surroundings {
 public:
   Generator(Context &Ctx, const GeneratorOptions &Options, Reporter &Reports)
-      : Ctx(Ctx), Options(Options), Reports(Reports) {}
+      : Ctx(Ctx), Options(Options), Reports(Reports), Calls(Options.Hidden) {}
 
   Answer answer(const Request &R);
 
@@ -58,6 +67,11 @@ private:
   void addKernel(const std::string &Name, Function &Wrapper,
                  unsigned LaunchBound, ReverseRequest Request,
                  const BoundSymbols &Bound);
+
+  // Exports.cpp
+  void refuseUnnameables(Function &F);
+  std::string forBothPasses(std::string Kernel) const;
+  void copyIfUnnameable(Op &Launch);
 
   Context &Ctx;
   GeneratorOptions Options;

@@ -49,7 +49,7 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
                  : "") +
         Name + (IsFast ? "" : "_general");
     if (!OnDevice)
-      Out.Compiled +=
+      Out.Kernels +=
           Heading + spellParameters(Wrapper, Request.Requested) + " {}\n";
 
     Request.IsFast = IsFast;
@@ -62,6 +62,8 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
     llvm::append_range(Out.Problems, Variant.Problems);
     if (!Variant.Gradient)
       return;
+    if (OnDevice)
+      refuseUnnameables(*Variant.Gradient);
     Needs.addVariant(Variant, IsFast);
     std::string Text = printFunction(*Variant.Gradient, Heading,
                                      IsFast && mayRestrict(Wrapper));
@@ -70,14 +72,14 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
                            "any shape.\n") +
                  Text + "\n";
     if (OnDevice)
-      Out.Compiled += Text;
+      Out.Kernels += forBothPasses(Text);
   }
-  Out.Compiled += "static __device__ clad::KernelNeeds " + Name + "_needs" +
-                  " = " + (OnDevice ? Needs.str() : "{}") + ";\n" +
-                  "static clad::KernelPlan &" + Name + "_plan() {\n" +
-                  "  static clad::KernelPlan _plan(" + quote(Wrapper.Name) +
-                  ", (const void *)" + Name + ", (const void *)" + Name +
-                  "_general, &" + Name + "_needs);\n  return _plan;\n}\n";
+  Out.Kernels += "static __device__ clad::KernelNeeds " + Name + "_needs" +
+                 " = " + (OnDevice ? Needs.str() : "{}") + ";\n" +
+                 "static clad::KernelPlan &" + Name + "_plan() {\n" +
+                 "  static clad::KernelPlan _plan(" + quote(Wrapper.Name) +
+                 ", (const void *)" + Name + ", (const void *)" + Name +
+                 "_general, &" + Name + "_needs);\n  return _plan;\n}\n";
 }
 
 /// The name of something that is generated for \p Launch and, unless it exists
@@ -110,6 +112,7 @@ Function &Generator::wrapLaunch(Op &Launch, BoundSymbols &Bound) {
 }
 
 std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
+  copyIfUnnameable(Launch);
   Callee &Kernel = *Launch.Target;
   auto [Name, Opening] =
       nameFor(Launch, "_pullback", std::string(Active.begin(), Active.end()));
@@ -122,15 +125,16 @@ std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
   } else if (!Opening.empty()) {
     BoundSymbols Bound;
     Function &Wrapper = wrapLaunch(Launch, Bound);
-    Out.Compiled += Opening;
+    Out.Kernels += Opening;
     addKernel(Name, Wrapper, Kernel.LaunchBound,
               requestFor(ReverseRequest::KernelPullback, Active), Bound);
-    Out.Compiled += "}\n";
+    Out.Kernels += "}\n";
   }
   return Name;
 }
 
 std::string Generator::replayTestOf(Op &Launch) {
+  copyIfUnnameable(Launch);
   if (!Launch.Target->body())
     return "false";
   auto [Name, Opening] = nameFor(Launch, "_is_replayable", "");
@@ -147,7 +151,7 @@ std::string Generator::replayTestOf(Op &Launch) {
     checkSignature(Wrapper, Out.Problems);
     Initializer = " = " + LauncherNeeds(Wrapper).str();
   }
-  Out.Compiled +=
+  Out.Kernels +=
       Opening + "static __device__ clad::KernelNeeds " + Name + "_needs" +
       Initializer + ";\n" + "static bool " + Name +
       "() {\n  static const bool _answer = !clad::detail::readNeeds(&" + Name +
@@ -281,6 +285,6 @@ void Generator::answerKernel(const Request &R) {
   addKernel(R.Name, wrapKernel(Ctx, *R.Target, R.Where), R.Target->LaunchBound,
             requestFor(ReverseRequest::Kernel, Requested), BoundSymbols());
   if (Options.Compiling == Side::Host)
-    Out.Compiled += printFunction(Host.finish(R.Name, describe(R.Where)),
-                                  "static void _invoke");
+    Out.Functions += printFunction(Host.finish(R.Name, describe(R.Where)),
+                                   "static void _invoke");
 }

@@ -1,9 +1,11 @@
 //===- Callees.cpp - Functions, as the IR calls them ----------------------===//
 
 #include "Frontend/Lowering.h"
+#include "Frontend/PortableNames.h"
 #include "Frontend/Rules.h"
 
 #include "clang/AST/Attr.h"
+#include "clang/Basic/SourceManager.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace cuclad {
@@ -99,11 +101,33 @@ std::string Launcher::pattern() {
 }
 
 std::string identityOf(const FunctionDecl *Decl) {
+  const ASTContext &AST = Decl->getASTContext();
+  const SourceManager &Sources = AST.getSourceManager();
   std::string Text;
   llvm::raw_string_ostream OS(Text);
-  Decl->getNameForDiagnostic(OS, Decl->getASTContext().getPrintingPolicy(),
-                             /*Qualified=*/true);
-  return Text + ": " + Decl->getType().getCanonicalType().getAsString();
+  // Local types print alike if they are from one macro, from two instances of a
+  // template, or just of one name. Their functions and places tell them apart.
+  llvm::SmallSetVector<const FunctionDecl *, 2> Functions;
+  Functions.insert(Decl);
+  for (size_t I = 0; I < Functions.size(); ++I) {
+    const FunctionDecl *F = Functions[I];
+    F->getNameForDiagnostic(OS, AST.getPrintingPolicy(), /*Qualified=*/true);
+    OS << ": " << F->getType().getCanonicalType().getAsString();
+    mentionsTag(F, [&](const TagDecl *Tag) {
+      const auto *Owner =
+          dyn_cast_or_null<FunctionDecl>(Tag->getParentFunctionOrMethod());
+      if (Owner)
+        Functions.insert(Owner);
+      for (SourceLocation Loc = Tag->getLocation(); Owner && Loc.isMacroID();
+           Loc = Sources.getImmediateMacroCallerLoc(Loc))
+        OS << ' ' << Sources.getFileOffset(Sources.getSpellingLoc(Loc));
+      if (Owner)
+        OS << ' '
+           << Sources.getFileOffset(Sources.getFileLoc(Tag->getLocation()));
+      return false;
+    });
+  }
+  return Text;
 }
 
 static std::string moved(const Parameter &P, unsigned Index) {
@@ -159,9 +183,13 @@ std::string DeclCallee::pattern() {
     Call = Method->getRefQualifier() == RQ_RValue
                ? moved(Parameters[Next], Next) + "."
                : "#" + std::to_string(Next);
-    Call +=
-        escapePattern(Method->isVirtual() && !Dispatches ? P.nameOf(Decl)
-                                                         : P.shortNameOf(Decl));
+    if (std::string Pointer = P.Portable ? P.Portable->substituteFor(Decl) : "";
+        !Pointer.empty())
+      Call = "(" + Call + "*" + Pointer + ")";
+    else
+      Call += escapePattern(Method->isVirtual() && !Dispatches
+                                ? P.nameOf(Decl)
+                                : P.shortNameOf(Decl));
     ++Next;
   } else if (!Method &&
              (Decl->isOverloadedOperator() ||
@@ -248,6 +276,8 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
                         .isSingleResult();
   C.IsSink = (C.IsSystem || Decl->isNoReturn()) && isSink(Decl);
   C.IsNonDifferentiable = isNonDifferentiable(Decl);
+  if (Portable)
+    Portable->examine(C, Decl, Dispatches);
   C.IsConstructor = isa<CXXConstructorDecl>(Decl);
   C.IsDestructor = isa<CXXDestructorDecl>(Decl);
   

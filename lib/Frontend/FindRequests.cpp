@@ -18,6 +18,8 @@ static bool isRequest(const CallExpr *Call) {
   const auto *Space = dyn_cast<NamespaceDecl>(Called->getDeclContext());
   return Space && Space->getName() == "clad" &&
          isa<CXXDefaultArgExpr>(Call->getArg(2)) &&
+         // Source from cuclad-gen passes a line number, and needs no answer.
+         Call->getArg(2)->getType()->isPointerType() &&
          !Call->isInstantiationDependent() && !Call->containsErrors();
 }
 
@@ -102,6 +104,7 @@ void RequestFinder::visit(CallExpr *Call, const FunctionDecl *Within) {
   S.MarkFunctionReferenced(Loc, const_cast<FunctionDecl *>(Target));
 
   FoundRequest &Own = findOrAdd(Target, Call, *Selection);
+  Own.Calls.push_back(Call);
   auto [OnHost, OnDevice] = sidesOf(Within);
   Own.OnHost |= OnHost;
   Own.OnDevice |= OnDevice && Target->hasAttr<CUDADeviceAttr>();

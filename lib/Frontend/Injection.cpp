@@ -10,57 +10,70 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Lex/Lexer.h"
 #include "clang/Lex/Preprocessor.h"
-#include "llvm/ADT/StringSwitch.h"
+
+#include <set>
 
 using namespace clang;
 
-/// The empty namespace makes the parser finish the user's last declaration, and
-/// the blank line ends any that a backslash continues.
+/// The blank line ends any that a backslash continues.
+static constexpr const char *Gap = "\n\n";
+/// The empty namespaces make the parser finish the declaration before them.
 static constexpr const char *Ending =
-    "\n\nnamespace clad {}\n"
+    "namespace clad {}\n"
     "#ifdef CLAD_INCLUDE_LAST\n#pragma cuclad_forget\n#include CLAD_INCLUDE_LAST\n#endif\n"
     "namespace clad {}\n#pragma cuclad_generate\n";
 
-static void undefineIfUsers(Preprocessor &PP, StringRef Name,
-                            SourceLocation Loc) {
-  IdentifierInfo *Word = PP.getIdentifierInfo(Name);
-  const MacroInfo *Macro = PP.getMacroInfo(Word);
-  if (Macro && !Macro->isBuiltinMacro() &&
-      !PP.getSourceManager().isInSystemHeader(Macro->getDefinitionLoc()))
-    PP.appendMacroDirective(Word, new (PP.getPreprocessorAllocator())
-                                      UndefMacroDirective(Loc));
+static void forEachWord(Preprocessor &PP, const std::string &Text,
+                        llvm::function_ref<void(StringRef)> Visit) {
+  Lexer Words(SourceLocation(), PP.getLangOpts(), Text.data(), Text.data(),
+              Text.data() + Text.size());
+  Token Next;
+  for (Words.LexFromRawLexer(Next); Next.isNot(tok::eof);
+       Words.LexFromRawLexer(Next))
+    if (Next.is(tok::raw_identifier))
+      Visit(Next.getRawIdentifier());
+}
+
+std::vector<std::string> cuclad::usersMacrosIn(Preprocessor &PP,
+                                               const std::string &Text) {
+  const SourceManager &Sources = PP.getSourceManager();
+  std::set<std::string> Found;
+  forEachWord(PP, Text, [&](StringRef Word) {
+    const MacroInfo *Macro = PP.getMacroInfo(PP.getIdentifierInfo(Word));
+    if (Macro && !Macro->isBuiltinMacro() && !Word.starts_with("CLAD_") &&
+        !Sources.isInSystemHeader(Macro->getDefinitionLoc()))
+      Found.insert(Word.str());
+  });
+  return {Found.begin(), Found.end()};
+}
+
+static void undefine(Preprocessor &PP, ArrayRef<std::string> Names, SourceLocation Loc) {
+  for (const std::string &Name : Names)
+    PP.appendMacroDirective(PP.getIdentifierInfo(Name), new (PP.getPreprocessorAllocator()) UndefMacroDirective(Loc));
 }
 
 /// Makes \p Text depend on no macros. There may be none left, as under
 /// --save-temps, and the user's may have the names of our variables.
 static std::string shieldFromMacros(Preprocessor &PP, const std::string &Text,
                                     SourceLocation Loc) {
-  Lexer Words(SourceLocation(), PP.getLangOpts(), Text.data(), Text.data(),
-              Text.data() + Text.size());
   std::string Shielded;
   const char *Copied = Text.data();
-  Token Next;
-  for (Words.LexFromRawLexer(Next); Next.isNot(tok::eof);
-       Words.LexFromRawLexer(Next)) {
-    if (Next.isNot(tok::raw_identifier))
-      continue;
-    StringRef Word = Next.getRawIdentifier();
+  forEachWord(PP, Text, [&](StringRef Word) {
     bool TakesArgument = Word == "__launch_bounds__";
     if (!TakesArgument &&
         !llvm::is_contained(
-            {"__global__", "__device__", "__host__", "__shared__"}, Word)) {
-      undefineIfUsers(PP, Word, Loc);
-      continue;
-    }
+            {"__global__", "__device__", "__host__", "__shared__"}, Word))
+      return;
     StringRef Argument(
         Word.end(),
         TakesArgument ? std::strchr(Word.end(), ')') + 1 - Word.end() : 0);
-    undefineIfUsers(PP, Word.trim('_'), Loc);
     Shielded.append(Copied, Word.begin());
     Shielded += ("__attribute__((" + Word.trim('_') + Argument + "))").str();
     Copied = Argument.end();
-  }
-  return Shielded + Copied;
+  });
+  Shielded += Copied;
+  undefine(PP, cuclad::usersMacrosIn(PP, Shielded), Loc);
+  return Shielded;
 }
 
 namespace {
@@ -72,31 +85,29 @@ public:
   ForgetPragma() : PragmaHandler("cuclad_forget") {}
 
   void HandlePragma(Preprocessor &PP, PragmaIntroducer Introducer, Token &) override {
-    SmallVector<StringRef> Names;
+    std::string Words;
     for (const auto &Macro : PP.macros())
       if (!Macro.first->getName().contains('_'))
-        Names.push_back(Macro.first->getName());
-    for (StringRef Name : Names)
-      undefineIfUsers(PP, Name, Introducer.Loc);
+        Words.append(Macro.first->getName()).push_back(' ');
+    Forgotten = cuclad::usersMacrosIn(PP, Words);
+    undefine(PP, Forgotten, Introducer.Loc);
   }
+
+  std::vector<std::string> Forgotten;
 };
 
 class GeneratePragma final : public PragmaHandler {
 public:
-  GeneratePragma(CompilerInstance &Compiler,
-                 std::function<std::string()> Generate)
-      : PragmaHandler("cuclad_generate"), Compiler(Compiler),
-        Generate(std::move(Generate)) {}
+  GeneratePragma(cuclad::TextSource Generate, const ForgetPragma &Earlier)
+      : PragmaHandler("cuclad_generate"), Generate(std::move(Generate)), Earlier(Earlier) {}
 
   void HandlePragma(Preprocessor &PP, PragmaIntroducer Introducer,
                     Token &Next) override {
     while (Next.isNot(tok::eod))
       PP.LexUnexpandedToken(Next);
-    std::string Text = Generate();
+    std::string Text = Generate(Earlier.Forgotten);
     if (Text.empty())
       return;
-    // Inlined member functions mention private members.
-    Compiler.getLangOpts().AccessControl = false;
     Text = shieldFromMacros(PP, Text, Introducer.Loc);
     FileID File = PP.getSourceManager().createFileID(
         llvm::MemoryBuffer::getMemBufferCopy(Text, "<generated by cuclad>"),
@@ -105,14 +116,15 @@ public:
   }
 
 private:
-  CompilerInstance &Compiler;
-  std::function<std::string()> Generate;
+  cuclad::TextSource Generate;
+  const ForgetPragma &Earlier;
 };
 
 } // namespace
 
 void cuclad::injectAtEnd(CompilerInstance &Compiler,
-                         std::function<std::string()> Generate) {
+                         const std::string &Appended,
+                         TextSource Generate) {
   SourceManager &Sources = Compiler.getSourceManager();
   FileID Main = Sources.getMainFileID();
   OptionalFileEntryRef File = Sources.getFileEntryRefForID(Main);
@@ -120,9 +132,11 @@ void cuclad::injectAtEnd(CompilerInstance &Compiler,
     return;
   Sources.overrideFileContents(
       *File, llvm::MemoryBuffer::getMemBufferCopy(
-                 Sources.getBufferData(Main).str() + Ending, File->getName()));
+                 Sources.getBufferData(Main).str() + Gap + Appended + Ending,
+                 File->getName()));
   Sources.setMainFileID(Sources.createFileID(*File, {}, SrcMgr::C_User));
-  Compiler.getPreprocessor().AddPragmaHandler(new ForgetPragma);
+  auto *Forget = new ForgetPragma;
+  Compiler.getPreprocessor().AddPragmaHandler(Forget);
   Compiler.getPreprocessor().AddPragmaHandler(
-      new GeneratePragma(Compiler, std::move(Generate)));
+      new GeneratePragma(std::move(Generate), *Forget));
 }

@@ -5,18 +5,24 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace clang {
 class CompilerInstance;
+class Preprocessor;
 } // namespace clang
 
 namespace cuclad {
 
 /// Arranges that \p Generate is called once the main file has been parsed, and
 /// that the text which it returns is parsed next. Call it before parsing
-/// begins.
-void injectAtEnd(clang::CompilerInstance &Compiler,
+/// begins. \p Appended is parsed as the end of the main file.
+void injectAtEnd(clang::CompilerInstance &Compiler, const std::string &Appended,
                  std::function<std::string()> Generate);
+
+/// The words of \p Text that the user has defined as macros, in order of name.
+std::vector<std::string> usersMacrosIn(clang::Preprocessor &PP,
+                                       const std::string &Text);
 
 } // namespace cuclad
 

@@ -17,6 +17,8 @@ namespace cuclad {
 // The IR's own names hide Clang's, as they are declared in this namespace.
 using namespace clang;
 
+class PortableNames;
+
 /// Gives each type, function and static variable its counterpart in the IR,
 /// and a name by which generated text can refer to it.
 class Program {
@@ -29,6 +31,9 @@ public:
   ASTContext &AST;
   Context &Ctx;
   bool (*IsMath)(StringRef);
+  PrintingPolicy Policy;
+  /// Set if the text is for another compiler.
+  PortableNames *Portable = nullptr;
 
   /// A reference becomes a pointer.
   const Type *type(QualType T);
@@ -55,6 +60,8 @@ public:
 
   std::string nameOf(QualType T);
   std::string nameOf(const NamedDecl *Decl);
+  /// Its qualified name, whether or not the text may use that.
+  std::string pathOf(const NamedDecl *Decl);
   /// Without the scope, and with a function's template arguments.
   std::string shortNameOf(const NamedDecl *Decl);
 
@@ -69,7 +76,6 @@ private:
   std::string declareAlias(QualType T);
   std::string declareAlias(const VarDecl *Local);
 
-  PrintingPolicy Policy;
   DenseMap<QualType, const Type *> Types;
   DenseMap<QualType, std::string> TypeNames;
   DenseMap<std::pair<const Decl *, unsigned>, Callee *> Callees;

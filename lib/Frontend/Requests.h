@@ -22,6 +22,8 @@ struct FoundRequest {
   std::string Selection;
   std::string Entry;
   bool OnHost = false, OnDevice = false;
+  /// Call, and the later ones that ask for the same.
+  SmallVector<const CallExpr *, 1> Calls = {};
 };
 
 /// Points each request that it is shown at an entry function, which is only

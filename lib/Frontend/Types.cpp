@@ -1,6 +1,6 @@
 //===- Types.cpp - Clang's types in the IR, and their names ---------------===//
 
-#include "Frontend/Program.h"
+#include "Frontend/PortableNames.h"
 
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclTemplate.h"
@@ -147,6 +147,8 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
         !Member->getType()->isReferenceType() &&
         !AST.getBaseElementType(Member->getType()).isConstQualified();
     uint64_t Bit = Layout.getFieldOffset(Member->getFieldIndex());
+    bool IsHidden = Portable && !(isPublic(Member) && isWritable(T) &&
+                                  isWritable(Member->getType()));
     if (Member->isBitField())
       Fields.push_back(
           {"",
@@ -154,8 +156,9 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
                        (Bit % 8 + Member->getBitWidthValue() + 7) / 8),
            Bit / 8});
     else
-      Fields.push_back({Assignable ? identifierOf(Member).str() : "",
-                        type(Member->getType()), Bit / 8});
+      Fields.push_back(
+          {Assignable && !IsHidden ? identifierOf(Member).str() : "",
+           type(Member->getType()), Bit / 8});
     New.IsPlain &= Assignable;
   }
   New.IsPlain &=
@@ -229,7 +232,9 @@ std::string Program::nameOf(QualType T) {
   T = T.getCanonicalType();
   if (auto Known = TypeNames.find(T); Known != TypeNames.end())
     return Known->second;
-  std::string Name = isNameable(T) ? T.getAsString(Policy) : declareAlias(T);
+  std::string Name = Portable        ? Portable->nameOf(T, isNameable(T))
+                     : isNameable(T) ? T.getAsString(Policy)
+                                     : declareAlias(T);
   if (Name == "CUstream_st *" || Name == "CUevent_st *")
     Name = Name[2] == 's' ? "cudaStream_t" : "cudaEvent_t";
   else if (Name == "cudaError")
@@ -278,6 +283,11 @@ std::string Program::shortNameOf(const NamedDecl *Decl) {
 }
 
 std::string Program::nameOf(const NamedDecl *Decl) {
+  std::string Substitute = Portable ? Portable->substituteFor(Decl) : "";
+  return Substitute.empty() ? pathOf(Decl) : Substitute;
+}
+
+std::string Program::pathOf(const NamedDecl *Decl) {
   std::string Name = shortNameOf(Decl);
   for (const DeclContext *Scope = Decl->getDeclContext(); Scope;
        Scope = Scope->getParent()) {
@@ -340,10 +350,14 @@ const Symbol *Program::symbol(const VarDecl *Decl) {
     S.Where = Space::Constant;
   else if (IsWritten(Decl->getAttr<CUDADeviceAttr>()))
     S.Where = Space::Device;
-  S.Name = S.isShared()            ? Decl->getNameAsString()
+  S.Name = S.isShared() || (Portable && Decl->isStaticLocal())
+               ? Decl->getNameAsString()
            : Decl->isStaticLocal() ? declareAlias(Decl)
                                    : nameOf(Decl);
-  return Symbols[Decl] = Ctx.newSymbol(std::move(S));
+  const Symbol *Made = Symbols[Decl] = Ctx.newSymbol(std::move(S));
+  if (Portable)
+    Portable->examine(*Made, Decl);
+  return Made;
 }
 
 } // namespace cuclad

@@ -4,6 +4,7 @@
 #define CUCLAD_TRANSFORMS_INLINER_H
 
 #include "IR/Builder.h"
+#include "IR/Unnameables.h"
 
 namespace cuclad {
 
@@ -12,6 +13,9 @@ class Inliner {
 public:
   /// The most operations that a function may grow to.
   static constexpr unsigned MaxOperations = 200000;
+
+  /// Calls of the functions in \p Hidden cannot stay calls.
+  explicit Inliner(const Unnameables *Hidden = nullptr) : Hidden(Hidden) {}
 
   /// Inlines the calls in \p F that \p Wanted picks, and those that cannot stay
   /// calls, as they launch, allocate or cooperate. A recursive function becomes
@@ -47,6 +51,7 @@ private:
   void inlineCall(Op &Call, Function &Body);
   void inlineRecursively(Op &Call, Function &Body);
 
+  const Unnameables *Hidden;
   std::map<Callee *, Facts> Known;
   /// Of the function in hand.
   unsigned Size = 0;

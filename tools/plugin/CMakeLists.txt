@@ -1,4 +1,4 @@
-add_library(cucladplugin MODULE Plugin.cpp)
+add_library(cucladplugin MODULE Export.cpp NvccView.cpp Plugin.cpp Prototypes.cpp)
 target_link_libraries(cucladplugin PRIVATE cuclad-compiler)
 set_target_properties(cucladplugin PROPERTIES CXX_VISIBILITY_PRESET hidden)
 

@@ -1,6 +1,7 @@
 //===- Plugin.cpp - The entry point that Clang loads ----------------------===//
 
 #include "Driver/Generator.h"
+#include "Export.h"
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Injection.h"
 #include "Frontend/Requests.h"
@@ -18,13 +19,18 @@ namespace {
 struct PluginOptions {
   GeneratorOptions Generation;
   bool Dumps = false, WritesFile = false;
+  /// The file through which cuclad-gen and the plugin talk.
+  std::string ExportPath;
 };
 
 class Consumer final : public SemaConsumer {
 public:
   Consumer(CompilerInstance &Compiler, const PluginOptions &Options)
       : Compiler(Compiler), Options(Options) {
-    injectAtEnd(Compiler, [this] { return generate(); });
+    if (!Options.ExportPath.empty())
+      Exported.emplace(Compiler, Options.ExportPath);
+    injectAtEnd(Compiler, Exported ? Exported->requests() : "",
+                [this] { return generate(); });
   }
 
   void InitializeSema(Sema &S) override { Finder.emplace(S); }
@@ -56,12 +62,13 @@ private:
       Finder->search(D);
   }
 
-  std::string generate();
+  std::string generate(ArrayRef<std::string> Forgotten);
   void show(const std::string &Text);
 
   CompilerInstance &Compiler;
   PluginOptions Options;
   std::optional<RequestFinder> Finder;
+  std::optional<Export> Exported;
   bool HasHeader = false;
   size_t Answered = 0;
 };
@@ -82,7 +89,7 @@ void Consumer::show(const std::string &Text) {
     File << Text;
 }
 
-std::string Consumer::generate() {
+std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
   if (!HasHeader || Compiler.getDiagnostics().hasErrorOccurred())
     return "";
   Sema &S = Compiler.getSema();
@@ -96,32 +103,50 @@ std::string Consumer::generate() {
   const CodeGenOptions &Flags = Compiler.getCodeGenOpts();
   Options.Generation.Compiling =
       Compiler.getLangOpts().CUDAIsDevice ? Side::Device : Side::Host;
-  Options.Generation.KernelsAreCompiled = !Flags.CudaGpuBinaryFileName.empty();
+  Options.Generation.KernelsAreCompiled =
+      !Flags.CudaGpuBinaryFileName.empty() ||
+      (Exported && Compiler.getLangOpts().CUDA &&
+       !Compiler.getLangOpts().CUDAIsDevice);
   Context Ctx;
   Program Source(S, Compiler.getASTContext(), Ctx, hasMathRule);
+  if (Exported)
+    Options.Generation.Hidden = &Exported->begin(Source);
   Diagnostics Reports(Source.AST,
                       Flags.OptimizationRemark.patternMatches("clad"),
                       Flags.OptimizationRemarkMissed.patternMatches("clad"));
   Generator Gradients(Ctx, Options.Generation, Reports);
 
   std::string Compiled, Shown;
-  auto Exported = Finder->Exported.takeVector();
-  while (Answered < Finder->Found.size() || !Exported.empty()) {
-    std::optional<Request> R = Exported.empty() ? resolve(Source, Finder->Found[Answered++])
-                                                : requestExport(Source, Exported.pop_back_val());
-    if (!R)
+  auto Linked = Finder->Exported.takeVector();
+  while (Answered < Finder->Found.size() || !Linked.empty()) {
+    std::optional<FoundRequest> Found;
+    if (Linked.empty())
+      Found = Finder->Found[Answered++];
+    std::optional<Request> R = Found ? resolve(Source, *Found) : requestExport(Source, Linked.pop_back_val());
+    if (!R || (Exported && Found && !Exported->accepts(*Found)))
       continue;
     Answer Made = Gradients.answer(*R);
     for (const Problem &P : Made.Problems)
       Reports.report(P);
     Compiled += Made.Compiled;
+    if (Exported && Found)
+ Exported->add(*Found, *R, Made);
+ else if (Exported)
+ Exported->addCode(*R, Made);
     if (Made.Problems.empty() &&
         (Options.Generation.Compiling == Side::Host ? R->OnHost : !R->OnHost))
       Shown += Made.Shown;
   }
   show(Shown);
 
-  return Compiler.getDiagnostics().hasErrorOccurred() ? "" : Compiled;
+  if (Compiler.getDiagnostics().hasErrorOccurred())
+    return "";
+  if (Exported)
+    return Exported->finish(Compiled, Forgotten);
+  // Inlined member functions mention private members.
+  if (!Compiled.empty())
+    Compiler.getLangOpts().AccessControl = false;
+  return Compiled;
 }
 
 namespace {
@@ -159,6 +184,8 @@ class Action final : public PluginASTAction {
         Options.Dumps = true;
       else if (Argument == "-fgenerate-source-file")
         Options.WritesFile = true;
+      else if (Argument.consume_front("-export="))
+        Options.ExportPath = Argument;
       else if (bool *Allowed = findSwitch(Argument))
         *Allowed = false;
       // Clad's analyses have no switches here, and never change a result.

@@ -20,7 +20,8 @@ public:
   CLAD_HOST_DEVICE explicit Gradient(Entry entry) {
     if (!entry)
       CLAD_FAIL("no gradient was generated for this call of clad::gradient: "
-                "compile with cuclad++, or with clang++ -fplugin=clad.so");
+                "compile with cuclad++, or with clang++ -fplugin=clad.so, or "
+                "compile cuclad-gen's output in place of this file");
     else
       entry(derivative);
   }

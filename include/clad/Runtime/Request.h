@@ -3,6 +3,11 @@
 
 #include "CladFunction.h"
 
+// cuclad-gen defines the second while it checks what it has generated.
+#if defined(CLAD_EXPORT_FORMAT) || defined(CLAD_EXPORTING)
+#include "Export.h"
+#endif
+
 #ifdef __clang__
 #define CLAD_ANNOTATE(word) __attribute__((annotate(word)))
 #else
@@ -89,7 +94,22 @@ using GradientOf =
     CladFunction<typename Target<F>::Called::Signature,
                  typename Target<F>::Called::Self, typename Target<F>::Held>;
 
+CLAD_EITHER_SIDE
+template <class F>
+CLAD_HOST_DEVICE GradientOf<F> makeGradient([[maybe_unused]] F &&f,
+                                            Entry entry) {
+  using Held = typename Target<F>::Held;
+  if constexpr (std::is_void_v<Held>)
+    return GradientOf<F>(entry);
+  else if constexpr (std::is_convertible_v<F &&, Held>)
+    return GradientOf<F>(entry, static_cast<F &&>(f));
+  else
+    return GradientOf<F>(entry, static_cast<Held>(addressOf(f)));
+}
+
 } // namespace detail
+
+#ifndef CLAD_EXPORT_FORMAT
 
 /// Requests the gradient of \p f with respect to the parameters in \p args,
 /// given by name or index; all of them by default. The plugin supplies \p
@@ -97,17 +117,30 @@ using GradientOf =
 CLAD_EITHER_SIDE
 template <unsigned... Opts, class F>
 CLAD_HOST_DEVICE detail::GradientOf<F>
-gradient([[maybe_unused]] F &&f, [[maybe_unused]] const char *args = "",
+gradient(F &&f, [[maybe_unused]] const char *args = "",
          detail::Entry entry = nullptr) {
-  using Result = detail::GradientOf<F>;
-  using Held = typename detail::Target<F>::Held;
-  if constexpr (std::is_void_v<Held>)
-    return Result(entry);
-  else if constexpr (std::is_convertible_v<F &&, Held>)
-    return Result(entry, static_cast<F &&>(f));
-  else
-    return Result(entry, static_cast<Held>(detail::addressOf(f)));
+  return detail::makeGradient(static_cast<F &&>(f), entry);
 }
+
+#else
+
+/// The same in source from cuclad-gen. Each file has entries of its own.
+CLAD_EITHER_SIDE
+template <unsigned... Opts, class F>
+static CLAD_HOST_DEVICE detail::GradientOf<F>
+gradient(F &&f, const char *args = "", int line = __builtin_LINE()) {
+  using Target = detail::Target<F>;
+  detail::Entry entry = nullptr;
+  if constexpr (std::is_void_v<typename Target::Held>)
+    entry = detail::findExported<std::decay_t<F>>({f, args, line});
+  else
+    entry = detail::findExported<
+        detail::Identity<std::decay_t<typename Target::Called::Self>>>(
+        {{}, args, line});
+  return detail::makeGradient(static_cast<F &&>(f), entry);
+}
+
+#endif
 
 // The rest of Clad's requests.
 #define CLAD_NOT_OFFERED(name)                                                 \

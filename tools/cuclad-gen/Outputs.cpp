@@ -1,0 +1,60 @@
+#include "Outputs.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <list>
+
+namespace cuclad::gen {
+
+using llvm::sys::fs::TempFile;
+
+llvm::Error checkReplaceable(const fs::path &Path, StringRef Mark) {
+  std::error_code Ignored;
+  if (!fs::exists(Path, Ignored))
+    return llvm::Error::success();
+  if (!fs::is_regular_file(Path, Ignored))
+    return failure("cannot write '" + Path.string() + "': it is not a file");
+  auto Old = llvm::MemoryBuffer::getFile(Path.string());
+  if (!Old)
+    return llvm::createFileError(Path.string(), Old.getError());
+  if ((*Old)->getBufferSize() && !(*Old)->getBuffer().starts_with(Mark))
+    return failure("'" + Path.string() +
+                   "' exists, and cuclad-gen did not write it; remove it, or "
+                   "choose another name");
+  return llvm::Error::success();
+}
+
+llvm::Error writeAll(llvm::ArrayRef<Output> Files) {
+  std::list<std::pair<TempFile, std::string>> Pending;
+  auto Discard = llvm::make_scope_exit([&] {
+    for (auto &Each : Pending)
+      llvm::consumeError(Each.first.discard());
+  });
+  for (const Output &Each : Files) {
+    std::string Path = resolved(Each.Path);
+    if (auto Old = llvm::MemoryBuffer::getFile(Path);
+        Each.KeepsDate && Old && (*Old)->getBuffer() == Each.Text)
+      continue;
+    // In the same folder, so that it can be renamed.
+    llvm::Expected<TempFile> New = TempFile::create(Path + ".%%%%%%");
+    if (!New)
+      return llvm::createFileError(Each.Path.string(), New.takeError());
+    llvm::raw_fd_ostream OS(
+        Pending.emplace_back(std::move(*New), Path).first.FD,
+        /*shouldClose=*/false);
+    OS << Each.Text;
+    OS.flush();
+    if (std::error_code Fault = OS.error()) {
+      OS.clear_error();
+      return llvm::createFileError(Each.Path.string(), Fault);
+    }
+  }
+  for (; !Pending.empty(); Pending.pop_front())
+    if (auto &[New, Path] = Pending.front(); llvm::Error Fault = New.keep(Path))
+      return llvm::createFileError(Path, std::move(Fault));
+  return llvm::Error::success();
+}
+
+} // namespace cuclad::gen

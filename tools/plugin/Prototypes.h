@@ -1,0 +1,28 @@
+//===- Prototypes.h - Gradients as plain functions --------------*- C++ -*-===//
+
+#ifndef CUCLAD_PLUGIN_PROTOTYPES_H
+#define CUCLAD_PLUGIN_PROTOTYPES_H
+
+#include "Frontend/Requests.h"
+#include "NvccView.h"
+
+namespace cuclad {
+
+/// The function through which other files call an exported gradient.
+struct Prototype {
+  std::string Declaration, Definition;
+  /// What must precede the declaration: the names of libraries' headers, the
+  /// paths of the user's, and the declarations of classes that have none.
+  std::set<std::string> Libraries, Headers, Classes;
+};
+
+/// \p Name may be empty. Errors have been reported at \p Loc if there is no
+/// result.
+std::optional<Prototype> makePrototype(Program &P, const NvccView &View,
+                                       const FoundRequest &Found,
+                                       const Request &R, std::string Name,
+                                       SourceLocation Loc);
+
+} // namespace cuclad
+
+#endif
