@@ -4,6 +4,8 @@
 #include "Emit/Emit.h"
 #include "Transforms/Passes.h"
 
+#include "llvm/ADT/Twine.h"
+
 using namespace cuclad;
 
 void Generator::refuseUnnameables(Function &F) {

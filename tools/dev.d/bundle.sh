@@ -53,6 +53,42 @@ command_gpu_tests() {
   return "$status"
 }
 
+# Prints the test programs that are just built and run, from the paths given.
+list_programs() {
+  grep -rlE --include='*.cu' --include='*.cpp' 'RUN: %build .*-o %t$' "$@" |
+    xargs -r -d '\n' grep -lE 'RUN: %run( [A-Z_]+=\S+)* %t' | sort
+}
+
+# Copies a test into the bundle, and puts cuclad-gen's output beside the rest.
+export_test() {
+  local source=$1 copy=$bundle/test/${1#"$root"/test/} name flags
+  name=$(tr / - <<<"${source#"$root"/test/}")
+  mapfile -t flags < <(grep -m 1 'RUN:' "$source" | grep -oE -- ' -(std=|D)\S+' | tr -d ' ')
+  install -D -m 644 "$source" "$copy"
+  printf '%s\n' --extended-lambda --expt-relaxed-constexpr -w \
+    "-arch=${CUCLAD_GPU_ARCH:-sm_90}" "${flags[@]}" >"$bundle/flags/$name"
+  "$build/bin/cuclad-gen" "$copy" -o "$bundle/generated/$name" -- \
+    "-I$bundle/test/Inputs" "@$bundle/flags/$name" || touch "$bundle/flags/$name.refused"
+}
+
+command_nvcc_tests() {
+  start_bundle nvcc "$@"
+  ((${#names[@]})) || names=("$root"/test/Cases/{core,device,host})
+  local source
+  rm -r "${bundle:?}"/{bin,lib}
+  mkdir "$bundle"/{test,flags,generated}
+  cp -r "$root/include" "$bundle"
+  cp -r "$root/test/Inputs" "$bundle/test"
+  say "Generating the test programs' gradients"
+  while read -r source; do
+    while (($(jobs -rp | wc -l) >= jobs)); do wait -n || true; done
+    export_test "$(realpath "$source")" &
+  done < <(list_programs "${names[@]}")
+  wait
+  finish_bundle
+  ! compgen -G "$bundle/flags/*.refused" || die "cuclad-gen refused the tests above"
+}
+
 # Prints the group, name and source of each benchmark, in the table's order.
 list_benchmarks() {
   local group file name

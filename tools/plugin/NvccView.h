@@ -9,6 +9,7 @@
 #include <set>
 
 namespace clang {
+class MacroInfo;
 class Preprocessor;
 } // namespace clang
 
