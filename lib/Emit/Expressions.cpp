@@ -306,6 +306,20 @@ Expression Expressions::call(const std::string &Name, Op &O) {
   return {Name + "(" + llvm::join(Arguments, ", ") + ")"};
 }
 
+/// One offset serves for a field of a field.
+Expression Expressions::fieldByOffset(Op &Member) {
+  uint64_t Offset = fieldOf(Member).Offset;
+  Value *Object = Member.operand(0);
+  for (Op *Outer = nullptr; (Outer = inlined(Object, Opcode::Member)) &&
+                            fieldOf(*Outer).Name.empty();
+       Object = Outer->operand(0))
+    Offset += fieldOf(*Outer).Offset;
+  const Type *Ty = Member.result()->Ty;
+  return {"clad::field<" +
+          Ty->Element->spell("", Ty->PointsToConst, Ty->PointsToVolatile) + ">(" +
+          value(Object).Text + ", " + std::to_string(Offset) + ")"};
+}
+
 Expression Expressions::compute(Op &O) {
   if (findOperator(O.Code))
     return binary(O.Code, O.operand(0), O.operand(1));
@@ -345,11 +359,7 @@ Expression Expressions::compute(Op &O) {
     if (!fieldOf(O).Name.empty())
       return {"&" + memberPrefix(O.operand(0)) + fieldOf(O).Name,
               Precedence::Prefix};
-    return {"clad::field<" +
-            O.result()->Ty->Element->spell("", O.result()->Ty->PointsToConst,
-                                           O.result()->Ty->PointsToVolatile) +
-            ">(" + value(O.operand(0)).Text + ", " +
-            std::to_string(fieldOf(O).Offset) + ")"};
+    return fieldByOffset(O);
   case Opcode::Load:
     return object(O.operand(0));
   case Opcode::Guard:

@@ -76,6 +76,7 @@ private:
   Expression binary(Opcode Code, Value *L, Value *R);
   Expression choice(Value *Test, Value *Then, Value *Else);
   Expression conversion(Op &Cast);
+  Expression fieldByOffset(Op &Member);
   Expression call(const std::string &Name, Op &O);
   std::string hole(char Sign, unsigned Index, Op &O);
 

@@ -165,8 +165,11 @@ Function &DeclCallee::release() {
 std::string DeclCallee::pattern() {
   if (Decl->hasAttr<CUDAGlobalAttr>())
     return escapePattern(P.nameOf(Decl));
+  // nvcc warns if a template for both sides destroys a class of the host's.
   if (IsDestructor)
-    return "clad::destroy($0)";
+    return P.Portable && !identifierOf(cast<CXXMethodDecl>(Decl)->getParent()).empty()
+               ? "#0~" + escapePattern(cast<CXXMethodDecl>(Decl)->getParent()->getName()) + "()"
+               : "clad::destroy($0)";
   auto Construct = [&](const std::string &Arguments) {
     return "::new ((void *)$0) " +
            escapePattern(Parameters[0].Ty->Element->spell()) + Arguments;

@@ -107,12 +107,10 @@ std::string PortableNames::nameOf(QualType T, bool IsSimple) {
                          Room.Align.getQuantity());
   }
   std::string Name = T.getAsString(P.Policy);
-  const RecordDecl *Record = T->getAsRecordDecl();
+  const CXXRecordDecl *Class = T->getAsCXXRecordDecl();
   // Sizes and offsets are written as numbers.
-  if (Record && Record->getDefinition() && !Record->field_empty() &&
-      !T.hasQualifiers())
-    Declarations[Name] =
-        llvm::formatv("static_assert(sizeof({0}) == {1}, CLAD_OTHER_LAYOUT);\n",
+  if (Class && Class->hasDefinition() && !Class->isEmpty() && !T.hasQualifiers())
+    Declarations[Name] = llvm::formatv("static_assert(sizeof({0}) == {1}, CLAD_OTHER_LAYOUT);\n",
                       Name, P.AST.getTypeSizeInChars(T).getQuantity());
   return IsSimple || T->getAsTagDecl() ? Name : "clad::Type<" + Name + ">";
 }

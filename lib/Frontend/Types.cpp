@@ -147,8 +147,9 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
         !Member->getType()->isReferenceType() &&
         !AST.getBaseElementType(Member->getType()).isConstQualified();
     uint64_t Bit = Layout.getFieldOffset(Member->getFieldIndex());
-    bool IsHidden = Portable && !(isPublic(Member) && isWritable(T) &&
-                                  isWritable(Member->getType()));
+    // The standard library's own names would only be noise.
+    bool IsHidden = (identifierOf(Member).starts_with("_M_") && isSystem(Member)) ||
+        (Portable && !(isPublic(Member) && isWritable(T) && isWritable(Member->getType())));
     if (Member->isBitField())
       Fields.push_back(
           {"",

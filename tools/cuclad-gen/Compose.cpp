@@ -152,11 +152,12 @@ static std::string lookupsOf(const Pass &Own) {
   return Text;
 }
 
-static std::string declarationsOf(const Passes &All, StringRef Shared) {
+static std::string declarationsOf(const Passes &All, std::string Shared) {
+  llvm::erase_if(Shared, llvm::isSpace);
   auto OnDevice = [&](const Pass &Own) {
     std::map<std::string, std::string> Needed = Own.Declarations;
     for (const auto &Each : All.Host.Declarations)
-      if (Shared.contains(Each.first))
+      if (StringRef(Shared).contains(Each.first))
         Needed.insert(Each);
     return llvm::join(llvm::make_second_range(Needed), "");
   };

@@ -1,6 +1,5 @@
 #include "Outputs.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -9,6 +8,20 @@
 namespace cuclad::gen {
 
 using llvm::sys::fs::TempFile;
+
+namespace {
+
+/// A new file, which is removed unless it has taken the place of Path.
+struct Replacement {
+  Replacement(TempFile File, std::string Path)
+      : File(std::move(File)), Path(std::move(Path)) {}
+  ~Replacement() { llvm::consumeError(File.discard()); }
+
+  TempFile File;
+  std::string Path;
+};
+
+} // namespace
 
 llvm::Error checkReplaceable(const fs::path &Path, StringRef Mark) {
   std::error_code Ignored;
@@ -27,11 +40,7 @@ llvm::Error checkReplaceable(const fs::path &Path, StringRef Mark) {
 }
 
 llvm::Error writeAll(llvm::ArrayRef<Output> Files) {
-  std::list<std::pair<TempFile, std::string>> Pending;
-  auto Discard = llvm::make_scope_exit([&] {
-    for (auto &Each : Pending)
-      llvm::consumeError(Each.first.discard());
-  });
+  std::list<Replacement> Pending;
   for (const Output &Each : Files) {
     std::string Path = resolved(Each.Path);
     if (auto Old = llvm::MemoryBuffer::getFile(Path);
@@ -41,9 +50,8 @@ llvm::Error writeAll(llvm::ArrayRef<Output> Files) {
     llvm::Expected<TempFile> New = TempFile::create(Path + ".%%%%%%");
     if (!New)
       return llvm::createFileError(Each.Path.string(), New.takeError());
-    llvm::raw_fd_ostream OS(
-        Pending.emplace_back(std::move(*New), Path).first.FD,
-        /*shouldClose=*/false);
+    llvm::raw_fd_ostream OS(Pending.emplace_back(std::move(*New), Path).File.FD,
+                            /*shouldClose=*/false);
     OS << Each.Text;
     OS.flush();
     if (std::error_code Fault = OS.error()) {
@@ -51,9 +59,9 @@ llvm::Error writeAll(llvm::ArrayRef<Output> Files) {
       return llvm::createFileError(Each.Path.string(), Fault);
     }
   }
-  for (; !Pending.empty(); Pending.pop_front())
-    if (auto &[New, Path] = Pending.front(); llvm::Error Fault = New.keep(Path))
-      return llvm::createFileError(Path, std::move(Fault));
+  for (Replacement &Each : Pending)
+    if (llvm::Error Fault = Each.File.keep(Each.Path))
+      return llvm::createFileError(Each.Path, std::move(Fault));
   return llvm::Error::success();
 }
 

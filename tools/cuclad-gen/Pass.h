@@ -37,7 +37,7 @@ struct Pass {
   unsigned Architecture = 0;
   std::vector<Gradient> Gradients;
   std::vector<Prototype> Prototypes;
-  /// By name, what must precede text that has the name.
+  /// By name without spaces, what must precede text that has the name.
   std::map<std::string, std::string> Declarations;
   /// The user's macros that the text would expand, and all files that were
   /// read.

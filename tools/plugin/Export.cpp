@@ -180,14 +180,21 @@ void Export::add(const FoundRequest &Found, const Request &R,
   addPrototypes(Found, R);
 }
 
+/// The printer may break a line inside a name.
+static std::string withoutSpaces(std::string Text) {
+  llvm::erase_if(Text, llvm::isSpace);
+  return Text;
+}
+
 std::string Export::finish(const std::string &Compiled) {
   std::string Mentions = Compiled + Definitions, Needed;
   for (const json::Value &Each : Gradients)
     Mentions += Each.getAsObject()->getString("test").value_or("").str() + "\n";
   json::Object Declarations;
+  std::string Packed = withoutSpaces(Mentions);
   for (const auto &[Name, Text] : Names->Declarations)
-    if (StringRef(Mentions).contains(Name)) {
-      Declarations[Name] = Text;
+    if (StringRef(Packed).contains(withoutSpaces(Name))) {
+      Declarations[withoutSpaces(Name)] = Text;
       Needed += Text;
     }
   json::Value Whole = json::Object{

@@ -63,12 +63,22 @@ public:
     destructor = [](void *p, void *r) {
       // It may still be using the object's streams and buffers.
       static_cast<Run *>(r)->abandon();
-      clad::destroy(static_cast<T *>(p));
+      destroyOnHost(static_cast<T *>(p));
     };
   }
   void dismiss() { object = nullptr; }
 
 private:
+  // nvcc warns if clad::destroy meets a class that only the host has.
+  template <class T> static void destroyOnHost(T *p) {
+    if constexpr (std::is_array_v<T>) {
+      for (size_t i = std::extent_v<T>; i-- > 0;)
+        destroyOnHost(*p + i);
+    } else {
+      p->~T();
+    }
+  }
+
   void *object = nullptr, *run = nullptr;
   void (*destructor)(void *, void *) = nullptr;
 };
