@@ -122,8 +122,8 @@ void Generator::answerFunction(const Request &R) {
       std::string Text = printFunction(*Result.Gradient, std::string("extern \"C\" ") + (OnHost ? "" : "__device__ ") +
                                                              "void " + sidedName(R.Name, Where));
       Out.Shown += Text;
-      Out.Compiled += Text;
-      continue;
+ Out.Functions += Text;
+ continue;
     }
     std::string Prefix = OnHost ? "static " : "static __device__ ";
     std::string Text =

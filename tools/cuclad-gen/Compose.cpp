@@ -202,6 +202,7 @@ llvm::Expected<std::string> composeSource(const Options &Given,
                      *Input + architectureCheck(All) + Silence;
   for (const std::string &Name : Macros)
     Text += "#undef " + Name + "\n";
+  Text += "#include CLAD_INCLUDE_LAST\n";
   std::string Host = lookupsOf(All.Host);
   return Text + declarationsOf(All, Made.Shared + Functions) + Made.Code +
          "\n// What each call of clad::gradient finds.\n" + Made.Entries +

@@ -168,16 +168,20 @@ void Export::add(const FoundRequest &Found, const Request &R,
   if (std::string Address = Names->addressOf(Found.Target);
       !Key.empty() && !Address.empty() && Address != Key)
     Test += " ||\n      _wanted.is(" + Address + ", " + Selection + ")";
+  addCode(R, Made, Test, !Key.empty());
+  addPrototypes(Found, R);
+}
+
+void Export::addCode(const Request &R, const Answer &Made, const std::string &Test, bool HasKey) {
   Gradients.push_back(json::Object{{"name", R.Target->Name},
                                    {"id", R.Entry},
                                    {"test", Test},
-                                   {"hasKey", !Key.empty()},
+                                   {"hasKey", HasKey},
                                    {"kernels", Made.Kernels},
                                    {"functions", Made.Functions},
                                    {"entry", Made.Entry},
                                    {"offered", Made.Offered},
                                    {"hostUsesKernels", Made.HostUsesKernels}});
-  addPrototypes(Found, R);
 }
 
 /// The printer may break a line inside a name.
@@ -186,7 +190,7 @@ static std::string withoutSpaces(std::string Text) {
   return Text;
 }
 
-std::string Export::finish(const std::string &Compiled) {
+std::string Export::finish(const std::string &Compiled, ArrayRef<std::string> Forgotten) {
   std::string Mentions = Compiled + Definitions, Needed;
   for (const json::Value &Each : Gradients)
     Mentions += Each.getAsObject()->getString("test").value_or("").str() + "\n";
@@ -197,11 +201,13 @@ std::string Export::finish(const std::string &Compiled) {
       Declarations[withoutSpaces(Name)] = Text;
       Needed += Text;
     }
+  std::vector<std::string> Macros = usersMacrosIn(Compiler.getPreprocessor(), Needed + Mentions);
+  llvm::append_range(Macros, Forgotten);
   json::Value Whole = json::Object{
       {"gradients", std::move(Gradients)},
       {"prototypes", std::move(Prototypes)},
       {"declarations", std::move(Declarations)},
-      {"macros", usersMacrosIn(Compiler.getPreprocessor(), Needed + Mentions)},
+      {"macros", Macros},
       {"files", json::Array(View.Files)},
       {"readsArchitecture", View.ReadsArchitecture}};
   reportFileError(Compiler, llvm::writeToOutput(Path, [&](raw_ostream &OS) {

@@ -35,9 +35,11 @@ public:
   /// Whether \p Found can be exported. If not, that has been reported.
   bool accepts(const FoundRequest &Found);
   void add(const FoundRequest &Found, const Request &R, const Answer &Made);
+  /// Adds what no call of `clad::gradient` looks up.
+ void addCode(const Request &R, const Answer &Made, const std::string &Test = "", bool HasKey = false);
   /// Writes the file. Returns \p Compiled with all that it needs, so that Clang
   /// can check it.
-  std::string finish(const std::string &Compiled);
+  std::string finish(const std::string &Compiled, ArrayRef<std::string> Forgotten);
 
 private:
   struct Wanted {

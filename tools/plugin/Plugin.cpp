@@ -30,7 +30,7 @@ public:
     if (!Options.ExportPath.empty())
       Exported.emplace(Compiler, Options.ExportPath);
     injectAtEnd(Compiler, Exported ? Exported->requests() : "",
-                [this] { return generate(); });
+                [this](const std::vector<std::string> &Forgotten) { return generate(Forgotten); });
   }
 
   void InitializeSema(Sema &S) override { Finder.emplace(S); }
