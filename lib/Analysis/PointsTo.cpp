@@ -26,6 +26,12 @@ const Type *cuclad::tracedElementType(Value *Pointer) {
 }
 
 bool cuclad::mayReachReals(Value *Pointer) {
+  // A base class may cast itself down, as one does that knows its derived class.
+  if (Op *Step = stripPointerCasts(Pointer)->from(Opcode::Member);
+      Step && Step->result()->Ty->Element->isRecord() &&
+      Step->operand(0)->Ty->Element->Fields[Step->Imm].IsBase &&
+      mayReachReals(Step->operand(0)))
+    return true;
   const Type *Element = tracedElementType(Pointer);
   // A class may keep anything in an array of bytes.
   if (Element)

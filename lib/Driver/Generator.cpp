@@ -18,7 +18,7 @@ void Generator::remark(Location Where, bool Missed, std::string Message) {
 void Generator::declare(std::string Declaration) {
   if (!StringRef(Out.Shown).contains(Declaration))
     Out.Shown += Declaration;
-  Out.Compiled += Declaration;
+  Out.Functions += Declaration;
 }
 
 ReverseRequest Generator::requestFor(ReverseRequest::Kind Kind,

@@ -5,6 +5,7 @@
 #include "Analysis/Activity.h"
 #include "Transforms/Accumulation.h"
 #include "Transforms/Passes.h"
+#include "Transforms/VirtualCalls.h"
 
 using namespace cuclad;
 
@@ -78,18 +79,28 @@ static bool movesActivePointers(Op &Call, const PointsTo &Pointers,
   return !Active.active(Pointers.closure(Moved)).empty();
 }
 
-/// Inlines one level of calls. Returns whether there were any.
+/// Inlines one level of calls. Returns whether there were any. Virtual ones wait
+/// until there are no others, as more is then known of their objects.
 static bool inlineActiveCalls(Function &F, Inliner &Calls,
-                              const ReverseRequest &Request) {
+                              const ReverseRequest &Request,
+                              unsigned &Dispatches) {
   for (Op *Call : collect(*F.Body, Opcode::Call)) {
     Calls.summarize(*Call->Target);
     Call->Effects = Call->Target->Effects;
   }
   PointsTo Pointers(F);
   Activity Active(F, Pointers, Request.Requested);
-  return Calls.run(F, Request.side(), [&](Op &Call) {
+  auto Matters = [&](Op &Call) {
     return Active.hasAdjoint(Call) ||
-           movesActivePointers(Call, Pointers, Active);
+           movesActivePointers(Call, Pointers, Active) ||
+           mustConstructInline(Call, F, Request.side());
+  };
+  if (Calls.run(F, Request.side(), Matters))
+    return true;
+  SmallVector<Op *> Virtual = dispatchVirtualCalls(F, Dispatches, Matters);
+  Dispatches += !Virtual.empty();
+  return !Virtual.empty() && Calls.run(F, Request.side(), [&](Op &Call) {
+    return llvm::is_contained(Virtual, &Call);
   });
 }
 
@@ -102,6 +113,7 @@ void cuclad::preparePrimal(Function &F, Inliner &Calls,
                            const ReverseRequest &Request,
                            const BoundSymbols &Bound) {
   Calls.inlineRoot(F);
+  unsigned Dispatches = 0;
   // Each round may show new pointers, and so new calls that matter.
   for (bool Changed = true; Changed;) {
     run("inlining", repairScopes, F);
@@ -109,14 +121,18 @@ void cuclad::preparePrimal(Function &F, Inliner &Calls,
     for (Op *Test : collect(*F.Body, Opcode::OnDevice))
       Test->result()->replaceWith(F.Ctx->boolean(Request.side() == Side::Device));
     run("normalising", normalize, F);
+    if (foldClassTests(F))
+      continue;
     dropNeedlessGuards(F, Calls, Request.side());
     run("dropping guards", normalize, F);
     if (Request.side() == Side::Host)
       passSymbolsToLaunches(F, Calls);
     Changed = expandCopies(F, Request.side());
-    Changed |= inlineActiveCalls(F, Calls, Request);
+    Changed |= inlineActiveCalls(F, Calls, Request, Dispatches);
     Changed = Changed || resolveIndirectCalls(F);
   }
+  if (Request.side() == Side::Device)
+    refuseVirtualTables(F);
   run("purifying loop tests", purifyLoopTests, F);
   if (Request.isKernel() && Request.Allowed.Runs)
     run("unrolling", unrollComponentLoops, F);

@@ -58,6 +58,10 @@ public:
 
   std::string identity() override { return identityOf(Decl); }
 
+  Callee *dispatcher() override {
+    return Dispatches ? P.dispatcher(cast<CXXMethodDecl>(Decl)) : nullptr;
+  }
+
 private:
   std::string arguments(unsigned From) const;
   Function &release();
@@ -165,6 +169,8 @@ Function &DeclCallee::release() {
 std::string DeclCallee::pattern() {
   if (Decl->hasAttr<CUDAGlobalAttr>())
     return escapePattern(P.nameOf(Decl));
+  if (IsDestructor && Dispatches)
+ return "clad::destroy_whole($0)";
   // nvcc warns if a template for both sides destroys a class of the host's.
   if (IsDestructor)
     return P.Portable && !identifierOf(cast<CXXMethodDecl>(Decl)->getParent()).empty()

@@ -1,4 +1,4 @@
-//===- LowerBits.cpp - Bit-fields and pointers to data members ------------===//
+//===- LowerBits.cpp - Bit-fields and pointers to members -----------------===//
 //
 // A bit-field is the array of the bytes that it touches. A pointer to a data
 // member is its offset, as in the Itanium ABI.
@@ -74,16 +74,22 @@ Value *Lowering::addressAfter(const Place &To) {
 
 Value *Lowering::memberPointer(const Expr *E, const Expr *Named) {
   const auto *Reference = dyn_cast_or_null<DeclRefExpr>(Named);
-  if (!E->getType()->isMemberDataPointerType())
-    return unsupported(E, "a pointer to a member function");
+  if (E->getType()->isMemberFunctionPointerType()) {
+    if (!Reference)
+      return B.verbatim(escapePattern(typeOf(E)->spell()) + "()", {}, typeOf(E), Effect::Pure).result();
+    const auto *Method = cast<CXXMethodDecl>(Reference->getDecl());
+    Op &Pointer = B.create(Opcode::FunctionRef, {}, typeOf(E),
+                           "static_cast<" + typeOf(E)->spell() + ">(&" +
+                               P.nameOf(Method) + ")");
+    Pointer.Target = P.callee(Method, /*Dispatches=*/Method->isVirtual());
+    return Pointer.result();
+  }
   int64_t Offset =
       Reference ? AST.getFieldOffset(Reference->getDecl()) / 8 : -1;
   return B.make(Opcode::Bitcast, {Ctx.constant(Ctx.Long, Offset)}, typeOf(E));
 }
 
 Value *Lowering::throughMemberPointer(const BinaryOperator *E) {
-  if (!E->getRHS()->getType()->isMemberDataPointerType())
-    return unsupported(E, "a pointer to a member function");
   Value *Object = value(E->getLHS());
   Value *Offset = B.make(Opcode::Bitcast, {value(E->getRHS())}, Ctx.Long);
   Value *Address =

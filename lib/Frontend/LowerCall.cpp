@@ -28,10 +28,18 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
     discard(Destructor->getBase());
     return nullptr;
   }
-  if (Object || E->isGLValue() || isa<CXXMemberCallExpr>(E))
+  const auto *Bound =
+      isa<CXXMemberCallExpr>(E) ? cast<BinaryOperator>(Called) : nullptr;
+  if (Object || E->isGLValue())
     return unsupported(E, "this call through a pointer");
 
-  SmallVector<Value *> Operands = {value(Called)};
+  Value *Self = Bound ? value(Bound->getLHS()) : nullptr;
+  SmallVector<Value *> Operands = {value(Bound ? Bound->getRHS() : Called)};
+  std::string Pointer = "$0(";
+  if (Bound) {
+    Operands.push_back(Self);
+    Pointer = Bound->getLHS()->isXValue() ? "(clad::moved(@1).*$0)(" : "($1->*$0)(";
+  }
   SmallVector<std::string> Holes;
   for (const Expr *Argument : E->arguments()) {
     bool ByAddress = Argument->isGLValue() || P.isObject(Argument->getType());
@@ -39,7 +47,7 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
     Operands.push_back(value(Argument));
   }
   Callee *Target = P.opaqueCallee("a call through a function pointer",
-                                  "$0(" + llvm::join(Holes, ", ") + ")");
+                                  Pointer + llvm::join(Holes, ", ") + ")");
   Target->IsIndirect = true;
   return emitCall(Target, Operands, typeOf(E));
 }

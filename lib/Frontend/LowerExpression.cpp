@@ -67,8 +67,6 @@ Value *Lowering::variable(const DeclRefExpr *E) {
   if (const auto *Binding = dyn_cast<BindingDecl>(D))
     return value(Binding->getBinding());
   if (const auto *Called = dyn_cast<FunctionDecl>(D)) {
-    if (isa<CXXMethodDecl>(Called) && !Called->isStatic())
-      return unsupported(E, "a pointer to a member function");
     Op &Reference = B.create(Opcode::FunctionRef, {}, typeOf(E),
                              "static_cast<" + typeOf(E)->spell() + ">(" +
                                  P.nameOf(Called) + ")");
@@ -180,8 +178,8 @@ Value *Lowering::conversion(const CastExpr *E) {
     return Ctx.constant(typeOf(E), 0);
   case CK_ArrayToPointerDecay: {
     Value *Array = value(Source);
-    return B.cast(Source->getType()->isIncompleteArrayType() ? Array
-                                                             : B.decay(Array),
+    return B.cast(Source->getType()->isConstantArrayType() ? B.decay(Array)
+                                                           : Array,
                   typeOf(E));
   }
   case CK_DerivedToBase:
@@ -198,9 +196,7 @@ Value *Lowering::conversion(const CastExpr *E) {
   case CK_IntegralToBoolean:
     if (typeOf(E)->TheKind == Type::Handle ||
         typeOf(Source)->TheKind == Type::Handle)
-      return unsupported(E, "a conversion from '" +
-                                Source->getType().getAsString() + "' to '" +
-                                E->getType().getAsString() + "'");
+      return unsupportedKind(E);
     [[fallthrough]];
   case CK_NoOp:
   case CK_ConstructorConversion:
@@ -210,14 +206,14 @@ Value *Lowering::conversion(const CastExpr *E) {
   case CK_LValueBitCast:
   case CK_AddressSpaceConversion:
   case CK_PointerToBoolean:
+  case CK_MemberPointerToBoolean:
   case CK_PointerToIntegral:
   case CK_IntegralToPointer: {
     Value *V = value(Source);
     return V ? B.cast(V, typeOf(E)) : nullptr;
   }
   default:
-    return unsupported(E, std::string("a conversion of kind ") +
-                              E->getCastKindName());
+    return unsupportedKind(E);
   }
 }
 
@@ -322,13 +318,40 @@ void Lowering::discard(const Expr *E) {
 }
 
 static bool leavesEarly(const Stmt *S) {
-  return S && (isa<ReturnStmt, BreakStmt, ContinueStmt>(S) ||
+  return S && (isa<ReturnStmt, BreakStmt, ContinueStmt, GotoStmt>(S) ||
                llvm::any_of(S->children(), leavesEarly));
+}
+
+Value *Lowering::statementExpression(const StmtExpr *E) {
+  auto Statements = llvm::to_vector_of<const Stmt *>(E->getSubStmt()->body());
+  const Expr *Last = E->getType()->isVoidType()
+                         ? nullptr
+                         : dyn_cast<Expr>(Statements.pop_back_val());
+  if (leavesEarly(E) || (!Last && !E->getType()->isVoidType()))
+    return unsupportedKind(E);
+  Value *V = nullptr;
+  block([&] {
+    sequence(Statements);
+    V = Last ? condition(Last) : nullptr;
+  });
+  return V;
+}
+
+Value *Lowering::conditionOf(const AbstractConditionalOperator *E) {
+  if (const auto *Short = dyn_cast<BinaryConditionalOperator>(E)) {
+    Value *Common = value(Short->getCommon());
+    Opaques[Short->getOpaqueValue()] = Common;
+  }
+  return value(E->getCond());
 }
 
 Value *Lowering::value(const Expr *E) {
   E = E->IgnoreParens();
   Moved Here(*this, E);
+  // Its steps would have a length that no type in the IR has.
+  if (E->getType()->isPointerType() && E->getType()->isVariablyModifiedType())
+    return unsupported(E, "a pointer to a variable-length array",
+                       "compute the index into a flat array");
   if (E->isPRValue() && typeOf(E)->isAggregate())
     return materialize(E);
   if (isa<CXXConstructExpr>(E))
@@ -363,9 +386,10 @@ Value *Lowering::value(const Expr *E) {
       return B.global(P.symbol(Var));
     break;
   }
+  case Stmt::BinaryConditionalOperatorClass:
   case Stmt::ConditionalOperatorClass: {
-    const auto *Choice = cast<ConditionalOperator>(E);
-    return branch(value(Choice->getCond()), typeOf(E), [&](bool Holds) {
+    const auto *Choice = cast<AbstractConditionalOperator>(E);
+    return branch(conditionOf(Choice), typeOf(E), [&](bool Holds) {
       return value(Holds ? Choice->getTrueExpr() : Choice->getFalseExpr());
     });
   }
@@ -406,9 +430,25 @@ Value *Lowering::value(const Expr *E) {
     return materialize(Temporary->getSubExpr(),
                        Temporary->getStorageDuration() != SD_FullExpression);
   }
+  case Stmt::CompoundLiteralExprClass:
+    return E->isGLValue()
+               ? materialize(cast<CompoundLiteralExpr>(E)->getInitializer())
+               : value(cast<CompoundLiteralExpr>(E)->getInitializer());
+  case Stmt::UnaryExprOrTypeTraitExprClass: {
+    const auto *Trait = cast<UnaryExprOrTypeTraitExpr>(E);
+    const auto *Array = AST.getAsVariableArrayType(Trait->getTypeOfArgument());
+    Value *Length = Array ? Lengths.lookup(Array->getSizeExpr()) : nullptr;
+    if (!Length || Trait->getKind() != UETT_SizeOf)
+      break;
+    return B.binary(Opcode::Mul, Length,
+                    Ctx.constant(Ctx.Size, P.type(Array->getElementType())->Size));
+  }
   case Stmt::InitListExprClass:
-    if (cast<InitListExpr>(E)->getNumInits() == 1)
-      return value(cast<InitListExpr>(E)->getInit(0));
+    if (ArrayRef<Expr *> Items = cast<InitListExpr>(E)->inits(); !Items.empty())
+      return Items.size() == 1 && !E->getType()->isVectorType()
+                 ? value(Items[0])
+                 : unsupported(E, "a list that makes a '" +
+                                      E->getType().getAsString() + "'");
     [[fallthrough]];
   case Stmt::ImplicitValueInitExprClass:
   case Stmt::CXXScalarValueInitExprClass:
@@ -441,18 +481,14 @@ Value *Lowering::value(const Expr *E) {
     }
     return nullptr;
   case Stmt::StmtExprClass:
-    if (leavesEarly(E) || !E->getType()->isVoidType())
-      break;
-    statement(cast<StmtExpr>(E)->getSubStmt());
-    return nullptr;
+    return statementExpression(cast<StmtExpr>(E));
   default:
     break;
   }
   // Literals, sizeof, traits and the like.
   if (Value *Known = E->isPRValue() ? constant(E) : nullptr)
     return Known;
-  return unsupported(E, std::string("an expression of kind ") +
-                            E->getStmtClassName());
+  return unsupportedKind(E);
 }
 
 } // namespace cuclad

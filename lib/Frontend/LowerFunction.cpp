@@ -26,7 +26,40 @@ std::string Lowering::nameOf(const NamedDecl *D) const {
   return Signature.IsSystem ? "" : identifierOf(D).str();
 }
 
-Value *Lowering::unsupported(const Stmt *S, const std::string &What) {
+void Lowering::refuse(const std::string &What, const std::string &Advice,
+                      ArrayRef<Value *> Mentioned) {
+  B.create(Opcode::Unsupported, Mentioned, nullptr,
+           Advice.empty() ? What : What + "\n" + Advice);
+}
+
+/// The default for every kind of statement, expression and conversion.
+Value *Lowering::unsupportedKind(const Stmt *S) {
+  static constexpr std::pair<Stmt::StmtClass, const char *> Names[] = {
+      {Stmt::AtomicExprClass, "an atomic operation on the host"},
+      {Stmt::CXXDynamicCastExprClass, "'dynamic_cast'"},
+      {Stmt::CXXTryStmtClass, "a 'try' block"},
+      {Stmt::CXXTypeidExprClass, "'typeid'"},
+      {Stmt::CoroutineBodyStmtClass, "a coroutine"},
+      {Stmt::GCCAsmStmtClass, "'asm goto'"},
+      {Stmt::IndirectGotoStmtClass, "a computed 'goto'"},
+      {Stmt::StmtExprClass, "a statement expression that jumps or gives an object"},
+      {Stmt::VAArgExprClass, "a variable argument list"}};
+  for (auto [Kind, Name] : Names)
+    if (Kind == S->getStmtClass())
+      return unsupported(S, Name);
+  std::string Kind = S->getStmtClassName();
+  if (StringRef(Kind).starts_with("OMP"))
+    return unsupported(S, "an OpenMP directive");
+  if (const auto *Cast = dyn_cast<CastExpr>(S))
+    return unsupported(S, "a conversion from '" +
+                              Cast->getSubExpr()->getType().getAsString() +
+                              "' to '" + Cast->getType().getAsString() + "'");
+  return unsupported(S, isa<Expr>(S) ? "an expression of kind " + Kind
+                                     : "a statement of kind " + Kind);
+}
+
+Value *Lowering::unsupported(const Stmt *S, const std::string &What,
+                             const std::string &Advice) {
   Moved Here(*this, S);
   // What it mentions decides whether a derivative could pass through it.
   SmallVector<Value *> Mentioned;
@@ -49,7 +82,7 @@ Value *Lowering::unsupported(const Stmt *S, const std::string &What) {
       Mentioned.push_back(Reference.result());
     }
   }
-  B.create(Opcode::Unsupported, Mentioned, nullptr, What);
+  refuse(What, Advice, Mentioned);
   const auto *E = dyn_cast<Expr>(S);
   return E && !typeOf(E)->isVoid() ? Ctx.undefined(typeOf(E)) : nullptr;
 }
@@ -92,6 +125,12 @@ void Lowering::bindParameters() {
 
 void Lowering::initializeMembers(const CXXConstructorDecl *Constructor) {
   const CXXRecordDecl *Class = Constructor->getParent();
+  // An object gets its class between its bases and its members.
+  bool HasClass = Constructor->isDelegatingConstructor();
+  auto GiveClass = [&] {
+    if (!std::exchange(HasClass, true))
+      setTables(This, Class);
+  };
   for (const CXXCtorInitializer *Init : Constructor->inits())
     fullExpression([&] {
       if (Init->isDelegatingInitializer())
@@ -102,6 +141,7 @@ void Lowering::initializeMembers(const CXXConstructorDecl *Constructor) {
         initialize(Part, Init->getInit());
         return MemberGuards.push_back(guard(Part, Base));
       }
+      GiveClass();
       Value *Object = This;
       if (const IndirectFieldDecl *Nested = Init->getIndirectMember())
         for (const NamedDecl *Step : Nested->chain().drop_back())
@@ -111,11 +151,13 @@ void Lowering::initializeMembers(const CXXConstructorDecl *Constructor) {
       if (Field->getType().isDestructedType() && !Field->getParent()->isUnion())
         MemberGuards.push_back(guard(member(Object, Field), Field->getType()));
     });
+  GiveClass();
 }
 
 void Lowering::destroyMembers(const CXXRecordDecl *Class) {
   if (Class->isUnion())
     return;
+  setTables(This, Class);
   for (auto [Index, Base] : llvm::enumerate(Class->bases()))
     if (Base.getType().isDestructedType())
       Cleanups.push_back({B.member(This, Index), Base.getType()});
@@ -135,9 +177,8 @@ Function &Lowering::run() {
   const CXXRecordDecl *Class = nullptr;
   if (Signature.IsConstructor || Signature.IsDestructor)
     Class = cast<CXXMethodDecl>(Decl)->getParent();
-  if (Class && Class->isDynamicClass())
-    unsupported(Decl->getBody(),
-                "the life of an object with virtual functions or bases");
+  if (Class && Class->getNumVBases())
+    unsupported(Decl->getBody(), "the life of an object with virtual bases");
   else
     scope(Return, [&] {
       if (Signature.IsConstructor)

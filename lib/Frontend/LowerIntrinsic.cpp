@@ -2,6 +2,7 @@
 
 #include "Frontend/Lowering.h"
 
+#include "clang/AST/Attr.h"
 #include "clang/Basic/Builtins.h"
 #include "clang/Basic/CharInfo.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -32,9 +33,14 @@ Lowering::Lowered Lowering::compilerBuiltin(const CallExpr *E, StringRef Name) {
   case clang::Builtin::BI__builtin_constant_p:
   case clang::Builtin::BI__builtin_is_constant_evaluated:
     return Ctx.constant(typeOf(E), 0);
+  case clang::Builtin::BIva_start:
+  case clang::Builtin::BI__builtin_va_start:
+    return unsupported(E, "a variable argument list");
   default:
     break;
   }
+  if (E->getDirectCallee()->hasAttr<ReturnsTwiceAttr>())
+    return unsupported(E, "a function that returns twice, such as 'setjmp'");
   const auto *Method = dyn_cast<CXXMethodDecl>(E->getDirectCallee());
   if (!Method || !Name.consume_front("__fetch_builtin_"))
     return std::nullopt;

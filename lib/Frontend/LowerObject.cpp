@@ -39,6 +39,8 @@ void Lowering::forEachElement(
 }
 
 void Lowering::destroy(Value *Object, QualType T) {
+  if (T->isVariableArrayType())
+    return release("free", Object);
   if (!T.isDestructedType())
     return;
   if (const ConstantArrayType *Array = AST.getAsConstantArrayType(T)) {
@@ -92,6 +94,10 @@ void Lowering::construct(Value *Object, const CXXConstructExpr *E) {
     return;
   if (Constructor->isTrivial())
     return B.copyObject(Object, value(E->getArg(0)));
+  if (Constructor->getParent()->isAbstract() && !Constructor->hasBody())
+    return refuse("the making of an abstract base class whose constructor is "
+                  "not defined here",
+                  "define that constructor in the class's header");
   SmallVector<Value *> Operands = {Object};
   for (const Expr *Argument : E->arguments())
     Operands.push_back(value(Argument));
@@ -110,10 +116,10 @@ void Lowering::initializeField(Value *Object, const FieldDecl *Field,
     initialize(Address, E);
 }
 
-void Lowering::initializeList(Value *Object, const InitListExpr *E) {
-  if (E->isTransparent() || E->isStringLiteralInit())
-    return initialize(Object, E->getInit(0));
-  ArrayRef<Expr *> Items = E->inits();
+/// \p E is a list in braces, or in parentheses.
+template <class List>
+void Lowering::initializeList(Value *Object, const List *E,
+                              ArrayRef<Expr *> Items) {
   const Type *Ty = Object->Ty->Element;
   if (Ty->isArray()) {
     uint64_t Next = 0;
@@ -180,8 +186,18 @@ void Lowering::initialize(Value *Object, const Expr *E) {
     return initialize(Object, Cast->getSubExpr());
 
   switch (E->getStmtClass()) {
-  case Stmt::InitListExprClass:
-    return initializeList(Object, cast<InitListExpr>(E));
+  case Stmt::InitListExprClass: {
+    const auto *List = cast<InitListExpr>(E);
+    if (List->isTransparent() || List->isStringLiteralInit())
+      return initialize(Object, List->getInit(0));
+    return initializeList(Object, List, List->inits());
+  }
+  case Stmt::CXXParenListInitExprClass: {
+    const auto *List = cast<CXXParenListInitExpr>(E);
+    return initializeList(Object, List, List->getInitExprs());
+  }
+  case Stmt::CompoundLiteralExprClass:
+    return initialize(Object, cast<CompoundLiteralExpr>(E)->getInitializer());
   case Stmt::ImplicitValueInitExprClass:
     return B.zeroObject(Object);
   case Stmt::ExprWithCleanupsClass:
@@ -248,7 +264,16 @@ void Lowering::initialize(Value *Object, const Expr *E) {
   default:
     break;
   }
-  unsupported(E, std::string("an expression of kind ") + E->getStmtClassName());
+  unsupportedKind(E);
+}
+
+/// The bytes in front of an array from `new[]`, which end in its length.
+static int64_t cookieOf(const ASTContext &AST, QualType T) {
+  return T.isDestructedType()
+             ? std::max(AST.getTypeSizeInChars(AST.getSizeType()),
+                        AST.getTypeAlignInChars(T))
+                   .getQuantity()
+             : 0;
 }
 
 Value *Lowering::newExpression(const CXXNewExpr *E) {
@@ -258,18 +283,21 @@ Value *Lowering::newExpression(const CXXNewExpr *E) {
   if (!InPlace && (isa<CXXMethodDecl>(Allocator) || E->getNumPlacementArgs() ||
                    E->passAlignment()))
     return unsupported(E, "a special 'operator new'");
-  // Such an array keeps its length in front of it.
-  if (E->isArray() && T.isDestructedType())
-    return unsupported(E, "'new[]' of objects with destructors");
 
   Value *Count = E->isArray() ? B.cast(value(*E->getArraySize()), Ctx.Size)
                               : Ctx.constant(Ctx.Size, 1);
+  Value *Cookie =
+      Ctx.constant(Ctx.Size, E->isArray() && !InPlace ? cookieOf(AST, T) : 0);
+  Value *Bytes =
+      B.binary(Opcode::Mul, Count, Ctx.constant(Ctx.Size, P.type(T)->Size));
   Value *Memory =
-      InPlace
-          ? value(E->getPlacementArg(0))
-          : hostAllocation(E->isArray() ? "operatorNewArray" : "operatorNew",
-                           B.binary(Opcode::Mul, Count,
-                                    Ctx.constant(Ctx.Size, P.type(T)->Size)));
+      InPlace ? value(E->getPlacementArg(0))
+              : hostAllocation(E->isArray() ? "operatorNewArray" : "operatorNew",
+                               B.binary(Opcode::Add, Bytes, Cookie));
+  if (!Cookie->equals(0)) {
+    Memory = B.offset(B.cast(Memory, Ctx.pointerTo(Ctx.Char)), Cookie);
+    B.verbatim("clad::array_length($0) = $1", {Memory, Count});
+  }
   Value *Object = B.cast(Memory, Ctx.pointerTo(P.type(T)));
   const Expr *Init = E->getInitializer();
   if (Init && !E->isArray()) {
@@ -296,18 +324,43 @@ Value *Lowering::newExpression(const CXXNewExpr *E) {
 void Lowering::deleteExpression(const CXXDeleteExpr *E) {
   QualType T = E->getDestroyedType();
   const CXXRecordDecl *Class = T->getAsCXXRecordDecl();
+  const CXXDestructorDecl *Destructor =
+      Class && T.isDestructedType() ? Class->getDestructor() : nullptr;
+  bool Dispatches = Destructor && Destructor->isVirtual() &&
+                    !E->isArrayForm() && !Class->isEffectivelyFinal();
+  auto FreesItself = [](const CXXRecordDecl *Derived) {
+    return isa_and_nonnull<CXXMethodDecl>(
+        Derived->getDestructor() ? Derived->getDestructor()->getOperatorDelete()
+                                 : nullptr);
+  };
   if (isa<CXXMethodDecl>(E->getOperatorDelete()) ||
-      (E->isArrayForm() && T.isDestructedType()) ||
-      (Class && Class->hasDefinition() && Class->isDynamicClass())) {
-    unsupported(E, "this form of 'delete'");
+      (Dispatches && llvm::any_of(P.familyOf(Class), FreesItself))) {
+    unsupported(E, "a class's own 'operator delete'");
     return;
   }
   Value *Object = value(E->getArgument());
-  if (T.isDestructedType()) {
-    Moved Inside(*this, *B.createIf(B.cast(Object, Ctx.Bool)).Regions[0]);
+  StringRef Release = E->isArrayForm() ? "operatorDeleteArray" : "operatorDelete";
+  if (!T.isDestructedType())
+    return release(Release, Object);
+
+  Moved Inside(*this, *B.createIf(B.cast(Object, Ctx.Bool)).Regions[0]);
+  Value *Start = Ctx.constant(Ctx.Long, 0);
+  if (E->isArrayForm()) {
+    Start = Ctx.constant(Ctx.Long, -cookieOf(AST, T));
+    Value *Count = B.verbatim("clad::array_length($0)", Object, Ctx.Long).result();
+    Value *End = B.offset(Object, Count);
+    forEachElement(Object, Ctx.constant(Ctx.Long, 0), Count, [&](Value *, Value *I) {
+      destroy(B.offset(End, B.binary(Opcode::Sub, Ctx.constant(Ctx.Long, -1), I)), T);
+    });
+  } else if (Dispatches) {
+    Start = B.verbatim("clad::whole_offset($0)", Object, Ctx.Long).result();
+    emitCall(P.callee(Destructor, Dispatches), {Object});
+  } else {
     destroy(Object, T);
   }
-  release(E->isArrayForm() ? "operatorDeleteArray" : "operatorDelete", Object);
+  release(Release, Start->equals(0)
+                       ? Object
+                       : B.offset(B.cast(Object, Ctx.pointerTo(Ctx.Char)), Start));
 }
 
 } // namespace cuclad

@@ -35,6 +35,75 @@ void Lowering::jump(const JumpTarget &Target) {
   B.create(Opcode::Exit).Label = Target.Scope;
 }
 
+static void collectGotos(const Stmt *S, SmallVectorImpl<const Stmt *> &Labels) {
+  if (const auto *Goto = dyn_cast_or_null<GotoStmt>(S))
+    Labels.push_back(Goto->getLabel()->getStmt());
+  else if (S && !isa<Expr>(S))
+    for (const Stmt *Child : S->children())
+      collectGotos(Child, Labels);
+}
+
+/// A `goto` that skips forward leaves a scope which ends at its label. C++ lets
+/// it pass no variable that would then die early.
+void Lowering::sequence(ArrayRef<const Stmt *> Statements) {
+  DenseMap<const Stmt *, size_t> Positions;
+  for (auto [I, Each] : llvm::enumerate(Statements))
+    for (const auto *Label = dyn_cast<LabelStmt>(Each); Label;
+         Label = dyn_cast<LabelStmt>(Label->getSubStmt()))
+      Positions[Label] = I;
+
+  for (size_t First = 0; First < Statements.size();) {
+    // Jumps that cross each other get nested scopes.
+    size_t End = First;
+    for (size_t I = First; !Positions.empty() && (I == First || I < End); ++I) {
+      SmallVector<const Stmt *> Targets;
+      collectGotos(Statements[I], Targets);
+      for (const Stmt *Target : Targets)
+        End = std::max(End, Positions.lookup(Target));
+    }
+    if (End == First) {
+      statement(Statements[First++]);
+      continue;
+    }
+    JumpTarget Target;
+    auto Aim = [&] {
+      for (auto [Label, Position] : Positions)
+        if (Position == End)
+          Labels[cast<LabelStmt>(Label)->getDecl()] = Target;
+    };
+    scope(Target, [&] {
+      Aim();
+      sequence(Statements.slice(First, End - First));
+    });
+    Aim();
+    First = End;
+  }
+}
+
+/// It lives on the heap, where the reverse sweep can still find it.
+void Lowering::declareVariableLength(const VarDecl *Var) {
+  const VariableArrayType *Array = AST.getAsVariableArrayType(Var->getType());
+  QualType T = Array->getElementType();
+  if (T->isVariablyModifiedType() || T.isDestructedType() ||
+      AST.getDeclAlign(Var).getQuantity() > 16) {
+    Addresses[Var] = Ctx.undefined(P.pointerTo(Var->getType()));
+    return refuse("a variable-length array of such arrays, or of objects with "
+                  "destructors or extended alignment",
+                  "use a 'std::vector'");
+  }
+  Value *Length = Lengths[Array->getSizeExpr()] =
+      B.cast(condition(Array->getSizeExpr()), Ctx.Size);
+  Value *First =
+      B.cast(hostAllocation("calloc", {Length, Ctx.constant(Ctx.Size, P.type(T)->Size)}),
+             Ctx.pointerTo(P.type(T)));
+  First->Name = nameOf(Var);
+  if (const auto *Made = dyn_cast_or_null<CXXConstructExpr>(Var->getInit()))
+    forEachElement(First, Ctx.constant(Ctx.Size, 0), Length,
+                   [&](Value *Each, Value *) { construct(Each, Made); });
+  Addresses[Var] = B.cast(First, P.pointerTo(Var->getType()));
+  Cleanups.push_back({First, Var->getType()});
+}
+
 void Lowering::declare(const VarDecl *Var) {
   QualType T = Var->getType();
   if (Var->hasAttr<CUDASharedAttr>() && Var->hasExternalStorage()) {
@@ -49,15 +118,13 @@ void Lowering::declare(const VarDecl *Var) {
   // has no state, and text could not name it.
   if (Var->hasGlobalStorage() && !(Var->isStaticLocal() && T.isConstant(AST) &&
                                    Var->hasConstantInitialization())) {
-    if (!Program::hasSymbol(Var))
-      B.create(Opcode::Unsupported, {}, nullptr,
-               "a static local variable that is initialised at run time, or "
-               "lives on a device")
-          .Where = Program::locate(Var->getLocation());
-    return;
+    llvm::SaveAndRestore At(B.Where, Program::locate(Var->getLocation()));
+    return declareStatic(Var);
   }
-  if (T->isVariablyModifiedType())
-    B.create(Opcode::Unsupported, {}, nullptr, "a variable-length array");
+  if (Var->hasAttr<CleanupAttr>())
+    refuse("a variable with a 'cleanup' attribute", "use a destructor");
+  if (T->isVariableArrayType())
+    return declareVariableLength(Var);
 
   if (T->isReferenceType()) {
     fullExpression([&] { Addresses[Var] = value(Var->getInit()); });
@@ -161,7 +228,7 @@ void Lowering::switchStatement(const SwitchStmt *S) {
   Value *Key = condition(S->getCond());
 
   SmallVector<SmallVector<const Stmt *>> Stretches(1);
-  SmallVector<std::pair<const SwitchCase *, unsigned>> Labels;
+  SmallVector<std::pair<const SwitchCase *, unsigned>> Cases;
   const Stmt *Body = S->getBody();
   SmallVector<const Stmt *> Children = {Body};
   if (const auto *Block = dyn_cast<CompoundStmt>(Body))
@@ -170,17 +237,17 @@ void Lowering::switchStatement(const SwitchStmt *S) {
     if (isa<SwitchCase>(Child))
       Stretches.emplace_back();
     while (const auto *Label = dyn_cast<SwitchCase>(Child)) {
-      Labels.emplace_back(Label, Stretches.size() - 1);
+      Cases.emplace_back(Label, Stretches.size() - 1);
       Child = Label->getSubStmt();
     }
     Stretches.back().push_back(Child);
   }
 
   Value *Entry = Ctx.constant(Ctx.Int, Stretches.size());
-  for (auto [Label, Stretch] : Labels)
+  for (auto [Label, Stretch] : Cases)
     if (isa<DefaultStmt>(Label))
       Entry = Ctx.constant(Ctx.Int, Stretch);
-  for (auto [Label, Stretch] : llvm::reverse(Labels)) {
+  for (auto [Label, Stretch] : llvm::reverse(Cases)) {
     const auto *Case = dyn_cast<CaseStmt>(Label);
     if (!Case)
       continue;
@@ -274,8 +341,7 @@ void Lowering::statement(const Stmt *S) {
     return;
   case Stmt::CompoundStmtClass:
     return block([&] {
-      for (const Stmt *Child : S->children())
-        statement(Child);
+      sequence(llvm::to_vector_of<const Stmt *>(S->children()));
     });
   case Stmt::AttributedStmtClass:
     return statement(cast<AttributedStmt>(S)->getSubStmt());
@@ -285,6 +351,10 @@ void Lowering::statement(const Stmt *S) {
     for (const clang::Decl *D : cast<DeclStmt>(S)->decls())
       if (const auto *Var = dyn_cast<VarDecl>(D))
         declare(Var);
+      else if (const auto *Alias = dyn_cast<TypedefNameDecl>(D);
+               Alias && Alias->getUnderlyingType()->isVariablyModifiedType())
+        refuse("a name for a variable-length array's type",
+               "write the type where it is used");
     return;
   case Stmt::IfStmtClass:
     return block([&] { ifStatement(cast<IfStmt>(S)); });
@@ -332,11 +402,14 @@ void Lowering::statement(const Stmt *S) {
     // The standard library catches only to free what the gradient owns anyway.
     if (Signature.IsSystem && onlyRethrows(cast<CXXTryStmt>(S)))
       return statement(cast<CXXTryStmt>(S)->getTryBlock());
-    unsupported(S, "a 'try' block");
-    return;
+    break;
   case Stmt::GotoStmtClass:
-  case Stmt::IndirectGotoStmtClass:
-    unsupported(S, "'goto'");
+    if (JumpTarget Target = Labels[cast<GotoStmt>(S)->getLabel()]; Target.Scope)
+      return jump(Target);
+    // What leads to its label may look dead, and be dropped with its errors.
+    B.atStart(*F.Body).create(Opcode::Unsupported, {}, nullptr,
+                              "a 'goto' that leads backwards or into a block\n"
+                              "write a loop or a branch");
     return;
   case Stmt::CaseStmtClass:
   case Stmt::DefaultStmtClass:
@@ -347,7 +420,7 @@ void Lowering::statement(const Stmt *S) {
   default:
     break;
   }
-  unsupported(S, std::string("a statement of kind ") + S->getStmtClassName());
+  unsupportedKind(S);
 }
 
 } // namespace cuclad

@@ -21,6 +21,8 @@ class Lowering {
 public:
   Lowering(Program &P, const FunctionDecl *Decl, const Callee &Signature);
   Function &run();
+  /// The body of a virtual function's dispatcher, in place of its own.
+  Function &dispatch();
 
 private:
   /// Points the builder at a place in the source or the IR, for a while.
@@ -57,16 +59,23 @@ private:
   void bindParameters();
   void initializeMembers(const CXXConstructorDecl *Constructor);
   void destroyMembers(const CXXRecordDecl *Class);
-  Value *unsupported(const Stmt *S, const std::string &What);
+  /// Without \p Advice, the way out is to move it into a function of its own.
+  Value *unsupported(const Stmt *S, const std::string &What,
+                     const std::string &Advice = "");
+  void refuse(const std::string &What, const std::string &Advice = "",
+              ArrayRef<Value *> Mentioned = {});
+  Value *unsupportedKind(const Stmt *S);
   std::string nameOf(const NamedDecl *D) const;
 
   // LowerStatement.cpp
   void statement(const Stmt *S);
+  void sequence(ArrayRef<const Stmt *> Statements);
   void block(llvm::function_ref<void()> Contents);
   void fullExpression(llvm::function_ref<void()> Contents);
   void scope(JumpTarget &Target, llvm::function_ref<void()> Contents);
   void jump(const JumpTarget &Target);
   void declare(const VarDecl *Var);
+  void declareVariableLength(const VarDecl *Var);
   Value *condition(const Expr *E);
   void ifStatement(const IfStmt *S);
   void loop(const DeclStmt *Variable, const Expr *Test,
@@ -76,6 +85,9 @@ private:
   void switchStatement(const SwitchStmt *S);
   void returnStatement(const ReturnStmt *S);
   void assembly(const GCCAsmStmt *S);
+
+  // LowerStatic.cpp
+  void declareStatic(const VarDecl *Var);
 
   // LowerExpression.cpp
   /// The value of a prvalue, or the address of a glvalue. Null for void.
@@ -93,6 +105,9 @@ private:
                     Value *R);
   Value *branch(Value *Test, const Type *Result,
                 llvm::function_ref<Value *(bool)> Arm);
+  /// The condition, once `x ?: y` has been made to read as `x ? x : y`.
+  Value *conditionOf(const AbstractConditionalOperator *E);
+  Value *statementExpression(const StmtExpr *E);
   const Type *typeOf(const Expr *E);
 
   // LowerBits.cpp
@@ -111,7 +126,8 @@ private:
 
   // LowerObject.cpp
   void initialize(Value *Object, const Expr *E);
-  void initializeList(Value *Object, const InitListExpr *E);
+  template <class List>
+  void initializeList(Value *Object, const List *E, ArrayRef<Expr *> Items);
   void initializeField(Value *Object, const FieldDecl *Field, const Expr *E);
   void construct(Value *Object, const CXXConstructExpr *E);
   void destroy(Value *Object, QualType T);
@@ -124,6 +140,15 @@ private:
   Value *materialize(const Expr *E, bool Extended = false);
   Value *newExpression(const CXXNewExpr *E);
   void deleteExpression(const CXXDeleteExpr *E);
+
+  // LowerVirtual.cpp
+  /// See Program::virtualTable.
+  Value *table(const CXXRecordDecl *Class, const CXXRecordDecl *Part,
+               CharUnits Offset);
+  Value *tableField(Value *Object, const CXXRecordDecl *Class);
+  /// Makes \p Object a part of the class that is being made or destroyed.
+  void setTables(Value *Object, const CXXRecordDecl *Part,
+                 CharUnits Offset = {});
 
   // LowerCall.cpp
   /// \p Object receives the result if that is of class type.
@@ -175,6 +200,8 @@ private:
   /// The address of each variable, or of what it refers to.
   DenseMap<const clang::Decl *, Value *> Addresses;
   DenseMap<const OpaqueValueExpr *, Value *> Opaques;
+  /// The length of each variable-length array, by the expression that gave it.
+  DenseMap<const Expr *, Value *> Lengths;
   Value *This = nullptr;
   Value *Result = nullptr;
   Value *ArrayIndex = nullptr;
@@ -187,6 +214,7 @@ private:
   SmallVector<Value *> MemberGuards;
   Region *StatementRegion = nullptr;
   JumpTarget Break, Continue, Return;
+  std::map<const LabelDecl *, JumpTarget> Labels;
 };
 
 } // namespace cuclad

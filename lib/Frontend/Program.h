@@ -42,6 +42,7 @@ public:
   bool isObject(QualType T) { return type(T)->isRecord(); }
   /// `__half`, `__nv_bfloat16` or a pair of either.
   static bool isNarrowClass(const RecordDecl *Decl);
+  const Type *virtualTableType();
   /// The position of a field or a direct base in Type::Fields.
   static unsigned indexOf(const FieldDecl *Field);
   unsigned indexOf(const CXXRecordDecl *Derived, QualType Base) const;
@@ -57,6 +58,18 @@ public:
   /// Whether generated code can refer to \p Decl itself.
   static bool hasSymbol(const VarDecl *Decl);
   const Symbol *symbol(const VarDecl *Decl);
+
+  /// A function that initialises a static local, unless that has been done.
+  std::string initializerOf(const VarDecl *Local);
+
+  /// \p Base and the classes derived from it, or all with virtual functions.
+  SmallVector<const CXXRecordDecl *> familyOf(const CXXRecordDecl *Base) const;
+  /// Gives what \p Part points to, at \p Offset in a whole \p Class. Null if
+  /// text cannot name it.
+  Callee *virtualTable(const CXXRecordDecl *Class, const CXXRecordDecl *Part,
+                       CharUnits Offset);
+  /// See Callee::dispatcher.
+  Callee *dispatcher(const CXXMethodDecl *Method);
 
   std::string nameOf(QualType T);
   std::string nameOf(const NamedDecl *Decl);
@@ -84,6 +97,10 @@ private:
   std::vector<std::unique_ptr<Callee>> Owned;
   std::deque<Rule> Rules;
   const Symbol *DynamicShared = nullptr;
+  DenseMap<const VarDecl *, std::string> Initializers;
+  DenseMap<std::pair<const Decl *, int64_t>, Callee *> Tables;
+  DenseMap<Callee *, Callee *> Dispatchers;
+  const Type *TableType = nullptr;
 };
 
 /// See Callee::identity.

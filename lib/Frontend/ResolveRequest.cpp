@@ -63,21 +63,21 @@ static std::string readSelection(const FunctionDecl *F, StringRef Text,
   return "";
 }
 
+static bool mayBeOverridden(const FunctionDecl *F) {
+  const auto *Method = dyn_cast<CXXMethodDecl>(F);
+  return Method && Method->isVirtual() && !Method->hasAttr<FinalAttr>() &&
+         !Method->getParent()->isEffectivelyFinal();
+}
+
 static std::string checkTarget(Program &P, const FunctionDecl *F) {
   std::string Name = "'" + F->getNameAsString() + "'";
-  const auto *Method = dyn_cast<CXXMethodDecl>(F);
-  if (!F->hasBody())
+  if (!F->hasBody() && !mayBeOverridden(F))
     return "cannot differentiate " + Name +
            ", whose definition is not known here";
   if (P.isObject(F->getReturnType()) || F->getReturnType()->isReferenceType())
     return Name + " returns '" + F->getReturnType().getAsString() +
            "', but only a number can be seeded; write the result through a "
            "pointer, and request that";
-  if (Method && Method->isVirtual() && !Method->hasAttr<FinalAttr>() &&
-      !Method->getParent()->isEffectivelyFinal())
-    return "cannot tell which override of " + Name +
-           " is meant; mark it 'final', or call it as '" +
-           F->getQualifiedNameAsString() + "' from a function of your own";
   return "";
 }
 
@@ -128,7 +128,7 @@ std::optional<Request> resolve(Program &P, const FoundRequest &Found) {
   }
 
   Request R;
-  R.Target = P.callee(F);
+  R.Target = mayBeOverridden(F) ? P.dispatcher(cast<CXXMethodDecl>(F)) : P.callee(F);
   R.Where = Program::locate(Found.Call->getBeginLoc());
   R.Entry = Found.Entry;
   R.OnHost = Found.OnHost;

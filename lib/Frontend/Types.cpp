@@ -120,6 +120,17 @@ static bool hidesReal(const RecordDecl *Decl) {
          (Name.starts_with("__") && Name.ends_with("_raw"));
 }
 
+const Type *Program::virtualTableType() {
+  if (TableType)
+    return TableType;
+  Type &New = Ctx.newType();
+  New.TheKind = Type::Handle;
+  New.Size = Ctx.Size->Size;
+  New.IsVirtualTable = true;
+  New.Namer = [] { return "clad::VirtualTable"; };
+  return TableType = &New;
+}
+
 const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
   Type &New = newType(T, Type::Record);
   const auto *Class = dyn_cast_or_null<CXXRecordDecl>(Decl);
@@ -127,6 +138,10 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
     return &New;
   New.IsUnion = Class->isUnion();
   New.HidesReal = hidesReal(Class);
+  // Nobody derives from a stream or an exception to keep reals in it.
+  New.IsOpen = Class->isPolymorphic() && !Class->isEffectivelyFinal() &&
+               !Class->isInStdNamespace();
+  New.IsAbstract = Class->isAbstract();
   New.HasDestructor = !Class->hasTrivialDestructor();
   New.IsPlain = Class->hasTrivialDefaultConstructor() &&
                 Class->isTriviallyCopyable() && !Class->isLambda() &&
@@ -139,7 +154,7 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
     CharUnits Offset = Base.isVirtual() ? Layout.getVBaseClassOffset(Parent)
                                         : Layout.getBaseClassOffset(Parent);
     Fields.push_back({"", type(Base.getType()),
-                      static_cast<uint64_t>(Offset.getQuantity())});
+                      static_cast<uint64_t>(Offset.getQuantity()), /*IsBase=*/true});
   }
   for (const FieldDecl *Member : Class->fields()) {
     // Generated code initialises members by assigning to them.
@@ -162,6 +177,8 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
            type(Member->getType()), Bit / 8});
     New.IsPlain &= Assignable;
   }
+  if (Class->isDynamicClass() && !Layout.getPrimaryBase())
+    Fields.push_back({"", virtualTableType(), 0});
   New.IsPlain &=
       llvm::all_of(Fields, [](const Field &F) { return F.Ty->IsPlain; });
   New.IsPlain |= isNarrowClass(Class);
@@ -306,15 +323,10 @@ std::string Program::pathOf(const NamedDecl *Decl) {
 bool Program::hasSymbol(const VarDecl *Decl) {
   if (!Decl->isStaticLocal() || Decl->hasAttr<CUDASharedAttr>())
     return Decl->hasGlobalStorage();
-  // Only the function itself could run an initialiser once.
   const auto *Owner = dyn_cast<FunctionDecl>(Decl->getDeclContext());
   const auto *OnDevice = Owner ? Owner->getAttr<CUDADeviceAttr>() : nullptr;
-  const auto *Made = dyn_cast_or_null<CXXConstructExpr>(Decl->getInit());
   return Owner && !Owner->hasAttr<CUDAGlobalAttr>() &&
-         (!OnDevice || OnDevice->isImplicit()) &&
-         !Decl->getType().isDestructedType() &&
-         (!Decl->hasInit() || Decl->hasConstantInitialization() ||
-          (Made && Made->getConstructor()->isTrivial() && !Made->getNumArgs()));
+         (!OnDevice || OnDevice->isImplicit());
 }
 
 std::string Program::declareAlias(const VarDecl *Local) {

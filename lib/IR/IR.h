@@ -142,6 +142,9 @@ public:
   virtual std::string pattern() = 0;
   /// Tells it from its namesakes, alike in the host's and the device's compile.
   virtual std::string identity() { return Name; }
+  /// For a virtual call, which has no body: one that tests the object's class
+  /// and calls the override, if this translation unit has any.
+  virtual Callee *dispatcher() { return nullptr; }
 
   /// For messages.
   std::string Name;

@@ -25,17 +25,17 @@ bool Type::contains(llvm::function_ref<bool(const Type &)> Test) const {
 }
 
 bool Type::holdsReals() const {
-  return contains([](const Type &T) { return T.isReal() || T.HidesReal; });
+  return contains([](const Type &T) { return T.isReal() || T.HidesReal || T.IsOpen; });
 }
 
 bool Type::holdsPointers() const {
-  return contains([](const Type &T) { return T.isPointer(); });
+  return contains([](const Type &T) { return T.isPointer() || T.IsOpen; });
 }
 
 static bool reaches(const Type &From,
                     llvm::SmallPtrSetImpl<const Type *> &Seen) {
   return Seen.insert(&From).second && From.contains([&](const Type &T) {
-    return T.isReal() || T.HidesReal ||
+    return T.isReal() || T.HidesReal || T.IsOpen ||
            (T.isPointer() &&
             (T.Element->isVoid() || reaches(*T.Element, Seen)));
   });

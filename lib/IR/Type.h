@@ -20,6 +20,7 @@ struct Field {
   std::string Name;
   const Type *Ty;
   uint64_t Offset;
+  bool IsBase = false;
 };
 
 /// `p_x` for the field `x` of \p Owner. A library's wrappers add nothing.
@@ -56,6 +57,11 @@ struct Type {
   bool HasDestructor = false;
   /// Holds a number in a form that the calculus cannot see, such as `_Float16`.
   bool HidesReal = false;
+  /// It may be the base of an object of any class, and so hold anything.
+  bool IsOpen = false;
+  bool IsAbstract = false;
+  /// The handle that tells the class of an object with virtual functions.
+  bool IsVirtualTable = false;
 
   bool IsEnum = false;
   std::map<int64_t, std::string> Enumerators;

@@ -9,6 +9,12 @@ using namespace cuclad;
 static constexpr const char *InAHelper =
     "if no derivative flows through it, move it into a function of its own";
 
+static void refuseUnsupported(Plan &P, const Op &O, StringRef Otherwise) {
+  auto [What, Advice] = StringRef(O.Text).split('\n');
+  P.refuse(O.Where, "cannot differentiate " + What.str(),
+           (Advice.empty() ? Otherwise : Advice).str());
+}
+
 bool cuclad::isAtomicSum(const Op &O) {
   StringRef Name = O.Text;
   return O.is(Opcode::Atomic) &&
@@ -239,10 +245,16 @@ void Checker::reinterpretation(Op &Cast) {
            From->contains([&](const Type &T) { return &T == Scalar; }) &&
            (Scalar->isReal() || To->innermost()->isRecord());
   };
+  auto IsDowncast = [&](Value *V) {
+    return From->isRecord() && V->Ty->Element != From &&
+           V->Ty->Element->contains([&](const Type &T) { return &T == From; });
+  };
   llvm::SetVector<Value *> Derived;
   Derived.insert(Cast.result());
   for (size_t I = 0; I < Derived.size(); ++I)
     for (Op *User : Derived[I]->Users) {
+      if (IsDowncast(Derived[I]))
+        break;
       if (User->is(Opcode::Load, Opcode::Store, Opcode::Update,
                    Opcode::Atomic) &&
           User->operand(0) == Derived[I] && !Holds(Derived[I]->Ty->Element) &&
@@ -375,7 +387,7 @@ void Checker::launch(Op &O) {
 void Checker::operation(Op &O) {
   switch (O.Code) {
   case Opcode::Unsupported:
-    return P.refuse(O.Where, "cannot differentiate " + O.Text, InAHelper);
+    return refuseUnsupported(P, O, InAHelper);
   case Opcode::Call:
     return call(O);
   case Opcode::Load:
@@ -466,7 +478,7 @@ static void checkSeeds(Plan &P) {
 void cuclad::checkDifferentiable(Plan &P) {
   for (Op *O : collect(*P.F.Body, Opcode::Unsupported))
     if (O->Imm)
-      return P.refuse(O->Where, "cannot differentiate " + O->Text,
+      return refuseUnsupported(P, *O,
                       "give a function that is called often a rule of its own, "
                       "in 'clad::custom_derivatives'");
   Checker C(P);

@@ -3,6 +3,7 @@
 
 #include "Error.h"
 
+#include <cstring>
 #include <type_traits>
 
 namespace clad::detail {
@@ -36,6 +37,17 @@ template <class T> struct Unqualify<T *> : Identity<Unqualified<T> *> {};
 template <class T, size_t N>
 struct Unqualify<T[N]> : Identity<Unqualified<T>[N]> {};
 
+/// Whether a parameter of type P may lead to an object of a derived class.
+template <class P, class = void> inline constexpr bool IsPolymorphic = false;
+template <class T>
+inline constexpr bool IsPolymorphic<T *, std::void_t<char[sizeof(T)]>> =
+    std::is_polymorphic_v<T>;
+template <class T>
+inline constexpr bool IsPolymorphic<T &> =
+    std::is_class_v<T> && IsPolymorphic<T *>;
+template <class T>
+inline constexpr bool IsPolymorphic<T &&> = IsPolymorphic<T &>;
+
 /// Whether an argument of type D can be the adjoint of a parameter of type P.
 template <class P, class D> CLAD_HOST_DEVICE constexpr bool isAdjointOf() {
   using Value = Unqualified<std::remove_reference_t<P>>;
@@ -45,8 +57,12 @@ template <class P, class D> CLAD_HOST_DEVICE constexpr bool isAdjointOf() {
   else if constexpr (!std::is_pointer_v<D> ||
                      std::is_const_v<std::remove_pointer_t<D>>)
     return false;
+  else if constexpr (IsPolymorphic<P>)
+    return std::is_convertible_v<Given, std::remove_pointer_t<Value> *>;
   else if constexpr (std::is_pointer_v<P>)
-    return std::is_same_v<Given, Value> || std::is_same_v<Value, void *>;
+    return std::is_same_v<Given, Value> || std::is_same_v<Value, void *> ||
+           std::is_same_v<std::remove_extent_t<std::remove_pointer_t<Given>> *,
+                          Value>;
   else
     return std::is_same_v<Given, Value *> ||
            (std::is_array_v<Value> &&
@@ -140,6 +156,24 @@ CLAD_HOST_DEVICE inline void *const *checkAdjoints(const Derivative &derivative,
                 next + 1, derivative.name);
   }
   return list;
+}
+
+/// An override adds to the fields of its own class, so an adjoint must have
+/// them too. \p objects has each parameter's object if that is polymorphic.
+inline void checkClasses(const Derivative &derivative, void *const *objects,
+                         void *const *adjoints, const void *spare) {
+  int next = 0;
+  for (Mask rest = derivative.requested; rest; rest >>= 1, ++objects) {
+    const void *adjoint = rest & 1 ? adjoints[next++] : nullptr;
+    // Such objects start with a pointer to their class's table.
+    if (*objects && adjoint && adjoint != spare &&
+        std::memcmp(*objects, adjoint, sizeof(void *)) != 0)
+      fail({},
+           "an adjoint of the gradient of '%s' is of another class than its "
+           "object: pass one of the same class, as a pointer to the "
+           "parameter's",
+           derivative.name);
+  }
 }
 
 } // namespace clad::detail

@@ -4,12 +4,33 @@
 #include "Adjoints.h"
 #include "Storage.h"
 
+#include <typeinfo>
+
 #if CLAD_HAS_CUDA
 #include "KernelContext.h"
 #endif
 
 namespace clad {
 namespace detail {
+
+/// The object of a parameter of type P, if it may be of a derived class.
+template <class P> void *polymorphicObject(std::remove_reference_t<P> &given) {
+  if constexpr (!IsPolymorphic<P>)
+    return nullptr;
+  else if constexpr (std::is_pointer_v<P>)
+    return bytesOf(given);
+  else
+    return addressOf(given);
+}
+
+/// Whether \p object is sure to be no more than a T.
+template <class T> bool isExactly([[maybe_unused]] T &object) {
+#ifdef __cpp_rtti
+  return typeid(object) == typeid(T);
+#else
+  return !std::is_polymorphic_v<T> || std::is_final_v<T>;
+#endif
+}
 
 /// The part that all kinds of target share. P includes the object, if any.
 template <class R, class... P> class Gradient {
@@ -55,6 +76,14 @@ protected:
     void *adjoints[] = {nullptr, bytesOf(adjoint)...};
     void *const *list =
         check<D...>(adjoints, nullParameters<P...>(primal...), spare);
+#ifndef __CUDA_ARCH__
+    if constexpr ((IsPolymorphic<P> || ...)) {
+      void *const objects[] = {polymorphicObject<P>(primal)...};
+      checkClasses(derivative, objects, list, spare);
+      if (spare && list == adjoints && objects[0])
+        requireExact(primal...);
+    }
+#endif
     return reinterpret_cast<R (*)(P..., void *const *)>(derivative.invoke)(
         static_cast<P &&>(primal)..., list);
   }
@@ -74,6 +103,15 @@ protected:
 #endif
 
 private:
+  template <class Object, class... Rest>
+  void requireExact(Object &object, Rest &...) const {
+    if (!isExactly(object))
+      fail({},
+           "the object of '%s' may be of a derived class, so its adjoint "
+           "cannot be left out: pass one of that class, before the others",
+           derivative.name);
+  }
+
   template <class... D>
   CLAD_HOST_DEVICE void *const *check(void **adjoints, Mask nullable,
                                       void *spare) const {
@@ -177,6 +215,13 @@ public:
           spare.bytes, object, static_cast<A &&>(primal)..., adjoint...);
     else
       __builtin_unreachable();
+  }
+
+  CLAD_EITHER_SIDE
+  template <class... D>
+  CLAD_HOST_DEVICE R execute(std::remove_reference_t<Self> &&object,
+                             A... primal, D... adjoint) const {
+    return execute(object, static_cast<A &&>(primal)..., adjoint...);
   }
 
   CLAD_EITHER_SIDE

@@ -34,8 +34,15 @@ enum : unsigned {
   disable_va = 1U << 11,
   enable_ua = 1U << 12,
   disable_ua = 1U << 13,
+  use_enzyme = 1U << 14,
+  vector_mode = 1U << 15,
+  diagonal_only = 1U << 16,
+  immediate_mode = 1U << 17,
 };
 } // namespace opts
+
+/// What clad::differentiate would be given.
+enum order : unsigned { first = 1, second, third };
 
 /// Where users put NAME_pullback, in a namespace that mirrors NAME's own.
 namespace custom_derivatives {}
@@ -51,14 +58,20 @@ template <class Type, class Object> struct Callee {
 
 // Declarations only. Deduction sees through noexcept.
 template <class R, class... A> Callee<R(A...), void> calleeOf(R (*)(A...));
-template <class R, class C, class... A>
-Callee<R(A...), C &> calleeOf(R (C::*)(A...));
-template <class R, class C, class... A>
-Callee<R(A...), C &> calleeOf(R (C::*)(A...) &);
-template <class R, class C, class... A>
-Callee<R(A...), const C &> calleeOf(R (C::*)(A...) const);
-template <class R, class C, class... A>
-Callee<R(A...), const C &> calleeOf(R (C::*)(A...) const &);
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define CLAD_MEMBERS(cv)                                                       \
+  template <class R, class C, class... A>                                      \
+  Callee<R(A...), cv C &> calleeOf(R (C::*)(A...) cv);                         \
+  template <class R, class C, class... A>                                      \
+  Callee<R(A...), cv C &> calleeOf(R (C::*)(A...) cv &);                       \
+  template <class R, class C, class... A>                                      \
+  Callee<R(A...), cv C &> calleeOf(R (C::*)(A...) cv &&);
+// NOLINTEND(bugprone-macro-parentheses)
+CLAD_MEMBERS()
+CLAD_MEMBERS(const)
+CLAD_MEMBERS(volatile)
+CLAD_MEMBERS(const volatile)
+#undef CLAD_MEMBERS
 
 template <class F>
 using FunctorOf = std::remove_pointer_t<std::remove_reference_t<F>>;
@@ -142,18 +155,31 @@ gradient(F &&f, const char *args = "", int line = __builtin_LINE()) {
 
 #endif
 
+namespace detail {
+
+/// Takes any use, so that a request that is not offered gives only one error.
+struct NotOffered {
+  template <class... A> CLAD_HOST_DEVICE double execute(A &&...) const;
+  template <class... A> CLAD_HOST_DEVICE double operator()(A &&...) const;
+  CLAD_HOST_DEVICE const char *getCode() const;
+  CLAD_HOST_DEVICE void dump() const;
+};
+
+} // namespace detail
+
 // The rest of Clad's requests.
-#define CLAD_NOT_OFFERED(name)                                                 \
+#define CLAD_NOT_OFFERED(name, what)                                           \
   template <unsigned... Opts, class... Args>                                   \
-  CLAD_HOST_DEVICE CladFunction<void()> name(Args &&...) {                     \
+  CLAD_HOST_DEVICE auto name(Args &&...) {                                     \
     static_assert(detail::Never<Args...>,                                      \
-                  "clad::" #name ": forward mode is not offered yet; use "     \
+                  "clad::" #name ": " what " is not offered yet; use "         \
                   "clad::gradient");                                           \
-    return CladFunction<void()>(nullptr);                                      \
+    return detail::NotOffered();                                               \
   }
-CLAD_NOT_OFFERED(differentiate)
-CLAD_NOT_OFFERED(hessian)
-CLAD_NOT_OFFERED(jacobian)
+CLAD_NOT_OFFERED(differentiate, "forward mode")
+CLAD_NOT_OFFERED(hessian, "forward mode")
+CLAD_NOT_OFFERED(jacobian, "forward mode")
+CLAD_NOT_OFFERED(estimate_error, "error estimation")
 #undef CLAD_NOT_OFFERED
 
 } // namespace clad

@@ -2,7 +2,7 @@
 // it, so it declares room for an object and reaches the fields by offset.
 #pragma once
 
-#include "Config.h"
+#include "Error.h"
 
 #include <cstring>
 #include <new>
@@ -19,15 +19,48 @@ CLAD_HOST_DEVICE constexpr std::remove_reference_t<T> *address(T &&object) {
   return __builtin_addressof(object);
 }
 
+/// std::move, for device code too.
+template <class T> CLAD_HOST_DEVICE constexpr T &&moved(T &object) {
+  return static_cast<T &&>(object);
+}
+
 /// Runs the destructor of `*p`. An array's elements go last to first.
 CLAD_EITHER_SIDE
 template <class T> CLAD_HOST_DEVICE void destroy(T *p) {
   if constexpr (std::is_array_v<T>) {
     for (size_t i = std::extent_v<T>; i-- > 0;)
       clad::destroy(*p + i);
+  } else if constexpr (std::is_polymorphic_v<T>) {
+    // It may be the base of an object that is being destroyed.
+    p->T::~T();
   } else {
     p->~T();
   }
+}
+
+/// The hidden field of an object with virtual functions.
+using VirtualTable = const void *const *;
+
+/// Runs the destructor of the whole object that `*p` is a part of.
+CLAD_EITHER_SIDE
+template <class T> CLAD_HOST_DEVICE void destroy_whole(T *p) { p->~T(); }
+
+/// How many bytes from `*p` its whole object starts.
+template <class T> long whole_offset(T *p) {
+  return detail::bytesOf(dynamic_cast<const volatile void *>(p)) -
+         detail::bytesOf(p);
+}
+
+/// What a virtual call does if its object's class is none that was compiled.
+CLAD_HOST_DEVICE inline void unknown_override(const char *name) {
+  CLAD_FAIL("cannot differentiate the virtual call of '%s': the class of "
+               "its object is not defined where the gradient is requested",
+               name);
+}
+
+/// `new[]` keeps this in front of objects that have destructors.
+CLAD_HOST_DEVICE inline size_t &array_length(const volatile void *first) {
+  return reinterpret_cast<size_t *>(detail::bytesOf(first))[-1];
 }
 
 namespace detail {
