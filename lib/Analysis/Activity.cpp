@@ -104,7 +104,8 @@ static ArrayRef<Value *> argumentsOf(const Op &O) {
 }
 
 bool Activity::hasVariedInput(const Op &O) const {
-  return O.Target->Communicates || llvm::any_of(argumentsOf(O), [&](Value *V) { return isVaried(V); }) ||
+  return O.Target->Communicates ||
+         llvm::any_of(argumentsOf(O), [&](Value *V) { return isVaried(V); }) ||
          !varied(Pointers.touchedBy(O, false, true), &O).empty();
 }
 
@@ -112,7 +113,8 @@ bool Activity::hasUsefulOutput(const Op &O) const {
   ObjectSet Written = Pointers.touchedBy(O, true, true);
   // What is put away elsewhere is an error only once something takes it out.
   Written.reset(PointsTo::Elsewhere);
-  return O.Target->Communicates || llvm::any_of(
+  return O.Target->Communicates ||
+         llvm::any_of(
              O.Results,
              [&](Value *V) { return V->Ty->isReal() && Useful.contains(V); }) ||
          !useful(Written, &O).empty();

@@ -26,7 +26,8 @@ const Type *cuclad::tracedElementType(Value *Pointer) {
 }
 
 bool cuclad::mayReachReals(Value *Pointer) {
-  // A base class may cast itself down, as one does that knows its derived class.
+  // A base class may cast itself down, as one does that knows its derived
+  // class.
   if (Op *Step = stripPointerCasts(Pointer)->from(Opcode::Member);
       Step && Step->result()->Ty->Element->isRecord() &&
       Step->operand(0)->Ty->Element->Fields[Step->Imm].IsBase &&
@@ -113,7 +114,8 @@ ObjectSet PointsTo::touchedBy(const Op &O, bool WrittenOnly,
     if (!WrittenOnly || !V->Ty->PointsToConst)
       Found |= of(V);
     // A standard container passes its constness on to its elements.
-    if (WrittenOnly && V->Ty->PointsToConst && O.is(Opcode::Call) && V->Ty->Element->HasDestructor &&
+    if (WrittenOnly && V->Ty->PointsToConst && O.is(Opcode::Call) &&
+        V->Ty->Element->HasDestructor &&
         StringRef(V->Ty->Element->describe()).starts_with("std::vector<"))
       continue;
     if (V->Ty->Element->isVoid() || V->Ty->Element->holdsPointers())
@@ -209,7 +211,8 @@ void PointsTo::visit(Op &O) {
   case Opcode::Bitcast:
     if (O.result()->Ty->isInt())
       return flow(of(O.operand(0)), Exposed);
-    if (O.result()->Ty->isPointer() && !O.operand(0)->Ty->isPointer() && !O.operand(0)->isConstant())
+    if (O.result()->Ty->isPointer() && !O.operand(0)->Ty->isPointer() &&
+        !O.operand(0)->isConstant())
       return flow(Exposed, Sets[O.result()]);
     [[fallthrough]];
   case Opcode::Offset:

@@ -110,7 +110,8 @@ void Generator::answerFunction(const Request &R) {
     if (!IsCompiled) {
       walk(*Result.Gradient->Body, [](Op &O) {
         if ((O.is(Opcode::Verbatim) && StringRef(O.Text).contains("<<<")) ||
-            (O.is(Opcode::Call) && O.Target->Custom && O.Target->Custom->IsLaunched))
+            (O.is(Opcode::Call) && O.Target->Custom &&
+             O.Target->Custom->IsLaunched))
           O.erase();
       });
       Out.Functions +=
@@ -119,11 +120,13 @@ void Generator::answerFunction(const Request &R) {
       continue;
     }
     if (R.IsExport) {
-      std::string Text = printFunction(*Result.Gradient, std::string("extern \"C\" ") + (OnHost ? "" : "__device__ ") +
-                                                             "void " + sidedName(R.Name, Where));
+      std::string Text = printFunction(*Result.Gradient,
+                                       std::string("extern \"C\" ") +
+                                           (OnHost ? "" : "__device__ ") +
+                                           "void " + sidedName(R.Name, Where));
       Out.Shown += Text;
- Out.Functions += Text;
- continue;
+      Out.Functions += Text;
+      continue;
     }
     std::string Prefix = OnHost ? "static " : "static __device__ ";
     std::string Text =

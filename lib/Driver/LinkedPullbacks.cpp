@@ -14,7 +14,9 @@ using namespace cuclad;
 
 /// Why \p O may not be repeated, or nothing.
 static std::string objectionTo(Op &O, Side Where) {
-  auto Uses = [](const Symbol *Sym) { return "uses the variable '" + Sym->Name + "'"; };
+  auto Uses = [](const Symbol *Sym) {
+    return "uses the variable '" + Sym->Name + "'";
+  };
   if (O.is(Opcode::Global) && !O.Sym->IsConst)
     return Uses(O.Sym);
   if (O.is(Opcode::Atomic))
@@ -26,7 +28,8 @@ static std::string objectionTo(Op &O, Side Where) {
       return Uses(Sym);
   bool IsHarmless = O.is(Opcode::Launch) || O.Effects < Effect::Opaque ||
                     (O.Target->Custom && !O.Target->Communicates) ||
-                    (Where == Side::Host && O.Target->IsSystem && StringRef(O.Target->Name).starts_with("cuda"));
+                    (Where == Side::Host && O.Target->IsSystem &&
+                     StringRef(O.Target->Name).starts_with("cuda"));
   return IsHarmless ? "" : "calls '" + O.Target->Name + "'";
 }
 
@@ -35,15 +38,19 @@ bool Generator::makeRepeatable(Function &F, Side Where) {
   // may repeat that run too.
   SmallVector<Op *> All = collect(*F.Body, [](Op &) { return true; });
   for (Op *O : llvm::reverse(All))
-    if (Where == Side::Host && O->is(Opcode::Call) && O->Target->IsSink && !O->hasUsedResult())
+    if (Where == Side::Host && O->is(Opcode::Call) && O->Target->IsSink &&
+        !O->hasUsedResult())
       O->erase();
   removeDeadCode(F);
   return !anyOp(*F.Body, [&](Op &O) {
     std::string Objection = objectionTo(O, Where);
     if (!Objection.empty())
       Out.Problems.push_back({O.Where,
-                              "cannot export the pullback of '" + F.Name + "', which would run it again: it " + Objection,
-                              "pass what it needs as arguments, or define it in the files that differentiate it"});
+                              "cannot export the pullback of '" + F.Name +
+                                  "', which would run it again: it " +
+                                  Objection,
+                              "pass what it needs as arguments, or define it "
+                              "in the files that differentiate it"});
     return !Objection.empty();
   });
 }

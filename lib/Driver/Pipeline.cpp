@@ -44,7 +44,9 @@ static std::string nameOfScalar(Value *Address) {
   std::string Name = nameOfScalar(Step->operand(0));
   if (Step->is(Opcode::Member))
     return nameOfField(Name, Step->operand(0)->Ty->Element->Fields[Step->Imm]);
-  return Step->is(Opcode::Offset) ? Name + "_" + std::to_string(Step->operand(1)->Int) : Name;
+  return Step->is(Opcode::Offset)
+             ? Name + "_" + std::to_string(Step->operand(1)->Int)
+             : Name;
 }
 
 Function &cuclad::wrapKernel(Context &Ctx, Callee &Target, Location Where) {
@@ -79,8 +81,8 @@ static bool movesActivePointers(Op &Call, const PointsTo &Pointers,
   return !Active.active(Pointers.closure(Moved)).empty();
 }
 
-/// Inlines one level of calls. Returns whether there were any. Virtual ones wait
-/// until there are no others, as more is then known of their objects.
+/// Inlines one level of calls. Returns whether there were any. Virtual ones
+/// wait until there are no others, as more is then known of their objects.
 static bool inlineActiveCalls(Function &F, Inliner &Calls,
                               const ReverseRequest &Request,
                               unsigned &Dispatches) {
@@ -119,7 +121,8 @@ void cuclad::preparePrimal(Function &F, Inliner &Calls,
     run("inlining", repairScopes, F);
     bindSymbols(F, Bound);
     for (Op *Test : collect(*F.Body, Opcode::OnDevice))
-      Test->result()->replaceWith(F.Ctx->boolean(Request.side() == Side::Device));
+      Test->result()->replaceWith(
+          F.Ctx->boolean(Request.side() == Side::Device));
     run("normalising", normalize, F);
     if (foldClassTests(F))
       continue;

@@ -316,8 +316,8 @@ Expression Expressions::fieldByOffset(Op &Member) {
     Offset += fieldOf(*Outer).Offset;
   const Type *Ty = Member.result()->Ty;
   return {"clad::field<" +
-          Ty->Element->spell("", Ty->PointsToConst, Ty->PointsToVolatile) + ">(" +
-          value(Object).Text + ", " + std::to_string(Offset) + ")"};
+          Ty->Element->spell("", Ty->PointsToConst, Ty->PointsToVolatile) +
+          ">(" + value(Object).Text + ", " + std::to_string(Offset) + ")"};
 }
 
 Expression Expressions::compute(Op &O) {

@@ -42,7 +42,7 @@ public:
 
   Function *body() override {
     if (Body || Dispatches || isHidden(Decl))
- return Body;
+      return Body;
     // A deleter may hold a pointer to one of these.
     if (IsSystem && Parameters.size() == 1 &&
         llvm::is_contained(
@@ -78,10 +78,12 @@ Launcher::Launcher(Context &Ctx, Callee &Kernel, Location Where)
     : Kernel(Kernel), Body(Ctx.newFunction(Kernel.Name, Where)) {
   Name = Kernel.Name;
   IsNonDifferentiable = Kernel.IsNonDifferentiable;
-  for (const char *Size : {"grid_x", "grid_y", "grid_z", "block_x", "block_y", "block_z"})
+  for (const char *Size :
+       {"grid_x", "grid_y", "grid_z", "block_x", "block_y", "block_z"})
     Parameters.push_back({Size, Ctx.Unsigned});
   Parameters.push_back({"shared_bytes", Ctx.Size});
-  Parameters.push_back({"stream", Ctx.namedType(Type::Handle, "cudaStream_t", 8)});
+  Parameters.push_back(
+      {"stream", Ctx.namedType(Type::Handle, "cudaStream_t", 8)});
   llvm::append_range(Parameters, Kernel.Parameters);
 
   Builder B(Ctx, Body.Body->yield());
@@ -92,7 +94,8 @@ Launcher::Launcher(Context &Ctx, Callee &Kernel, Location Where)
     if (Param.How != Passing::Copy)
       Operands.push_back(V);
     else
-      B.forEachScalar(V, [&](ArrayRef<Value *> At) { Operands.push_back(B.load(At[0])); });
+      B.forEachScalar(
+          V, [&](ArrayRef<Value *> At) { Operands.push_back(B.load(At[0])); });
   }
   B.create(Opcode::Launch, Operands).Target = &Kernel;
 }
@@ -100,8 +103,11 @@ Launcher::Launcher(Context &Ctx, Callee &Kernel, Location Where)
 std::string Launcher::pattern() {
   SmallVector<std::string> Holes;
   for (unsigned I = LaunchArguments; I < Parameters.size(); ++I)
-    Holes.push_back((Parameters[I].How == Passing::Copy ? "@" : "$") + std::to_string(I));
-  return Kernel.pattern() + "<<<dim3($0, $1, $2), dim3($3, $4, $5), $6, $7>>>(" + llvm::join(Holes, ", ") + ")";
+    Holes.push_back((Parameters[I].How == Passing::Copy ? "@" : "$") +
+                    std::to_string(I));
+  return Kernel.pattern() +
+         "<<<dim3($0, $1, $2), dim3($3, $4, $5), $6, $7>>>(" +
+         llvm::join(Holes, ", ") + ")";
 }
 
 std::string identityOf(const FunctionDecl *Decl) {
@@ -170,11 +176,15 @@ std::string DeclCallee::pattern() {
   if (Decl->hasAttr<CUDAGlobalAttr>())
     return escapePattern(P.nameOf(Decl));
   if (IsDestructor && Dispatches)
- return "clad::destroy_whole($0)";
+    return "clad::destroy_whole($0)";
   // nvcc warns if a template for both sides destroys a class of the host's.
   if (IsDestructor)
-    return P.Portable && !identifierOf(cast<CXXMethodDecl>(Decl)->getParent()).empty()
-               ? "#0~" + escapePattern(cast<CXXMethodDecl>(Decl)->getParent()->getName()) + "()"
+    return P.Portable &&
+                   !identifierOf(cast<CXXMethodDecl>(Decl)->getParent()).empty()
+               ? "#0~" +
+                     escapePattern(
+                         cast<CXXMethodDecl>(Decl)->getParent()->getName()) +
+                     "()"
                : "clad::destroy($0)";
   auto Construct = [&](const std::string &Arguments) {
     return "::new ((void *)$0) " +
@@ -246,11 +256,15 @@ static bool isSink(const FunctionDecl *Decl) {
          (Result && identifierOf(Result) == "basic_ostream");
 }
 
-/// What our own models call. Like a library's insides, it is not the user's code.
+/// What our own models call. Like a library's insides, it is not the user's
+/// code.
 static bool isSupport(const FunctionDecl *Decl) {
-  const auto *Space = dyn_cast<NamespaceDecl>(Decl->getDeclContext()->getEnclosingNamespaceContext());
-  const auto *Outer = Space ? dyn_cast<NamespaceDecl>(Space->getParent()) : nullptr;
-  return Outer && Outer->getName() == "clad" && Space->getName() != "custom_derivatives";
+  const auto *Space = dyn_cast<NamespaceDecl>(
+      Decl->getDeclContext()->getEnclosingNamespaceContext());
+  const auto *Outer =
+      Space ? dyn_cast<NamespaceDecl>(Space->getParent()) : nullptr;
+  return Outer && Outer->getName() == "clad" &&
+         Space->getName() != "custom_derivatives";
 }
 
 Parameter Program::parameter(std::string Name, QualType T) {
@@ -289,7 +303,7 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
     Portable->examine(C, Decl, Dispatches);
   C.IsConstructor = isa<CXXConstructorDecl>(Decl);
   C.IsDestructor = isa<CXXDestructorDecl>(Decl);
-  
+
   if (StringRef(C.Name).starts_with("__nv_") ||
       (Decl->hasAttr<ConstAttr>() && Decl->getNumParams()))
     C.Effects = Decl->hasAttr<ConstAttr>() ? Effect::Pure : Effect::Writes;
@@ -323,7 +337,10 @@ Callee *Program::launcher(const FunctionDecl *Kernel) {
   Callee *&Made = Launchers[Launched];
   if (Made)
     return Made;
-  Made = Owned.emplace_back(std::make_unique<Launcher>(Ctx, *Launched, locate(Kernel->getLocation()))).get();
+  Made = Owned
+             .emplace_back(std::make_unique<Launcher>(
+                 Ctx, *Launched, locate(Kernel->getLocation())))
+             .get();
   attachRule(*this, Kernel, *Made);
   return Made;
 }

@@ -30,7 +30,8 @@ void Diagnostics::report(const Problem &P) {
   const Callee *Library = P.Where.Library;
   if (!Said.emplace(P.Where.Raw, Library ? "" : P.Message).second)
     return;
-  reportError(AST, decode(P.Where), P.Message + (Library ? ", inside '" + Library->Name + "'" : ""));
+  reportError(AST, decode(P.Where),
+              P.Message + (Library ? ", inside '" + Library->Name + "'" : ""));
   for (const CallSite *Site = P.Where.InlinedAt; Site;
        Site = Site->Where.InlinedAt) {
     const char *How = !Site->Where.InlinedAt ? "whose gradient is requested"

@@ -20,7 +20,8 @@ static constexpr const char *Gap = "\n\n";
 /// The empty namespaces make the parser finish the declaration before them.
 static constexpr const char *Ending =
     "namespace clad {}\n"
-    "#ifdef CLAD_INCLUDE_LAST\n#pragma cuclad_forget\n#include CLAD_INCLUDE_LAST\n#endif\n"
+    "#ifdef CLAD_INCLUDE_LAST\n#pragma cuclad_forget\n#include "
+    "CLAD_INCLUDE_LAST\n#endif\n"
     "namespace clad {}\n#pragma cuclad_generate\n";
 
 static void forEachWord(Preprocessor &PP, const std::string &Text,
@@ -47,9 +48,12 @@ std::vector<std::string> cuclad::usersMacrosIn(Preprocessor &PP,
   return {Found.begin(), Found.end()};
 }
 
-static void undefine(Preprocessor &PP, ArrayRef<std::string> Names, SourceLocation Loc) {
+static void undefine(Preprocessor &PP, ArrayRef<std::string> Names,
+                     SourceLocation Loc) {
   for (const std::string &Name : Names)
-    PP.appendMacroDirective(PP.getIdentifierInfo(Name), new (PP.getPreprocessorAllocator()) UndefMacroDirective(Loc));
+    PP.appendMacroDirective(PP.getIdentifierInfo(Name),
+                            new (PP.getPreprocessorAllocator())
+                                UndefMacroDirective(Loc));
 }
 
 /// Makes \p Text depend on no macros. There may be none left, as under
@@ -78,13 +82,14 @@ static std::string shieldFromMacros(Preprocessor &PP, const std::string &Text,
 
 namespace {
 
-/// Undefines the user's `N` or `Real`, for the sake of the libraries' rules. The
-/// macros of the libraries themselves all have an underscore.
+/// Undefines the user's `N` or `Real`, for the sake of the libraries' rules.
+/// The macros of the libraries themselves all have an underscore.
 class ForgetPragma final : public PragmaHandler {
 public:
   ForgetPragma() : PragmaHandler("cuclad_forget") {}
 
-  void HandlePragma(Preprocessor &PP, PragmaIntroducer Introducer, Token &) override {
+  void HandlePragma(Preprocessor &PP, PragmaIntroducer Introducer,
+                    Token &) override {
     std::string Words;
     for (const auto &Macro : PP.macros())
       if (!Macro.first->getName().contains('_'))
@@ -99,7 +104,8 @@ public:
 class GeneratePragma final : public PragmaHandler {
 public:
   GeneratePragma(cuclad::TextSource Generate, const ForgetPragma &Earlier)
-      : PragmaHandler("cuclad_generate"), Generate(std::move(Generate)), Earlier(Earlier) {}
+      : PragmaHandler("cuclad_generate"), Generate(std::move(Generate)),
+        Earlier(Earlier) {}
 
   void HandlePragma(Preprocessor &PP, PragmaIntroducer Introducer,
                     Token &Next) override {
@@ -123,8 +129,7 @@ private:
 } // namespace
 
 void cuclad::injectAtEnd(CompilerInstance &Compiler,
-                         const std::string &Appended,
-                         TextSource Generate) {
+                         const std::string &Appended, TextSource Generate) {
   SourceManager &Sources = Compiler.getSourceManager();
   FileID Main = Sources.getMainFileID();
   OptionalFileEntryRef File = Sources.getFileEntryRefForID(Main);

@@ -76,7 +76,10 @@ Value *Lowering::memberPointer(const Expr *E, const Expr *Named) {
   const auto *Reference = dyn_cast_or_null<DeclRefExpr>(Named);
   if (E->getType()->isMemberFunctionPointerType()) {
     if (!Reference)
-      return B.verbatim(escapePattern(typeOf(E)->spell()) + "()", {}, typeOf(E), Effect::Pure).result();
+      return B
+          .verbatim(escapePattern(typeOf(E)->spell()) + "()", {}, typeOf(E),
+                    Effect::Pure)
+          .result();
     const auto *Method = cast<CXXMethodDecl>(Reference->getDecl());
     Op &Pointer = B.create(Opcode::FunctionRef, {}, typeOf(E),
                            "static_cast<" + typeOf(E)->spell() + ">(&" +

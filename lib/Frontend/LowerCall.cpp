@@ -38,7 +38,8 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
   std::string Pointer = "$0(";
   if (Bound) {
     Operands.push_back(Self);
-    Pointer = Bound->getLHS()->isXValue() ? "(clad::moved(@1).*$0)(" : "($1->*$0)(";
+    Pointer =
+        Bound->getLHS()->isXValue() ? "(clad::moved(@1).*$0)(" : "($1->*$0)(";
   }
   SmallVector<std::string> Holes;
   for (const Expr *Argument : E->arguments()) {

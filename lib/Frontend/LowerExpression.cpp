@@ -440,8 +440,9 @@ Value *Lowering::value(const Expr *E) {
     Value *Length = Array ? Lengths.lookup(Array->getSizeExpr()) : nullptr;
     if (!Length || Trait->getKind() != UETT_SizeOf)
       break;
-    return B.binary(Opcode::Mul, Length,
-                    Ctx.constant(Ctx.Size, P.type(Array->getElementType())->Size));
+    return B.binary(
+        Opcode::Mul, Length,
+        Ctx.constant(Ctx.Size, P.type(Array->getElementType())->Size));
   }
   case Stmt::InitListExprClass:
     if (ArrayRef<Expr *> Items = cast<InitListExpr>(E)->inits(); !Items.empty())

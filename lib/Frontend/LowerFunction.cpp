@@ -42,7 +42,8 @@ Value *Lowering::unsupportedKind(const Stmt *S) {
       {Stmt::CoroutineBodyStmtClass, "a coroutine"},
       {Stmt::GCCAsmStmtClass, "'asm goto'"},
       {Stmt::IndirectGotoStmtClass, "a computed 'goto'"},
-      {Stmt::StmtExprClass, "a statement expression that jumps or gives an object"},
+      {Stmt::StmtExprClass,
+       "a statement expression that jumps or gives an object"},
       {Stmt::VAArgExprClass, "a variable argument list"}};
   for (auto [Kind, Name] : Names)
     if (Kind == S->getStmtClass())

@@ -291,9 +291,10 @@ Value *Lowering::newExpression(const CXXNewExpr *E) {
   Value *Bytes =
       B.binary(Opcode::Mul, Count, Ctx.constant(Ctx.Size, P.type(T)->Size));
   Value *Memory =
-      InPlace ? value(E->getPlacementArg(0))
-              : hostAllocation(E->isArray() ? "operatorNewArray" : "operatorNew",
-                               B.binary(Opcode::Add, Bytes, Cookie));
+      InPlace
+          ? value(E->getPlacementArg(0))
+          : hostAllocation(E->isArray() ? "operatorNewArray" : "operatorNew",
+                           B.binary(Opcode::Add, Bytes, Cookie));
   if (!Cookie->equals(0)) {
     Memory = B.offset(B.cast(Memory, Ctx.pointerTo(Ctx.Char)), Cookie);
     B.verbatim("clad::array_length($0) = $1", {Memory, Count});
@@ -339,7 +340,8 @@ void Lowering::deleteExpression(const CXXDeleteExpr *E) {
     return;
   }
   Value *Object = value(E->getArgument());
-  StringRef Release = E->isArrayForm() ? "operatorDeleteArray" : "operatorDelete";
+  StringRef Release =
+      E->isArrayForm() ? "operatorDeleteArray" : "operatorDelete";
   if (!T.isDestructedType())
     return release(Release, Object);
 
@@ -347,20 +349,25 @@ void Lowering::deleteExpression(const CXXDeleteExpr *E) {
   Value *Start = Ctx.constant(Ctx.Long, 0);
   if (E->isArrayForm()) {
     Start = Ctx.constant(Ctx.Long, -cookieOf(AST, T));
-    Value *Count = B.verbatim("clad::array_length($0)", Object, Ctx.Long).result();
+    Value *Count =
+        B.verbatim("clad::array_length($0)", Object, Ctx.Long).result();
     Value *End = B.offset(Object, Count);
-    forEachElement(Object, Ctx.constant(Ctx.Long, 0), Count, [&](Value *, Value *I) {
-      destroy(B.offset(End, B.binary(Opcode::Sub, Ctx.constant(Ctx.Long, -1), I)), T);
-    });
+    forEachElement(
+        Object, Ctx.constant(Ctx.Long, 0), Count, [&](Value *, Value *I) {
+          destroy(B.offset(End, B.binary(Opcode::Sub,
+                                         Ctx.constant(Ctx.Long, -1), I)),
+                  T);
+        });
   } else if (Dispatches) {
     Start = B.verbatim("clad::whole_offset($0)", Object, Ctx.Long).result();
     emitCall(P.callee(Destructor, Dispatches), {Object});
   } else {
     destroy(Object, T);
   }
-  release(Release, Start->equals(0)
-                       ? Object
-                       : B.offset(B.cast(Object, Ctx.pointerTo(Ctx.Char)), Start));
+  release(Release,
+          Start->equals(0)
+              ? Object
+              : B.offset(B.cast(Object, Ctx.pointerTo(Ctx.Char)), Start));
 }
 
 } // namespace cuclad

@@ -94,7 +94,8 @@ void Lowering::declareVariableLength(const VarDecl *Var) {
   Value *Length = Lengths[Array->getSizeExpr()] =
       B.cast(condition(Array->getSizeExpr()), Ctx.Size);
   Value *First =
-      B.cast(hostAllocation("calloc", {Length, Ctx.constant(Ctx.Size, P.type(T)->Size)}),
+      B.cast(hostAllocation("calloc",
+                            {Length, Ctx.constant(Ctx.Size, P.type(T)->Size)}),
              Ctx.pointerTo(P.type(T)));
   First->Name = nameOf(Var);
   if (const auto *Made = dyn_cast_or_null<CXXConstructExpr>(Var->getInit()))
@@ -340,9 +341,8 @@ void Lowering::statement(const Stmt *S) {
   case Stmt::NullStmtClass:
     return;
   case Stmt::CompoundStmtClass:
-    return block([&] {
-      sequence(llvm::to_vector_of<const Stmt *>(S->children()));
-    });
+    return block(
+        [&] { sequence(llvm::to_vector_of<const Stmt *>(S->children())); });
   case Stmt::AttributedStmtClass:
     return statement(cast<AttributedStmt>(S)->getSubStmt());
   case Stmt::LabelStmtClass:

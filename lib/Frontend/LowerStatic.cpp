@@ -39,10 +39,10 @@ std::string Program::initializerOf(const VarDecl *Local) {
   SourceLocation Loc = Local->getLocation();
   TranslationUnitDecl *Unit = AST.getTranslationUnitDecl();
   QualType Signature = AST.getFunctionType(AST.VoidTy, {}, {});
-  auto *Made = FunctionDecl::Create(AST, Unit, Loc, Loc, &AST.Idents.get(Name),
-                                    Signature,
-                                    AST.getTrivialTypeSourceInfo(Signature, Loc),
-                                    SC_Static, false, /*isInlineSpecified=*/true);
+  auto *Made = FunctionDecl::Create(
+      AST, Unit, Loc, Loc, &AST.Idents.get(Name), Signature,
+      AST.getTrivialTypeSourceInfo(Signature, Loc), SC_Static, false,
+      /*isInlineSpecified=*/true);
   Stmt *Declaration =
       new (AST) DeclStmt(DeclGroupRef(const_cast<VarDecl *>(Local)), Loc, Loc);
   Made->setBody(CompoundStmt::Create(AST, Declaration, {}, Loc, Loc));
@@ -64,7 +64,8 @@ void Lowering::declareStatic(const VarDecl *Var) {
   if (needsFrame(Var->getInit(), Var->getDeclContext()) ||
       isa<DecompositionDecl>(Var))
     return refuse(
-        "a static local variable that is initialised from other local variables",
+        "a static local variable that is initialised from other local "
+        "variables",
         "initialise it from constants, or keep it in a function of its own");
   B.verbatim("::" + P.initializerOf(Var) + "()", B.global(P.symbol(Var)));
 }

@@ -88,9 +88,10 @@ static SmallVector<BaseSubobject> partsOf(const CXXRecordDecl *Class) {
     for (const CXXBaseSpecifier &Base : Parts[I].getBase()->bases()) {
       const CXXRecordDecl *Parent = Base.getType()->getAsCXXRecordDecl();
       if (!Base.isVirtual())
-        Parts.emplace_back(Parent, Parts[I].getBaseOffset() +
-                                       AST.getASTRecordLayout(Parts[I].getBase())
-                                           .getBaseClassOffset(Parent));
+        Parts.emplace_back(Parent,
+                           Parts[I].getBaseOffset() +
+                               AST.getASTRecordLayout(Parts[I].getBase())
+                                   .getBaseClassOffset(Parent));
     }
   return Parts;
 }
@@ -116,7 +117,8 @@ Program::familyOf(const CXXRecordDecl *Base) const {
         isa<RecordType>(T) ? T->getAsCXXRecordDecl() : nullptr;
     if (Class && Class->hasDefinition() && !Class->isDependentContext() &&
         !Class->isInvalidDecl() && Class->isDynamicClass() &&
-        (!Base || declaresSameEntity(Class, Base) || Class->isDerivedFrom(Base)))
+        (!Base || declaresSameEntity(Class, Base) ||
+         Class->isDerivedFrom(Base)))
       Found.insert(Class->getDefinition());
   }
   return Found.takeVector();
@@ -150,20 +152,21 @@ Callee *Program::virtualTable(const CXXRecordDecl *Class,
     return nullptr;
   const VTableLayout &Layout = Itanium->getVTableLayout(Class);
   auto [Which, Index] = Layout.getAddressPoint({Part, Offset});
-  return Known->second =
-             Owned
-                 .emplace_back(std::make_unique<Table>(
-                     *this, Class->getCanonicalDecl(), Symbol,
-                     Layout.getVTableOffset(Which) + Index))
-                 .get();
+  return Known->second = Owned
+                             .emplace_back(std::make_unique<Table>(
+                                 *this, Class->getCanonicalDecl(), Symbol,
+                                 Layout.getVTableOffset(Which) + Index))
+                             .get();
 }
 
 Callee *Program::dispatcher(const CXXMethodDecl *Method) {
   Callee *Virtual = callee(Method, /*Dispatches=*/true);
   Callee *&Made = Dispatchers[Virtual];
   if (!Made)
-    Made = Owned.emplace_back(std::make_unique<Dispatcher>(*this, Method, *Virtual))
-               .get();
+    Made =
+        Owned
+            .emplace_back(std::make_unique<Dispatcher>(*this, Method, *Virtual))
+            .get();
   return Made;
 }
 
@@ -207,17 +210,20 @@ void Lowering::setTables(Value *Object, const CXXRecordDecl *Part,
   if (Value *Own = table(cast<CXXMethodDecl>(Decl)->getParent(), Part, Offset))
     B.store(tableField(Object, Part), Own);
   else
-    unsupported(Decl->getBody(),
-                "the life of an object whose class has virtual functions and no "
-                "name of its own",
-                "name the class, and give it no lambda as a template argument");
+    unsupported(
+        Decl->getBody(),
+        "the life of an object whose class has virtual functions and no "
+        "name of its own",
+        "name the class, and give it no lambda as a template argument");
 }
 
 /// Whether a pointer that \p Override returns needs no adjusting.
 static bool returnsAlike(const CXXMethodDecl *Override,
                          const CXXMethodDecl *Method) {
-  const CXXRecordDecl *Own = Override->getReturnType()->getPointeeCXXRecordDecl(),
-                      *Base = Method->getReturnType()->getPointeeCXXRecordDecl();
+  const CXXRecordDecl *Own =
+                          Override->getReturnType()->getPointeeCXXRecordDecl(),
+                      *Base =
+                          Method->getReturnType()->getPointeeCXXRecordDecl();
   return !Own || declaresSameEntity(Own, Base) ||
          offsetOf(Base, Own) == CharUnits::Zero();
 }
@@ -241,7 +247,8 @@ Function &Lowering::dispatch() {
     std::optional<CharUnits> From = offsetOf(Base, Class);
     const CXXMethodDecl *Override =
         From ? Method->getCorrespondingMethodInClass(Class) : nullptr;
-    if (!Override || Override->isPureVirtual() || !returnsAlike(Override, Method))
+    if (!Override || Override->isPureVirtual() ||
+        !returnsAlike(Override, Method))
       continue;
     std::optional<CharUnits> To = offsetOf(Override->getParent(), Class);
     Value *Theirs = To ? table(Class, Base, *From) : nullptr;
@@ -272,8 +279,9 @@ Function &Lowering::dispatch() {
       auto [Override, Distance] = Case.first;
       SmallVector<Value *> Operands(F.Params.begin(), F.Params.end());
       if (Distance)
-        Operands[Self] = B.offset(B.cast(Operands[Self], Ctx.pointerTo(Ctx.Char)),
-                                  Ctx.constant(Ctx.Long, Distance));
+        Operands[Self] =
+            B.offset(B.cast(Operands[Self], Ctx.pointerTo(Ctx.Char)),
+                     Ctx.constant(Ctx.Long, Distance));
       return emitCall(P.callee(Override), Operands,
                       Self ? nullptr : P.type(Override->getReturnType()));
     });

@@ -109,8 +109,10 @@ std::string PortableNames::nameOf(QualType T, bool IsSimple) {
   std::string Name = T.getAsString(P.Policy);
   const CXXRecordDecl *Class = T->getAsCXXRecordDecl();
   // Sizes and offsets are written as numbers.
-  if (Class && Class->hasDefinition() && !Class->isEmpty() && !T.hasQualifiers())
-    Declarations[Name] = llvm::formatv("static_assert(sizeof({0}) == {1}, CLAD_OTHER_LAYOUT);\n",
+  if (Class && Class->hasDefinition() && !Class->isEmpty() &&
+      !T.hasQualifiers())
+    Declarations[Name] =
+        llvm::formatv("static_assert(sizeof({0}) == {1}, CLAD_OTHER_LAYOUT);\n",
                       Name, P.AST.getTypeSizeInChars(T).getQuantity());
   return IsSimple || T->getAsTagDecl() ? Name : "clad::Type<" + Name + ">";
 }

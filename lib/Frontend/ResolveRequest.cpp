@@ -128,7 +128,8 @@ std::optional<Request> resolve(Program &P, const FoundRequest &Found) {
   }
 
   Request R;
-  R.Target = mayBeOverridden(F) ? P.dispatcher(cast<CXXMethodDecl>(F)) : P.callee(F);
+  R.Target =
+      mayBeOverridden(F) ? P.dispatcher(cast<CXXMethodDecl>(F)) : P.callee(F);
   R.Where = Program::locate(Found.Call->getBeginLoc());
   R.Entry = Found.Entry;
   R.OnHost = Found.OnHost;

@@ -17,10 +17,18 @@ static std::string stemOf(const FunctionDecl *F) {
     Own.consume_front("__builtin_");
     return Own.str();
   }
-  static constexpr std::pair<OverloadedOperatorKind, const char *> Operators[] = {
-      {OO_Call, "call"}, {OO_Subscript, "subscript"}, {OO_Plus, "plus"}, {OO_Minus, "minus"},
-      {OO_Star, "star"}, {OO_Slash, "slash"}, {OO_Equal, "equal"}, {OO_PlusEqual, "plus_equal"},
-      {OO_MinusEqual, "minus_equal"}, {OO_StarEqual, "star_equal"}, {OO_SlashEqual, "slash_equal"}};
+  static constexpr std::pair<OverloadedOperatorKind, const char *> Operators[] =
+      {{OO_Call, "call"},
+       {OO_Subscript, "subscript"},
+       {OO_Plus, "plus"},
+       {OO_Minus, "minus"},
+       {OO_Star, "star"},
+       {OO_Slash, "slash"},
+       {OO_Equal, "equal"},
+       {OO_PlusEqual, "plus_equal"},
+       {OO_MinusEqual, "minus_equal"},
+       {OO_StarEqual, "star_equal"},
+       {OO_SlashEqual, "slash_equal"}};
   for (auto [Kind, Word] : Operators)
     if (F->getOverloadedOperator() == Kind)
       return std::string("operator_") + Word;
@@ -42,15 +50,16 @@ static DeclContextLookupResult lookUp(ASTContext &AST, const Path &Steps) {
 
 /// The functions that have \p F's name with \p Suffix. With \p Shared, those in
 /// `class_functions`, which serve all classes.
-static SmallVector<NamedDecl *> candidatesOf(const FunctionDecl *F, StringRef Suffix,
-                                             bool Shared = false) {
+static SmallVector<NamedDecl *>
+candidatesOf(const FunctionDecl *F, StringRef Suffix, bool Shared = false) {
   std::string Stem = stemOf(F);
   if (Stem.empty() || (Shared && !isa<CXXMethodDecl>(F)))
     return {};
   Path Steps = {Stem + Suffix.str()};
   if (Shared)
     Steps.push_back("class_functions");
-  for (const DeclContext *Scope = F->getParent(); Scope && !Shared; Scope = Scope->getParent())
+  for (const DeclContext *Scope = F->getParent(); Scope && !Shared;
+       Scope = Scope->getParent())
     if (const auto *Named = dyn_cast<NamedDecl>(Scope);
         Named && Named->getIdentifier() && !Scope->isInlineNamespace())
       Steps.push_back(Named->getName().str());
@@ -74,8 +83,10 @@ static bool servesClassOf(const NamedDecl *Candidate, const FunctionDecl *F) {
     QualType Object = Param->getType()->getPointeeType();
     if (Object.isNull() || Object->isTemplateTypeParmType())
       return true;
-    if (const auto *Named = Object->getAs<TemplateSpecializationType>(); Named && Object->isDependentType()) {
-      const TemplateDecl *Template = Named->getTemplateName().getAsTemplateDecl();
+    if (const auto *Named = Object->getAs<TemplateSpecializationType>();
+        Named && Object->isDependentType()) {
+      const TemplateDecl *Template =
+          Named->getTemplateName().getAsTemplateDecl();
       return !Template || Template->getCanonicalDecl() == Own;
     }
     const CXXRecordDecl *Class = Object->getAsCXXRecordDecl();
@@ -85,7 +96,8 @@ static bool servesClassOf(const NamedDecl *Candidate, const FunctionDecl *F) {
   return true;
 }
 
-static SmallVector<NamedDecl *> rulesOf(const FunctionDecl *F, StringRef Suffix) {
+static SmallVector<NamedDecl *> rulesOf(const FunctionDecl *F,
+                                        StringRef Suffix) {
   SmallVector<NamedDecl *> Found = candidatesOf(F, Suffix);
   for (NamedDecl *Each : candidatesOf(F, Suffix, /*Shared=*/true))
     if (servesClassOf(Each, F))
@@ -93,9 +105,11 @@ static SmallVector<NamedDecl *> rulesOf(const FunctionDecl *F, StringRef Suffix)
   return Found;
 }
 
-/// Overload resolution, with the first \p Explicit of \p F's template arguments.
-static FunctionDecl *chooseWith(Sema &S, ArrayRef<NamedDecl *> Candidates, const FunctionDecl *F,
-                                ArrayRef<QualType> Types, unsigned Explicit) {
+/// Overload resolution, with the first \p Explicit of \p F's template
+/// arguments.
+static FunctionDecl *chooseWith(Sema &S, ArrayRef<NamedDecl *> Candidates,
+                                const FunctionDecl *F, ArrayRef<QualType> Types,
+                                unsigned Explicit) {
   SourceLocation Loc = F->getLocation();
   SmallVector<Expr *> Arguments;
   for (QualType T : Types)
@@ -105,38 +119,49 @@ static FunctionDecl *chooseWith(Sema &S, ArrayRef<NamedDecl *> Candidates, const
   for (unsigned I = 0; I < Explicit; ++I) {
     const TemplateArgument &Each = F->getTemplateSpecializationArgs()->get(I);
     Given.addArgument(S.getTrivialTemplateArgumentLoc(
-        Each, Each.getKind() == TemplateArgument::Integral ? Each.getIntegralType() : QualType(), Loc));
+        Each,
+        Each.getKind() == TemplateArgument::Integral ? Each.getIntegralType()
+                                                     : QualType(),
+        Loc));
   }
 
   OverloadCandidateSet Set(Loc, OverloadCandidateSet::CSK_Normal);
   for (NamedDecl *Each : Candidates) {
     DeclAccessPair Found = DeclAccessPair::make(Each, AS_public);
-    if (auto *Template = dyn_cast<FunctionTemplateDecl>(Each->getUnderlyingDecl()))
-      S.AddTemplateOverloadCandidate(Template, Found, Explicit ? &Given : nullptr, Arguments, Set);
+    if (auto *Template =
+            dyn_cast<FunctionTemplateDecl>(Each->getUnderlyingDecl()))
+      S.AddTemplateOverloadCandidate(
+          Template, Found, Explicit ? &Given : nullptr, Arguments, Set);
     else if (auto *Plain = dyn_cast<FunctionDecl>(Each->getUnderlyingDecl()))
       S.AddOverloadCandidate(Plain, Found, Arguments, Set);
   }
   OverloadCandidateSet::iterator Best = nullptr;
-  return Set.BestViableFunction(S, Loc, Best) == OR_Success ? Best->Function : nullptr;
+  return Set.BestViableFunction(S, Loc, Best) == OR_Success ? Best->Function
+                                                            : nullptr;
 }
 
 /// A rule may need template arguments that no parameter reveals.
-static FunctionDecl *choose(Sema &S, ArrayRef<NamedDecl *> Candidates, const FunctionDecl *F,
-                            ArrayRef<QualType> Types) {
+static FunctionDecl *choose(Sema &S, ArrayRef<NamedDecl *> Candidates,
+                            const FunctionDecl *F, ArrayRef<QualType> Types) {
   unsigned Most = 0;
   if (const TemplateArgumentList *List = F->getTemplateSpecializationArgs())
-    Most = List->asArray().take_while([](const TemplateArgument &Any) {
-      return Any.getKind() == TemplateArgument::Integral || Any.getKind() == TemplateArgument::Type;
-    }).size();
-  for (unsigned Explicit = 0; Explicit <= Most && !Candidates.empty(); ++Explicit)
+    Most = List->asArray()
+               .take_while([](const TemplateArgument &Any) {
+                 return Any.getKind() == TemplateArgument::Integral ||
+                        Any.getKind() == TemplateArgument::Type;
+               })
+               .size();
+  for (unsigned Explicit = 0; Explicit <= Most && !Candidates.empty();
+       ++Explicit)
     if (FunctionDecl *Found = chooseWith(S, Candidates, F, Types, Explicit))
       return Found;
   return nullptr;
 }
 
 static bool isAnnotated(const Decl *D, StringRef Word) {
-  return llvm::any_of(D->getMostRecentDecl()->specific_attrs<AnnotateAttr>(),
-                      [&](const AnnotateAttr *Note) { return Note->getAnnotation() == Word; });
+  return llvm::any_of(
+      D->getMostRecentDecl()->specific_attrs<AnnotateAttr>(),
+      [&](const AnnotateAttr *Note) { return Note->getAnnotation() == Word; });
 }
 
 static bool takesThis(const FunctionDecl *F) {
@@ -157,8 +182,9 @@ struct Signature {
     if (takesThis(F))
       add(cast<CXXMethodDecl>(F)->getThisType(), "self");
     for (const ParmVarDecl *Param : F->parameters())
-      add(Param->getType(),
-          Param->getIdentifier() ? Param->getName().str() : "p" + std::to_string(Types.size()));
+      add(Param->getType(), Param->getIdentifier()
+                                ? Param->getName().str()
+                                : "p" + std::to_string(Types.size()));
   }
 
   void add(QualType T, std::string Name) {
@@ -166,7 +192,8 @@ struct Signature {
     Names.push_back(std::move(Name));
   }
 
-  std::string spell(const std::string &Function, const PrintingPolicy &Policy) const {
+  std::string spell(const std::string &Function,
+                    const PrintingPolicy &Policy) const {
     std::string Text = Function + "(";
     llvm::raw_string_ostream OS(Text);
     llvm::interleaveComma(llvm::zip(Types, Names), OS, [&](const auto &Each) {
@@ -178,7 +205,8 @@ struct Signature {
 
 class RuleFinder {
 public:
-  RuleFinder(Program &P, const FunctionDecl *F, Rule &Made) : P(P), F(F), Made(Made) {}
+  RuleFinder(Program &P, const FunctionDecl *F, Rule &Made)
+      : P(P), F(F), Made(Made) {}
   /// Returns the one that was chosen, if any.
   const FunctionDecl *findPullback(ArrayRef<NamedDecl *> Candidates);
   std::string findHelper(StringRef Suffix, QualType Returned);
@@ -186,7 +214,8 @@ public:
 private:
   Signature signature(bool TakesCall) const;
   Signature pullbackSignature() const;
-  Problem misfit(const NamedDecl *Candidate, QualType Returned, const Signature &Wanted) const;
+  Problem misfit(const NamedDecl *Candidate, QualType Returned,
+                 const Signature &Wanted) const;
 
   Program &P;
   const FunctionDecl *F;
@@ -198,8 +227,11 @@ private:
 /// Arguments that are passed on in a pack are left to be deduced again.
 static std::string nameOfRule(Program &P, const FunctionDecl *Chosen) {
   const FunctionTemplateDecl *Template = Chosen->getPrimaryTemplate();
-  bool IsDeduced = Template && Template->getTemplateParameters()->getParam(0)->isParameterPack();
-  return P.nameOf(IsDeduced ? static_cast<const NamedDecl *>(Template) : Chosen);
+  bool IsDeduced =
+      Template &&
+      Template->getTemplateParameters()->getParam(0)->isParameterPack();
+  return P.nameOf(IsDeduced ? static_cast<const NamedDecl *>(Template)
+                            : Chosen);
 }
 
 Signature RuleFinder::signature(bool TakesCall) const {
@@ -209,7 +241,10 @@ Signature RuleFinder::signature(bool TakesCall) const {
                   cast<TypeDecl>(lookUp(P.AST, {"clad", "Call"}).front()))),
               "call");
   for (auto [T, Name] : llvm::zip(Own.Types, Own.Names))
-    Found.add(T->isRValueReferenceType() ? P.AST.getLValueReferenceType(T->getPointeeType()) : T, Name);
+    Found.add(T->isRValueReferenceType()
+                  ? P.AST.getLValueReferenceType(T->getPointeeType())
+                  : T,
+              Name);
   return Found;
 }
 
@@ -221,32 +256,41 @@ Signature RuleFinder::pullbackSignature() const {
   for (auto [T, Name] : llvm::zip(Own.Types, Own.Names)) {
     if (!Made.hasAdjointFor(P.type(T)))
       continue;
-    QualType Number = P.type(T)->isPointer() && !T->isNullPtrType() ? T->getPointeeType() : T;
+    QualType Number =
+        P.type(T)->isPointer() && !T->isNullPtrType() ? T->getPointeeType() : T;
     Qualifiers Dropped;
-    Found.add(P.AST.getPointerType(P.AST.getUnqualifiedArrayType(Number, Dropped)), "d_" + Name);
+    Found.add(
+        P.AST.getPointerType(P.AST.getUnqualifiedArrayType(Number, Dropped)),
+        "d_" + Name);
   }
   return Found;
 }
 
-Problem RuleFinder::misfit(const NamedDecl *Candidate, QualType Returned, const Signature &Wanted) const {
+Problem RuleFinder::misfit(const NamedDecl *Candidate, QualType Returned,
+                           const Signature &Wanted) const {
   const PrintingPolicy &Policy = P.AST.getPrintingPolicy();
-  std::string Heading = Made.IsLaunched && Candidate->getName().ends_with("_pullback") ? "__global__ " : "";
+  std::string Heading =
+      Made.IsLaunched && Candidate->getName().ends_with("_pullback")
+          ? "__global__ "
+          : "";
   Heading += Returned.getAsString(Policy) + " " + Candidate->getNameAsString();
   return {{},
-          "the signature of '" + Candidate->getQualifiedNameAsString() + "' does not fit '" +
-              F->getNameAsString() + "'",
+          "the signature of '" + Candidate->getQualifiedNameAsString() +
+              "' does not fit '" + F->getNameAsString() + "'",
           "declare it as '" + Wanted.spell(Heading, Policy) + "'"};
 }
 
 const FunctionDecl *RuleFinder::findPullback(ArrayRef<NamedDecl *> Candidates) {
   if (F->getReturnType()->isReferenceType() || F->isVariadic()) {
-    Made.PullbackFault = {{},
-                          "'" + Candidates[0]->getQualifiedNameAsString() +
-                              "' cannot serve a function that is variadic or returns a reference",
-                          "give the rule to a function that wraps it, or define a '_model'"};
+    Made.PullbackFault = {
+        {},
+        "'" + Candidates[0]->getQualifiedNameAsString() +
+            "' cannot serve a function that is variadic or returns a reference",
+        "give the rule to a function that wraps it, or define a '_model'"};
     return nullptr;
   }
-  for (auto [TakesCall, IsBrief] : {std::pair(false, false), {false, true}, {true, false}, {true, true}}) {
+  for (auto [TakesCall, IsBrief] :
+       {std::pair(false, false), {false, true}, {true, false}, {true, true}}) {
     Made.TakesCall = TakesCall;
     Made.IsBrief = IsBrief;
     FunctionDecl *Found = choose(P.S, Candidates, F, pullbackSignature().Types);
@@ -255,7 +299,8 @@ const FunctionDecl *RuleFinder::findPullback(ArrayRef<NamedDecl *> Candidates) {
     // The device's pass sees no launch that would instantiate it.
     if (Made.IsLaunched) {
       P.S.MarkFunctionReferenced(F->getLocation(), Found);
-      P.S.PerformPendingInstantiations(/*LocalOnly=*/false, /*AtEndOfTU=*/false);
+      P.S.PerformPendingInstantiations(/*LocalOnly=*/false,
+                                       /*AtEndOfTU=*/false);
     }
     return Found;
   }
@@ -290,8 +335,10 @@ static std::string exportedName(const FunctionDecl *F) {
 }
 
 bool hasRule(const FunctionDecl *F) {
-  return isImported(F) || llvm::any_of(std::array{"_pullback", "_effects", "_forward"},
-                                       [&](StringRef Suffix) { return !rulesOf(F, Suffix).empty(); });
+  return isImported(F) ||
+         llvm::any_of(
+             std::array{"_pullback", "_effects", "_forward"},
+             [&](StringRef Suffix) { return !rulesOf(F, Suffix).empty(); });
 }
 
 void attachRule(Program &P, const FunctionDecl *F, Callee &C) {
@@ -306,7 +353,8 @@ void attachRule(Program &P, const FunctionDecl *F, Callee &C) {
   if (!Made.IsLaunched)
     Made.Forward = Finder.findHelper("_forward", F->getReturnType());
 
-  if (SmallVector<NamedDecl *> Candidates = rulesOf(F, "_pullback"); !Candidates.empty()) {
+  if (SmallVector<NamedDecl *> Candidates = rulesOf(F, "_pullback");
+      !Candidates.empty()) {
     if (const FunctionDecl *Found = Finder.findPullback(Candidates)) {
       Made.Pullback = nameOfRule(P, Found);
       Made.IsThreadSafe = isAnnotated(Found, "thread_safe");
@@ -325,8 +373,9 @@ void attachRule(Program &P, const FunctionDecl *F, Callee &C) {
 }
 
 bool isExported(const FunctionDecl *F) {
-  return F->hasAttrs() && isAnnotated(F, "differentiable") && F->isExternallyVisible() &&
-         !F->isInlined() && !F->isTemplateInstantiation();
+  return F->hasAttrs() && isAnnotated(F, "differentiable") &&
+         F->isExternallyVisible() && !F->isInlined() &&
+         !F->isTemplateInstantiation();
 }
 
 Request requestExport(Program &P, const FunctionDecl *F) {
@@ -357,15 +406,18 @@ const FunctionDecl *findModel(Sema &S, const FunctionDecl *F) {
     return nullptr;
   Signature Own(F);
   FunctionDecl *Model = choose(S, Candidates, F, Own.Types);
-  if (!Model || !llvm::equal(Model->parameters(), Own.Types, [&](const ParmVarDecl *Param, QualType T) {
-        return S.Context.hasSameUnqualifiedType(Param->getType(), T);
-      }))
+  if (!Model || !llvm::equal(Model->parameters(), Own.Types,
+                             [&](const ParmVarDecl *Param, QualType T) {
+                               return S.Context.hasSameUnqualifiedType(
+                                   Param->getType(), T);
+                             }))
     return nullptr;
   S.MarkFunctionReferenced(F->getLocation(), Model);
   S.PerformPendingInstantiations(/*LocalOnly=*/false, /*AtEndOfTU=*/false);
   const FunctionDecl *Definition = Model->getDefinition();
   return Definition && !Definition->isInvalidDecl() &&
-                 S.Context.hasSameUnqualifiedType(Model->getReturnType(), F->getReturnType())
+                 S.Context.hasSameUnqualifiedType(Model->getReturnType(),
+                                                  F->getReturnType())
              ? Definition
              : nullptr;
 }

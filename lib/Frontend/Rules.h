@@ -30,8 +30,7 @@ bool isHidden(const FunctionDecl *F);
 
 /// The definition of `f_model`, which is differentiated in place of \p F's. It
 /// takes the same parameters, after a pointer to the object if there is one.
-const FunctionDecl *findModel(Sema &S,
-                                     const FunctionDecl *F);
+const FunctionDecl *findModel(Sema &S, const FunctionDecl *F);
 
 } // namespace cuclad
 

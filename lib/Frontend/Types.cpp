@@ -154,7 +154,8 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
     CharUnits Offset = Base.isVirtual() ? Layout.getVBaseClassOffset(Parent)
                                         : Layout.getBaseClassOffset(Parent);
     Fields.push_back({"", type(Base.getType()),
-                      static_cast<uint64_t>(Offset.getQuantity()), /*IsBase=*/true});
+                      static_cast<uint64_t>(Offset.getQuantity()),
+                      /*IsBase=*/true});
   }
   for (const FieldDecl *Member : Class->fields()) {
     // Generated code initialises members by assigning to them.
@@ -163,8 +164,10 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
         !AST.getBaseElementType(Member->getType()).isConstQualified();
     uint64_t Bit = Layout.getFieldOffset(Member->getFieldIndex());
     // The standard library's own names would only be noise.
-    bool IsHidden = (identifierOf(Member).starts_with("_M_") && isSystem(Member)) ||
-        (Portable && !(isPublic(Member) && isWritable(T) && isWritable(Member->getType())));
+    bool IsHidden =
+        (identifierOf(Member).starts_with("_M_") && isSystem(Member)) ||
+        (Portable &&
+         !(isPublic(Member) && isWritable(T) && isWritable(Member->getType())));
     if (Member->isBitField())
       Fields.push_back(
           {"",

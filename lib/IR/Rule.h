@@ -48,7 +48,8 @@ inline bool isReferent(const Parameter &P) {
 /// Whether the pointers in operand \p I of \p Call are the same afterwards. The
 /// gradient checks that they are.
 inline bool keepsPointers(const Op &Call, unsigned I) {
-  return Call.Target->Custom && I < Call.Target->Parameters.size() && isReferent(Call.Target->Parameters[I]);
+  return Call.Target->Custom && I < Call.Target->Parameters.size() &&
+         isReferent(Call.Target->Parameters[I]);
 }
 
 /// The linker's name for an exported pullback on one side.

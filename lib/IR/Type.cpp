@@ -11,7 +11,10 @@ using namespace cuclad;
 std::string cuclad::nameOfField(const std::string &Owner, const Field &Part) {
   llvm::StringRef Suffix = llvm::StringRef(Part.Name).trim('_');
   Suffix.consume_front_insensitive("m_");
-  return llvm::is_contained({"", "impl", "elems", "storage", "iterator"}, Suffix) ? Owner : Owner + "_" + Suffix.str();
+  return llvm::is_contained({"", "impl", "elems", "storage", "iterator"},
+                            Suffix)
+             ? Owner
+             : Owner + "_" + Suffix.str();
 }
 
 const Type *Type::innermost() const {
@@ -25,7 +28,8 @@ bool Type::contains(llvm::function_ref<bool(const Type &)> Test) const {
 }
 
 bool Type::holdsReals() const {
-  return contains([](const Type &T) { return T.isReal() || T.HidesReal || T.IsOpen; });
+  return contains(
+      [](const Type &T) { return T.isReal() || T.HidesReal || T.IsOpen; });
 }
 
 bool Type::holdsPointers() const {

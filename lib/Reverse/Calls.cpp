@@ -3,8 +3,8 @@
 //   r = f(a, p)   =>   f_pullback(a, p, _d_r, &t, _d_p);  _d_a += t
 //
 // The rule must see memory as the call found it. A small object is saved scalar
-// by scalar, and rebuilt. A buffer is left to a clad::Call, which alone can tell
-// a device's memory from the host's; in device code it must not change.
+// by scalar, and rebuilt. A buffer is left to a clad::Call, which alone can
+// tell a device's memory from the host's; in device code it must not change.
 //
 //===----------------------------------------------------------------------===//
 
@@ -32,8 +32,10 @@ struct Sweeps::RuleCall {
 };
 
 static bool isOwnOnHost(const Object &O) {
-  return O.TheKind == Object::Local || (O.TheKind == Object::Static && O.Sym->Where == Space::Host) ||
-         (O.TheKind == Object::Heap && !StringRef(O.Root->Def->Text).starts_with("cuda"));
+  return O.TheKind == Object::Local ||
+         (O.TheKind == Object::Static && O.Sym->Where == Space::Host) ||
+         (O.TheKind == Object::Heap &&
+          !StringRef(O.Root->Def->Text).starts_with("cuda"));
 }
 
 bool cuclad::mayBeOnDevice(const Object &O) { return !isOwnOnHost(O); }
@@ -41,13 +43,17 @@ bool cuclad::mayBeOnDevice(const Object &O) { return !isOwnOnHost(O); }
 /// The whole variable that \p Pointer leads into, if it is sure to.
 static Value *variableOf(Value *Pointer) {
   Value *Base = baseOf(Pointer);
-  return (Base->from(Opcode::Var) || Base->from(Opcode::Global)) && Base->Ty->Element->Size ? Base : nullptr;
+  return (Base->from(Opcode::Var) || Base->from(Opcode::Global)) &&
+                 Base->Ty->Element->Size
+             ? Base
+             : nullptr;
 }
 
 bool Sweeps::mayChange(Op &Call, Value *Pointer) const {
   return mayPointToFrame(Pointer) ||
          Memory->mayBeOverwritten({&Call, Pointers->of(Pointer), nullptr},
-                                  Innermost ? Innermost->Forward->Replayed : nullptr);
+                                  Innermost ? Innermost->Forward->Replayed
+                                            : nullptr);
 }
 
 Sweeps::RuleCall Sweeps::examineCall(Op &O) {
@@ -57,7 +63,8 @@ Sweeps::RuleCall Sweeps::examineCall(Op &O) {
     unsigned I = Index;
     Value *Shadow = IsReversed ? P.Shadows[&O][I] : nullptr;
     auto Known = P.Referents.find({&O, I});
-    const Plan::Referent *Saved = Known == P.Referents.end() ? nullptr : &Known->second;
+    const Plan::Referent *Saved =
+        Known == P.Referents.end() ? nullptr : &Known->second;
     // A local array that stays as it is needs no copy.
     if (Saved && !isReferent(O.Target->Parameters[I]) && !mayChange(O, V))
       Saved = nullptr;
@@ -73,11 +80,13 @@ Sweeps::RuleCall Sweeps::examineCall(Op &O) {
   Found.IsTracked =
       P.Request.side() == Side::Host &&
       (!Given.Effects.empty() || !Given.Forward.empty() ||
-       (IsReversed && (Given.TakesCall || Given.IsLaunched ||
-                       llvm::any_of(Found.Buffers, [&](const RuleCall::Buffer &Each) {
-                         return Each.MayChange || Each.IsInner ||
-                                (Given.MaySeeDevice && Pointers->any(Pointers->of(Each.Primal), mayBeOnDevice));
-                       }))));
+       (IsReversed &&
+        (Given.TakesCall || Given.IsLaunched ||
+         llvm::any_of(Found.Buffers, [&](const RuleCall::Buffer &Each) {
+           return Each.MayChange || Each.IsInner ||
+                  (Given.MaySeeDevice &&
+                   Pointers->any(Pointers->of(Each.Primal), mayBeOnDevice));
+         }))));
   return Found;
 }
 
@@ -85,36 +94,52 @@ void Sweeps::checkCall(const RuleCall &Found) {
   Op &O = Found.Call;
   const Rule &Given = Found.Given;
   for (const RuleCall::Buffer &Each : Found.Buffers) {
-    unsigned Number = Each.Operand + 1 - (Given.IsLaunched ? LaunchArguments : 0) -
+    unsigned Number = Each.Operand + 1 -
+                      (Given.IsLaunched ? LaunchArguments : 0) -
                       (O.Target->Parameters[0].How == Passing::Result);
     std::string Which = "argument " + std::to_string(Number);
     auto Refuse = [&](const std::string &Why, const std::string &Advice) {
-      P.refuse(O.Where, "cannot use the rule for '" + O.Target->Name + "' here: " + Why, Advice);
+      P.refuse(O.Where,
+               "cannot use the rule for '" + O.Target->Name + "' here: " + Why,
+               Advice);
     };
     const ObjectSet &Objects = Pointers->of(Each.Primal);
-    if (Each.Primal->Ty->Element->contains([](const Type &T) { return T.isPointer() && T.reachesReals(); }))
+    if (Each.Primal->Ty->Element->contains(
+            [](const Type &T) { return T.isPointer() && T.reachesReals(); }))
       return Refuse(Which + " leads to further pointers",
-                    "pass those pointers as arguments, or the object that holds them by reference");
+                    "pass those pointers as arguments, or the object that "
+                    "holds them by reference");
     if (P.Request.side() == Side::Device) {
       if (Each.MayChange)
-        return Refuse("the memory that " + Which + " points to may change before the reverse sweep",
-                      "pass the numbers by value, by reference or in a local array");
+        return Refuse(
+            "the memory that " + Which +
+                " points to may change before the reverse sweep",
+            "pass the numbers by value, by reference or in a local array");
       if (Each.Shadow && P.Request.isKernel() && !Given.IsThreadSafe &&
-          Pointers->any(Objects, [](const Object &In) { return In.TheKind != Object::Local; }))
+          Pointers->any(Objects, [](const Object &In) {
+            return In.TheKind != Object::Local;
+          }))
         return Refuse("threads may share the adjoint of " + Which,
-                      "add to it with 'atomicAdd' and mark the rule CLAD_THREAD_SAFE, or copy the "
+                      "add to it with 'atomicAdd' and mark the rule "
+                      "CLAD_THREAD_SAFE, or copy the "
                       "numbers to a local array");
       continue;
     }
     if (O.Target->Communicates && mayPointToFrame(Each.Primal))
-      return Refuse(Which + " is local to a recursive function", "keep it outside the recursion");
+      return Refuse(Which + " is local to a recursive function",
+                    "keep it outside the recursion");
     // The run time knows the size of what was allocated, or is on a device.
-    bool HasSize = variableOf(Each.Primal) || !Pointers->any(Objects, [&](const Object &In) {
-      return In.TheKind != Object::Heap && !(Given.MaySeeDevice && mayBeOnDevice(In));
-    });
+    bool HasSize = variableOf(Each.Primal) ||
+                   !Pointers->any(Objects, [&](const Object &In) {
+                     return In.TheKind != Object::Heap &&
+                            !(Given.MaySeeDevice && mayBeOnDevice(In));
+                   });
     if (Each.MayChange && !HasSize && Given.Effects.empty())
-      return Refuse("the memory that " + Which + " points to may change before the reverse sweep",
-                    "say how much of it to save, in 'clad::custom_derivatives::" + O.Target->Name + "_effects'");
+      return Refuse(
+          "the memory that " + Which +
+              " points to may change before the reverse sweep",
+          "say how much of it to save, in 'clad::custom_derivatives::" +
+              O.Target->Name + "_effects'");
   }
 }
 
@@ -123,7 +148,8 @@ void Sweeps::checkCall(const RuleCall &Found) {
 static unsigned firstArgument(const Op &O) {
   if (O.Target->Custom->IsLaunched)
     return LaunchArguments;
-  return !O.Target->Parameters.empty() && O.Target->Parameters[0].How == Passing::Result;
+  return !O.Target->Parameters.empty() &&
+         O.Target->Parameters[0].How == Passing::Result;
 }
 
 static char signFor(const Parameter &Param) {
@@ -142,30 +168,39 @@ bool Sweeps::forwardCall(Op &O, Pass &Into, Builder &At) {
   SmallVector<std::string> Buffers;
   for (const RuleCall::Buffer &Each : Found.Buffers) {
     bool IsReversed = P.Work.contains(&O);
-    std::string Text = "clad::Operand(" + Hole(Into.Copy.map(Each.Primal)) +
-                       (Each.Shadow ? ", " + Hole(Into.Copy.map(Each.Shadow)) : "") + ")";
+    std::string Text =
+        "clad::Operand(" + Hole(Into.Copy.map(Each.Primal)) +
+        (Each.Shadow ? ", " + Hole(Into.Copy.map(Each.Shadow)) : "") + ")";
     if (IsReversed && Each.MayChange)
       Text += ".mayChange()";
-    if (Value *Whole = variableOf(Each.Primal); Whole && IsReversed && Each.MayChange)
-      Text += ".within(" + Hole(Into.Copy.map(Whole)) + ", " + std::to_string(Whole->Ty->Element->Size) + ")";
+    if (Value *Whole = variableOf(Each.Primal);
+        Whole && IsReversed && Each.MayChange)
+      Text += ".within(" + Hole(Into.Copy.map(Whole)) + ", " +
+              std::to_string(Whole->Ty->Element->Size) + ")";
     if (P.Workspaces.contains({&O, Each.Operand}))
- Text += ".workspace()";
- // Such a rule cannot be expected to test for null.
-    if (IsReversed && (Each.IsInner || (Given.IsLaunched && !Given.IsImported)) && Each.Primal->Ty->reachesReals())
+      Text += ".workspace()";
+    // Such a rule cannot be expected to test for null.
+    if (IsReversed &&
+        (Each.IsInner || (Given.IsLaunched && !Given.IsImported)) &&
+        Each.Primal->Ty->reachesReals())
       Text += ".needsAdjoint()";
     Buffers.push_back(Text);
   }
-  Value *Call = At.verbatim("_calls.begin(" + escapePattern(quote(P.Outside.describe(O.Where))) + ", " +
-                                escapePattern(quote(O.Target->Name)) +
-                                (P.Work.contains(&O) ? ", true,\n{" : ", false,\n{") + list(Buffers) + "})",
-                            Hole.Operands, callType())
-                    .result();
+  Value *Call =
+      At.verbatim("_calls.begin(" +
+                      escapePattern(quote(P.Outside.describe(O.Where))) + ", " +
+                      escapePattern(quote(O.Target->Name)) +
+                      (P.Work.contains(&O) ? ", true,\n{" : ", false,\n{") +
+                      list(Buffers) + "})",
+                  Hole.Operands, callType())
+          .result();
   Call->Name = "_call";
 
   auto Invoke = [&](const std::string &Name, Holes &With) {
     SmallVector<std::string> Arguments = {With(Call, '@')};
     for (unsigned I = firstArgument(O); I < O.operands().size(); ++I)
-      Arguments.push_back(With(Into.Copy.map(O.operand(I)), signFor(O.Target->Parameters[I])));
+      Arguments.push_back(
+          With(Into.Copy.map(O.operand(I)), signFor(O.Target->Parameters[I])));
     return escapePattern(Name) + "(" + list(Arguments) + ")";
   };
   if (Given.IsLaunched)
@@ -201,7 +236,8 @@ const Type *Sweeps::callType() const {
 Value *Sweeps::relocate(Value *Pointer, Value *Object, Value *Copy) {
   if (Pointer == Object)
     return B.cast(Copy, Pointer->Ty);
-  SmallVector<Value *> Operands = {relocate(Pointer->Def->operand(0), Object, Copy)};
+  SmallVector<Value *> Operands = {
+      relocate(Pointer->Def->operand(0), Object, Copy)};
   for (Value *V : Pointer->Def->operands().drop_front())
     Operands.push_back(recall(V));
   return B.cloneShell(*Pointer->Def, Operands).result();
@@ -213,7 +249,8 @@ void Sweeps::reverseCall(Op &O) {
   const Rule &Given = Found.Given;
   Value *Call = nullptr;
   if (Found.IsTracked)
-    (Call = B.verbatim("_calls.reverse()", {}, callType()).result())->Name = "_call";
+    (Call = B.verbatim("_calls.reverse()", {}, callType()).result())->Name =
+        "_call";
 
   // The next of Found.Buffers, as the rule gets it, and its adjoint.
   unsigned Next = 0;
@@ -221,25 +258,33 @@ void Sweeps::reverseCall(Op &O) {
     const RuleCall::Buffer &Each = Found.Buffers[Next];
     const Type *Ty = adjointType(Ctx, Each.Primal->Ty);
     auto Ask = [&](const char *What, const Type *Wanted) {
-      return B.verbatim("(" + escapePattern(Wanted->spell()) + ")#0" + What + "(" + std::to_string(Next) + ")",
-                        Call, Wanted, Effect::Reads).result();
+      return B
+          .verbatim("(" + escapePattern(Wanted->spell()) + ")#0" + What + "(" +
+                        std::to_string(Next) + ")",
+                    Call, Wanted, Effect::Reads)
+          .result();
     };
     Value *Null = Ctx.constant(Ty, 0), *Adjoint = Null;
-    Value *Primal = Call ? Ask("primalAt", Each.Primal->Ty) : recall(Each.Primal);
+    Value *Primal =
+        Call ? Ask("primalAt", Each.Primal->Ty) : recall(Each.Primal);
     if (Call && !mayPointToFrame(Each.Primal)) {
       Adjoint = Ask("adjointAt", Ty);
     } else if (Each.Shadow) {
       Adjoint = B.cast(recall(Each.Shadow), Ty);
       if (P.MayLackShadow.contains(&O))
-        Adjoint = B.select(B.binary(Opcode::Eq, Adjoint, B.cast(recall(Each.Primal), Ty)), Null, Adjoint);
+        Adjoint = B.select(
+            B.binary(Opcode::Eq, Adjoint, B.cast(recall(Each.Primal), Ty)),
+            Null, Adjoint);
     }
     // There, as here, a buffer without an adjoint stands for its own.
     if (Given.IsImported)
-      Adjoint = B.select(B.binary(Opcode::Eq, Adjoint, Null), B.cast(Primal, Ty), Adjoint);
+      Adjoint = B.select(B.binary(Opcode::Eq, Adjoint, Null),
+                         B.cast(Primal, Ty), Adjoint);
     ++Next;
     return {Primal, Adjoint};
   };
-  int Shared = int(P.Request.side() == Side::Host ? Sharing::Nobody : Sharing::Unknown);
+  int Shared =
+      int(P.Request.side() == Side::Host ? Sharing::Nobody : Sharing::Unknown);
   auto IsNumber = [](Value *Address, const Type *Whole) {
     const Type *Ty = Address->Ty->Element;
     return Ty->isReal() || (Ty->isInt() && !Ty->IsEnum && Ty == Whole);
@@ -248,7 +293,8 @@ void Sweeps::reverseCall(Op &O) {
   SmallVector<Value *> Primals, Adjoints;
   for (const Parameter &Param : O.Target->Parameters) {
     unsigned I = Primals.size();
-    Value *V = O.operand(I), *Shadow = P.Shadows[&O][I], *Primal = nullptr, *Adjoint = nullptr;
+    Value *V = O.operand(I), *Shadow = P.Shadows[&O][I], *Primal = nullptr,
+          *Adjoint = nullptr;
     const Plan::Referent *Saved = Found.Rebuilt[I];
     if (!V->Ty->isPointer()) {
       Primal = recall(V);
@@ -258,9 +304,11 @@ void Sweeps::reverseCall(Op &O) {
     } else if (!isReferent(Param)) {
       Value *Copy = B.var(Saved->Object->Ty->Element);
       ArrayRef<Value *> Scalars = Saved->Scalars;
-      B.forEachScalar(Copy, [&](ArrayRef<Value *> At) { B.store(At[0], recall(Scalars.consume_front())); });
+      B.forEachScalar(Copy, [&](ArrayRef<Value *> At) {
+        B.store(At[0], recall(Scalars.consume_front()));
+      });
       Primal = relocate(V, Saved->Object, Copy);
-      Adjoint = Shadow ? recall(Shadow)
+      Adjoint = Shadow             ? recall(Shadow)
                 : Given.IsImported ? B.cast(Primal, adjointType(Ctx, V->Ty))
                                    : Ctx.constant(adjointType(Ctx, V->Ty), 0);
     } else {
@@ -268,7 +316,8 @@ void Sweeps::reverseCall(Op &O) {
       SmallVector<Value *> Views = {Primal = B.var(Ty), Adjoint = B.var(Ty)};
       if (Shadow)
         Views.push_back(recall(Shadow));
-      // An object may have bytes that are no field's, such as a virtual table's address.
+      // An object may have bytes that are no field's, such as a virtual table's
+      // address.
       if (!Ty->IsPlain && Param.How != Passing::Result && !mayPointToFrame(V))
         for (Value *Copy : {Primal, Adjoint})
           B.verbatim("clad::copy(@0, @1)", {Copy, recall(V)});
@@ -300,15 +349,22 @@ void Sweeps::reverseCall(Op &O) {
     Value *Shadow = P.Shadows[&O][I];
     if (!Param.Ty->isPointer())
       accumulate(O.operand(I), B.load(Adjoints[I]));
-    else if (Shadow && Found.Rebuilt[I] && isReferent(Param) && Param.How != Passing::Result)
-      B.forEachScalar({recall(Shadow), Adjoints[I]}, [&, Whole = Param.Ty->Element](ArrayRef<Value *> At) {
-        if (IsNumber(At[0], Whole))
-          B.create(Opcode::Accumulate, {At[0], B.cast(B.load(At[1]), Ctx.widened(At[0]->Ty->Element))}).Imm = Shared;
-      });
+    else if (Shadow && Found.Rebuilt[I] && isReferent(Param) &&
+             Param.How != Passing::Result)
+      B.forEachScalar(
+          {recall(Shadow), Adjoints[I]},
+          [&, Whole = Param.Ty->Element](ArrayRef<Value *> At) {
+            if (IsNumber(At[0], Whole))
+              B.create(Opcode::Accumulate,
+                       {At[0],
+                        B.cast(B.load(At[1]), Ctx.widened(At[0]->Ty->Element))})
+                  .Imm = Shared;
+          });
   }
 }
 
-void Sweeps::invokeRule(Op &O, Value *Call, ArrayRef<Value *> Primals, ArrayRef<Value *> Adjoints) {
+void Sweeps::invokeRule(Op &O, Value *Call, ArrayRef<Value *> Primals,
+                        ArrayRef<Value *> Adjoints) {
   const Rule &Given = *O.Target->Custom;
   ArrayRef<Parameter> Parameters = O.Target->Parameters;
   // An imported pullback takes the IR's own operands.
@@ -329,29 +385,34 @@ void Sweeps::invokeRule(Op &O, Value *Call, ArrayRef<Value *> Primals, ArrayRef<
     Pass(Adjoints[0], '@');
   for (Value *V : O.Results)
     if (Given.hasAdjointFor(V->Ty))
-      Pass(P.Active.isActive(V) ? B.cast(adjointOf(V), V->Ty) : Ctx.constant(V->Ty, 0), '$');
+      Pass(P.Active.isActive(V) ? B.cast(adjointOf(V), V->Ty)
+                                : Ctx.constant(V->Ty, 0),
+           '$');
   for (unsigned I = First; I < Primals.size(); ++I) {
     if (!Given.hasAdjointFor(Parameters[I].Ty))
       continue;
     Pass(Adjoints[I], '$');
     // A kernel cannot add to the host's memory.
-    if (Launches && (Parameters[I].How == Passing::Copy || !Parameters[I].Ty->isPointer()))
+    if (Launches &&
+        (Parameters[I].How == Passing::Copy || !Parameters[I].Ty->isPointer()))
       Arguments.back() = Hole(Call, '#') + "onDevice(" + Arguments.back() + ")";
   }
 
   std::string Name = Given.Pullback;
   if (Given.IsImported) {
     Name = sidedName(Name, P.Request.side());
-    P.Outside.declare(std::string("extern \"C\" ") + (P.Request.side() == Side::Host ? "" : "__device__ ") + "void " +
-                      Name + "(" + list(Types) + ");\n");
+    P.Outside.declare(std::string("extern \"C\" ") +
+                      (P.Request.side() == Side::Host ? "" : "__device__ ") +
+                      "void " + Name + "(" + list(Types) + ");\n");
   }
   Name = escapePattern(Name);
   if (Launches) {
     SmallVector<std::string> Sizes;
     for (Value *V : Primals.take_front(LaunchArguments))
       Sizes.push_back(Hole(V));
-    Name += "<<<dim3(" + list(ArrayRef(Sizes).slice(LaunchGrid, 3)) + "), dim3(" +
-            list(ArrayRef(Sizes).slice(LaunchBlock, 3)) + "), " + list(ArrayRef(Sizes).take_back(2)) + ">>>";
+    Name += "<<<dim3(" + list(ArrayRef(Sizes).slice(LaunchGrid, 3)) +
+            "), dim3(" + list(ArrayRef(Sizes).slice(LaunchBlock, 3)) + "), " +
+            list(ArrayRef(Sizes).take_back(2)) + ">>>";
   }
   B.verbatim(Name + "(" + list(Arguments) + ")", Hole.Operands);
   if (Call)

@@ -147,20 +147,29 @@ void Checker::rule(Op &O) {
   if (const std::optional<Problem> &Fault = Given.PullbackFault)
     return P.refuse(O.Where, Fault->Message, Fault->Advice);
   auto Refuse = [&](const std::string &Why, const std::string &Advice) {
-    P.refuse(O.Where, "cannot use the rule for '" + Target.Name + "' here: " + Why, Advice);
+    P.refuse(O.Where,
+             "cannot use the rule for '" + Target.Name + "' here: " + Why,
+             Advice);
   };
   if (Given.Pullback.empty())
-    return Refuse("it has no pullback", "define 'clad::custom_derivatives::" + Target.Name + "_pullback'");
+    return Refuse("it has no pullback", "define 'clad::custom_derivatives::" +
+                                            Target.Name + "_pullback'");
   if (OnHost ? !Given.OnHost : !Given.OnDevice || Given.TakesCall)
-    return Refuse(OnHost ? "its pullback cannot run on the host" : "its pullback cannot run on a device",
-                  "declare it '__host__ __device__', and without a 'clad::Call'");
-  if (!Target.Parameters.empty() && Target.Parameters[0].How == Passing::Result && !isReferent(Target.Parameters[0]))
-    return Refuse("the function returns an object that is large, or holds pointers",
-                  "write the result through a pointer");
+    return Refuse(
+        OnHost ? "its pullback cannot run on the host"
+               : "its pullback cannot run on a device",
+        "declare it '__host__ __device__', and without a 'clad::Call'");
+  if (!Target.Parameters.empty() &&
+      Target.Parameters[0].How == Passing::Result &&
+      !isReferent(Target.Parameters[0]))
+    return Refuse(
+        "the function returns an object that is large, or holds pointers",
+        "write the result through a pointer");
   for (unsigned I : P.Active.active(P.Pointers.touchedBy(O, false, true), &O))
     if (const Symbol *Sym = P.Pointers.Objects[I].Sym;
         Target.Globals.contains(Sym) && !(OnHost && Sym->isShared()))
-      return Refuse("a derivative also flows through '" + Sym->Name + "'", "pass that variable as an argument");
+      return Refuse("a derivative also flows through '" + Sym->Name + "'",
+                    "pass that variable as an argument");
 }
 
 void Checker::call(Op &O) {
@@ -478,9 +487,10 @@ static void checkSeeds(Plan &P) {
 void cuclad::checkDifferentiable(Plan &P) {
   for (Op *O : collect(*P.F.Body, Opcode::Unsupported))
     if (O->Imm)
-      return refuseUnsupported(P, *O,
-                      "give a function that is called often a rule of its own, "
-                      "in 'clad::custom_derivatives'");
+      return refuseUnsupported(
+          P, *O,
+          "give a function that is called often a rule of its own, "
+          "in 'clad::custom_derivatives'");
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
   if (P.Result.Problems.empty() &&

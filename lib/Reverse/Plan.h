@@ -64,7 +64,8 @@ struct Plan {
   };
   DenseMap<Op *, Trips> Loops;
 
-  /// A small object that a call with a rule is given, as it was before the call.
+  /// A small object that a call with a rule is given, as it was before the
+  /// call.
   struct Referent {
     Value *Object = nullptr;
     /// Shadows has an entry for each, which is null but for pointers.

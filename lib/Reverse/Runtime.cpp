@@ -27,7 +27,8 @@ void cuclad::announceToRuntime(Plan &P) {
   auto IsTracked = [&](Op &O) {
     const Rule *Given = O.is(Opcode::Call) ? O.Target->Custom : nullptr;
     return Given && Given->MaySeeDevice &&
-           (P.Work.contains(&O) || !Given->Effects.empty() || !Given->Forward.empty());
+           (P.Work.contains(&O) || !Given->Effects.empty() ||
+            !Given->Forward.empty());
   };
   for (Op *Call : collect(*P.F.Body, IsTracked))
     for (unsigned I : P.Pointers.touchedBy(*Call, false, false))
@@ -45,7 +46,8 @@ void cuclad::announceToRuntime(Plan &P) {
                          StringRef(O.Text).starts_with("mem"));
     if (IsPlainWrite && P.Pointers.of(O.operand(0)).intersects(OnDevice))
       B.verbatim("_run.willWrite($0)", O.operand(0));
-    if (!O.is(Opcode::Call) || O.Target->IsSink || OnDevice.empty() || IsTracked(O))
+    if (!O.is(Opcode::Call) || O.Target->IsSink || OnDevice.empty() ||
+        IsTracked(O))
       return;
     ObjectSet Written = P.Pointers.touchedBy(O, true, false) & OnDevice;
     for (Value *V : O.operands())
@@ -110,8 +112,8 @@ static Value *dimensions(Builder &At, ArrayRef<Value *> Sizes,
   return V;
 }
 
-/// \p Address by its offset, if the way to it passes base classes that text would
-/// have to spell. A library's iterators have many.
+/// \p Address by its offset, if the way to it passes base classes that text
+/// would have to spell. A library's iterators have many.
 static Value *shortened(Builder &At, Value *Address) {
   uint64_t Offset = 0;
   unsigned Unnamed = 0;
@@ -124,7 +126,8 @@ static Value *shortened(Builder &At, Value *Address) {
   if (Unnamed < 2)
     return Address;
   Value *Bytes = At.cast(Object, At.Ctx->pointerTo(At.Ctx->Char));
-  return At.cast(At.offset(Bytes, At.Ctx->constant(At.Ctx->Int, Offset)), At.Ctx->pointerTo(Address->Ty->Element));
+  return At.cast(At.offset(Bytes, At.Ctx->constant(At.Ctx->Int, Offset)),
+                 At.Ctx->pointerTo(Address->Ty->Element));
 }
 
 void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {

@@ -301,7 +301,8 @@ bool Shadower::mayLackShadow(const ObjectSet &Accessed) const {
   return !Shadowed.contains(Accessed) ||
          (P.Request.IsExport && P.Pointers.any(Accessed, [&](const Object &O) {
            return O.TheKind == Object::Indirect ||
-                  (O.TheKind == Object::Argument && P.F.Passings[O.Root->Index] == Passing::Scalar);
+                  (O.TheKind == Object::Argument &&
+                   P.F.Passings[O.Root->Index] == Passing::Scalar);
          }));
 }
 
@@ -324,10 +325,14 @@ void Shadower::saveReferents(Op &Call) {
     B.forEachScalar(Views, [&, How = Param.How](ArrayRef<Value *> At) {
       Value *Old = Saved.Scalars.emplace_back(B.load(At[0]));
       bool IsBuffer = Old->Ty->isPointer() && Old->Ty->reachesReals();
-      Saved.Shadows.push_back(IsBuffer && At.size() > 1 ? B.load(At[1]) : nullptr);
+      Saved.Shadows.push_back(IsBuffer && At.size() > 1 ? B.load(At[1])
+                                                        : nullptr);
       // The analyses have counted on this.
-      if (Builder After = B.after(Call); Old->Ty->isPointer() && !At[0]->Ty->PointsToConst && How != Passing::Copy)
-        After.verbatim("clad::require_unmoved($0, $1, " + escapePattern(quote(Call.Target->Name)) + ")",
+      if (Builder After = B.after(Call); Old->Ty->isPointer() &&
+                                         !At[0]->Ty->PointsToConst &&
+                                         How != Passing::Copy)
+        After.verbatim("clad::require_unmoved($0, $1, " +
+                           escapePattern(quote(Call.Target->Name)) + ")",
                        {Old, After.load(At[0])});
     });
   }
@@ -379,12 +384,14 @@ void Shadower::serve(Op &O) {
         P.MayLackShadow.insert(&O);
       // As for a launch, the run time gives device memory a shadow.
       for (unsigned Each : P.Active.active(Reached, &O))
-        if (P.Request.side() == Side::Host && O.Target->Custom->MaySeeDevice && !Shadowed.test(Each) &&
-            !isReferent(O.Target->Parameters[I]) && mayBeOnDevice(Objects[Each])) {
+        if (P.Request.side() == Side::Host && O.Target->Custom->MaySeeDevice &&
+            !Shadowed.test(Each) && !isReferent(O.Target->Parameters[I]) &&
+            mayBeOnDevice(Objects[Each])) {
           Reached.reset(Each);
           P.Workspaces.insert({&O, I});
         }
-      if (mayReachReals(O.operand(I)) || O.Target->Parameters[I].How != Passing::Scalar)
+      if (mayReachReals(O.operand(I)) ||
+          O.Target->Parameters[I].How != Passing::Scalar)
         requireShadows(O, Reached);
       Give(I);
     }
@@ -414,8 +421,8 @@ void Shadower::run() {
     if (O->is(Opcode::Call) && !O->Target->IsSink &&
         O->Effects >= Effect::Writes)
       for (auto [I, V] : llvm::enumerate(O->operands()))
-        if (!keepsPointers(*O, I) && V->Ty->isPointer() && !V->Ty->PointsToConst &&
-            P.Pointers.of(V).intersects(Shadowed) &&
+        if (!keepsPointers(*O, I) && V->Ty->isPointer() &&
+            !V->Ty->PointsToConst && P.Pointers.of(V).intersects(Shadowed) &&
             V->Ty->Element->contains([](const Type &T) {
               return T.isPointer() && T.Element->holdsReals();
             }))

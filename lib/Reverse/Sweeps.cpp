@@ -247,8 +247,8 @@ Function &Sweeps::run() {
 
   Pass Whole;
   for (auto [V, How] : llvm::zip(P.F.Params, P.F.Passings))
-    Storage[V] = Whole.Copy.Values[V] =
-        Gradient.addParam({V->Name, V->Ty, P.Request.IsExport ? Passing::Scalar : How});
+    Storage[V] = Whole.Copy.Values[V] = Gradient.addParam(
+        {V->Name, V->Ty, P.Request.IsExport ? Passing::Scalar : How});
   Prologue = &B.create(Opcode::Comment, {}, nullptr, "Forward sweep");
   for (Value *V : forward(*P.F.Body, Whole, B))
     if (!P.Request.IsExport)
@@ -262,7 +262,9 @@ Function &Sweeps::run() {
     B.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
   for (Value *V : P.F.Body->yield().operands())
     if (P.Active.isActive(V))
-      accumulate(V, P.Seed ? Storage[P.Seed] : Ctx.constant(Ctx.widened(V->Ty), !P.Request.IsExport));
+      accumulate(
+          V, P.Seed ? Storage[P.Seed]
+                    : Ctx.constant(Ctx.widened(V->Ty), !P.Request.IsExport));
   reverse(*P.F.Body);
 
   B.Where = P.F.Where;
@@ -277,7 +279,9 @@ Function &Sweeps::run() {
       B.create(Opcode::Accumulate, {Storage[Adjoint], adjointOf(V)}).Imm =
           int(ByValue);
 
-  bool TracksCalls = anyOp(*Gradient.Body, [](Op &O) { return StringRef(O.Text).starts_with("_calls."); });
+  bool TracksCalls = anyOp(*Gradient.Body, [](Op &O) {
+    return StringRef(O.Text).starts_with("_calls.");
+  });
   if (TracksCalls)
     B.atStart(*Gradient.Body).verbatim("clad::Calls _calls(_run)");
   if (TracksCalls || anyOp(*Gradient.Body, [](Op &O) {

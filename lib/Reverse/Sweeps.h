@@ -104,7 +104,8 @@ private:
   const Type *callType() const;
   Value *relocate(Value *Pointer, Value *Object, Value *Copy);
   void reverseCall(Op &O);
-  void invokeRule(Op &O, Value *Call, ArrayRef<Value *> Primals, ArrayRef<Value *> Adjoints);
+  void invokeRule(Op &O, Value *Call, ArrayRef<Value *> Primals,
+                  ArrayRef<Value *> Adjoints);
 
   // Loops.cpp
   void countTrips();

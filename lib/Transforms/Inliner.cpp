@@ -99,7 +99,7 @@ void Inliner::examine(Callee &Target, Facts &Own) {
     Own.Cooperates |= O.is(Opcode::Barrier, Opcode::WarpBarrier,
                            Opcode::Shuffle, Opcode::Vote, Opcode::Fence);
     Own.IsUnsupported |= O.is(Opcode::Unsupported);
- Own.AsksSide |= O.is(Opcode::OnDevice);
+    Own.AsksSide |= O.is(Opcode::OnDevice);
     Own.DoesMore |= Effects == Effect::Opaque && !O.is(Opcode::Free);
   });
 }
@@ -118,8 +118,9 @@ void Inliner::summarize(Callee &Root) {
 
   auto Weigh = [&](Callee &C, Facts &Own) {
     return std::tuple(C.Effects, C.Globals.size(), C.WrittenGlobals.size(),
-                      C.CallsUnknown, C.Communicates, Own.UsesRuntime, Own.Cooperates,
-                      Own.IsUnsupported, Own.AsksSide, Own.DoesMore);
+                      C.CallsUnknown, C.Communicates, Own.UsesRuntime,
+                      Own.Cooperates, Own.IsUnsupported, Own.AsksSide,
+                      Own.DoesMore);
   };
   for (bool Changed = true; std::exchange(Changed, false);)
     for (Callee *C : llvm::reverse(Fresh)) {
@@ -132,12 +133,13 @@ void Inliner::summarize(Callee &Root) {
         C->Globals.set_union(Next->Globals);
         C->WrittenGlobals.set_union(Next->WrittenGlobals);
         C->CallsUnknown |= Next->CallsUnknown;
- C->Communicates |= Next->Communicates && !Next->IsNonDifferentiable && !C->Custom;
+        C->Communicates |=
+            Next->Communicates && !Next->IsNonDifferentiable && !C->Custom;
         Own.UsesRuntime |= Known[Next].UsesRuntime;
         Own.Cooperates |= Known[Next].Cooperates;
         Own.IsUnsupported |= Known[Next].IsUnsupported;
         Own.AsksSide |= Known[Next].AsksSide;
- Own.DoesMore |= Known[Next].DoesMore;
+        Own.DoesMore |= Known[Next].DoesMore;
       }
       Changed |= Before != Weigh(*C, Own);
     }
@@ -334,9 +336,9 @@ bool Inliner::run(Function &F, Side Where,
     bool Must =
         Where == Side::Host
             ? Own.UsesRuntime && !Own.IsUnsupported
-            : Own.Cooperates ||
-                  (!Own.IsUnsupported && !Own.IsRecursive &&
-                   Target.Effects == Effect::Opaque && (!Target.IsSystem || Own.AsksSide));
+            : Own.Cooperates || (!Own.IsUnsupported && !Own.IsRecursive &&
+                                 Target.Effects == Effect::Opaque &&
+                                 (!Target.IsSystem || Own.AsksSide));
     Must |= Hidden && Hidden->Callees.contains(&Target) && !Own.IsUnsupported;
     if (Own.Body && mayInline(Target) && (Own.IsSmall || Must || Wanted(*Call)))
       Chosen.push_back(Call);

@@ -42,8 +42,9 @@ static bool mayHold(const Object &O, const Type *Class) {
   });
   return Views.empty() || llvm::any_of(Views, [&](const Type *View) {
            return View->isRaw() || View->contains([&](const Type &Part) {
-             return &Part == Class || (Part.isArray() && Part.Element->isRaw() &&
-                                       Part.Size >= Class->Size);
+             return &Part == Class ||
+                    (Part.isArray() && Part.Element->isRaw() &&
+                     Part.Size >= Class->Size);
            });
          });
 }
@@ -55,7 +56,8 @@ bool cuclad::foldClassTests(Function &F) {
   PointsTo Pointers(F);
   bool Changed = false;
   for (Op *Test : Tests) {
-    Op *Own = Test->operand(0)->producer(), *Theirs = Test->operand(1)->producer();
+    Op *Own = Test->operand(0)->producer(),
+       *Theirs = Test->operand(1)->producer();
     if (!Own || !Theirs || !isTable(*Theirs))
       continue;
     bool IsRuledOut =
@@ -92,7 +94,8 @@ cuclad::dispatchVirtualCalls(Function &F, unsigned Depth,
                              llvm::function_ref<bool(Op &)> Wanted) {
   SmallVector<Op *> Chosen = collect(*F.Body, [&](Op &O) {
     return O.is(Opcode::Call) && !O.Target->IsSink &&
-           !O.Target->IsNonDifferentiable && O.Target->dispatcher() && Wanted(O);
+           !O.Target->IsNonDifferentiable && O.Target->dispatcher() &&
+           Wanted(O);
   });
   for (Op *Call : Chosen) {
     unsigned Repeats = 0;

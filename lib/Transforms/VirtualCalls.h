@@ -16,8 +16,8 @@ SmallVector<Op *> dispatchVirtualCalls(Function &F, unsigned Depth,
 /// whether it found any.
 bool foldClassTests(Function &F);
 
-/// Whether \p Call is of a constructor that cannot stay a call: text cannot make
-/// an abstract class, and a device must see what class an object gets.
+/// Whether \p Call is of a constructor that cannot stay a call: text cannot
+/// make an abstract class, and a device must see what class an object gets.
 bool mustConstructInline(Op &Call, Function &F, Side Where);
 
 /// Marks what is left of virtual tables, which device code cannot name.

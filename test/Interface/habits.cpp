@@ -19,9 +19,9 @@
 #pragma clang diagnostic ignored "-Wvla-cxx-extension"
 
 #define AGREES(f, ...)                                                                  \
-  do {                                                                                 \
+  do {                                                                                  \
     clad::CheckReport report = clad::check_gradient(f, clad::gradient(f), __VA_ARGS__); \
-    expect(bool(report), report.text.c_str(), __LINE__);                               \
+    expect(bool(report), report.text.c_str(), __LINE__);                                \
   } while (false)
 
 // Parameters

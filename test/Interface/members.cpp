@@ -156,7 +156,9 @@ struct LaterStage : Stage {
 };
 
 double stages(double x) {
-  { LaterStage stage(x); }
+  {
+    LaterStage stage(x);
+  }
   return x;
 }
 

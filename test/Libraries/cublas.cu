@@ -19,7 +19,14 @@
 #define T double
 #define call 0
 
-enum Routine { Dot, Nrm2, Axpy, Scal, Copy, Gemv, Gemm, Routines };
+enum Routine { Dot,
+               Nrm2,
+               Axpy,
+               Scal,
+               Copy,
+               Gemv,
+               Gemm,
+               Routines };
 
 constexpr int M = 4, N = 3, K = 5, Size = 48;
 
@@ -28,18 +35,20 @@ struct Variant {
   bool onDevice, transposesA, transposesB, hasGaps;
 } variant;
 
-template <class Real> __global__ void square(Real *values) {
+template <class Real>
+__global__ void square(Real *values) {
   values[threadIdx.x] *= values[threadIdx.x] * Real(0.1 + 0.01 * threadIdx.x);
 }
 
-#define BLAS(name, ...) \
-  if constexpr (sizeof(Real) == 8) \
+#define BLAS(name, ...)                 \
+  if constexpr (sizeof(Real) == 8)      \
     cublasD##name(handle, __VA_ARGS__); \
-  else \
+  else                                  \
     cublasS##name(handle, __VA_ARGS__)
 
 // x holds alpha and beta, then three buffers. All are overwritten after the call.
-template <class Real> Real f(const Real *x) {
+template <class Real>
+Real f(const Real *x) {
   const Variant v = variant;
   cudaStream_t stream;
   cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
@@ -143,7 +152,8 @@ double solve(const double *x) {
 
 int main() {
   for (int routine = 0; routine < Routines; ++routine) {
-    const int transposes = routine == Gemm ? 4 : routine == Gemv ? 2 : 1;
+    const int transposes = routine == Gemm ? 4 : routine == Gemv ? 2
+                                                                 : 1;
     for (int bits = 0; bits < 4 * transposes; ++bits) {
       variant = {Routine(routine), bool(bits & 1), bool(bits & 4), bool(bits & 8), bool(bits & 2)};
       std::printf("routine %d, variant %d\n", routine, bits);

@@ -21,8 +21,24 @@ constexpr int Part = 4, Size = 16;
 int rank, ranks, next, previous;
 
 enum Routine {
-  Blocking, Nonblocking, Polled, Exchange, Column, Anyone, OneSided, Bcast, Reduce, Allreduce, Maximum,
-  Allgather, Gather, Scatter, Floats, OwnComm, Product, Bytes
+  Blocking,
+  Nonblocking,
+  Polled,
+  Exchange,
+  Column,
+  Anyone,
+  OneSided,
+  Bcast,
+  Reduce,
+  Allreduce,
+  Maximum,
+  Allgather,
+  Gather,
+  Scatter,
+  Floats,
+  OwnComm,
+  Product,
+  Bytes
 };
 Routine routine;
 bool inPlace;
@@ -109,7 +125,9 @@ void communicate(double *a, double *b) {
   case Maximum:
   case Product:
     MPI_Allreduce(inPlace ? MPI_IN_PLACE : a, b, Part, MPI_DOUBLE,
-                  routine == Allreduce ? MPI_SUM : routine == Maximum ? MPI_MAX : MPI_PROD, world);
+                  routine == Allreduce ? MPI_SUM : routine == Maximum ? MPI_MAX
+                                                                      : MPI_PROD,
+                  world);
     break;
   case Allgather:
     MPI_Allgather(inPlace ? MPI_IN_PLACE : a, Part, MPI_DOUBLE, b, Part, MPI_DOUBLE, world);

@@ -11,7 +11,14 @@
 
 #include <nccl.h>
 
-enum Routine { Ring, Broadcast, Reduce, AllReduce, Average, AllGather, ReduceScatter, Routines };
+enum Routine { Ring,
+               Broadcast,
+               Reduce,
+               AllReduce,
+               Average,
+               AllGather,
+               ReduceScatter,
+               Routines };
 
 constexpr int MaxRanks = 4, Part = 5, Size = MaxRanks * Part;
 
@@ -21,11 +28,13 @@ bool inPlace;
 ncclComm_t comms[MaxRanks];
 cudaStream_t streams[MaxRanks];
 
-template <class Real> __global__ void bend(Real *values, int rank) {
+template <class Real>
+__global__ void bend(Real *values, int rank) {
   values[threadIdx.x] = sin(values[threadIdx.x] * Real(0.3 + 0.1 * rank + 0.02 * threadIdx.x));
 }
 
-template <class Real> void communicate(Real *from, Real *to, int rank) {
+template <class Real>
+void communicate(Real *from, Real *to, int rank) {
   const ncclDataType_t type = sizeof(Real) == 8 ? ncclDouble : ncclFloat;
   ncclComm_t comm = comms[rank];
   cudaStream_t stream = streams[rank];
@@ -56,7 +65,8 @@ template <class Real> void communicate(Real *from, Real *to, int rank) {
   }
 }
 
-template <class Real> Real f(const Real *x) {
+template <class Real>
+Real f(const Real *x) {
   Real *from[MaxRanks], *to[MaxRanks], sum = 0;
   for (int rank = 0; rank < ranks; ++rank) {
     cudaSetDevice(rank);

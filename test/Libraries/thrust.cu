@@ -57,7 +57,8 @@ double containers(const double *x) {
 
 struct Blend {
   double weight;
-  template <class Tuple> __device__ void operator()(Tuple t) const {
+  template <class Tuple>
+  __device__ void operator()(Tuple t) const {
     thrust::get<2>(t) = weight * thrust::get<0>(t) * thrust::get<1>(t) + thrust::get<2>(t);
   }
 };

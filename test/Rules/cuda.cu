@@ -31,7 +31,8 @@ struct Gain {
 };
 
 namespace ops {
-template <class T> __global__ void scale(T *v, Gain gain, T shift, int n) {
+template <class T>
+__global__ void scale(T *v, Gain gain, T shift, int n) {
   if (int(threadIdx.x) < n)
     v[threadIdx.x] = hidden(v[threadIdx.x] * gain.factor * gain.weights[threadIdx.x] + shift);
 }
@@ -203,7 +204,8 @@ double onHost(double *v) {
   return v[0];
 }
 
-template <class Call> void expectError(Call call) try {
+template <class Call>
+void expectError(Call call) try {
   call();
 } catch (const clad::Error &error) {
   std::printf("refused: %s\n", error.what());

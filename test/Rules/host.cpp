@@ -27,7 +27,8 @@ struct Point {
 Point polar(double r, double angle) { return {hidden(r * std::cos(angle)), hidden(r * std::sin(angle)), 1}; }
 Point operator*(Point p, double s) { return {hidden(p.x * s), hidden(p.y * s), p.tag}; }
 
-template <int Power, class T> T raise(T x) { return T(hidden(std::pow(x, Power))); }
+template <int Power, class T>
+T raise(T x) { return T(hidden(std::pow(x, Power))); }
 
 } // namespace geo::plane
 
@@ -38,7 +39,8 @@ struct Filter {
   double step(double in) { return state = hidden(gain * state + in); }
 };
 
-template <class T> struct Line {
+template <class T>
+struct Line {
   T slope;
   const T *offsets;
   T operator()(T x, int i) const { return hidden(slope * x + offsets[i]); }
@@ -86,7 +88,8 @@ void operator_star_pullback(Point p, double s, Point d_result, Point *d_p, doubl
   *d_s += d_result.x * p.x + d_result.y * p.y;
 }
 
-template <int Power, class T> void raise_pullback(T x, T d_result, T *d_x) {
+template <int Power, class T>
+void raise_pullback(T x, T d_result, T *d_x) {
   *d_x += d_result * Power * std::pow(x, Power - 1);
 }
 } // namespace geo::plane
@@ -208,7 +211,8 @@ double movesPointer(double *x) {
 
 int passed = 0;
 
-template <class Gradient> void check(const char *name, double (*f)(double *), Gradient gradient) {
+template <class Gradient>
+void check(const char *name, double (*f)(double *), Gradient gradient) {
   const std::vector<double> x = {0.9, 0.6, 1.1, 0.8, 0.7, 1.2};
   std::vector<double> copy = x, d_x(N);
   gradient.execute(copy.data(), d_x.data());

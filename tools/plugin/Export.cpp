@@ -172,7 +172,8 @@ void Export::add(const FoundRequest &Found, const Request &R,
   addPrototypes(Found, R);
 }
 
-void Export::addCode(const Request &R, const Answer &Made, const std::string &Test, bool HasKey) {
+void Export::addCode(const Request &R, const Answer &Made,
+                     const std::string &Test, bool HasKey) {
   Gradients.push_back(json::Object{{"name", R.Target->Name},
                                    {"id", R.Entry},
                                    {"test", Test},
@@ -190,7 +191,8 @@ static std::string withoutSpaces(std::string Text) {
   return Text;
 }
 
-std::string Export::finish(const std::string &Compiled, ArrayRef<std::string> Forgotten) {
+std::string Export::finish(const std::string &Compiled,
+                           ArrayRef<std::string> Forgotten) {
   std::string Mentions = Compiled + Definitions, Needed;
   for (const json::Value &Each : Gradients)
     Mentions += Each.getAsObject()->getString("test").value_or("").str() + "\n";
@@ -201,15 +203,16 @@ std::string Export::finish(const std::string &Compiled, ArrayRef<std::string> Fo
       Declarations[withoutSpaces(Name)] = Text;
       Needed += Text;
     }
-  std::vector<std::string> Macros = usersMacrosIn(Compiler.getPreprocessor(), Needed + Mentions);
+  std::vector<std::string> Macros =
+      usersMacrosIn(Compiler.getPreprocessor(), Needed + Mentions);
   llvm::append_range(Macros, Forgotten);
-  json::Value Whole = json::Object{
-      {"gradients", std::move(Gradients)},
-      {"prototypes", std::move(Prototypes)},
-      {"declarations", std::move(Declarations)},
-      {"macros", Macros},
-      {"files", json::Array(View.Files)},
-      {"readsArchitecture", View.ReadsArchitecture}};
+  json::Value Whole =
+      json::Object{{"gradients", std::move(Gradients)},
+                   {"prototypes", std::move(Prototypes)},
+                   {"declarations", std::move(Declarations)},
+                   {"macros", Macros},
+                   {"files", json::Array(View.Files)},
+                   {"readsArchitecture", View.ReadsArchitecture}};
   reportFileError(Compiler, llvm::writeToOutput(Path, [&](raw_ostream &OS) {
                     OS << Whole;
                     return llvm::Error::success();

@@ -36,10 +36,12 @@ public:
   bool accepts(const FoundRequest &Found);
   void add(const FoundRequest &Found, const Request &R, const Answer &Made);
   /// Adds what no call of `clad::gradient` looks up.
- void addCode(const Request &R, const Answer &Made, const std::string &Test = "", bool HasKey = false);
+  void addCode(const Request &R, const Answer &Made,
+               const std::string &Test = "", bool HasKey = false);
   /// Writes the file. Returns \p Compiled with all that it needs, so that Clang
   /// can check it.
-  std::string finish(const std::string &Compiled, ArrayRef<std::string> Forgotten);
+  std::string finish(const std::string &Compiled,
+                     ArrayRef<std::string> Forgotten);
 
 private:
   struct Wanted {

@@ -30,7 +30,9 @@ public:
     if (!Options.ExportPath.empty())
       Exported.emplace(Compiler, Options.ExportPath);
     injectAtEnd(Compiler, Exported ? Exported->requests() : "",
-                [this](const std::vector<std::string> &Forgotten) { return generate(Forgotten); });
+                [this](const std::vector<std::string> &Forgotten) {
+                  return generate(Forgotten);
+                });
   }
 
   void InitializeSema(Sema &S) override { Finder.emplace(S); }
@@ -122,7 +124,9 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
     std::optional<FoundRequest> Found;
     if (Linked.empty())
       Found = Finder->Found[Answered++];
-    std::optional<Request> R = Found ? resolve(Source, *Found) : requestExport(Source, Linked.pop_back_val());
+    std::optional<Request> R =
+        Found ? resolve(Source, *Found)
+              : requestExport(Source, Linked.pop_back_val());
     if (!R || (Exported && Found && !Exported->accepts(*Found)))
       continue;
     Answer Made = Gradients.answer(*R);
@@ -130,9 +134,9 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
       Reports.report(P);
     Compiled += Made.Compiled;
     if (Exported && Found)
- Exported->add(*Found, *R, Made);
- else if (Exported)
- Exported->addCode(*R, Made);
+      Exported->add(*Found, *R, Made);
+    else if (Exported)
+      Exported->addCode(*R, Made);
     if (Made.Problems.empty() &&
         (Options.Generation.Compiling == Side::Host ? R->OnHost : !R->OnHost))
       Shown += Made.Shown;

@@ -114,7 +114,9 @@ public:
     }
   }
 
-  P get() const { return copied() ? reinterpret_cast<P>(operand->copy) : given; }
+  P get() const {
+    return copied() ? reinterpret_cast<P>(operand->copy) : given;
+  }
   void *adjoint() const { return operand ? operand->adjoint : nullptr; }
   void collect(bool) const {}
 
@@ -142,8 +144,9 @@ public:
   template <class A> PlainArgument(Slot slot, A &&argument) {
     using Given = std::remove_cv_t<std::remove_reference_t<A>>;
     if constexpr (IsBuffer<Given>) {
-      static_assert(std::is_convertible_v<decltype(argument.data), const Value *>,
-                    "this clad::buffer has the wrong type for its parameter");
+      static_assert(
+          std::is_convertible_v<decltype(argument.data), const Value *>,
+          "this clad::buffer has the wrong type for its parameter");
       if (!argument.data || argument.count != 1)
         slot.refuse("is no pointer, so its buffer must have one element");
       take(slot, argument);

@@ -60,8 +60,8 @@ public:
     bool hasFloat = resultSize == sizeof(float);
     for (const Operand &each : copies.operands) {
       for (RealAt real : each.element.reals)
-        hasFloat |= real.size == sizeof(float) &&
-                    (each.isRequested || each.isWritable);
+        hasFloat |=
+            real.size == sizeof(float) && (each.isRequested || each.isWritable);
       if (each.isRequested && each.countReals())
         inputs.push_back({&each});
     }
@@ -136,8 +136,8 @@ private:
     }
   };
 
-  /// The most that may be uncertain of a slope that counts as confirmed, and the
-  /// least by which a group must differ.
+  /// The most that may be uncertain of a slope that counts as confirmed, and
+  /// the least by which a group must differ.
   static constexpr double Coarse = 0.05;
 
   template <class... A> static std::string format(const char *pattern, A... a) {
@@ -151,7 +151,8 @@ private:
                                  : std::numeric_limits<double>::epsilon();
   }
 
-  /// The mean magnitude of the finite reals that are not zero, if there are any.
+  /// The mean magnitude of the finite reals that are not zero, if there are
+  /// any.
   static double typicalOf(const Operand &operand, const Image &image) {
     double mean = 0, count = 0;
     for (size_t i = 0; i < operand.countReals(); ++i)
@@ -312,7 +313,8 @@ private:
 
     // Evenly spaced, with both ends: that is where stencils go wrong.
     std::vector<Probe> probes;
-    const size_t samples = std::min(count, std::max<size_t>(options.samples, 2));
+    const size_t samples =
+        std::min(count, std::max<size_t>(options.samples, 2));
     for (size_t i = 0; i < samples; ++i) {
       const size_t index = i ? i * (count - 1) / (samples - 1) : 0;
       probes.push_back(probe(input, index, index + 1));
@@ -353,7 +355,8 @@ private:
         "' is wrong: "};
     CheckReport made;
     made.verdict = verdict;
-    made.text = "the gradient of '" + (derivative.name + (Verdicts[verdict] + why));
+    made.text =
+        "the gradient of '" + (derivative.name + (Verdicts[verdict] + why));
     return made;
   }
 

@@ -174,8 +174,8 @@ public:
       size_t bytes = 1;
       for (; last < sorted.size() && distance(last) < bytes; ++last)
         bytes = greater(bytes, distance(last) + sorted[last]->bytes());
-      Block &block = blocks.emplace_back(*sorted[first], initial.bytes.size(),
-                                         bytes);
+      Block &block =
+          blocks.emplace_back(*sorted[first], initial.bytes.size(), bytes);
       for (size_t i = first; i < last; ++i) {
         sorted[i]->copy = block.copy.data + distance(i);
         sorted[i]->adjoint = block.adjoint.data + distance(i);

@@ -83,8 +83,9 @@ Excess measureExcess(Function change, double longest, double shortest,
     const Level &own = levels[i];
     double noise = own.rounding;
     for (size_t j = i + 1; j < levels.size(); ++j)
-      noise = std::max({noise, std::fabs(levels[j].kink) * levels[j].step,
-                        std::fabs(levels[j].slope - own.slope) * levels[j].step});
+      noise =
+          std::max({noise, std::fabs(levels[j].kink) * levels[j].step,
+                    std::fabs(levels[j].slope - own.slope) * levels[j].step});
     const double uncertainty =
         Safety * (noise / own.step + std::fabs(own.kink));
     if (uncertainty < best.uncertainty)

@@ -65,8 +65,8 @@ CheckReport compareKernel(const CheckOptions &options, void (*kernel)(P...),
                           dim3 block, size_t sharedBytes, A &&...given) {
   auto original = [&](P... values) {
     void *addresses[] = {addressOf(values)...};
-    require(cudaLaunchKernel(reinterpret_cast<const void *>(kernel), grid, block,
-                             addresses, sharedBytes, nullptr),
+    require(cudaLaunchKernel(reinterpret_cast<const void *>(kernel), grid,
+                             block, addresses, sharedBytes, nullptr),
             "launching the kernel");
   };
   return compare(options, made, std::index_sequence_for<P...>(), original,
@@ -109,7 +109,9 @@ CheckReport check_gradient(const CheckOptions &options, F &&f,
   } else if constexpr (given == wanted) {
     return detail::compare(
         options, gradient, std::index_sequence_for<P...>(),
-        [&](P... values) { return std::invoke(f, static_cast<P &&>(values)...); },
+        [&](P... values) {
+          return std::invoke(f, static_cast<P &&>(values)...);
+        },
         std::tuple(), static_cast<A &&>(args)...);
 #if CLAD_HAS_CUDA
   } else if constexpr (std::is_void_v<R> && given == wanted + 2) {

@@ -27,6 +27,6 @@
 #include "../Runtime/HostRun.h"
 #endif
 
-// A library's header may come after this one. So the plugin includes this at the
-// end of the file, when it can tell which libraries' rules are needed.
+// A library's header may come after this one. So the plugin includes this at
+// the end of the file, when it can tell which libraries' rules are needed.
 #define CLAD_INCLUDE_LAST "clad/Libraries/InUse.h"

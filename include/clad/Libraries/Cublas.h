@@ -1,5 +1,5 @@
-// Rules for cuBLAS, in float and double. Each adjoint is made of cuBLAS calls, on
-// the stream and in the pointer mode that the handle had at the time.
+// Rules for cuBLAS, in float and double. Each adjoint is made of cuBLAS calls,
+// on the stream and in the pointer mode that the handle had at the time.
 #pragma once
 
 #include "../Differentiator/Differentiator.h"
@@ -13,16 +13,16 @@ namespace clad::blas {
 
 template <class T> struct Routines;
 
-#define CLAD_ROUTINES(T, letter)                                  \
-  template <> struct Routines<T> {                                \
-    static constexpr auto dot = cublas##letter##dot_v2_64;        \
-    static constexpr auto nrm2 = cublas##letter##nrm2_v2;         \
-    static constexpr auto axpy = cublas##letter##axpy_v2;         \
-    static constexpr auto scal = cublas##letter##scal_v2;         \
-    static constexpr auto ger = cublas##letter##ger_v2;           \
-    static constexpr auto gemv = cublas##letter##gemv_v2;         \
-    static constexpr auto gemm = cublas##letter##gemm_v2;         \
-    static constexpr auto geam = cublas##letter##geam;            \
+#define CLAD_ROUTINES(T, letter)                                               \
+  template <> struct Routines<T> {                                             \
+    static constexpr auto dot = cublas##letter##dot_v2_64;                     \
+    static constexpr auto nrm2 = cublas##letter##nrm2_v2;                      \
+    static constexpr auto axpy = cublas##letter##axpy_v2;                      \
+    static constexpr auto scal = cublas##letter##scal_v2;                      \
+    static constexpr auto ger = cublas##letter##ger_v2;                        \
+    static constexpr auto gemv = cublas##letter##gemv_v2;                      \
+    static constexpr auto gemm = cublas##letter##gemm_v2;                      \
+    static constexpr auto geam = cublas##letter##geam;                         \
   };
 CLAD_ROUTINES(float, S)
 CLAD_ROUTINES(double, D)
@@ -55,16 +55,22 @@ inline void begin(Call &call, cublasHandle_t handle) {
   call.on(settings.stream);
 }
 
-/// The pullback reads \p data, if it has to find the adjoint of any of \p others.
+/// The pullback reads \p data, if it has to find the adjoint of any of \p
+/// others.
 template <class T>
-void readsFor(Call &call, std::initializer_list<const void *> others, const T *data, long count) {
+void readsFor(Call &call, std::initializer_list<const void *> others,
+              const T *data, long count) {
   for (const void *other : others)
     if (call.hasAdjoint(other) && count > 0)
       call.reads(data, count);
 }
 
-inline long span(int count, int step) { return count > 0 ? 1 + (count - 1) * std::labs(step) : 0; }
-inline long area(int rows, int columns, int stride) { return columns > 0 ? long(columns - 1) * stride + rows : 0; }
+inline long span(int count, int step) {
+  return count > 0 ? 1 + (count - 1) * std::labs(step) : 0;
+}
+inline long area(int rows, int columns, int stride) {
+  return columns > 0 ? long(columns - 1) * stride + rows : 0;
+}
 
 template <class T> __global__ void divide(T *quotient, const T *top) {
   *quotient = *quotient == 0 ? 0 : *top / *quotient;
@@ -81,7 +87,8 @@ public:
   }
   ~Reversal() { now.apply(handle, then); }
 
-  template <class Routine, class... Arguments> void operator()(Routine routine, Arguments... arguments) {
+  template <class Routine, class... Arguments>
+  void operator()(Routine routine, Arguments... arguments) {
     if (const cublasStatus_t status = routine(handle, arguments...))
       call.fail(cublasGetStatusString(status));
   }
@@ -98,7 +105,8 @@ public:
   }
 
   /// to += factor * from
-  void add(int count, const T *factor, const T *from, int fromStep, T *to, int toStep) {
+  void add(int count, const T *factor, const T *from, int fromStep, T *to,
+           int toStep) {
     if (!to)
       return;
     requireStep(count, toStep);
@@ -106,7 +114,8 @@ public:
   }
 
   /// *sum += x . y
-  void addDot(T *sum, long count, const T *x, int xStep, const T *y, int yStep) {
+  void addDot(T *sum, long count, const T *x, int xStep, const T *y,
+              int yStep) {
     if (!sum || count <= 0)
       return;
     T *term = scalar();
@@ -122,15 +131,20 @@ public:
     if (stride == rows)
       return matrix;
     T *copy = call.scratch<T>(size_t(rows) * columns);
-    detail::check(cudaMemcpy2DAsync(copy, rows * sizeof(T), matrix, stride * sizeof(T), rows * sizeof(T), columns,
-                                    cudaMemcpyDefault, then.stream),
+    detail::check(cudaMemcpy2DAsync(copy, rows * sizeof(T), matrix,
+                                    stride * sizeof(T), rows * sizeof(T),
+                                    columns, cudaMemcpyDefault, then.stream),
                   "packing a matrix");
     return copy;
   }
 
   void clear(int rows, int columns, T *matrix, long stride) {
-    detail::check(stride == rows ? cudaMemsetAsync(matrix, 0, sizeof(T) * rows * columns, then.stream)
-                                 : cudaMemset2DAsync(matrix, stride * sizeof(T), 0, rows * sizeof(T), columns, then.stream),
+    detail::check(stride == rows
+                      ? cudaMemsetAsync(matrix, 0, sizeof(T) * rows * columns,
+                                        then.stream)
+                      : cudaMemset2DAsync(matrix, stride * sizeof(T), 0,
+                                          rows * sizeof(T), columns,
+                                          then.stream),
                   "zeroing an adjoint");
   }
 
@@ -146,8 +160,8 @@ public:
     if (onHost() && *factor == 0)
       clear(rows, columns, matrix, stride);
     else if (!onHost() || *factor != 1)
-      (*this)(this->geam, CUBLAS_OP_N, CUBLAS_OP_N, rows, columns, factor, matrix, stride, zero(), matrix, stride,
-              matrix, stride);
+      (*this)(this->geam, CUBLAS_OP_N, CUBLAS_OP_N, rows, columns, factor,
+              matrix, stride, zero(), matrix, stride, matrix, stride);
   }
 
   Call &call;
@@ -159,7 +173,8 @@ private:
       return values;
     if (!onDevice) {
       onDevice = call.scratch<T>(2);
-      detail::check(cudaMemcpyAsync(onDevice, values, sizeof(values), cudaMemcpyDefault, then.stream),
+      detail::check(cudaMemcpyAsync(onDevice, values, sizeof(values),
+                                    cudaMemcpyDefault, then.stream),
                     "uploading constants");
     }
     return onDevice;
@@ -173,15 +188,17 @@ private:
 // r = x . y:  d_x += d_r y;  d_y += d_r x
 
 template <class T>
-void dot_effects(Call &call, cublasHandle_t handle, int n, const T *x, int incx, const T *y, int incy, T *) {
+void dot_effects(Call &call, cublasHandle_t handle, int n, const T *x, int incx,
+                 const T *y, int incy, T *) {
   begin(call, handle);
   readsFor(call, {y}, x, span(n, incx));
   readsFor(call, {x}, y, span(n, incy));
 }
 
 template <class T>
-void dot_pullback(Call &call, cublasHandle_t handle, int n, const T *x, int incx, const T *y, int incy, T *, T *d_x,
-                  T *d_y, T *d_result) {
+void dot_pullback(Call &call, cublasHandle_t handle, int n, const T *x,
+                  int incx, const T *y, int incy, T *, T *d_x, T *d_y,
+                  T *d_result) {
   if (!d_result)
     return;
   Reversal<T> blas(call, handle);
@@ -192,13 +209,16 @@ void dot_pullback(Call &call, cublasHandle_t handle, int n, const T *x, int incx
 
 // r = |x|:  d_x += d_r x / r, or nothing where r is zero
 
-template <class T> void nrm2_effects(Call &call, cublasHandle_t handle, int n, const T *x, int incx, T *) {
+template <class T>
+void nrm2_effects(Call &call, cublasHandle_t handle, int n, const T *x,
+                  int incx, T *) {
   begin(call, handle);
   readsFor(call, {x}, x, span(n, incx));
 }
 
 template <class T>
-void nrm2_pullback(Call &call, cublasHandle_t handle, int n, const T *x, int incx, T *, T *d_x, T *d_result) {
+void nrm2_pullback(Call &call, cublasHandle_t handle, int n, const T *x,
+                   int incx, T *, T *d_x, T *d_result) {
   if (!d_result)
     return;
   Reversal<T> blas(call, handle);
@@ -218,15 +238,17 @@ void nrm2_pullback(Call &call, cublasHandle_t handle, int n, const T *x, int inc
 // y += a x:  d_a += d_y . x;  d_x += a d_y
 
 template <class T>
-void axpy_effects(Call &call, cublasHandle_t handle, int n, const T *alpha, const T *x, int incx, T *, int) {
+void axpy_effects(Call &call, cublasHandle_t handle, int n, const T *alpha,
+                  const T *x, int incx, T *, int) {
   begin(call, handle);
   call.reads(alpha, 1);
   readsFor(call, {alpha}, x, span(n, incx));
 }
 
 template <class T>
-void axpy_pullback(Call &call, cublasHandle_t handle, int n, const T *alpha, const T *x, int incx, T *, int incy,
-                   T *d_alpha, T *d_x, T *d_y) {
+void axpy_pullback(Call &call, cublasHandle_t handle, int n, const T *alpha,
+                   const T *x, int incx, T *, int incy, T *d_alpha, T *d_x,
+                   T *d_y) {
   if (!d_y)
     return;
   Reversal<T> blas(call, handle);
@@ -236,14 +258,17 @@ void axpy_pullback(Call &call, cublasHandle_t handle, int n, const T *alpha, con
 
 // x *= a:  d_a += d_x . x;  d_x *= a
 
-template <class T> void scal_effects(Call &call, cublasHandle_t handle, int n, const T *alpha, T *x, int incx) {
+template <class T>
+void scal_effects(Call &call, cublasHandle_t handle, int n, const T *alpha,
+                  T *x, int incx) {
   begin(call, handle);
   call.reads(alpha, 1);
   readsFor(call, {alpha}, x, span(n, incx));
 }
 
 template <class T>
-void scal_pullback(Call &call, cublasHandle_t handle, int n, const T *alpha, T *x, int incx, T *d_alpha, T *d_x) {
+void scal_pullback(Call &call, cublasHandle_t handle, int n, const T *alpha,
+                   T *x, int incx, T *d_alpha, T *d_x) {
   if (!d_x || incx <= 0)
     return;
   Reversal<T> blas(call, handle);
@@ -253,12 +278,15 @@ void scal_pullback(Call &call, cublasHandle_t handle, int n, const T *alpha, T *
 
 // y = x:  d_x += d_y;  d_y = 0
 
-template <class T> void copy_effects(Call &call, cublasHandle_t handle, int, const T *, int, T *, int) {
+template <class T>
+void copy_effects(Call &call, cublasHandle_t handle, int, const T *, int, T *,
+                  int) {
   begin(call, handle);
 }
 
 template <class T>
-void copy_pullback(Call &call, cublasHandle_t handle, int n, const T *, int incx, T *, int incy, T *d_x, T *d_y) {
+void copy_pullback(Call &call, cublasHandle_t handle, int n, const T *,
+                   int incx, T *, int incy, T *d_x, T *d_y) {
   if (!d_y || n <= 0 || (d_x == d_y && incx == incy))
     return;
   Reversal<T> blas(call, handle);
@@ -267,14 +295,17 @@ void copy_pullback(Call &call, cublasHandle_t handle, int n, const T *, int incx
   blas.clear(1, n, d_y, detail::greater(std::abs(incy), 1));
 }
 
-inline cublasOperation_t flipped(cublasOperation_t op) { return op == CUBLAS_OP_N ? CUBLAS_OP_T : CUBLAS_OP_N; }
+inline cublasOperation_t flipped(cublasOperation_t op) {
+  return op == CUBLAS_OP_N ? CUBLAS_OP_T : CUBLAS_OP_N;
+}
 
 // y = a op(A) x + b y:  d_op(A) += a d_y x';  d_x += a op(A)' d_y;
 //                       d_a += d_y . op(A) x;  d_b += d_y . y;  d_y *= b
 
 template <class T>
-void gemv_effects(Call &call, cublasHandle_t handle, cublasOperation_t op, int m, int n, const T *alpha, const T *a,
-                  int lda, const T *x, int incx, const T *beta, T *y, int incy) {
+void gemv_effects(Call &call, cublasHandle_t handle, cublasOperation_t op,
+                  int m, int n, const T *alpha, const T *a, int lda, const T *x,
+                  int incx, const T *beta, T *y, int incy) {
   begin(call, handle);
   call.reads(alpha, 1);
   call.reads(beta, 1);
@@ -284,9 +315,10 @@ void gemv_effects(Call &call, cublasHandle_t handle, cublasOperation_t op, int m
 }
 
 template <class T>
-void gemv_pullback(Call &call, cublasHandle_t handle, cublasOperation_t op, int m, int n, const T *alpha, const T *a,
-                   int lda, const T *x, int incx, const T *beta, T *y, int incy, T *d_alpha, T *d_a, T *d_x,
-                   T *d_beta, T *d_y) {
+void gemv_pullback(Call &call, cublasHandle_t handle, cublasOperation_t op,
+                   int m, int n, const T *alpha, const T *a, int lda,
+                   const T *x, int incx, const T *beta, T *y, int incy,
+                   T *d_alpha, T *d_a, T *d_x, T *d_beta, T *d_y) {
   if (!d_y || m <= 0 || n <= 0)
     return;
   Reversal<T> blas(call, handle);
@@ -296,10 +328,12 @@ void gemv_pullback(Call &call, cublasHandle_t handle, cublasOperation_t op, int 
   else if (d_a)
     blas(blas.ger, m, n, alpha, x, incx, d_y, incy, d_a, lda);
   if (d_x)
-    blas(blas.gemv, flipped(op), m, n, alpha, a, lda, d_y, incy, blas.one(), d_x, incx);
+    blas(blas.gemv, flipped(op), m, n, alpha, a, lda, d_y, incy, blas.one(),
+         d_x, incx);
   if (d_alpha) {
     T *product = call.scratch<T>(length);
-    blas(blas.gemv, op, m, n, blas.one(), a, lda, x, incx, blas.zero(), product, 1);
+    blas(blas.gemv, op, m, n, blas.one(), a, lda, x, incx, blas.zero(), product,
+         1);
     blas.addDot(d_alpha, length, d_y, incy, product, 1);
   }
   blas.addDot(d_beta, length, d_y, incy, y, incy);
@@ -307,40 +341,52 @@ void gemv_pullback(Call &call, cublasHandle_t handle, cublasOperation_t op, int 
 }
 
 // C = a op(A) op(B) + b C:  d_op(A) += a d_C op(B)';  d_op(B) += a op(A)' d_C;
-//                           d_a += d_C . op(A) op(B);  d_b += d_C . C;  d_C *= b
+//                           d_a += d_C . op(A) op(B);  d_b += d_C . C;  d_C *=
+//                           b
 
 template <class T>
-void gemm_effects(Call &call, cublasHandle_t handle, cublasOperation_t opA, cublasOperation_t opB, int m, int n, int k,
-                  const T *alpha, const T *a, int lda, const T *b, int ldb, const T *beta, T *c, int ldc) {
+void gemm_effects(Call &call, cublasHandle_t handle, cublasOperation_t opA,
+                  cublasOperation_t opB, int m, int n, int k, const T *alpha,
+                  const T *a, int lda, const T *b, int ldb, const T *beta, T *c,
+                  int ldc) {
   begin(call, handle);
   call.reads(alpha, 1);
   call.reads(beta, 1);
-  readsFor(call, {alpha, b}, a, opA == CUBLAS_OP_N ? area(m, k, lda) : area(k, m, lda));
-  readsFor(call, {alpha, a}, b, opB == CUBLAS_OP_N ? area(k, n, ldb) : area(n, k, ldb));
+  readsFor(call, {alpha, b}, a,
+           opA == CUBLAS_OP_N ? area(m, k, lda) : area(k, m, lda));
+  readsFor(call, {alpha, a}, b,
+           opB == CUBLAS_OP_N ? area(k, n, ldb) : area(n, k, ldb));
   readsFor(call, {beta}, c, area(m, n, ldc));
 }
 
 template <class T>
-void gemm_pullback(Call &call, cublasHandle_t handle, cublasOperation_t opA, cublasOperation_t opB, int m, int n, int k,
-                   const T *alpha, const T *a, int lda, const T *b, int ldb, const T *beta, T *c, int ldc, T *d_alpha,
-                   T *d_a, T *d_b, T *d_beta, T *d_c) {
+void gemm_pullback(Call &call, cublasHandle_t handle, cublasOperation_t opA,
+                   cublasOperation_t opB, int m, int n, int k, const T *alpha,
+                   const T *a, int lda, const T *b, int ldb, const T *beta,
+                   T *c, int ldc, T *d_alpha, T *d_a, T *d_b, T *d_beta,
+                   T *d_c) {
   if (!d_c || m <= 0 || n <= 0)
     return;
   Reversal<T> blas(call, handle);
   if (d_a && k > 0 && opA == CUBLAS_OP_N)
-    blas(blas.gemm, CUBLAS_OP_N, flipped(opB), m, k, n, alpha, d_c, ldc, b, ldb, blas.one(), d_a, lda);
+    blas(blas.gemm, CUBLAS_OP_N, flipped(opB), m, k, n, alpha, d_c, ldc, b, ldb,
+         blas.one(), d_a, lda);
   else if (d_a && k > 0)
-    blas(blas.gemm, opB, CUBLAS_OP_T, k, m, n, alpha, b, ldb, d_c, ldc, blas.one(), d_a, lda);
+    blas(blas.gemm, opB, CUBLAS_OP_T, k, m, n, alpha, b, ldb, d_c, ldc,
+         blas.one(), d_a, lda);
   if (d_b && k > 0 && opB == CUBLAS_OP_N)
-    blas(blas.gemm, flipped(opA), CUBLAS_OP_N, k, n, m, alpha, a, lda, d_c, ldc, blas.one(), d_b, ldb);
+    blas(blas.gemm, flipped(opA), CUBLAS_OP_N, k, n, m, alpha, a, lda, d_c, ldc,
+         blas.one(), d_b, ldb);
   else if (d_b && k > 0)
-    blas(blas.gemm, CUBLAS_OP_T, opA, n, k, m, alpha, d_c, ldc, a, lda, blas.one(), d_b, ldb);
+    blas(blas.gemm, CUBLAS_OP_T, opA, n, k, m, alpha, d_c, ldc, a, lda,
+         blas.one(), d_b, ldb);
 
   const long count = long(m) * n;
   const T *seed = d_alpha || d_beta ? blas.packed(m, n, d_c, ldc) : nullptr;
   if (d_alpha && k > 0) {
     T *product = call.scratch<T>(count);
-    blas(blas.gemm, opA, opB, m, n, k, blas.one(), a, lda, b, ldb, blas.zero(), product, m);
+    blas(blas.gemm, opA, opB, m, n, k, blas.one(), a, lda, b, ldb, blas.zero(),
+         product, m);
     blas.addDot(d_alpha, count, seed, 1, product, 1);
   }
   if (d_beta)
@@ -349,15 +395,18 @@ void gemm_pullback(Call &call, cublasHandle_t handle, cublasOperation_t opA, cub
 }
 
 /// What cuBLAS's own copies to and from the host come to.
-inline cublasStatus_t transfer(int rows, int columns, int bytes, const void *from, int fromStride, void *to,
+inline cublasStatus_t transfer(int rows, int columns, int bytes,
+                               const void *from, int fromStride, void *to,
                                int toStride, cudaMemcpyKind kind) {
-  if (rows < 0 || columns < 0 || bytes <= 0 || fromStride < rows || toStride < rows)
+  if (rows < 0 || columns < 0 || bytes <= 0 || fromStride < rows ||
+      toStride < rows)
     return CUBLAS_STATUS_INVALID_VALUE;
   const size_t size = bytes;
   const cudaError_t status =
       fromStride == rows && toStride == rows
           ? cudaMemcpy(to, from, size * rows * columns, kind)
-          : cudaMemcpy2D(to, size * toStride, from, size * fromStride, size * rows, columns, kind);
+          : cudaMemcpy2D(to, size * toStride, from, size * fromStride,
+                         size * rows, columns, kind);
   return status ? CUBLAS_STATUS_MAPPING_ERROR : CUBLAS_STATUS_SUCCESS;
 }
 
@@ -365,15 +414,16 @@ inline cublasStatus_t transfer(int rows, int columns, int bytes, const void *fro
 
 namespace clad::custom_derivatives {
 
-#define CLAD_RULE_PART(name, part, function)                                                        \
-  template <class... Arguments>                                                                     \
-  auto name##_v2_##part(Call &call, Arguments... arguments) -> decltype(function(call, arguments...)) { \
-    function(call, arguments...);                                                                   \
+#define CLAD_RULE_PART(name, part, function)                                   \
+  template <class... Arguments>                                                \
+  auto name##_v2_##part(Call &call, Arguments... arguments)                    \
+      -> decltype(function(call, arguments...)) {                              \
+    function(call, arguments...);                                              \
   }
-#define CLAD_RULE(name)                                                  \
-  CLAD_RULE_PART(cublasS##name, effects, blas::name##_effects<float>)    \
-  CLAD_RULE_PART(cublasS##name, pullback, blas::name##_pullback<float>)  \
-  CLAD_RULE_PART(cublasD##name, effects, blas::name##_effects<double>)   \
+#define CLAD_RULE(name)                                                        \
+  CLAD_RULE_PART(cublasS##name, effects, blas::name##_effects<float>)          \
+  CLAD_RULE_PART(cublasS##name, pullback, blas::name##_pullback<float>)        \
+  CLAD_RULE_PART(cublasD##name, effects, blas::name##_effects<double>)         \
   CLAD_RULE_PART(cublasD##name, pullback, blas::name##_pullback<double>)
 CLAD_RULE(dot)
 CLAD_RULE(nrm2)
@@ -386,26 +436,35 @@ CLAD_RULE(gemm)
 #undef CLAD_RULE_PART
 
 /// The reverse sweep needs the handle.
-inline cublasStatus_t cublasDestroy_v2_forward(Call &call, cublasHandle_t handle) {
+inline cublasStatus_t cublasDestroy_v2_forward(Call &call,
+                                               cublasHandle_t handle) {
   if (!handle)
     return cublasDestroy(handle);
   call.defer([handle] { cublasDestroy(handle); });
   return CUBLAS_STATUS_SUCCESS;
 }
 
-inline cublasStatus_t cublasSetMatrix_model(int rows, int columns, int bytes, const void *a, int lda, void *b, int ldb) {
-  return blas::transfer(rows, columns, bytes, a, lda, b, ldb, cudaMemcpyHostToDevice);
+inline cublasStatus_t cublasSetMatrix_model(int rows, int columns, int bytes,
+                                            const void *a, int lda, void *b,
+                                            int ldb) {
+  return blas::transfer(rows, columns, bytes, a, lda, b, ldb,
+                        cudaMemcpyHostToDevice);
 }
 
-inline cublasStatus_t cublasGetMatrix_model(int rows, int columns, int bytes, const void *a, int lda, void *b, int ldb) {
-  return blas::transfer(rows, columns, bytes, a, lda, b, ldb, cudaMemcpyDeviceToHost);
+inline cublasStatus_t cublasGetMatrix_model(int rows, int columns, int bytes,
+                                            const void *a, int lda, void *b,
+                                            int ldb) {
+  return blas::transfer(rows, columns, bytes, a, lda, b, ldb,
+                        cudaMemcpyDeviceToHost);
 }
 
-inline cublasStatus_t cublasSetVector_model(int n, int bytes, const void *x, int incx, void *y, int incy) {
+inline cublasStatus_t cublasSetVector_model(int n, int bytes, const void *x,
+                                            int incx, void *y, int incy) {
   return cublasSetMatrix_model(1, n, bytes, x, incx, y, incy);
 }
 
-inline cublasStatus_t cublasGetVector_model(int n, int bytes, const void *x, int incx, void *y, int incy) {
+inline cublasStatus_t cublasGetVector_model(int n, int bytes, const void *x,
+                                            int incx, void *y, int incy) {
   return cublasGetMatrix_model(1, n, bytes, x, incx, y, incy);
 }
 

@@ -25,7 +25,8 @@ inline int ask(Call &call, int (*question)(MPI_Comm, int *), MPI_Comm comm) {
   return answer;
 }
 
-/// The one basic type that \p type is made of, or MPI_BYTE if there are several.
+/// The one basic type that \p type is made of, or MPI_BYTE if there are
+/// several.
 inline MPI_Datatype basisOf(MPI_Datatype type, bool *isDerived = nullptr) {
   int integers = 0, addresses = 0, types = 0, combiner = 0;
   MPI_Type_get_envelope(type, &integers, &addresses, &types, &combiner);
@@ -36,7 +37,8 @@ inline MPI_Datatype basisOf(MPI_Datatype type, bool *isDerived = nullptr) {
   std::vector<int> counts(integers);
   std::vector<MPI_Aint> places(addresses);
   std::vector<MPI_Datatype> parts(types);
-  MPI_Type_get_contents(type, integers, addresses, types, counts.data(), places.data(), parts.data());
+  MPI_Type_get_contents(type, integers, addresses, types, counts.data(),
+                        places.data(), parts.data());
   MPI_Datatype found = MPI_DATATYPE_NULL;
   for (MPI_Datatype &part : parts) {
     bool isOurs = false;
@@ -49,8 +51,10 @@ inline MPI_Datatype basisOf(MPI_Datatype type, bool *isDerived = nullptr) {
 }
 
 inline bool isInteger(MPI_Datatype type) {
-  for (MPI_Datatype each : {MPI_SHORT, MPI_UNSIGNED_SHORT, MPI_INT, MPI_UNSIGNED, MPI_LONG, MPI_UNSIGNED_LONG,
-                            MPI_LONG_LONG, MPI_UNSIGNED_LONG_LONG, MPI_INT32_T, MPI_UINT32_T, MPI_INT64_T, MPI_UINT64_T})
+  for (MPI_Datatype each :
+       {MPI_SHORT, MPI_UNSIGNED_SHORT, MPI_INT, MPI_UNSIGNED, MPI_LONG,
+        MPI_UNSIGNED_LONG, MPI_LONG_LONG, MPI_UNSIGNED_LONG_LONG, MPI_INT32_T,
+        MPI_UINT32_T, MPI_INT64_T, MPI_UINT64_T})
     if (type == each)
       return true;
   return false;
@@ -62,11 +66,15 @@ public:
 
   /// Make it in the forward sweep, while the datatype still exists.
   Buffer(Call &call, const void *data, long count, MPI_Datatype type)
-      : primal(detail::bytesOf(data)), adjoint(detail::bytesOf(call.adjoint(data))), elements(count) {
+      : primal(detail::bytesOf(data)),
+        adjoint(detail::bytesOf(call.adjoint(data))), elements(count) {
     MPI_Datatype basis = basisOf(type);
-    width = basis == MPI_DOUBLE ? sizeof(double) : basis == MPI_FLOAT ? sizeof(float) : 0;
+    width = basis == MPI_DOUBLE  ? sizeof(double)
+            : basis == MPI_FLOAT ? sizeof(float)
+                                 : 0;
     if (!width && adjoint && !isInteger(basis))
-      call.fail("only 'MPI_FLOAT', 'MPI_DOUBLE' and types made of one of them can carry a derivative");
+      call.fail("only 'MPI_FLOAT', 'MPI_DOUBLE' and types made of one of them "
+                "can carry a derivative");
     if (width && !data && count > 0 && basis != type)
       call.fail("addresses from 'MPI_BOTTOM' cannot be followed");
     MPI_Aint lower = 0;
@@ -74,11 +82,14 @@ public:
     if (width && basis == type)
       offsets = {0};
     else if (width)
-      width == sizeof(double) ? findOffsets<std::uint64_t>(type) : findOffsets<std::uint32_t>(type);
+      width == sizeof(double) ? findOffsets<std::uint64_t>(type)
+                              : findOffsets<std::uint32_t>(type);
   }
 
   bool holdsReals() const { return width; }
-  size_t numbersIn(size_t bytes) const { return std::min(bytes / width, size()); }
+  size_t numbersIn(size_t bytes) const {
+    return std::min(bytes / width, size());
+  }
   size_t size() const { return elements * offsets.size(); }
 
   /// The part that rank \p index has, of those of \p ranks.
@@ -93,7 +104,8 @@ public:
 
   Numbers values(Call &call) const {
     Numbers found(size());
-    visit(call, primal, size(), false, [&](auto &number, size_t i) { found[i] = number; });
+    visit(call, primal, size(), false,
+          [&](auto &number, size_t i) { found[i] = number; });
     return found;
   }
 
@@ -109,7 +121,8 @@ public:
   Numbers take(Call &call) const { return take(call, size()); }
 
   void add(Call &call, const Numbers &terms) const {
-    visit(call, adjoint, std::min(terms.size(), size()), true, [&](auto &number, size_t i) { number += terms[i]; });
+    visit(call, adjoint, std::min(terms.size(), size()), true,
+          [&](auto &number, size_t i) { number += terms[i]; });
   }
 
 private:
@@ -119,19 +132,24 @@ private:
     int bytes = 0, position = 0;
     MPI_Type_get_true_extent(type, &lower, &span);
     MPI_Type_size(type, &bytes);
-    std::vector<Word> words(span / sizeof(Word) + 1), packed(bytes / sizeof(Word));
+    std::vector<Word> words(span / sizeof(Word) + 1),
+        packed(bytes / sizeof(Word));
     for (size_t i = 0; i < words.size(); ++i)
       words[i] = Word(i);
     if (bytes)
-      MPI_Pack(detail::bytesOf(words.data()) - lower, 1, type, packed.data(), bytes, &position, MPI_COMM_SELF);
+      MPI_Pack(detail::bytesOf(words.data()) - lower, 1, type, packed.data(),
+               bytes, &position, MPI_COMM_SELF);
     for (Word word : packed)
       offsets.push_back(lower + MPI_Aint(word * sizeof(Word)));
   }
 
-  MPI_Aint offsetOf(size_t i) const { return MPI_Aint(i / offsets.size()) * extent + offsets[i % offsets.size()]; }
+  MPI_Aint offsetOf(size_t i) const {
+    return MPI_Aint(i / offsets.size()) * extent + offsets[i % offsets.size()];
+  }
 
   template <class Visitor>
-  void visit([[maybe_unused]] Call &call, char *base, size_t count, [[maybe_unused]] bool isAdjoint, Visitor visitor) const {
+  void visit([[maybe_unused]] Call &call, char *base, size_t count,
+             [[maybe_unused]] bool isAdjoint, Visitor visitor) const {
     if (!base || !count)
       return;
     auto visitAt = [&](char *origin) {
@@ -150,7 +168,8 @@ private:
       }
       std::vector<char> copy(last - first + width);
       auto move = [&](void *to, const void *from) {
-        detail::check(cudaMemcpy(to, from, copy.size(), cudaMemcpyDefault), "staging a message");
+        detail::check(cudaMemcpy(to, from, copy.size(), cudaMemcpyDefault),
+                      "staging a message");
       };
       if (isAdjoint)
         call.acquire(base, nullptr);

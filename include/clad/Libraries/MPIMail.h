@@ -46,18 +46,21 @@ public:
   /// Adjoints travel under the greatest tag.
   static int ownTag() {
     int *bound = nullptr, found = 0;
-    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void *>(&bound), &found);
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void *>(&bound),
+                      &found);
     return *bound;
   }
 
   // The forward sweep. Each returns null for a message that has no adjoint.
 
-  const Message *noteSend(Call &call, const Buffer &buffer, int peer, int tag, MPI_Comm comm) {
+  const Message *noteSend(Call &call, const Buffer &buffer, int peer, int tag,
+                          MPI_Comm comm) {
     if (tag == ownTag())
       call.fail("the greatest tag is kept for adjoints");
     if (!buffer.holdsReals() || peer == MPI_PROC_NULL)
       return nullptr;
-    return &sent.emplace_back(Message{comm, peer, tag, buffer, sentCounts[{comm, peer, tag, 0}]++});
+    return &sent.emplace_back(
+        Message{comm, peer, tag, buffer, sentCounts[{comm, peer, tag, 0}]++});
   }
 
   Message *noteReceive(const Buffer &buffer, int peer, MPI_Comm comm) {
@@ -80,7 +83,8 @@ public:
     for (;;) {
       MPI_Message found;
       MPI_Status status;
-      check(call, MPI_Mprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, &status));
+      check(call,
+            MPI_Mprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, &status));
       if (status.MPI_TAG != ownTag())
         return found;
       keep(call, comm, found, status);
@@ -100,9 +104,11 @@ public:
         each.serial = counts[{each.comm, each.peer, each.tag, 0}]++;
       isNumbered = true;
     }
-    Numbers &data = outgoing.emplace_back(message.buffer.take(call, message.numbers));
+    Numbers &data =
+        outgoing.emplace_back(message.buffer.take(call, message.numbers));
     data.insert(data.end(), {double(message.tag), double(message.serial)});
-    check(call, MPI_Isend(data.data(), int(data.size()), MPI_DOUBLE, message.peer, ownTag(), message.comm,
+    check(call, MPI_Isend(data.data(), int(data.size()), MPI_DOUBLE,
+                          message.peer, ownTag(), message.comm,
                           &sending.emplace_back(MPI_REQUEST_NULL)));
     for (int isDone = 1; isDone && !sending.empty();) {
       check(call, MPI_Test(&sending.front(), &isDone, MPI_STATUS_IGNORE));
@@ -118,7 +124,8 @@ public:
     while (!arrived.count(wanted)) {
       MPI_Message found;
       MPI_Status status;
-      check(call, MPI_Mprobe(message.peer, ownTag(), message.comm, &found, &status));
+      check(call,
+            MPI_Mprobe(message.peer, ownTag(), message.comm, &found, &status));
       keep(call, message.comm, found, status);
     }
     message.buffer.add(call, arrived[wanted]);
@@ -128,12 +135,15 @@ public:
 private:
   using Label = std::tuple<MPI_Comm, int, int, size_t>;
 
-  void keep(Call &call, MPI_Comm comm, MPI_Message found, const MPI_Status &status) {
+  void keep(Call &call, MPI_Comm comm, MPI_Message found,
+            const MPI_Status &status) {
     int count = 0;
     MPI_Get_count(&status, MPI_DOUBLE, &count);
     Numbers data(count);
-    check(call, MPI_Mrecv(data.data(), count, MPI_DOUBLE, &found, MPI_STATUS_IGNORE));
-    const Label label{comm, status.MPI_SOURCE, int(data[count - 2]), size_t(data[count - 1])};
+    check(call,
+          MPI_Mrecv(data.data(), count, MPI_DOUBLE, &found, MPI_STATUS_IGNORE));
+    const Label label{comm, status.MPI_SOURCE, int(data[count - 2]),
+                      size_t(data[count - 1])};
     data.resize(count - 2);
     arrived[label] = std::move(data);
   }

@@ -1,10 +1,7 @@
 // A host's call of a function with a rule. docs/rules.md is the manual.
 //
-//   clad::Call *c = _calls.begin("a.cu:7", "f", true, {clad::Operand(x, _d_x)});
-//   f_effects(*c, x, n);
-//   c->start();
-//   f(x, n);
-//   _calls.end();
+//   clad::Call *c = _calls.begin("a.cu:7", "f", true, {clad::Operand(x,
+//   _d_x)}); f_effects(*c, x, n); c->start(); f(x, n); _calls.end();
 //   ...
 //   c = _calls.reverse();
 //   f_pullback((double *)c->primalAt(0), n, (double *)c->adjointAt(0));
@@ -24,10 +21,13 @@
 namespace clad {
 
 /// A rule is given its object's pointers as they were, so they may not move.
-CLAD_HOST_DEVICE inline void require_unmoved(const volatile void *before, const volatile void *after,
+CLAD_HOST_DEVICE inline void require_unmoved(const volatile void *before,
+                                             const volatile void *after,
                                              const char *function) {
   if (before != after)
-    CLAD_FAIL("'%s' has a rule, so it may not change the pointers in an object that it is given", function);
+    CLAD_FAIL("'%s' has a rule, so it may not change the pointers in an object "
+              "that it is given",
+              function);
 }
 
 namespace detail {
@@ -42,7 +42,8 @@ public:
 
   template <class T, class... Arguments> T &add(Arguments... arguments) {
     items.makeRoom();
-    return *static_cast<T *>(items.push({new T{arguments...}, &tag<T>, destroy<T>}).object);
+    return *static_cast<T *>(
+        items.push({new T{arguments...}, &tag<T>, destroy<T>}).object);
   }
 
   template <class T> T &findOrAdd() {
@@ -59,7 +60,9 @@ private:
     void (*destroy)(void *);
   };
   template <class T> static inline char tag = 0;
-  template <class T> static void destroy(void *p) { delete static_cast<T *>(p); }
+  template <class T> static void destroy(void *p) {
+    delete static_cast<T *>(p);
+  }
 
   List<Item> items;
 };
@@ -92,14 +95,17 @@ public:
 
   /// The pullback needs \p count elements at \p p as they are before the call.
   /// \p p must be one of the function's arguments, or null.
-  template <class T> void reads(const T *p, size_t count) { readsBytes(p, count * sizeof(T)); }
+  template <class T> void reads(const T *p, size_t count) {
+    readsBytes(p, count * sizeof(T));
+  }
 
   void readsBytes(const volatile void *p, size_t bytes) {
     if (p && !find(p))
       fail("its rule reads a pointer that is not one of its arguments");
     for (Operand &operand : operands)
       if (p && operand.primal == p && isReversed) {
-        operand.size = detail::greater(operand.isRead ? operand.size : 0, bytes);
+        operand.size =
+            detail::greater(operand.isRead ? operand.size : 0, bytes);
         operand.base = operand.primal;
         operand.isRead = true;
       }
@@ -143,7 +149,8 @@ public:
 
   /// Throws a clad::Error that names the call.
   [[noreturn]] void fail(const char *reason) const {
-    detail::fail({}, "%s: cannot differentiate the call of '%s': %s", where, name, reason);
+    detail::fail({}, "%s: cannot differentiate the call of '%s': %s", where,
+                 name, reason);
   }
 
   // For generated code.
@@ -152,11 +159,13 @@ public:
   void readsAll() {
     for (Operand &operand : operands) {
       operand.isRead = isReversed && operand.primal;
-      if (!operand.isRead || !operand.changes || operand.primalIn || operand.base)
+      if (!operand.isRead || !operand.changes || operand.primalIn ||
+          operand.base)
         continue;
       run.findExtent(operand.primal, operand.base, operand.size);
       if (!operand.base)
-        fail("it is given host memory that may change; say how much of it to save, in the rule's '_effects'");
+        fail("it is given host memory that may change; say how much of it to "
+             "save, in the rule's '_effects'");
     }
   }
 
@@ -175,8 +184,10 @@ public:
 private:
   friend class Calls;
 
-  Call(Run &owner, detail::Belongings &ofAll, const char *site, const char *function, bool reversed)
-      : detail::CallBase(owner), run(owner), common(ofAll), where(site), name(function), isReversed(reversed) {}
+  Call(Run &owner, detail::Belongings &ofAll, const char *site,
+       const char *function, bool reversed)
+      : detail::CallBase(owner), run(owner), common(ofAll), where(site),
+        name(function), isReversed(reversed) {}
   ~Call() {
     for (char *copy : copies)
       std::free(copy);
@@ -190,14 +201,19 @@ private:
   }
 
   void add(Operand operand) {
-    const bool asksForShadow = operand.primal && operand.adjoint == operand.primal;
-    if (!locate(operand) && (asksForShadow || (operand.primal && !operand.adjoint && operand.wantsScratch))) {
+    const bool asksForShadow =
+        operand.primal && operand.adjoint == operand.primal;
+    if (!locate(operand) &&
+        (asksForShadow ||
+         (operand.primal && !operand.adjoint && operand.wantsScratch))) {
       char *base = nullptr;
       size_t bytes = 0;
       run.findExtent(operand.primal, base, bytes);
-      operand.adjoint = base ? run.shadow(base) + (operand.primal - base) : nullptr;
+      operand.adjoint =
+          base ? run.shadow(base) + (operand.primal - base) : nullptr;
       if (!base && asksForShadow && operand.isWorkspace && operand.isWritable)
-        fail("a derivative flows through host memory that has no adjoint; add that parameter to those that "
+        fail("a derivative flows through host memory that has no adjoint; add "
+             "that parameter to those that "
              "clad::gradient is given");
     }
     operands.push(operand);
@@ -207,11 +223,13 @@ private:
   void save(Operand &operand) {
     char *copy = nullptr;
     for (const Operand *other = operands.begin(); other != &operand; ++other)
-      if (other->changes && other->isRead && other->base == operand.base && other->size == operand.size)
+      if (other->changes && other->isRead && other->base == operand.base &&
+          other->size == operand.size)
         copy = other->saved - (other->primal - other->base);
     if (!copy) {
       copies.makeRoom();
-      copy = copies.push(detail::bytesOf(detail::allocated(std::malloc(operand.size + 1), operand.size + 1)));
+      copy = copies.push(detail::bytesOf(
+          detail::allocated(std::malloc(operand.size + 1), operand.size + 1)));
       std::memcpy(copy, operand.base, operand.size);
     }
     operand.saved = copy + (operand.primal - operand.base);
@@ -236,10 +254,12 @@ public:
       delete waiting.pop();
   }
 
-  Call *begin(const char *where, const char *function, bool isReversed, std::initializer_list<Operand> operands) {
+  Call *begin(const char *where, const char *function, bool isReversed,
+              std::initializer_list<Operand> operands) {
     run.at(where);
     waiting.makeRoom();
-    Call *call = waiting.push(new Call(run, common, where, function, isReversed));
+    Call *call =
+        waiting.push(new Call(run, common, where, function, isReversed));
     for (const Operand &operand : operands)
       call->add(operand);
     return call;

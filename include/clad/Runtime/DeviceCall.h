@@ -21,23 +21,34 @@ public:
   }
 
   /// Whether the argument or adjoint \p p is device, managed or pinned memory.
-  bool isOnDevice(const volatile void *p) const { return session.allocations.known(p); }
+  bool isOnDevice(const volatile void *p) const {
+    return session.allocations.known(p);
+  }
 
   /// Device memory for the pullback to use on \p on, until it returns.
   template <class T> T *scratch(size_t count, cudaStream_t on) {
-    const Lane lane = session.timeline.lane(session.timeline.trackOf(on, currentDevice()));
+    const Lane lane =
+        session.timeline.lane(session.timeline.trackOf(on, currentDevice()));
     blocks.makeRoom();
     return reinterpret_cast<T *>(
-        count ? blocks.push({Pool::instance().take(lane.device, count * sizeof(T), lane, "a rule's scratch"), lane}).block.base
+        count ? blocks
+                    .push({Pool::instance().take(lane.device, count * sizeof(T),
+                                                 lane, "a rule's scratch"),
+                           lane})
+                    .block.base
               : nullptr);
   }
-  template <class T> T *scratch(size_t count) { return scratch<T>(count, stream()); }
+  template <class T> T *scratch(size_t count) {
+    return scratch<T>(count, stream());
+  }
 
   /// A copy of \p value for a kernel. It is copied back when the pullback ends.
   template <class T> T *onDevice(T *value) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
     const Staged made{value, scratch<char>(sizeof(T)), sizeof(T)};
-    check(cudaMemcpyAsync(made.device, value, made.bytes, cudaMemcpyDefault, stream()), "staging an adjoint");
+    check(cudaMemcpyAsync(made.device, value, made.bytes, cudaMemcpyDefault,
+                          stream()),
+          "staging an adjoint");
     return static_cast<T *>(staged.push(made).device);
   }
 
@@ -46,10 +57,12 @@ public:
     Allocation *in = session.allocations.known(adjoint);
     if (!in)
       return;
-    const Acquired made = acquired.push({in, session.timeline.trackOf(on, currentDevice())});
+    const Acquired made =
+        acquired.push({in, session.timeline.trackOf(on, currentDevice())});
     session.acquireAdjoint(*in, made.track);
     if (in->block.base)
-      Pool::instance().share(in->block, session.timeline.lane(made.track).device);
+      Pool::instance().share(in->block,
+                             session.timeline.lane(made.track).device);
   }
 
 protected:
@@ -63,24 +76,29 @@ protected:
       int count = 0;
       return cudaGetDeviceCount(&count) == cudaSuccess && count > 0;
     }();
-    operand.primalIn = hasDevice ? session.allocations.findArgument(operand.primal) : nullptr;
+    operand.primalIn =
+        hasDevice ? session.allocations.findArgument(operand.primal) : nullptr;
     if (!operand.primalIn)
       return false;
-    if (operand.adjoint == operand.primal || (!operand.adjoint && operand.wantsScratch))
-      operand.adjoint = session.allocations.shadowAt(*operand.primalIn, operand.primal);
+    if (operand.adjoint == operand.primal ||
+        (!operand.adjoint && operand.wantsScratch))
+      operand.adjoint =
+          session.allocations.shadowAt(*operand.primalIn, operand.primal);
     operand.adjointIn = session.allocations.findArgument(operand.adjoint);
     if (operand.adjoint && !operand.adjointIn)
-      failAtSite({}, "calling a rule", nullptr, "the adjoint of a device buffer is in the host's memory");
+      failAtSite({}, "calling a rule", nullptr,
+                 "the adjoint of a device buffer is in the host's memory");
     return true;
   }
 
   void prepare(const List<Operand> &operands) {
     for (const Operand &operand : operands)
-      accesses.add({operand.primalIn, operand.isWritten, false, operand.isRead});
+      accesses.add(
+          {operand.primalIn, operand.isWritten, false, operand.isRead});
     if (accesses.empty() && !isOrdered)
       return;
     if (!isOrdered)
- track = session.timeline.trackOf(nullptr, currentDevice());
+      track = session.timeline.trackOf(nullptr, currentDevice());
     session.quiet = {};
     index = session.history.now();
     session.history.prepare(accesses, track, false);
@@ -113,7 +131,8 @@ protected:
       waits |= read.of->hostCanSee();
     }
     if (waits)
-      session.timeline.waitOnHost(session.timeline.stamp(track), "preparing a rule's buffers");
+      session.timeline.waitOnHost(session.timeline.stamp(track),
+                                  "preparing a rule's buffers");
     errorBefore = cudaPeekAtLastError();
   }
 
@@ -129,16 +148,21 @@ protected:
       check(error, "running a rule");
     Timeline &timeline = session.timeline;
     for (const Staged &each : staged)
-      check(cudaMemcpyAsync(each.host, each.device, each.bytes, cudaMemcpyDefault, stream()), "reading an adjoint");
+      check(cudaMemcpyAsync(each.host, each.device, each.bytes,
+                            cudaMemcpyDefault, stream()),
+            "reading an adjoint");
     const Stamp done = timeline.stamp(track);
     bool hostCanSee = !staged.empty();
     for (const Access &read : accesses) {
-      (read.before->snapshot.base ? read.before->snapshotUses : read.of->byRuntime).note(done);
+      (read.before->snapshot.base ? read.before->snapshotUses
+                                  : read.of->byRuntime)
+          .note(done);
       hostCanSee |= read.of->hostCanSee();
     }
-    
+
     if (!isOrdered)
-      check(timeline.waitForDevice(timeline.lane(track).device), "running a rule");
+      check(timeline.waitForDevice(timeline.lane(track).device),
+            "running a rule");
     else if (hostCanSee)
       timeline.waitOnHost(done, "running a rule");
     debugWait(timeline.lane(track), "running a rule");
@@ -162,29 +186,38 @@ private:
     Lane lane;
   };
 
-  /// The rule may overwrite what its function could, so that needs a copy of its
-  /// own. It may also read on the host what its function could.
+  /// The rule may overwrite what its function could, so that needs a copy of
+  /// its own. It may also read on the host what its function could.
   void provide(Version &version, List<Operand> &operands) {
     Allocation &allocation = *version.of;
     bool isWritable = false;
     for (const Operand &operand : operands)
-      isWritable |= operand.primalIn == &allocation && operand.isRead && operand.isWritable;
+      isWritable |= operand.primalIn == &allocation && operand.isRead &&
+                    operand.isWritable;
     const Block &snapshot = version.snapshot;
     const Lane lane = session.timeline.lane(track);
-    session.timeline.wait(track, snapshot.base ? version.taken : allocation.rewritten);
-    Block source = snapshot.base ? snapshot : Block{allocation.base, allocation.bytes, allocation.home};
-    if (isWritable && snapshot.base && !allocation.hostCanSee() && History::isLastUse(version, index)) {
+    session.timeline.wait(track,
+                          snapshot.base ? version.taken : allocation.rewritten);
+    Block source = snapshot.base ? snapshot
+                                 : Block{allocation.base, allocation.bytes,
+                                         allocation.home};
+    if (isWritable && snapshot.base && !allocation.hostCanSee() &&
+        History::isLastUse(version, index)) {
       session.timeline.wait(track, version.snapshotUses);
     } else if (isWritable || (snapshot.base && allocation.hostCanSee())) {
       const char *purpose = "a rule's copy of a buffer";
       blocks.makeRoom();
-      const Block copy = allocation.hostCanSee()
-                                         ? Pool::instance().takeHostVisible(allocation.home, allocation.bytes, purpose)
-                                         : Pool::instance().take(lane.device, allocation.bytes, lane, purpose);
+      const Block copy =
+          allocation.hostCanSee()
+              ? Pool::instance().takeHostVisible(allocation.home,
+                                                 allocation.bytes, purpose)
+              : Pool::instance().take(lane.device, allocation.bytes, lane,
+                                      purpose);
       blocks.push({copy, lane});
       if (!snapshot.base)
         session.timeline.wait(track, allocation.byUser);
-      copyBytes(copy.base, copy.home, source.base, source.home, allocation.bytes, lane, "copying a snapshot");
+      copyBytes(copy.base, copy.home, source.base, source.home,
+                allocation.bytes, lane, "copying a snapshot");
       source = copy;
     }
     if (source.base == snapshot.base)

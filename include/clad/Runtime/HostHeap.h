@@ -32,7 +32,7 @@ public:
   void operatorDelete(const volatile void *p) { defer(p, Kind::New); }
   void operatorDeleteArray(const volatile void *p) { defer(p, Kind::NewArray); }
 
-/// The start and the size of what was allocated around \p p, or zeros.
+  /// The start and the size of what was allocated around \p p, or zeros.
   void findExtent(const volatile void *p, char *&base, size_t &bytes) const {
     const Piece *piece = find(p);
     if (!piece) // Perhaps the end of a range.

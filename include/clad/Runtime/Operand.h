@@ -10,10 +10,12 @@ struct Allocation;
 
 struct Operand {
   /// An adjoint that equals its primal asks for a shadow.
-  explicit Operand(const volatile void *buffer, const volatile void *shadow = nullptr)
+  explicit Operand(const volatile void *buffer,
+                   const volatile void *shadow = nullptr)
       : primal(detail::bytesOf(buffer)), adjoint(detail::bytesOf(shadow)) {}
   explicit Operand(void *buffer, const volatile void *shadow = nullptr)
-      : primal(detail::bytesOf(buffer)), adjoint(detail::bytesOf(shadow)), isWritable(true), isWritten(true) {}
+      : primal(detail::bytesOf(buffer)), adjoint(detail::bytesOf(shadow)),
+        isWritable(true), isWritten(true) {}
 
   // What the compiler knows.
   Operand &mayChange() {
@@ -26,16 +28,17 @@ struct Operand {
     return *this;
   }
   Operand &workspace() {
- isWorkspace = true;
- return *this;
- }
- Operand &needsAdjoint() {
+    isWorkspace = true;
+    return *this;
+  }
+  Operand &needsAdjoint() {
     wantsScratch = true;
     return *this;
   }
 
   char *primal, *adjoint;
-  bool isWritable = false, isWritten = false, changes = false, wantsScratch = false, isWorkspace = false;
+  bool isWritable = false, isWritten = false, changes = false,
+       wantsScratch = false, isWorkspace = false;
   /// The pullback reads it: in the host's memory, this much from base.
   bool isRead = false;
   char *base = nullptr;

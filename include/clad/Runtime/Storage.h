@@ -54,8 +54,8 @@ template <class T> long whole_offset(T *p) {
 /// What a virtual call does if its object's class is none that was compiled.
 CLAD_HOST_DEVICE inline void unknown_override(const char *name) {
   CLAD_FAIL("cannot differentiate the virtual call of '%s': the class of "
-               "its object is not defined where the gradient is requested",
-               name);
+            "its object is not defined where the gradient is requested",
+            name);
 }
 
 /// `new[]` keeps this in front of objects that have destructors.

@@ -11,13 +11,14 @@
 
 constexpr int M = 6, K = 5, N = 7;
 
-__global__ void activate(double* c, int n) {
+__global__ void activate(double *c, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) c[i] = tanh(c[i]);
+  if (i < n)
+    c[i] = tanh(c[i]);
 }
 
 // x holds A (M by K), then B (K by N), both column-major.
-double f(const double* x) {
+double f(const double *x) {
   cublasHandle_t handle;
   cublasCreate(&handle);
 

@@ -11,16 +11,17 @@
 
 constexpr int ROWS = 12, COLS = 5;
 
-__global__ void robust_weight(double* weighted, const double* residual, int n) {
+__global__ void robust_weight(double *weighted, const double *residual, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) weighted[i] = residual[i] / sqrt(1 + residual[i] * residual[i]);
+  if (i < n)
+    weighted[i] = residual[i] / sqrt(1 + residual[i] * residual[i]);
 }
 
 // x holds a gain, the column-major matrix, the coefficients, then the observations.
-double f(const double* x) {
-  const double* a = x + 1;
-  const double* w = a + ROWS * COLS;
-  const double* b = w + COLS;
+double f(const double *x) {
+  const double *a = x + 1;
+  const double *w = a + ROWS * COLS;
+  const double *b = w + COLS;
 
   double *d_a, *d_w, *d_b, *d_residual, *d_weighted;
   cudaMalloc(&d_a, ROWS * COLS * sizeof(double));

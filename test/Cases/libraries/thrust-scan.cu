@@ -18,13 +18,14 @@ struct Square {
   __host__ __device__ double operator()(double value) const { return value * value; }
 };
 
-__global__ void discount(double* factor, const double* accumulatedRate, int n) {
+__global__ void discount(double *factor, const double *accumulatedRate, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) factor[i] = exp(-0.03 * accumulatedRate[i]);
+  if (i < n)
+    factor[i] = exp(-0.03 * accumulatedRate[i]);
 }
 
 // x holds N interest rates, then N payments.
-double f(const double* x) {
+double f(const double *x) {
   thrust::device_vector<double> rate(x, x + N), payment(x + N, x + 2 * N);
   thrust::device_vector<double> accumulated(N), factor(N);
 

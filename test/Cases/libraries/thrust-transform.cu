@@ -18,12 +18,13 @@ struct Boltzmann {
   __host__ __device__ double operator()(double energy) const { return exp(-energy / temperature); }
 };
 
-__global__ void smooth(double* out, const double* in, int n) {
+__global__ void smooth(double *out, const double *in, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) out[i] = 0.5 * in[i] + 0.25 * (in[(i + n - 1) % n] + in[(i + 1) % n]);
+  if (i < n)
+    out[i] = 0.5 * in[i] + 0.25 * (in[(i + n - 1) % n] + in[(i + 1) % n]);
 }
 
-double f(const double* x) {
+double f(const double *x) {
   thrust::device_vector<double> energy(x + 1, x + 1 + N);
   thrust::device_vector<double> weight(N), smoothed(N);
 

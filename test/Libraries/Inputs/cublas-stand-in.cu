@@ -3,7 +3,6 @@
 
 #include <cublas_v2.h>
 
-
 struct cublasContext {
   cudaStream_t stream = nullptr;
   cublasPointerMode_t pointers = CUBLAS_POINTER_MODE_HOST;
@@ -12,29 +11,33 @@ struct cublasContext {
 
 namespace {
 
-template <class T> struct Scalar {
+template <class T>
+struct Scalar {
   T value;
   const T *onDevice = nullptr;
   __device__ T get() const { return onDevice ? *onDevice : value; }
 };
 
-template <class T> Scalar<T> scalar(cublasHandle_t handle, const T *p) {
+template <class T>
+Scalar<T> scalar(cublasHandle_t handle, const T *p) {
   return handle->pointers == CUBLAS_POINTER_MODE_HOST ? Scalar<T>{*p} : Scalar<T>{0, p};
 }
 
-
-template <class T> struct View {
+template <class T>
+struct View {
   T *data;
   long down, across;
   View transposed() const { return {data, across, down}; }
   __device__ T &at(long i, long j) const { return data[i * down + j * across]; }
 };
 
-template <class T> View<T> column(const T *p, long n, long step) {
+template <class T>
+View<T> column(const T *p, long n, long step) {
   return {const_cast<T *>(p) + (step < 0 ? (1 - n) * step : 0), step, 0};
 }
 
-template <class T> View<T> matrix(const T *p, long stride, cublasOperation_t op = CUBLAS_OP_N) {
+template <class T>
+View<T> matrix(const T *p, long stride, cublasOperation_t op = CUBLAS_OP_N) {
   const View<T> plain{const_cast<T *>(p), 1, stride};
   return op == CUBLAS_OP_N ? plain : plain.transposed();
 }
@@ -75,37 +78,37 @@ cublasStatus_t dot(cublasHandle_t handle, long n, const T *x, long incx, const T
 } // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
-#define ROUTINES(T, letter) \
-  cublasStatus_t cublas##letter##dot_v2(cublasHandle_t h, int n, const T *x, int incx, const T *y, int incy, T *r) { \
-    return dot(h, n, x, incx, y, incy, r, false); \
-  } \
-  cublasStatus_t cublas##letter##dot_v2_64(cublasHandle_t h, int64_t n, const T *x, int64_t incx, const T *y, int64_t incy, T *r) { \
-    return dot(h, n, x, incx, y, incy, r, false); \
-  } \
-  cublasStatus_t cublas##letter##nrm2_v2(cublasHandle_t h, int n, const T *x, int incx, T *r) { \
-    return dot(h, n, x, incx, x, incx, r, true); \
-  } \
-  cublasStatus_t cublas##letter##axpy_v2(cublasHandle_t h, int n, const T *alpha, const T *x, int incx, T *y, int incy) { \
-    return multiply<T>(h, n, 1, 0, scalar(h, alpha), column(x, n, incx), {}, {1}, column(y, n, incy)); \
-  } \
-  cublasStatus_t cublas##letter##scal_v2(cublasHandle_t h, int n, const T *alpha, T *x, int incx) { \
-    return multiply<T>(h, n, 1, 0, scalar(h, alpha), column(x, n, incx), {}, {0}, column(x, n, incx)); \
-  } \
-  cublasStatus_t cublas##letter##copy_v2(cublasHandle_t h, int n, const T *x, int incx, T *y, int incy) { \
-    return multiply<T>(h, n, 1, 0, {1}, column(x, n, incx), {}, {0}, column(y, n, incy)); \
-  } \
-  cublasStatus_t cublas##letter##ger_v2(cublasHandle_t h, int m, int n, const T *alpha, const T *x, int incx, const T *y, int incy, T *a, int lda) { \
-    return multiply<T>(h, m, n, 1, scalar(h, alpha), column(x, m, incx), column(y, n, incy).transposed(), {1}, matrix(a, lda)); \
-  } \
-  cublasStatus_t cublas##letter##gemv_v2(cublasHandle_t h, cublasOperation_t op, int m, int n, const T *alpha, const T *a, int lda, const T *x, int incx, const T *beta, T *y, int incy) { \
-    const int rows = op == CUBLAS_OP_N ? m : n, k = m + n - rows; \
-    return multiply<T>(h, rows, 1, k, scalar(h, alpha), matrix(a, lda, op), column(x, k, incx), scalar(h, beta), column(y, rows, incy)); \
-  } \
+#define ROUTINES(T, letter)                                                                                                                                                                                             \
+  cublasStatus_t cublas##letter##dot_v2(cublasHandle_t h, int n, const T *x, int incx, const T *y, int incy, T *r) {                                                                                                    \
+    return dot(h, n, x, incx, y, incy, r, false);                                                                                                                                                                       \
+  }                                                                                                                                                                                                                     \
+  cublasStatus_t cublas##letter##dot_v2_64(cublasHandle_t h, int64_t n, const T *x, int64_t incx, const T *y, int64_t incy, T *r) {                                                                                     \
+    return dot(h, n, x, incx, y, incy, r, false);                                                                                                                                                                       \
+  }                                                                                                                                                                                                                     \
+  cublasStatus_t cublas##letter##nrm2_v2(cublasHandle_t h, int n, const T *x, int incx, T *r) {                                                                                                                         \
+    return dot(h, n, x, incx, x, incx, r, true);                                                                                                                                                                        \
+  }                                                                                                                                                                                                                     \
+  cublasStatus_t cublas##letter##axpy_v2(cublasHandle_t h, int n, const T *alpha, const T *x, int incx, T *y, int incy) {                                                                                               \
+    return multiply<T>(h, n, 1, 0, scalar(h, alpha), column(x, n, incx), {}, {1}, column(y, n, incy));                                                                                                                  \
+  }                                                                                                                                                                                                                     \
+  cublasStatus_t cublas##letter##scal_v2(cublasHandle_t h, int n, const T *alpha, T *x, int incx) {                                                                                                                     \
+    return multiply<T>(h, n, 1, 0, scalar(h, alpha), column(x, n, incx), {}, {0}, column(x, n, incx));                                                                                                                  \
+  }                                                                                                                                                                                                                     \
+  cublasStatus_t cublas##letter##copy_v2(cublasHandle_t h, int n, const T *x, int incx, T *y, int incy) {                                                                                                               \
+    return multiply<T>(h, n, 1, 0, {1}, column(x, n, incx), {}, {0}, column(y, n, incy));                                                                                                                               \
+  }                                                                                                                                                                                                                     \
+  cublasStatus_t cublas##letter##ger_v2(cublasHandle_t h, int m, int n, const T *alpha, const T *x, int incx, const T *y, int incy, T *a, int lda) {                                                                    \
+    return multiply<T>(h, m, n, 1, scalar(h, alpha), column(x, m, incx), column(y, n, incy).transposed(), {1}, matrix(a, lda));                                                                                         \
+  }                                                                                                                                                                                                                     \
+  cublasStatus_t cublas##letter##gemv_v2(cublasHandle_t h, cublasOperation_t op, int m, int n, const T *alpha, const T *a, int lda, const T *x, int incx, const T *beta, T *y, int incy) {                              \
+    const int rows = op == CUBLAS_OP_N ? m : n, k = m + n - rows;                                                                                                                                                       \
+    return multiply<T>(h, rows, 1, k, scalar(h, alpha), matrix(a, lda, op), column(x, k, incx), scalar(h, beta), column(y, rows, incy));                                                                                \
+  }                                                                                                                                                                                                                     \
   cublasStatus_t cublas##letter##gemm_v2(cublasHandle_t h, cublasOperation_t opA, cublasOperation_t opB, int m, int n, int k, const T *alpha, const T *a, int lda, const T *b, int ldb, const T *beta, T *c, int ldc) { \
-    return multiply<T>(h, m, n, k, scalar(h, alpha), matrix(a, lda, opA), matrix(b, ldb, opB), scalar(h, beta), matrix(c, ldc)); \
-  } \
-  cublasStatus_t cublas##letter##geam(cublasHandle_t h, cublasOperation_t opA, cublasOperation_t, int m, int n, const T *alpha, const T *a, int lda, const T *beta, const T *b, int, T *c, int ldc) { \
-    return b != c ? CUBLAS_STATUS_NOT_SUPPORTED : multiply<T>(h, m, n, 0, scalar(h, alpha), matrix(a, lda, opA), {}, scalar(h, beta), matrix(c, ldc)); \
+    return multiply<T>(h, m, n, k, scalar(h, alpha), matrix(a, lda, opA), matrix(b, ldb, opB), scalar(h, beta), matrix(c, ldc));                                                                                        \
+  }                                                                                                                                                                                                                     \
+  cublasStatus_t cublas##letter##geam(cublasHandle_t h, cublasOperation_t opA, cublasOperation_t, int m, int n, const T *alpha, const T *a, int lda, const T *beta, const T *b, int, T *c, int ldc) {                   \
+    return b != c ? CUBLAS_STATUS_NOT_SUPPORTED : multiply<T>(h, m, n, 0, scalar(h, alpha), matrix(a, lda, opA), {}, scalar(h, beta), matrix(c, ldc));                                                                  \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 ROUTINES(float, S)
@@ -122,14 +125,14 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-#define SETTING(name, Type, field) \
-  cublasStatus_t cublasSet##name(cublasHandle_t handle, Type value) { \
-    handle->field = value; \
-    return CUBLAS_STATUS_SUCCESS; \
-  } \
+#define SETTING(name, Type, field)                                                  \
+  cublasStatus_t cublasSet##name(cublasHandle_t handle, Type value) {               \
+    handle->field = value;                                                          \
+    return CUBLAS_STATUS_SUCCESS;                                                   \
+  }                                                                                 \
   cublasStatus_t cublasGet##name(cublasHandle_t handle, Type *value) { /* NOLINT */ \
-    *value = handle->field; \
-    return CUBLAS_STATUS_SUCCESS; \
+    *value = handle->field;                                                         \
+    return CUBLAS_STATUS_SUCCESS;                                                   \
   }
 SETTING(Stream_v2, cudaStream_t, stream)
 SETTING(PointerMode_v2, cublasPointerMode_t, pointers)

@@ -13,7 +13,13 @@ struct ncclComm {
 
 namespace {
 
-enum Kind { Send, Receive, Broadcast, Reduce, AllReduce, AllGather, ReduceScatter };
+enum Kind { Send,
+            Receive,
+            Broadcast,
+            Reduce,
+            AllReduce,
+            AllGather,
+            ReduceScatter };
 
 struct Call {
   Kind kind;
@@ -33,14 +39,16 @@ struct Call {
 int depth = 0;
 std::vector<Call> group;
 
-template <class T> void read(Call &call, size_t count) {
+template <class T>
+void read(Call &call, size_t count) {
   std::vector<T> values(count);
   cudaMemcpyAsync(values.data(), call.from, count * sizeof(T), cudaMemcpyDefault, call.stream);
   cudaStreamSynchronize(call.stream);
   call.given.assign(values.begin(), values.end());
 }
 
-template <class T> void write(const Call &call, const std::vector<double> &result) {
+template <class T>
+void write(const Call &call, const std::vector<double> &result) {
   const std::vector<T> values(result.begin(), result.end());
   cudaMemcpyAsync(call.to, values.data(), values.size() * sizeof(T), cudaMemcpyDefault, call.stream);
   cudaStreamSynchronize(call.stream);
