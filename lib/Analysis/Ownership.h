@@ -3,6 +3,7 @@
 #ifndef CUCLAD_ANALYSIS_OWNERSHIP_H
 #define CUCLAD_ANALYSIS_OWNERSHIP_H
 
+#include "Analysis/Induction.h"
 #include "Analysis/Polynomial.h"
 #include "Analysis/Uniformity.h"
 
@@ -36,6 +37,9 @@ public:
   /// threads of one block count.
   bool areExclusive(ArrayRef<Op *> Accesses, bool InBlock);
 
+  /// Whether each address in \p Accesses, which are inside \p Loop, belongs to one of its trips.
+  bool separatesTrips(Op &Loop, ArrayRef<Op *> Accesses);
+
   /// Whether one thread never has the same address twice in \p Accesses.
   bool areDistinct(ArrayRef<Op *> Accesses);
   /// Whether all blocks compute the same addresses for \p Access.
@@ -57,6 +61,7 @@ private:
   std::optional<Polynomial> computePolynomial(Value *V);
   std::optional<Polynomial> inGlobalIndices(Value *V, bool InBlock);
   std::optional<Form> formOf(Op &Access, bool InBlock);
+  std::vector<Form> formsOf(ArrayRef<Op *> Accesses, bool InBlock);
   void addBounds(Form &Into, Value *Low, const Polynomial &Limit, bool InBlock);
   bool isUniform(const Polynomial &P, bool InBlock) const;
   bool isReadable(unsigned Digit, const Polynomial &Origin,
@@ -70,11 +75,18 @@ private:
   bool findThread(bool InBlock, llvm::function_ref<bool(unsigned)> IsDetermined,
                   LaunchAssumptions &Needed) const;
   std::optional<Polynomial> splitIndex(Op &O);
+  std::optional<Polynomial> lapOf(Value *Counter, const Induction &Moves);
+  bool stridesOverGroups(Value *Step);
+  bool findDigit(unsigned Digit, llvm::function_ref<bool(unsigned)> IsDetermined) const;
+  bool findTrip(Op &Loop, ArrayRef<Form> Forms, LaunchAssumptions &Needed) const;
 
   const Uniformity &Uniform;
   bool MayAssume;
   /// What thread indices are divided by, if anything.
   std::optional<Polynomial> Divisor;
+  /// The counter of `for (i = threadIdx.x; ...; i += blockDim.x)` is a digit that goes on where threadIdx.x ends: its *lap*. Its quotient and remainder have the next two numbers. The key is the digit and the depth of the loop.
+  std::map<std::pair<unsigned, unsigned>, unsigned> Laps;
+  DenseMap<const Op *, unsigned> LapOfLoop;
   /// The unknowns that a launcher knows, with their numbers there.
   std::map<unsigned, unsigned> AtLaunch;
   /// A bit for each built-in variable that the kernel reads.

@@ -25,6 +25,14 @@ const Type *cuclad::tracedElementType(Value *Pointer) {
   }
 }
 
+/// A class may keep anything in an array of bytes, unless it is a string.
+static bool hasRawStorage(const Type &T) {
+  if (T.isArray())
+    return T.Element->isRaw() ? T.Size >= sizeof(float) : hasRawStorage(*T.Element);
+  return llvm::any_of(T.Fields, [](const Field &F) { return hasRawStorage(*F.Ty); }) &&
+         !StringRef(T.describe()).starts_with("std::basic_string<");
+}
+
 bool cuclad::mayReachReals(Value *Pointer) {
   // A base class may cast itself down, as one does that knows its derived
   // class.
@@ -34,12 +42,8 @@ bool cuclad::mayReachReals(Value *Pointer) {
       mayReachReals(Step->operand(0)))
     return true;
   const Type *Element = tracedElementType(Pointer);
-  // A class may keep anything in an array of bytes.
   if (Element)
-    return Element->reachesReals() || Element->contains([](const Type &Part) {
-      return Part.isArray() && Part.Element->isRaw() &&
-             Part.Size >= sizeof(float);
-    });
+    return Element->reachesReals() || Element->HasRealHeirs || hasRawStorage(*Element);
   return Pointer->Ty->isPointer() &&
          (Pointer->Ty->Element->isVoid() ||
           stripPointerCasts(Pointer)->Ty->Element->isVoid());
@@ -181,11 +185,17 @@ void PointsTo::visitCall(Op &O) {
     if (!V->Ty->isPointer() || V->Ty->PointsToConst ||
         !V->Ty->Element->holdsPointers() || keepsPointers(O, I))
       continue;
-    AddFresh();
+    if (mayReachReals(V)) {
+      AddFresh();
+      store(of(V), Reached);
+      continue;
+    }
     // A container of integers or a string does not keep the reals beside it.
+    if (!Known.contains(&O.Results))
+      NoReals.set(Known[&O.Results] = add(Object::Foreign, nullptr));
     ObjectSet Fresh;
-    Fresh.set(Known[&O]);
-    store(of(V), mayReachReals(V) ? Reached : Fresh);
+    Fresh.set(Known[&O.Results]);
+    store(of(V), Fresh);
   }
   for (const Symbol *Sym : O.Target->WrittenGlobals)
     if (Sym->Ty->holdsPointers() && Sym->Ty->reachesReals())
@@ -224,10 +234,12 @@ void PointsTo::visit(Op &O) {
       flow(V, O.result());
     return;
   case Opcode::Load:
-    if (O.result()->Ty->isPointer())
-      flow(contentsOf(of(O.operand(0))), Sets[O.result()]);
+    if (const Type *Ty = O.result()->Ty; Ty->isPointer())
+      flow(contentsOf(of(O.operand(0))) - (Ty->Element->holdsReals() ? NoReals : ObjectSet()), Sets[O.result()]);
     return;
   case Opcode::Store:
+    if (O.operand(1)->Ty->reachesReals())
+      Changed |= NoReals.intersectWithComplement(of(O.operand(1)));
     // Pointers may be copied as bytes.
     if (Op *Load = O.operand(1)->from(Opcode::Load);
         Load && Load->result()->Ty->isRaw())

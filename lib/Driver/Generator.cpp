@@ -182,6 +182,7 @@ std::string Generator::defineEntry(const Request &R, const std::string &Space,
 Answer Generator::answer(const Request &R) {
   Out = {};
   Names.clear();
+  SafeForms.clear();
   if (R.Target->IsKernel)
     answerKernel(R);
   else

@@ -54,8 +54,9 @@ private:
   std::string defineEntry(const Request &R, const std::string &Space,
                           const std::string &Function);
 
-  // Exports.cpp
+  // Rules.cpp
   bool makeRepeatable(Function &F, Side Where);
+  std::string threadSafeFormOf(const Rule &Given, ArrayRef<bool> Shared) override;
 
   // Kernels.cpp
   std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) override;
@@ -78,9 +79,10 @@ private:
   Reporter &Reports;
   Inliner Calls;
 
-  /// These two are of the request in hand.
+  /// These three are of the request in hand.
   Answer Out;
   std::map<std::string, std::string> Names;
+  std::map<std::pair<const Rule *, SmallVector<bool>>, std::string> SafeForms;
   llvm::StringSet<> Defined;
   bool IsQuiet = false;
 };

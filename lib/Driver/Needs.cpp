@@ -52,6 +52,7 @@ void LauncherNeeds::addVariant(const Reversed &Variant, bool IsFast) {
   Common.ExtraSharedBytes =
       std::max(Common.ExtraSharedBytes, Variant.Needs.ExtraSharedBytes);
   Common.ShadowsDynamicShared |= Variant.Needs.ShadowsDynamicShared;
+  Common.NeedsDisjoint |= Variant.Needs.NeedsDisjoint;
 }
 
 std::string LauncherNeeds::str() const {
@@ -65,12 +66,12 @@ std::string LauncherNeeds::str() const {
       Terms += "}}, ";
     }
   return llvm::formatv("{{{0:x}, {{{1:x}, {2:x}}, {{{3:x}, {4:x}}, {5:x}, {6}, "
-                       "{7}, {{{8}, {9}}, {10}, {11}, {12}, {{{13}}}",
+                       "{7}, {{{8}, {9}}, {10}, {11}, {12}, {{{13}}, {14}}",
                        Writes, Reads[0], Reads[1], Clobbers[0], Clobbers[1],
                        Common.Assumed.UnitDimensions, Common.ExtraSharedBytes,
                        Common.ShadowsDynamicShared, UsesTape[0], UsesTape[1],
                        HasSideEffects, Recurses ? RecursionStackBytes : 0,
-                       Common.Assumed.BlockMultiple, Terms);
+                       Common.Assumed.BlockMultiple, Terms, Common.NeedsDisjoint);
 }
 
 bool cuclad::mayRestrict(Function &Kernel) {

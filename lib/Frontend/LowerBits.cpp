@@ -76,10 +76,7 @@ Value *Lowering::memberPointer(const Expr *E, const Expr *Named) {
   const auto *Reference = dyn_cast_or_null<DeclRefExpr>(Named);
   if (E->getType()->isMemberFunctionPointerType()) {
     if (!Reference)
-      return B
-          .verbatim(escapePattern(typeOf(E)->spell()) + "()", {}, typeOf(E),
-                    Effect::Pure)
-          .result();
+      return Ctx.constant(typeOf(E), 0);
     const auto *Method = cast<CXXMethodDecl>(Reference->getDecl());
     Op &Pointer = B.create(Opcode::FunctionRef, {}, typeOf(E),
                            "static_cast<" + typeOf(E)->spell() + ">(&" +

@@ -155,6 +155,18 @@ void Lowering::initializeList(Value *Object, const List *E,
       initializeField(Object, Field, Items.consume_front());
 }
 
+void Lowering::compareThreeWays(Value *Object, const BinaryOperator *E) {
+  const ComparisonCategoryInfo &Kind = AST.CompCategories.getInfoForType(E->getType());
+  Value *L = value(E->getLHS()), *R = value(E->getRHS()), *Field = B.member(Object, 0);
+  auto Code = [&](const ComparisonCategoryInfo::ValueInfo *Outcome) {
+    return Ctx.constant(Field->Ty->Element, Outcome->getIntValue().getExtValue());
+  };
+  Value *Found = Code(Kind.isPartial() ? Kind.getUnordered() : Kind.getGreater());
+  for (auto [Test, Outcome] : {std::pair(BO_GT, Kind.getGreater()), {BO_LT, Kind.getLess()}, {BO_EQ, Kind.getEqualOrEquiv()}})
+    Found = B.select(B.cast(arithmetic(E, Test, L, R), Ctx.Bool), Code(Outcome), Found);
+  B.store(Field, Found);
+}
+
 void Lowering::initialize(Value *Object, const Expr *E) {
   E = E->IgnoreParens();
   Moved Here(*this, E);
@@ -221,6 +233,8 @@ void Lowering::initialize(Value *Object, const Expr *E) {
     return;
   }
   case Stmt::BinaryOperatorClass:
+    if (cast<BinaryOperator>(E)->getOpcode() == BO_Cmp)
+      return compareThreeWays(Object, cast<BinaryOperator>(E));
     if (!cast<BinaryOperator>(E)->isCommaOp())
       break;
     discard(cast<BinaryOperator>(E)->getLHS());

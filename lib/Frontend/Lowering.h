@@ -129,6 +129,7 @@ private:
   template <class List>
   void initializeList(Value *Object, const List *E, ArrayRef<Expr *> Items);
   void initializeField(Value *Object, const FieldDecl *Field, const Expr *E);
+  void compareThreeWays(Value *Object, const BinaryOperator *E);
   void construct(Value *Object, const CXXConstructExpr *E);
   void destroy(Value *Object, QualType T);
   Value *guard(Value *Object, QualType T);

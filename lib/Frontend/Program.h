@@ -84,6 +84,7 @@ public:
 
 private:
   const Type *recordType(QualType T, const RecordDecl *Decl);
+  bool hasRealHeirs(const CXXRecordDecl *Class);
   Type &newType(QualType T, Type::Kind Kind);
   std::string nameOf(const TemplateArgument &Argument);
   std::string declareAlias(QualType T);
@@ -101,6 +102,8 @@ private:
   DenseMap<std::pair<const Decl *, int64_t>, Callee *> Tables;
   DenseMap<Callee *, Callee *> Dispatchers;
   const Type *TableType = nullptr;
+  /// For each class, those that are derived from it directly.
+  DenseMap<const Decl *, SmallVector<const CXXRecordDecl *, 2>> Heirs;
 };
 
 /// See Callee::identity.

@@ -296,8 +296,8 @@ const FunctionDecl *RuleFinder::findPullback(ArrayRef<NamedDecl *> Candidates) {
     FunctionDecl *Found = choose(P.S, Candidates, F, pullbackSignature().Types);
     if (!Found || Found->hasAttr<CUDAGlobalAttr>() != Made.IsLaunched)
       continue;
-    // The device's pass sees no launch that would instantiate it.
-    if (Made.IsLaunched) {
+    // The device's pass sees no launch that would instantiate a kernel, and a device function's body may be needed.
+    if (Made.IsLaunched || Found->hasAttr<CUDADeviceAttr>()) {
       P.S.MarkFunctionReferenced(F->getLocation(), Found);
       P.S.PerformPendingInstantiations(/*LocalOnly=*/false,
                                        /*AtEndOfTU=*/false);
@@ -360,6 +360,8 @@ void attachRule(Program &P, const FunctionDecl *F, Callee &C) {
       Made.IsThreadSafe = isAnnotated(Found, "thread_safe");
       C.Communicates = isAnnotated(Found, "communicates");
       setSides(Found, Made.OnHost, Made.OnDevice);
+      if (Made.OnDevice)
+        Made.Written = P.callee(Found);
     }
   } else if (isImported(F)) {
     Made.Pullback = exportedName(F);

@@ -224,6 +224,8 @@ struct OpAttributes {
   bool IsOmitted = false;
   /// The pattern reads its operands later, so none may be a load in disguise.
   bool CapturesOperands = false;
+  /// A loop whose trips are as separate as threads are.
+  bool IsParallel = false;
 };
 
 class Op : public llvm::ilist_node<Op>, public OpAttributes {

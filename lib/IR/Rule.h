@@ -14,6 +14,9 @@ struct Rule {
   /// Why Pullback, or one of the other two, cannot be called.
   std::optional<Problem> PullbackFault, ForwardFault;
 
+  /// Pullback itself, if it is a device function.
+  Callee *Written = nullptr;
+
   /// Only parameters and results that hold reals have adjoints.
   bool IsBrief = false;
   bool TakesCall = false;

@@ -41,7 +41,7 @@ static bool reaches(const Type &From,
   return Seen.insert(&From).second && From.contains([&](const Type &T) {
     return T.isReal() || T.HidesReal || T.IsOpen ||
            (T.isPointer() &&
-            (T.Element->isVoid() || reaches(*T.Element, Seen)));
+            (T.Element->isVoid() || T.Element->HasRealHeirs || reaches(*T.Element, Seen)));
   });
 }
 

@@ -50,10 +50,22 @@ static Value *variableOf(Value *Pointer) {
 }
 
 bool Sweeps::mayChange(Op &Call, Value *Pointer) const {
-  return mayPointToFrame(Pointer) ||
-         Memory->mayBeOverwritten({&Call, Pointers->of(Pointer), nullptr},
-                                  Innermost ? Innermost->Forward->Replayed
-                                            : nullptr);
+  auto IsOverwritten = [&](const Effects &Writes) {
+    return Writes.mayBeOverwritten({&Call, Pointers->of(Pointer), nullptr}, Innermost ? Innermost->Forward->Replayed : nullptr);
+  };
+  if (mayPointToFrame(Pointer))
+    return true;
+  if (!IsOverwritten(*Memory))
+    return false;
+  if (!P.Request.isKernel() || IsOverwritten(Effects(P.F, *Pointers, /*Disjoint=*/true)))
+    return true;
+  // A kernel has nowhere to save the buffer, but its launcher can refuse.
+  P.Result.Needs.NeedsDisjoint |= P.Work.contains(&Call);
+  return false;
+}
+
+bool Sweeps::isSharedByThreads(Value *Pointer) const {
+  return P.Request.isKernel() && Pointers->any(Pointers->of(Pointer), [](const Object &In) { return In.TheKind != Object::Local; });
 }
 
 Sweeps::RuleCall Sweeps::examineCall(Op &O) {
@@ -115,14 +127,6 @@ void Sweeps::checkCall(const RuleCall &Found) {
             "the memory that " + Which +
                 " points to may change before the reverse sweep",
             "pass the numbers by value, by reference or in a local array");
-      if (Each.Shadow && P.Request.isKernel() && !Given.IsThreadSafe &&
-          Pointers->any(Objects, [](const Object &In) {
-            return In.TheKind != Object::Local;
-          }))
-        return Refuse("threads may share the adjoint of " + Which,
-                      "add to it with 'atomicAdd' and mark the rule "
-                      "CLAD_THREAD_SAFE, or copy the "
-                      "numbers to a local array");
       continue;
     }
     if (O.Target->Communicates && mayPointToFrame(Each.Primal))
@@ -245,7 +249,10 @@ Value *Sweeps::relocate(Value *Pointer, Value *Object, Value *Copy) {
 
 void Sweeps::reverseCall(Op &O) {
   RuleCall Found = examineCall(O);
+  size_t Before = P.Result.Problems.size();
   checkCall(Found);
+  if (P.Result.Problems.size() != Before)
+ return;
   const Rule &Given = Found.Given;
   Value *Call = nullptr;
   if (Found.IsTracked)
@@ -343,7 +350,7 @@ void Sweeps::reverseCall(Op &O) {
     Primals.push_back(Primal);
     Adjoints.push_back(Adjoint);
   }
-  invokeRule(O, Call, Primals, Adjoints);
+  invokeRule(Found, Call, Primals, Adjoints);
 
   for (auto [I, Param] : llvm::enumerate(O.Target->Parameters)) {
     Value *Shadow = P.Shadows[&O][I];
@@ -363,9 +370,9 @@ void Sweeps::reverseCall(Op &O) {
   }
 }
 
-void Sweeps::invokeRule(Op &O, Value *Call, ArrayRef<Value *> Primals,
-                        ArrayRef<Value *> Adjoints) {
-  const Rule &Given = *O.Target->Custom;
+void Sweeps::invokeRule(const RuleCall &Found, Value *Call, ArrayRef<Value *> Primals, ArrayRef<Value *> Adjoints) {
+  Op &O = Found.Call;
+  const Rule &Given = Found.Given;
   ArrayRef<Parameter> Parameters = O.Target->Parameters;
   // An imported pullback takes the IR's own operands.
   unsigned First = Given.IsImported ? 0 : firstArgument(O);
@@ -388,9 +395,13 @@ void Sweeps::invokeRule(Op &O, Value *Call, ArrayRef<Value *> Primals,
       Pass(P.Active.isActive(V) ? B.cast(adjointOf(V), V->Ty)
                                 : Ctx.constant(V->Ty, 0),
            '$');
+  SmallVector<bool> Shared(Arguments.size());
   for (unsigned I = First; I < Primals.size(); ++I) {
     if (!Given.hasAdjointFor(Parameters[I].Ty))
       continue;
+    Shared.push_back(llvm::any_of(Found.Buffers, [&](const RuleCall::Buffer &Each) {
+      return Each.Operand == I && Each.Shadow && isSharedByThreads(Each.Primal);
+    }));
     Pass(Adjoints[I], '$');
     // A kernel cannot add to the host's memory.
     if (Launches &&
@@ -398,7 +409,10 @@ void Sweeps::invokeRule(Op &O, Value *Call, ArrayRef<Value *> Primals,
       Arguments.back() = Hole(Call, '#') + "onDevice(" + Arguments.back() + ")";
   }
 
-  std::string Name = Given.Pullback;
+  std::string Name = Given.IsThreadSafe || !llvm::is_contained(Shared, true) ? Given.Pullback : P.Outside.threadSafeFormOf(Given, Shared);
+  if (Name.empty())
+    return P.refuse(O.Where, "cannot use the rule for '" + O.Target->Name + "' here: threads may share the adjoints that it is given",
+      "define it in this file, and only add to them; or use atomics, and mark it CLAD_THREAD_SAFE");
   if (Given.IsImported) {
     Name = sidedName(Name, P.Request.side());
     P.Outside.declare(std::string("extern \"C\" ") +

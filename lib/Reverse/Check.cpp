@@ -185,7 +185,7 @@ void Checker::call(Op &O) {
   // These may hand a number on in disguise.
   bool Disguises =
       Target.IsAssembly ||
-      (Target.IsSystem && StringRef(Target.Name).starts_with("__")) ||
+      (Target.IsSystem && StringRef(Target.Name).starts_with("__") && O.Results.size() + O.operands().size() > 1) ||
       llvm::any_of(O.operands(), [](Value *V) {
         return V->Ty->isPointer() &&
                V->Ty->Element->contains(

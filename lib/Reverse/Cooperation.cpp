@@ -5,6 +5,7 @@
 #include "Analysis/Ownership.h"
 #include "Reverse/Plan.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/MathExtras.h"
 
 using namespace cuclad;
@@ -58,6 +59,8 @@ private:
   Value *previousContents(Op &Store, const Buffer &Shared);
   Sharing sharingOf(Op &O);
   void planRestoring(unsigned Index, Buffer &Shared);
+  bool commutes(Op &Loop, const Object &Which, const Buffer &Own);
+  void planParallel(Op &Loop);
 
   Plan &P;
   Uniformity Uniform;
@@ -109,8 +112,7 @@ bool Planner::planTable(Op &Load) {
 Value *Planner::previousContents(Op &Store, const Buffer &Shared) {
   Op *Loop = Store.parentOp();
   if (!P.Request.IsFast || !P.Request.Allowed.Tiles || !Shared.StoresOwned ||
-      Shared.Stores.size() > 1 || !Store.is(Opcode::Store) ||
-      !Loop->is(Opcode::Loop))
+      Shared.Stores.size() > 1 || !Store.is(Opcode::Store) || !Loop || !Loop->is(Opcode::Loop))
     return nullptr;
   for (Op *Outer = Loop->parentOp(); Outer; Outer = Outer->parentOp())
     if (Outer->repeats())
@@ -219,6 +221,53 @@ void Planner::planRestoring(unsigned Index, Buffer &Shared) {
   }
 }
 
+/// Whether a thread that has run \p O has nothing left to do.
+static bool comesLast(Op &O) {
+  Op *Outer = O.parentOp();
+  return !O.hasUsedResult() && std::next(O.getIterator())->is(Opcode::Yield) &&
+         (!Outer || (Outer->is(Opcode::If) && comesLast(*Outer)));
+}
+
+/// Whether the adjoint of a buffer is the same in any order of the trips.
+bool Planner::commutes(Op &Loop, const Object &Which, const Buffer &Own) {
+  SmallVector<Op *> Inside = llvm::filter_to_vector(Own.Accesses, [&](Op *O) { return O->isInside(Loop); });
+  auto AllAre = [&](Opcode Code) {
+    return llvm::all_of(Inside, [&](Op *O) { return O->is(Code); });
+  };
+  if (AllAre(Opcode::Load) || AllAre(Opcode::Atomic) ||
+      llvm::none_of(Inside, [&](Op *O) { return P.Work.contains(O); }))
+    return true;
+  if (Which.TheKind == Object::Local)
+    return Which.Root->Def->isInside(Loop);
+  return !Own.IsMuddled && Which.TheKind == Object::Argument && Owners.separatesTrips(Loop, Inside);
+}
+
+/// A grid-stride loop is a row of threads, and is best reversed as those are.
+void Planner::planParallel(Op &Loop) {
+  bool IsEntangled =
+      llvm::any_of(Loop.Args, [&](Value *V) { return P.Active.isActive(V); }) ||
+      anyOp(Loop, [&](Op &O) {
+        return O.is(Opcode::Barrier, Opcode::WarpBarrier) ||
+               (O.is(Opcode::Call) && P.Work.contains(&O) && !P.Pointers.touchedBy(O, false, true).empty());
+      });
+  // A short loop has strategies of its own.
+  if (IsEntangled || maxTripCountOf(P.Ctx, Loop) ||
+      !anyOp(Loop, [&](Op &O) { return P.Work.contains(&O); }) ||
+      !llvm::all_of(Buffers, [&](const auto &Each) {
+        return commutes(Loop, P.Pointers.Objects[Each.first], Each.second);
+      }))
+    return;
+  P.Parallel = &Loop;
+  if (P.Request.TheKind != ReverseRequest::KernelPullback)
+    return;
+  // No other trip reads what one stores to a buffer that has an adjoint.
+  Effects Memory(P.F, P.Pointers, /*Disjoint=*/true);
+  for (const Effects::Access &Write : Memory.Writes)
+    if (Write.By->is(Opcode::Store, Opcode::Update) && Write.By->isInside(Loop) && P.Work.contains(Write.By) &&
+        !P.Pointers.any(Write.Objects, [](const Object &O) { return O.isOwn(); }))
+      Write.By->IsOmitted = !Memory.isFollowedBy(Write, Memory.Reads, &Loop);
+}
+
 void Planner::run() {
   bool HasIndirect = false;
   walk(*P.F.Body, [&](Op &O) {
@@ -278,6 +327,10 @@ void Planner::run() {
   for (auto &[Index, Each] : Buffers)
     if (P.Pointers.Objects[Index].isShared())
       planRestoring(Index, Each);
+  if (P.Request.IsFast && P.Request.Allowed.Fusion)
+    for (Op *Loop : collect(*P.F.Body, Opcode::Loop))
+      if (!P.Parallel && comesLast(*Loop))
+        planParallel(*Loop);
   P.Result.Needs.Assumed = Owners.Assumed;
 }
 

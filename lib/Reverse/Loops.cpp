@@ -326,6 +326,26 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
   ReverseTrip();
 }
 
+/// The forward sweep has left \p Loop out.
+void Sweeps::sweepEachTrip(Op &Loop) {
+  P.Outside.remark(Loop.Where, false, "each trip of this loop is reversed as soon as it has run");
+  Pass Trip;
+  Trip.Replayed = &Loop;
+  Trip.Copy.Outside = [this](Value *V) { return recall(V); };
+  Op &Both = Trip.Copy.cloneShell(Loop, B);
+  Both.IsParallel = true;
+  for (auto [Arg, Start] : llvm::zip(Both.Args, Both.operands()))
+    if (Start->producer() && Start->Name == Arg->Name)
+      Start->Name.clear();
+  Innermost->Open = &Both;
+  for (auto [Old, New] : llvm::zip(Loop.Regions, Both.Regions))
+    for (Value *V : forward(*Old, Trip, B.atEnd(*New)))
+      New->yield().addOperand(V);
+  Entered Body(*this, Loop.body(), B.atEnd(Both.body()), Keeping::Registers, &Trip);
+  Body.Own.Start->Text = "Reverse sweep of this trip";
+  reverse(Loop.body());
+}
+
 void Sweeps::reverseLoop(Op &Loop) {
   Level &Around = *Innermost;
   // The adjoint of a carried value is carried the other way.
@@ -383,11 +403,6 @@ void Sweeps::reverseLoop(Op &Loop) {
     replay(Loop, Backward, *State, Counters, ReverseTrip);
   } else {
     bool InArrays = OnDevice && IsShort && Around.Keeps != Keeping::Tape;
-    if (OnDevice)
-      P.Outside.remark(
-          Loop.Where, !InArrays,
-          InArrays ? "this loop saves what it cannot recompute in local arrays"
-                   : "this loop saves what it cannot recompute on the tape");
     Entered Body(*this, Loop.body(), B.atStart(Backward.body()),
                  InArrays ? Keeping::Arrays : Keeping::Tape);
     if (InArrays)

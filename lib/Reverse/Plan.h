@@ -49,6 +49,8 @@ struct Plan {
   llvm::DenseSet<Op *> RegularShuffles;
   /// Loops that all threads of a block run equally often.
   llvm::DenseSet<Op *> UniformLoops;
+  /// A kernel's last loop, if each trip can be reversed as soon as it has run.
+  Op *Parallel = nullptr;
   uint64_t StaticSharedBytes = 0;
 
   /// The shared memory that the reverse sweep restores, and what each store to

@@ -124,6 +124,7 @@ Value *Sweeps::save(Value *V, Level &L) {
   Value *Saved = L.Forward->Copy.map(V), *Restored = nullptr;
   Builder Early = B.atEnd(*L.Forward->Regions[L.Primal]);
   Early.IsAdjoint = false;
+  Early.Where = V->Def->Where;
   if (L.Keeps == Keeping::Tape) {
     // Pops come in the opposite order, as each goes in front of the others.
     Op &Pop = B.after(*L.Start).create(Opcode::Pop, tape(), V->Ty);

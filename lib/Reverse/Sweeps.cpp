@@ -57,9 +57,9 @@ bool Sweeps::mayPointToFrame(Value *V) const {
 }
 
 bool Sweeps::isLeftOut(Op &O, const Pass &In) const {
-  if (O.IsOmitted && !O.hasUsedResult())
+  if (&O == P.Parallel || (O.IsOmitted && !O.hasUsedResult()))
     return true;
-  if (!In.Replayed || O.Effects < Effect::Writes || O.is(Opcode::Recurse))
+  if (!In.Replayed || In.Replayed == P.Parallel || O.Effects < Effect::Writes || O.is(Opcode::Recurse))
     return false;
   // A replay changes only its own objects; replayableState() vouches for that.
   if (O.is(Opcode::Call))
@@ -126,7 +126,7 @@ void Sweeps::reverse(Op &O) {
   case Opcode::If:
     return reverseIf(O);
   case Opcode::Loop:
-    return reverseLoop(O);
+    return &O == P.Parallel ? sweepEachTrip(O) : reverseLoop(O);
   case Opcode::Recursion:
   case Opcode::Recurse:
     return reverseRecursion(O);
@@ -256,7 +256,8 @@ Function &Sweeps::run() {
 
   B.IsAdjoint = true;
   Entered Inside(*this, *P.F.Body, B, Keeping::Registers, &Whole);
-  Inside.Own.Start->Text = "Reverse sweep";
+  if (!P.Parallel)
+    Inside.Own.Start->Text = "Reverse sweep";
   // Nobody may restore shared memory that another still reads.
   if (!P.Contested.empty())
     B.create(Opcode::Barrier, {}, nullptr, "__syncthreads");

@@ -98,18 +98,20 @@ private:
   // Calls.cpp
   struct RuleCall;
   bool mayChange(Op &Call, Value *Pointer) const;
+  bool isSharedByThreads(Value *Pointer) const;
   RuleCall examineCall(Op &O);
   void checkCall(const RuleCall &Found);
   bool forwardCall(Op &O, Pass &Into, Builder &At);
   const Type *callType() const;
   Value *relocate(Value *Pointer, Value *Object, Value *Copy);
   void reverseCall(Op &O);
-  void invokeRule(Op &O, Value *Call, ArrayRef<Value *> Primals,
+  void invokeRule(const RuleCall &Found, Value *Call, ArrayRef<Value *> Primals,
                   ArrayRef<Value *> Adjoints);
 
   // Loops.cpp
   void countTrips();
   void reverseLoop(Op &Loop);
+  void sweepEachTrip(Op &Loop);
   std::optional<ObjectSet> replayableState(Op &Loop);
   Op &reverseLoopHeader(Op &Loop, ValueMap &Counters);
   Value *inductionAt(Value *Arg, Value *Trip, Builder &At);

@@ -16,6 +16,9 @@ using Candidates = llvm::MapVector<Callee *, Op *>;
 
 /// Whether \p V is sure to be one of the functions that this adds to \p Found.
 static bool traceChoices(Value *V, Candidates &Found) {
+  // Null is never called.
+  if (V->isLiteral())
+    return true;
   if (Op *Named = V->from(Opcode::FunctionRef)) {
     Found[Named->Target] = Named;
     return true;

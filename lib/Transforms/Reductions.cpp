@@ -1,5 +1,6 @@
 //===- Reductions.cpp - Adjoints that many threads add to -----------------===//
 
+#include "Analysis/Induction.h"
 #include "Analysis/Uniformity.h"
 #include "Transforms/Accumulation.h"
 #include "Transforms/Passes.h"
@@ -119,7 +120,7 @@ void cuclad::sumInTables(Accumulator &A) {
   }
 }
 
-/// The operation outside all loops from which a warp that is whole there stays
+/// The outermost operation from which a warp that is whole there stays
 /// whole and in step until \p O, or null.
 static Op *findCommonStart(Op &O, const Uniformity &Uniform,
                            const Accumulator &A) {
@@ -127,8 +128,10 @@ static Op *findCommonStart(Op &O, const Uniformity &Uniform,
   for (Op *Outer = O.parentOp(); Outer && Uniform.keepsTogether(*Outer);
        Outer = Outer->parentOp())
     Start = Outer;
+  // Lanes may be on different trips of a loop that they leave one by one.
+  auto Differs = [&](Value *V) { return Uniform.of(V) == Uniformity::Thread; };
   for (Op *Outer = Start->parentOp(); Outer; Outer = Outer->parentOp())
-    if (Outer->repeats())
+    if (Outer->repeats() && !(Outer->IsParallel && llvm::all_of(Outer->Args, Differs)))
       return nullptr;
   // Sums are held back until it ends.
   bool IsAwaited = anyOp(*Start, [&](Op &Any) {
@@ -142,12 +145,13 @@ static Op *findCommonStart(Op &O, const Uniformity &Uniform,
 /// If \p Address is `p + j` or `p + (k + j)`, p or `p + k`. Else null.
 static Value *withoutOffset(Builder B, Value *Address, Value *J) {
   Op *Step = Address->from(Opcode::Offset);
-  if (!Step || Step->operand(1) == J)
+  auto IsJ = [&](Value *V) { return V == J || (V->Ty->Size == 8 && J->Ty->Size == 8 && stripIndexCasts(V) == J); };
+  if (!Step || IsJ(Step->operand(1)))
     return Step ? Step->operand(0) : nullptr;
   Op *Sum = Step->operand(1)->from(Opcode::Add);
-  if (!Sum || !J->Ty->Signed || !llvm::is_contained(Sum->operands(), J))
+  if (!Sum || !J->Ty->Signed || llvm::none_of(Sum->operands(), IsJ))
     return nullptr;
-  return B.offset(Step->operand(0), Sum->operand(Sum->operand(0) == J));
+  return B.offset(Step->operand(0), Sum->operand(IsJ(Sum->operand(0))));
 }
 
 /// An offset that all of \p Group has, then its addresses without that. Each

@@ -62,7 +62,7 @@ static bool zeroLate(Accumulator &A, Op &Take) {
   // A second operand says that no other access has this address.
   bool IsAlone = Take.operands().size() > 1;
   Op *Outer = Take.parentOp();
-  bool InLoop = Outer && Outer->is(Opcode::Loop);
+  bool InLoop = Outer && Outer->is(Opcode::Loop) && !Outer->IsParallel;
   if (IsAlone && InLoop && canZeroAfterLoop(Take)) {
     zeroAfterLoop(*A.F.Ctx, Take);
     return true;

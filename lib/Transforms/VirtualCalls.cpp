@@ -49,6 +49,20 @@ static bool mayHold(const Object &O, const Type *Class) {
          });
 }
 
+/// Whether the steps to \p Address lead through a class that is no base of \p Class.
+static bool isInOtherClass(Value *Address, const Type *Class) {
+  for (Op *Step = Address->producer(); Step && Step->is(Opcode::Member, Opcode::Cast); Step = Step->operand(0)->producer()) {
+    if (Step->is(Opcode::Cast) || Step->result() == Address)
+      continue;
+    const Type *Whole = Step->operand(0)->Ty->Element;
+    if (!Whole->Fields[Step->Imm].IsBase)
+      return false;
+    if (!Class->contains([&](const Type &Part) { return &Part == Whole; }))
+      return true;
+  }
+  return false;
+}
+
 bool cuclad::foldClassTests(Function &F) {
   SmallVector<Op *> Tests = collect(*F.Body, isClassTest);
   if (Tests.empty())
@@ -60,11 +74,9 @@ bool cuclad::foldClassTests(Function &F) {
        *Theirs = Test->operand(1)->producer();
     if (!Own || !Theirs || !isTable(*Theirs))
       continue;
-    bool IsRuledOut =
-        Own->is(Opcode::Load) &&
-        !Pointers.any(Pointers.of(Own->operand(0)), [&](const Object &O) {
-          return mayHold(O, Theirs->operand(0)->Ty->Element);
-        });
+    const Type *Class = Theirs->operand(0)->Ty->Element;
+    bool IsRuledOut = Own->is(Opcode::Load) && (isInOtherClass(Own->operand(0), Class) ||
+       !Pointers.any(Pointers.of(Own->operand(0)), [&](const Object &O) { return mayHold(O, Class); }));
     if (!IsRuledOut && !isTable(*Own))
       continue;
     Test->result()->replaceWith(

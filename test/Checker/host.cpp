@@ -183,7 +183,7 @@ void arguments() {
   EXPECT_ERROR("'calls' of 'multiply' needs a length",
                clad::check_gradient(multiply, gradient, buffer(x, 2), buffer(x + 1, 2), x, &calls));
 
-  const clad::detail::Layout layout = clad::detail::layoutOf<Particle>();
+  const clad::detail::checker::Layout layout = clad::detail::checker::layoutOf<Particle>();
   EXPECT(!layout.isOpaque && layout.reals.size() == 4 && layout.reals[2].offset == offsetof(Particle, masses));
 
   Particle p = {3, {1, 2}, {4, 5}};

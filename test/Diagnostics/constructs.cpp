@@ -10,11 +10,11 @@
 
 #pragma clang diagnostic ignored "-Wvla-cxx-extension"
 
-double jumps(double x) {
-  if (x > 0)
-    goto done; // expected-error {{cannot differentiate 'goto'}}
+double jumps(double x) { // expected-note@+4 {{write a loop or a branch}}
+again:
   x *= x;
-done:
+  if (x < 100)
+    goto again; // expected-error {{cannot differentiate a 'goto' that leads backwards or into a block}}
   return x;
 }
 
@@ -38,20 +38,20 @@ double nestedCase(double x, int n) {
 }
 
 double jumpsInAssembly(double x) {
-  asm goto("" : : : : done); // expected-error {{cannot differentiate a statement of kind GCCAsmStmt}}
+  asm goto("" : : : : done); // expected-error {{cannot differentiate 'asm goto'}}
   x *= x;
 done:
   return x;
 }
 
-double variableLength(double x, int n) {
-  double values[n]; // expected-error {{cannot differentiate a variable-length array}}
-  values[0] = x;
-  return values[0];
+double variableLength(double x, int n) { // expected-note@+1 {{use a 'std::vector'}}
+  double values[n][n]; // expected-error {{cannot differentiate a variable-length array of such arrays}}
+  (void)values;
+  return x;
 }
 
 double remembers(double x) {
-  static double first = x; // expected-error {{cannot differentiate a static local variable that is initialised at run time}}
+  static double first = x; // expected-error {{cannot differentiate a static local variable that is initialised from other local variables}} expected-note {{initialise it from constants}}
   return first * x;
 }
 
@@ -72,24 +72,11 @@ struct Spring {
 
 double memberFunction(double x, double (Spring::*method)(double) const) {
   Spring spring = {x};
-  return (spring.*method)(x); // expected-error {{cannot differentiate this call through a pointer}}
+  return (spring.*method)(x); // expected-error {{cannot differentiate a call through a function pointer}} expected-note {{call the function by its name}}
 }
 
-double takesMemberFunction(double x, double (Spring::**method)(double) const) {
-  *method = &Spring::force; // expected-error {{cannot differentiate a pointer to a member function}}
-  return x;
-}
 
-struct Shape {
-  explicit Shape(double size) : size(size) {} // expected-error {{cannot differentiate the life of an object with virtual functions or bases}}
-  virtual double area() const { return size * size; }
-  double size;
-};
 
-double constructs(double x) {
-  Shape shape(x); // expected-note {{called here}}
-  return shape.size;
-}
 
 struct Coil : virtual Spring {};
 
@@ -106,22 +93,11 @@ struct Pooled {
 double pooled(double x) {
   auto *object = new Pooled{x}; // expected-error {{cannot differentiate a special 'operator new'}}
   x *= object->value;
-  delete object; // expected-error {{cannot differentiate this form of 'delete'}}
+  delete object; // expected-error {{cannot differentiate a class's own 'operator delete'}}
   return x;
 }
 
-struct Owner {
-  ~Owner() { value = 0; }
-  double value;
-};
 
-double arrayOfOwners(double x, int n) {
-  auto *owners = new Owner[n]; // expected-error {{cannot differentiate 'new[]' of objects with destructors}}
-  owners[0].value = x;
-  x *= owners[0].value;
-  delete[] owners; // expected-error {{cannot differentiate this form of 'delete'}}
-  return x;
-}
 
 double quadruple(double x, __float128 *wide) {
   wide[0] = x;                 // expected-error {{cannot differentiate a conversion from 'double' to '__float128'}}
@@ -131,7 +107,7 @@ double quadruple(double x, __float128 *wide) {
 }
 
 double complexNumber(double x, _Complex double *z) {
-  *z = x; // expected-error {{cannot differentiate a conversion of kind FloatingRealToComplex}}
+  *z = x; // expected-error {{cannot differentiate a conversion from 'double' to '_Complex double'}}
   return x;
 }
 
@@ -139,9 +115,6 @@ double realPart(double x) {
   return __real__ x; // expected-error {{cannot differentiate this operator}}
 }
 
-double elvis(double x, double y) {
-  return x ?: y; // expected-error {{cannot differentiate an expression of kind BinaryConditionalOperator}}
-}
 
 template <int Depth>
 double doubling(double x) {
@@ -163,17 +136,10 @@ void requests() {
   clad::gradient(remembers);
   clad::gradient(eitherField, "x");
   clad::gradient(memberFunction, "x");
-  clad::gradient(takesMemberFunction, "x");
-  clad::gradient(constructs);
   clad::gradient(virtualBase);
   clad::gradient(pooled);
-  clad::gradient(arrayOfOwners, "x");
   clad::gradient(quadruple, "x");
   clad::gradient(complexNumber, "x");
   clad::gradient(realPart);
-  clad::gradient(elvis);
   clad::gradient(doubling<18>);
-
-  static double scale = elvis(1, 2);
-  clad::gradient([](double x) { return scale * x; }); // expected-error {{cannot differentiate this variable}}
 }

@@ -113,8 +113,8 @@ __global__ void eightBits(float *out, const __nv_fp8_e4m3 *in) {
 }
 
 __global__ void counts(float *out, const float *in) {
-  // expected-error@+2 {{cannot differentiate a static local variable that is initialised at run time, or lives on a device}}
-  // expected-note@+1 {{move it into a function of its own}}
+  // expected-error@+2 {{cannot differentiate a static local variable in device code}}
+  // expected-note@+1 {{make it a '__device__' variable}}
   static int calls;
   *out = *in * float(++calls);
 }
@@ -129,8 +129,8 @@ __global__ void sharedAdjoint(float *out, const float *in) {
   __shared__ float tile[32];
   tile[threadIdx.x] = in[threadIdx.x];
   __syncthreads();
-  // expected-error@+2 {{the rule for 'norm' here: threads may share the adjoint of argument 1}}
-  // expected-note@+1 {{mark the rule CLAD_THREAD_SAFE, or copy the numbers to a local array}}
+  // expected-error@+2 {{the rule for 'norm' here: threads may share the adjoints that it is given}}
+  // expected-note@+1 {{mark it CLAD_THREAD_SAFE}}
   out[threadIdx.x] = norm(tile);
 }
 

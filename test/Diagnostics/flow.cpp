@@ -8,7 +8,8 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <memory>
+#include <list>
+#include <map>
 #include <vector>
 
 // Calls
@@ -28,13 +29,13 @@ double callsPointer(double x, double (*f)(double)) {
 }
 
 struct Shape {
-  virtual double area(double size) const { return size * size; }
+  // expected-error@+2 {{cannot differentiate the call of 'area'}}
+  // expected-note@+1 {{define 'clad::custom_derivatives::area_pullback'}}
+  virtual double area(double size) const;
 };
 
 double callsVirtual(double x, const Shape &shape) {
-  // expected-error@+2 {{cannot differentiate the call of 'area'}}
-  // expected-note@+1 {{define 'clad::custom_derivatives::area_pullback'}}
-  return shape.area(x);
+  return shape.area(x); // expected-note {{called here}}
 }
 
 double assembly(double x) {
@@ -252,17 +253,25 @@ double rulesOverGlobal(double x) {
   return amplify(x);
 }
 
-double shared(double x) {
-  // expected-error@+2 {{cannot differentiate the life of an object with virtual functions}}
-  // expected-note@+1 {{if no derivative flows through it}}
-  auto square = std::make_shared<double>(x * x);
-  return *square * x;
+double inMap(double x) {
+  std::map<int, double> values;
+  // expected-error@+2 {{cannot follow the pointers that '_Rb_tree_}}
+  // expected-note@+1 {{make its definition visible here}}
+  return values[1] *= x;
+}
+
+double inList(double x) {
+  // expected-error@+2 {{the call of '_M_hook', whose definition is not known here, inside 'list'}}
+  // expected-note@+1 {{CLAD_NONDIFFERENTIABLE}}
+  std::list<double> values = {x, x * x};
+  return values.back();
 }
 
 void requestHidden() {
+  clad::gradient(inList);
   clad::gradient(overwritesUnseen);
   clad::gradient(rulesOverGlobal);
-  clad::gradient(shared);
+  clad::gradient(inMap);
 }
 
 long packElsewhere(double x);

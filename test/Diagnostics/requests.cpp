@@ -50,7 +50,7 @@ void targets() {
   clad::gradient(elsewhere);    // expected-error {{cannot differentiate 'elsewhere', whose definition is not known here}}
   clad::gradient(diagonal);     // expected-error {{'diagonal' returns 'Point', but only a number can be seeded; write the result through a pointer}}
   clad::gradient(first);        // expected-error {{'first' returns 'double &', but only a number can be seeded}}
-  clad::gradient(&Shape::area); // expected-error {{cannot tell which override of 'area' is meant; mark it 'final'}}
+  
 
   clad::gradient(&Shape::edge);
   auto *const fixed = energy;

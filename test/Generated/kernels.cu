@@ -70,7 +70,7 @@ __global__ void gather(double *out, const double *in, const int *source) {
 __global__ void recurrence(double *out, const double *in, int steps) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   double state = in[i];           // expected-remark {{a plain add}}
-  for (int t = 0; t < steps; ++t) // expected-remark {{the reverse sweep replays this loop's trips [-Rpass=clad]}}
+  for (int t = 0; t < steps; ++t) // expected-remark {{the reverse sweep replays this loop's trips [-Rpass=clad]}} expected-remark {{'state' is saved for the reverse sweep, in a local array}}
     state = sin(state);
   out[i] = state;
 }

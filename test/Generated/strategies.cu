@@ -31,7 +31,7 @@
 // REDEFINE: %{gone} = _all_d_
 // RUN: %{off}
 // REDEFINE: %{name} = fusion
-// REDEFINE: %{gone} = Both sweeps
+// REDEFINE: %{gone} = Both sweeps|this trip
 // RUN: %{off}
 // REDEFINE: %{name} = checkpoints
 // REDEFINE: %{gone} = Checkpoints
@@ -169,7 +169,7 @@ __global__ void pairs(double *out, const double *in, int n) {
   if (i >= n)
     return;
   double sum = 0;
-  for (int j = 0; j < n; ++j)
+  for (size_t j = 0; j < size_t(n); ++j)
     sum += in[n + j] * sin(in[i] - in[j]) * in[2 * n + j];
   out[i] = sum;
 }
@@ -202,7 +202,53 @@ __global__ void walk(double *out, const double *in, int n) {
   out[threadIdx.x] = x;
 }
 
+// Each trip is like a thread, so nothing is saved although `out` is updated.
+// CHECK-LABEL: gridStride_grad_0_1(
+// CHECK-NOT: {{_tape|atomic}}
+// CHECK: // Reverse sweep of this trip
+// CHECK-NOT: {{_tape|atomic}}
+// CHECK-LABEL: gridStride_grad_0_1_general(
+__global__ void gridStride(double *out, const double *in, int n) {
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+    out[i] = sin(out[i] * in[i]) * in[n + i];
+}
+
+// CHECK-LABEL: warpStride_grad_0_1(
+// CHECK: // Reverse sweep of this trip
+// CHECK: _for_d_in
+// CHECK-NOT: atomic
+// CHECK-LABEL: warpStride_grad_0_1_general(
+__global__ void warpStride(double *out, const double *in, int n) {
+  int lane = threadIdx.x % 32;
+  for (int row = (blockIdx.x * blockDim.x + threadIdx.x) / 32; row < n; row += gridDim.x * blockDim.x / 32) {
+    double sum = 0;
+    for (int c = lane; c < 64; c += 32)
+      sum += in[row * 64 + c];
+    sum += __shfl_xor_sync(~0U, sum, 1);
+    for (int c = lane; c < 64; c += 32)
+      out[row * 64 + c] = in[row * 64 + c] * sum;
+  }
+}
+
+// Later trips overwrite, or read, what earlier ones stored.
+// CHECK-LABEL: lastWins_grad_0_1(
+// CHECK-NOT: this trip
+// CHECK-LABEL: lastWins_grad_0_1_general(
+__global__ void lastWins(double *out, const double *in, int n) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x)
+    out[threadIdx.x] = sin(in[i]);
+}
+
+// CHECK-LABEL: chained_grad_0_1(
+// CHECK-NOT: this trip
+// CHECK-LABEL: chained_grad_0_1_general(
+__global__ void chained(double *out, const double *in, int n) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x)
+    out[i + blockDim.x] = sin(out[i] * in[i]);
+}
+
 int main() {
+  
   CHECK_KERNEL(rows, dim3(2, 3), 32, 0, 192, 192, 64);
   // Rows overlap here, which the launcher must notice.
   CHECK_KERNEL(rows, dim3(2, 3), 32, 0, 192, 192, 63);
@@ -219,5 +265,9 @@ int main() {
   CHECK_KERNEL(pairs, 2, 32, 0, 45, 3 * 45, 45);
   CHECK_KERNEL(squaredSum, 1, 32, 0, 32, 12, 10);
   CHECK_KERNEL(walk, 1, 4, 0, 4, 4, 900);
+  CHECK_KERNEL(gridStride, 2, 24, 0, 150, 300, 150);
+  CHECK_KERNEL(warpStride, 1, 64, 0, 5 * 64, 5 * 64, 5);
+  CHECK_KERNEL(lastWins, 1, 8, 0, 8, 30, 30);
+  CHECK_KERNEL(chained, 1, 8, 0, 38, 30, 30);
   std::puts("all agree");
 }

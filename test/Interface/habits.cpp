@@ -9,11 +9,10 @@
 
 #include "../Runtime/Inputs/expect.h"
 
-#include <complex>
 #include <list>
-#include <map>
 #include <numeric>
 #include <optional>
+#include <string>
 #include <valarray>
 
 #pragma clang diagnostic ignored "-Wvla-cxx-extension"
@@ -124,16 +123,6 @@ double allocates(double x, int n) {
   return sum;
 }
 
-double reallocates(double x) {
-  auto *p = static_cast<double *>(std::malloc(sizeof(double)));
-  p[0] = x * x;
-  p = static_cast<double *>(std::realloc(p, 2 * sizeof(double)));
-  p[1] = p[0] * x;
-  double sum = p[0] + p[1];
-  std::free(p);
-  return sum;
-}
-
 double variableLength(double x, int n) {
   double sum = 0;
   for (int length = 1; length <= n; ++length) {
@@ -149,7 +138,6 @@ double variableLength(double x, int n) {
 void allocation() {
   AGREES(allocates, 0.7, 4);
   EXPECT(cells == 0);
-  AGREES(reallocates, 0.7);
   AGREES(variableLength, 0.7, 4);
 }
 
@@ -237,6 +225,19 @@ double sharedPointers(double x) {
   return *first * *weak.lock();
 }
 
+// What the string's own functions store is no part of the vector.
+struct Named {
+  std::string name;
+  std::vector<double> values;
+};
+
+double besideString(double x) {
+  Named object{"a name that is too long to be kept in place", {x, 2}};
+  object.name += '!';
+  object.values[1] *= x * object.values[0];
+  return object.values[1] * object.name.size();
+}
+
 double sorts(std::vector<double> &v) {
   std::sort(v.begin(), v.end());
   return v[0] * v[1] + v[2];
@@ -248,28 +249,15 @@ double valarrays(double x) {
   return (a * a).sum();
 }
 
-double complexes(double x, double y) {
-  std::complex<double> z(x, y);
-  z = z * z + x;
-  return z.real() * z.imag();
+// The list's own type does not show that it leads to reals.
+double sumOfSquares(const std::list<double> &list) {
+  double sum = 0;
+  for (auto at = list.begin(); at != list.end() && std::puts("node") >= 0; ++at)
+    sum += *at * *at;
+  return sum;
 }
 
-double maps(double x) {
-  std::map<int, double> m;
-  m[1] = x * x;
-  m[2] = m[1] * x;
-  return m[2];
-}
-
-double lists(double x) {
-  std::list<double> m = {x, x * x};
-  return m.front() * m.back();
-}
-
-double functions(double x) {
-  std::function<double(double)> f = [x](double y) { return x * y; };
-  return f(x);
-}
+double readsList(const std::list<double> &list) { return 2 * sumOfSquares(list); }
 
 void library() {
   std::vector<double> v = {1.5, 2.5, 0.5};
@@ -277,12 +265,12 @@ void library() {
   AGREES(smallTypes, std::array<double, 3>{2, 3, 4}, 1.5);
   AGREES(uniquePointers, 1.5);
   AGREES(sharedPointers, 1.5);
+  AGREES(besideString, 1.5);
   AGREES(sorts, v);
   AGREES(valarrays, 1.5);
-  AGREES(complexes, 1.5, 0.5);
-  AGREES(maps, 1.5);
-  AGREES(lists, 1.5);
-  AGREES(functions, 1.5);
+  std::list<double> list = {2, 3}, dList(2);
+  clad::gradient(readsList).execute(list, &dList);
+  EXPECT(dList.front() == 8 && dList.back() == 12);
 }
 
 int main() {

@@ -8,6 +8,7 @@
 // CHECK-COUNT-6: PASS
 // CHECK: refused: {{.*}}'put': a derivative flows through host memory that has no adjoint
 // CHECK: refused: {{.*}}'triple': it is given host memory that may change
+// CHECK: refused: {{.*}}it gives a buffer to a custom rule
 
 #include "check.h"
 
@@ -24,6 +25,7 @@ __device__ void rotate(double *v, double angle) {
 
 __device__ double2 conjugate(double2 z) { return {hidden(z.x), hidden(-z.y)}; }
 __device__ double neighbours(const double *v) { return hidden(v[0] * v[1]); }
+__device__ double quotient(const double *v) { return hidden(v[0] / v[1]); }
 
 struct Gain {
   double factor;
@@ -67,9 +69,15 @@ __device__ void conjugate_pullback(double2, double2 d_result, double2 *d_z) {
   d_z->y -= d_result.y;
 }
 
-CLAD_THREAD_SAFE __device__ void neighbours_pullback(const double *v, double d_result, double *d_v) {
+__device__ void neighbours_pullback(const double *v, double d_result, double *d_v) {
   atomicAdd(d_v, d_result * v[1]);
   atomicAdd(d_v + 1, d_result * v[0]);
+}
+
+// Threads share d_v, so these sums are made atomic.
+__device__ void quotient_pullback(const double *v, double d_result, double *d_v) {
+  d_v[0] += d_result / v[1];
+  d_v[1] -= d_result * v[0] / (v[1] * v[1]);
 }
 
 namespace ops {
@@ -114,7 +122,7 @@ __global__ void inKernel(double *out, const double *in, int n) {
   for (int k = 0; k < n; ++k)
     rotate(v + k % 2, v[0] * in[0]);
   const double2 z = conjugate({v[0], v[1] * v[2]});
-  out[i] = z.x * z.y + neighbours(in + i) * in[i];
+  out[i] = z.x * z.y + neighbours(in + i) * in[i] + quotient(in + i);
 }
 
 double finish(double *v) {
@@ -221,4 +229,8 @@ int main() {
   double value = 1, adjoint = 0;
   expectError([&] { clad::gradient(inWorkspace, "x").execute(2, &value, &adjoint); });
   expectError([&] { clad::gradient(onHost).execute(&value, &adjoint); });
+  double *both;
+  cudaMalloc(&both, 4 * Bytes);
+  expectError([&] { clad::gradient(inKernel, "out, in").execute_kernel(1, 1, both, both, 0, both + N, both + N); });
+  cudaFree(both);
 }

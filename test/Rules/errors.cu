@@ -16,6 +16,8 @@ double deep(const Grid *grid);
 double &pick(double *v, int i);
 __device__ double hostRule(double x);
 __device__ void inPlace(double *v);
+__device__ double peek(const double *v);
+__device__ double vouched(const double *v);
 __global__ void kernel(float *v, float a);
 
 namespace clad::custom_derivatives {
@@ -27,6 +29,8 @@ void deep_pullback(const Grid *grid, double d_result, Grid *d_grid);
 void pick_pullback(double *v, int i, double *d_v, int *d_i);
 void hostRule_pullback(double x, double d_result, double *d_x);
 __device__ void inPlace_pullback(double *v, double *d_v);
+__device__ void peek_pullback(const double *, double d_result, double *d_v) { *d_v = fma(2.0, d_result, *d_v); }
+CLAD_THREAD_SAFE __device__ void vouched_pullback(const double *v, double d_result, double *d_v);
 void kernel_pullback(float *v, float a, float *d_v, float *d_a);
 } // namespace clad::custom_derivatives
 
@@ -58,6 +62,9 @@ __global__ void wrongSide(double *v) { v[0] = hostRule(v[1]); }
 // expected-error@+1 {{'inPlace' here: the memory that argument 1 points to may change}}
 __global__ void overwrites(double *v) { inPlace(v); }
 
+// expected-error@+1 {{'peek' here: threads may share the adjoints that it is given}}
+__global__ void races(double *out, const double *in) { out[threadIdx.x] = peek(in) + vouched(in); }
+
 double gain;
 // expected-error@+1 {{cannot export the pullback of 'usesGlobal', which would run it again: it uses the variable 'gain'}}
 CLAD_DIFFERENTIABLE double usesGlobal(double x) { return gain * x; }
@@ -69,4 +76,5 @@ void requests() {
   clad::gradient(throughPointers);
   clad::gradient(wrongSide);
   clad::gradient(overwrites);
+  clad::gradient(races);
 }

@@ -138,6 +138,7 @@ void multiply_pullback(const double *a, double *b, int n, double *d_a, double *d
   }
 }
 
+void relink_effects(Call &, Cursor &) {}
 void relink_pullback(Cursor &, double, Cursor *) {}
 
 } // namespace clad::custom_derivatives

@@ -4,6 +4,8 @@
 // RUN: %cuclad -I%root/test/Inputs -O1 --offload-arch=sm_75 --offload-arch=sm_90 --cuda-include-ptx=all %s -o %t.all
 // RUN: llvm-strings %t.all | FileCheck %s --check-prefix=TARGETS
 // RUN: %if gpu %{ %t.all | FileCheck %s %}
+// TARGETS-DAG: sm_75
+// TARGETS-DAG: sm_90
 // CHECK: PASS
 
 #include "check.h"

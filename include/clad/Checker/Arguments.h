@@ -10,7 +10,7 @@
 namespace clad {
 
 /// What clad::buffer returns.
-template <class T, class Real> struct Buffer {
+template <class T, class Real> struct CheckedBuffer {
   T *data;
   size_t count;
 };
@@ -19,15 +19,15 @@ template <class T, class Real> struct Buffer {
 /// class with constructors or private members, give the one type of real that
 /// they consist of: `clad::buffer<float>(vectors, n)`.
 template <class Real = void, class T>
-Buffer<T, Real> buffer(T *data, size_t count) {
+CheckedBuffer<T, Real> buffer(T *data, size_t count) {
   static_assert(std::is_trivially_copyable_v<T>,
                 "clad::buffer needs elements that can be copied as bytes");
   return {data, count};
 }
 
-namespace detail {
+namespace detail::checker {
 
-template <class T, class Real> Layout elementOf(Buffer<T, Real>) {
+template <class T, class Real> Layout elementOf(CheckedBuffer<T, Real>) {
   if constexpr (std::is_void_v<Real>) {
     return layoutOf<Unqualified<T>>();
   } else {
@@ -40,7 +40,7 @@ template <class T, class Real> Layout elementOf(Buffer<T, Real>) {
 
 template <class T> inline constexpr bool IsBuffer = false;
 template <class T, class Real>
-inline constexpr bool IsBuffer<Buffer<T, Real>> = true;
+inline constexpr bool IsBuffer<CheckedBuffer<T, Real>> = true;
 
 template <class T> inline constexpr bool IsPlainVector = false;
 template <class T>
@@ -77,7 +77,7 @@ struct Slot {
   }
 
   template <class T, class Real>
-  Operand *add(Buffer<T, Real> given, bool isWritable,
+  Operand *add(CheckedBuffer<T, Real> given, bool isWritable,
                bool isValue = false) const {
     Layout element = elementOf(given);
     if (isRequested() && element.isOpaque)
@@ -123,7 +123,7 @@ public:
 private:
   bool copied() const { return operand && operand->copy; }
 
-  template <class T, class Real> void take(Slot slot, Buffer<T, Real> memory) {
+  template <class T, class Real> void take(Slot slot, CheckedBuffer<T, Real> memory) {
     given = memory.data;
     if (!given && memory.count)
       slot.refuse("is null");
@@ -171,7 +171,7 @@ private:
     return made.get();
   }
 
-  template <class T, class Real> void take(Slot slot, Buffer<T, Real> memory) {
+  template <class T, class Real> void take(Slot slot, CheckedBuffer<T, Real> memory) {
     // An argument by value aliases nothing.
     if constexpr (!std::is_reference_v<P>)
       memory.data = const_cast<T *>(keep(*memory.data));
@@ -263,5 +263,5 @@ using Argument = std::conditional_t<
                            PlainArgument<P>, ObjectArgument<P>>>>;
 
 } // namespace CLAD_CHECKER
-} // namespace detail
+} // namespace detail::checker
 } // namespace clad

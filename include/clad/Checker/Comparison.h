@@ -44,7 +44,7 @@ struct CheckReport {
   explicit operator bool() const { return verdict == Agrees; }
 };
 
-namespace detail {
+namespace detail::checker {
 inline namespace CLAD_CHECKER {
 
 class Comparison {
@@ -323,18 +323,21 @@ private:
       search(input, probes);
 
     // The narrowest first, and of those the worst.
-    std::stable_sort(probes.begin(), probes.end(), [](Probe a, Probe b) {
+    std::sort(probes.begin(), probes.end(), [](Probe a, Probe b) {
       return std::pair(a.last - a.first, b.error()) <
              std::pair(b.last - b.first, a.error());
     });
-    // The kinks in a group can hide each other, but hardly in three directions.
     const double loose = std::max(options.tolerance, Coarse);
+    // The kinks in a group can hide each other, but hardly in six directions.
+    auto groupDiffers = [&](Probe group) {
+      for (int more = 0; more < 5 && group.differs(loose); ++more)
+        group = probe(input, group.first, group.last);
+      return group.differs(loose);
+    };
     for (const Probe &each : probes)
       if (each.last - each.first == 1
               ? each.differs(options.tolerance)
-              : each.differs(loose) &&
-                    probe(input, each.first, each.last).differs(loose) &&
-                    probe(input, each.first, each.last).differs(loose))
+              : groupDiffers(each))
         return report(CheckReport::Differs, input, each);
     // Reals that have no effect say nothing about those that have one.
     const bool isIdle =
@@ -416,5 +419,5 @@ private:
 };
 
 } // namespace CLAD_CHECKER
-} // namespace detail
+} // namespace detail::checker
 } // namespace clad

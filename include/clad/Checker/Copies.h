@@ -16,7 +16,7 @@
 #define CLAD_CHECKER checker_without_cuda
 #endif
 
-namespace clad::detail {
+namespace clad::detail::checker {
 
 /// The contents of all copies, or of all their adjoints, end to end.
 class Image {
@@ -215,4 +215,4 @@ private:
 };
 
 } // namespace CLAD_CHECKER
-} // namespace clad::detail
+} // namespace clad::detail::checker

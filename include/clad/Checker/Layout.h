@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace clad::detail {
+namespace clad::detail::checker {
 
 /// A float, double or long double among bytes.
 struct RealAt {
@@ -134,4 +134,4 @@ template <class T> Layout layoutOf() {
   return layout;
 }
 
-} // namespace clad::detail
+} // namespace clad::detail::checker

@@ -11,7 +11,7 @@
 #include <limits>
 #include <vector>
 
-namespace clad::detail {
+namespace clad::detail::checker {
 
 /// How the function changed over one step, to one side.
 struct Change {
@@ -64,13 +64,15 @@ Excess measureExcess(Function change, double longest, double shortest,
               next.mean == 0 ? 0 : Safety * next.rounding / next.step};
       break;
     }
-    if (std::fabs(next.mean) < negligible)
+    // Among many noisy steps, one would agree by chance.
+    const double room = levels.size() < 2 || next.rounding < negligible * next.step ? negligible : 0;
+    if (std::fabs(next.mean) < room)
       return {next.mean, 0};
     if (!levels.empty()) {
       const Level &last = levels.back();
       next.slope = next.mean + (next.mean - last.mean) / (Ratio * Ratio - 1);
       next.kink = next.gap + (next.gap - last.gap) / (Ratio - 1);
-      if (std::fabs(next.slope) < negligible)
+      if (std::fabs(next.slope) < room)
         return {next.slope, 0};
     }
     levels.push_back(next);
@@ -96,4 +98,4 @@ Excess measureExcess(Function change, double longest, double shortest,
   return levels.empty() || (flat.uncertainty == 0 && !isSloped) ? flat : best;
 }
 
-} // namespace clad::detail
+} // namespace clad::detail::checker

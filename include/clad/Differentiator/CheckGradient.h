@@ -6,7 +6,7 @@
 #include "Differentiator.h"
 
 namespace clad {
-namespace detail {
+namespace detail::checker {
 inline namespace CLAD_CHECKER {
 
 /// \p original takes the function's arguments. \p launch is empty, or the
@@ -84,7 +84,7 @@ CheckReport compareUnshared(const CheckOptions &options, F kernel,
 #endif
 
 } // namespace CLAD_CHECKER
-} // namespace detail
+} // namespace detail::checker
 
 inline namespace CLAD_CHECKER {
 
@@ -100,14 +100,14 @@ CheckReport check_gradient(const CheckOptions &options, F &&f,
   constexpr bool isFunctor = std::is_class_v<std::remove_reference_t<F>>;
   constexpr size_t given = sizeof...(A) + isFunctor, wanted = sizeof...(P);
   if constexpr (given == wanted && isFunctor) {
-    return detail::compare(
+    return detail::checker::compare(
         options, gradient, std::index_sequence_for<P...>(),
         [](auto &&object, auto &&...rest) {
           return object(static_cast<decltype(rest)>(rest)...);
         },
         std::tuple(), f, static_cast<A &&>(args)...);
   } else if constexpr (given == wanted) {
-    return detail::compare(
+    return detail::checker::compare(
         options, gradient, std::index_sequence_for<P...>(),
         [&](P... values) {
           return std::invoke(f, static_cast<P &&>(values)...);
@@ -115,10 +115,10 @@ CheckReport check_gradient(const CheckOptions &options, F &&f,
         std::tuple(), static_cast<A &&>(args)...);
 #if CLAD_HAS_CUDA
   } else if constexpr (std::is_void_v<R> && given == wanted + 2) {
-    return detail::compareUnshared(options, f, gradient,
+    return detail::checker::compareUnshared(options, f, gradient,
                                    static_cast<A &&>(args)...);
   } else if constexpr (std::is_void_v<R> && given == wanted + 3) {
-    return detail::compareKernel(options, f, gradient,
+    return detail::checker::compareKernel(options, f, gradient,
                                  static_cast<A &&>(args)...);
 #endif
   } else {

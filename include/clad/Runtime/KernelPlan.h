@@ -32,6 +32,8 @@ struct KernelNeeds {
   };
   static constexpr int MaxTerms = 24;
   Term terms[MaxTerms] = {};
+  /// A rule is given a buffer, which must not change before the reverse sweep.
+  bool needsDisjoint = false;
 };
 
 /// A launch's integer arguments.
@@ -241,6 +243,8 @@ inline bool suitsFastVariant(const LaunchConfig &config,
 inline Variant chooseVariant(const LaunchConfig &config,
                              const KernelFacts &facts, bool disjoint,
                              Integers integers) {
+  if (facts.needs.needsDisjoint && !disjoint)
+    failAtSite({}, "launching the gradient of a kernel", nullptr, "it gives a buffer to a custom rule, so each buffer that it writes, and each adjoint, needs an allocation of its own");
   KernelContext unused;
   const size_t shared = layOutShared(unused, config.sharedBytes, facts.needs);
   auto fits = [&](Variant variant) {
