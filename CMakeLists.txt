@@ -6,6 +6,7 @@ list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}/cmake")
 project(cuclad VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CUCLAD_WERROR "Treat compiler warnings as errors" OFF)
+option(CUCLAD_SANITIZE "Build the plugin and the simulator with ASan and UBSan" OFF)
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   include(IsolateFlags)
@@ -45,8 +46,13 @@ endif()
 include(LocateClang)
 include(LocateCUDA)
 
-foreach(folder lib lib/Simulator tools/plugin tools/cuclad++ tools/cuclad-gen test)
+foreach(folder lib lib/Simulator tools/plugin tools/cuclad++ tools/cuclad-gen)
   add_subdirectory(${folder})
 endforeach()
+
+if(CUCLAD_SANITIZE)
+  include(Sanitize)
+endif()
+add_subdirectory(test)
 
 include(Package)

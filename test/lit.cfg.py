@@ -41,8 +41,25 @@ on_gpu = backend == "gpu"
 
 if config.cuclad_cuda_root:
     config.available_features.update(["cuda", "gpu" if on_gpu else "simulator"])
+    nvcc = Path(config.cuclad_cuda_root) / "bin/nvcc"
+    if nvcc.exists() and shutil.which("g++"):
+        config.available_features.add("nvcc")
+        config.substitutions.append(("%nvcc", shlex.quote(str(nvcc))))
 if "slow" in lit_config.params:
     config.available_features.add("slow")
+
+if config.sanitizer_runtime:
+    config.available_features.add("sanitized")
+    config.environment["LD_PRELOAD"] = config.sanitizer_runtime
+    # Clang frees little at its exit, and takes memory from arenas that our
+    # copy of LLVM's allocator would poison. The simulator switches stacks, and
+    # has handlers of its own for faults.
+    config.environment["ASAN_OPTIONS"] = (
+        "detect_leaks=0:allow_user_poisoning=0:detect_container_overflow=0"
+        ":detect_stack_use_after_return=0:handle_segv=0:handle_sigfpe=0"
+        ":use_sigaltstack=0:allocator_may_return_null=1:malloc_context_size=0"
+        ":quarantine_size_mb=32"
+    )
 
 cuclad = shlex.quote(str(build / "bin/cuclad++"))
 compiler = f"{cuclad} -I{shlex.quote(str(source / 'test/Inputs'))}"
@@ -51,13 +68,17 @@ parse = (
     f"{compiler} -fsyntax-only"
     " --start-no-unused-arguments --cuda-host-only --end-no-unused-arguments"
 )
-build_sim = f"{compiler} -O1 --cpu"
+build_gpu = f"{compiler} -O1"
+for name in filter(None, lit_config.params.get("without", "").split(",")):
+    build_gpu += f" -Xclang -plugin-arg-clad -Xclang -fno-{name}"
+build_sim = f"{build_gpu} --cpu"
 run_sim = "env CUCLAD_SIM_CHECK=1"
 
 substitutions = {
     "%cuclad": cuclad,
+    "%cuclad-gen": shlex.quote(str(build / "bin/cuclad-gen")),
     "%clangxx": shlex.quote(config.cuclad_clangxx),
-    "%build": f"{compiler} -O1" if on_gpu else build_sim,
+    "%build": build_gpu if on_gpu else build_sim,
     "%build-sim": build_sim,
     "%run": "env" if on_gpu else run_sim,
     "%run-sim": run_sim,

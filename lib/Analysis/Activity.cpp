@@ -194,6 +194,11 @@ void Activity::visit(Op &O) {
         use(V);
     }
     return;
+  case Opcode::Yield:
+    // Or a fact would pass only one branch in each sweep.
+    if (Op *Owner = O.parentOp())
+      visit(*Owner);
+    return;
   case Opcode::If:
     for (Region *R : O.Regions)
       LinkAll(R->yield().operands(), O.Results);

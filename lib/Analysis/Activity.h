@@ -37,6 +37,7 @@ public:
 
   /// Whether a call or a launch is given anything varied.
   bool hasVariedInput(const Op &O) const;
+  bool hasUsefulOutput(const Op &O) const;
   /// Whether the reverse sweep has to do something for \p O itself.
   bool hasAdjoint(const Op &O) const;
 
@@ -44,7 +45,6 @@ private:
   bool carries(const Type *Ty, const Object &In) const;
   ObjectSet carriers(const Op &Access) const;
   ObjectSet useful(const ObjectSet &Objects, const Op *At) const;
-  bool hasUsefulOutput(const Op &O) const;
   void vary(const ObjectSet &Objects, const Op &At);
   void use(const ObjectSet &Objects, const Op &At);
   void vary(Value *V);

@@ -54,8 +54,7 @@ std::optional<Polynomial> Ownership::splitIndex(Op &O) {
     if (Whole == Polynomial::unknown(Lap))
       High = Lap + 1;
   if (!By || N < 0 || By->Terms.size() != 1 || !isUniform(*By, false) ||
-      !(Divisor.value_or(*By) == *By) ||
-      !High)
+      !(Divisor.value_or(*By) == *By) || !High)
     return std::nullopt;
   // A quotient by a negative number would be negative.
   if (!N && !defer(*By - 1, Assumed))
@@ -79,17 +78,22 @@ bool Ownership::stridesOverGroups(Value *Step) {
   int64_t By = O->operand(1)->Int;
   if (O->is(Opcode::Shr))
     By = int64_t(1) << (By & 63);
-  if (!(Divisor == Polynomial(By)) || !(Factor * polynomialOf(O->operand(0)).value_or(0) == U(GridDim) * U(BlockDim)))
+  if (!(Divisor == Polynomial(By)) ||
+      !(Factor * polynomialOf(O->operand(0)).value_or(0) ==
+        U(GridDim) * U(BlockDim)))
     return false;
   Assumed.BlockMultiple = By;
   return true;
 }
 
-std::optional<Polynomial> Ownership::lapOf(Value *Counter, const Induction &Moves) {
+std::optional<Polynomial> Ownership::lapOf(Value *Counter,
+                                           const Induction &Moves) {
   auto U = Polynomial::unknown;
-  Polynomial Start = *polynomialOf(Moves.Start), Step = *polynomialOf(Moves.Step);
+  Polynomial Start = *polynomialOf(Moves.Start),
+             Step = *polynomialOf(Moves.Step);
   auto Has = [&](const Polynomial &Part) {
-    return (Start - Part).Terms.size() + Part.Terms.size() == Start.Terms.size();
+    return (Start - Part).Terms.size() + Part.Terms.size() ==
+           Start.Terms.size();
   };
   auto Replace = [&](unsigned Digit, const Polynomial &Part) {
     unsigned Depth = 0;
@@ -302,7 +306,8 @@ std::optional<Ownership::Form> Ownership::formOf(Op &Access, bool InBlock) {
 }
 
 /// Empty unless each has one.
-std::vector<Ownership::Form> Ownership::formsOf(ArrayRef<Op *> Accesses, bool InBlock) {
+std::vector<Ownership::Form> Ownership::formsOf(ArrayRef<Op *> Accesses,
+                                                bool InBlock) {
   if (Accesses.size() > MaxAccesses || (!InBlock && !MayAssume))
     return {};
   std::vector<Form> Forms;

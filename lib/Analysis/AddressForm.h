@@ -16,7 +16,7 @@ namespace cuclad {
 /// blockIdx * blockDim + threadIdx. Then come the quotient and remainder of the
 /// first of those, and of threadIdx.x.
 constexpr unsigned GlobalIdx = 12, GlobalHigh = 15, GlobalLow = 16,
-                          ThreadHigh = 17, ThreadLow = 18, FirstFree = 19;
+                   ThreadHigh = 17, ThreadLow = 18, FirstFree = 19;
 
 struct Ownership::Form {
   Polynomial Origin;

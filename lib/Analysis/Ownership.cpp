@@ -139,20 +139,24 @@ bool Ownership::isDeterminedAtLaunch(unsigned Digit, ArrayRef<Form> Forms,
   return true;
 }
 
-static bool findLap(unsigned Lap, llvm::function_ref<bool(unsigned)> IsDetermined) {
+static bool findLap(unsigned Lap,
+                    llvm::function_ref<bool(unsigned)> IsDetermined) {
   return IsDetermined(Lap) || (IsDetermined(Lap + 1) && IsDetermined(Lap + 2));
 }
 
 /// Whether \p Digit can be read off an address, itself or from one of its laps.
-bool Ownership::findDigit(unsigned Digit, llvm::function_ref<bool(unsigned)> IsDetermined) const {
+bool Ownership::findDigit(
+    unsigned Digit, llvm::function_ref<bool(unsigned)> IsDetermined) const {
   return IsDetermined(Digit) || llvm::any_of(Laps, [&](const auto &Lap) {
-    return Lap.first.first == Digit && findLap(Lap.second, IsDetermined);
-  });
+           return Lap.first.first == Digit && findLap(Lap.second, IsDetermined);
+         });
 }
 
-bool Ownership::findTrip(Op &Loop, ArrayRef<Form> Forms, LaunchAssumptions &Needed) const {
+bool Ownership::findTrip(Op &Loop, ArrayRef<Form> Forms,
+                         LaunchAssumptions &Needed) const {
   auto Tested = [&](unsigned Digit) {
-    return isDetermined(Digit, Forms) || isDeterminedAtLaunch(Digit, Forms, Needed);
+    return isDetermined(Digit, Forms) ||
+           isDeterminedAtLaunch(Digit, Forms, Needed);
   };
   if (auto Lap = LapOfLoop.find(&Loop); Lap != LapOfLoop.end())
     return findLap(Lap->second, Tested);
@@ -161,7 +165,9 @@ bool Ownership::findTrip(Op &Loop, ArrayRef<Form> Forms, LaunchAssumptions &Need
 }
 
 /// Whether the digits that can be read off an address name one thread.
-bool Ownership::findThread(bool InBlock, llvm::function_ref<bool(unsigned)> IsPlain, LaunchAssumptions &Needed) const {
+bool Ownership::findThread(bool InBlock,
+                           llvm::function_ref<bool(unsigned)> IsPlain,
+                           LaunchAssumptions &Needed) const {
   auto IsDetermined = [&](unsigned Digit) { return findDigit(Digit, IsPlain); };
   auto HasThreadX = [&] {
     return Divisor && IsDetermined(ThreadHigh) && IsDetermined(ThreadLow);
@@ -265,4 +271,3 @@ bool Ownership::areDistinct(ArrayRef<Op *> Accesses) {
   Assumed = std::move(Needed);
   return !Forms.empty();
 }
-

@@ -37,7 +37,8 @@ public:
   /// threads of one block count.
   bool areExclusive(ArrayRef<Op *> Accesses, bool InBlock);
 
-  /// Whether each address in \p Accesses, which are inside \p Loop, belongs to one of its trips.
+  /// Whether each address in \p Accesses, which are inside \p Loop, belongs to
+  /// one of its trips.
   bool separatesTrips(Op &Loop, ArrayRef<Op *> Accesses);
 
   /// Whether one thread never has the same address twice in \p Accesses.
@@ -77,14 +78,18 @@ private:
   std::optional<Polynomial> splitIndex(Op &O);
   std::optional<Polynomial> lapOf(Value *Counter, const Induction &Moves);
   bool stridesOverGroups(Value *Step);
-  bool findDigit(unsigned Digit, llvm::function_ref<bool(unsigned)> IsDetermined) const;
-  bool findTrip(Op &Loop, ArrayRef<Form> Forms, LaunchAssumptions &Needed) const;
+  bool findDigit(unsigned Digit,
+                 llvm::function_ref<bool(unsigned)> IsDetermined) const;
+  bool findTrip(Op &Loop, ArrayRef<Form> Forms,
+                LaunchAssumptions &Needed) const;
 
   const Uniformity &Uniform;
   bool MayAssume;
   /// What thread indices are divided by, if anything.
   std::optional<Polynomial> Divisor;
-  /// The counter of `for (i = threadIdx.x; ...; i += blockDim.x)` is a digit that goes on where threadIdx.x ends: its *lap*. Its quotient and remainder have the next two numbers. The key is the digit and the depth of the loop.
+  /// The counter of `for (i = threadIdx.x; ...; i += blockDim.x)` is a digit
+  /// that goes on where threadIdx.x ends: its *lap*. Its quotient and remainder
+  /// have the next two numbers. The key is the digit and the depth of the loop.
   std::map<std::pair<unsigned, unsigned>, unsigned> Laps;
   DenseMap<const Op *, unsigned> LapOfLoop;
   /// The unknowns that a launcher knows, with their numbers there.

@@ -28,8 +28,10 @@ const Type *cuclad::tracedElementType(Value *Pointer) {
 /// A class may keep anything in an array of bytes, unless it is a string.
 static bool hasRawStorage(const Type &T) {
   if (T.isArray())
-    return T.Element->isRaw() ? T.Size >= sizeof(float) : hasRawStorage(*T.Element);
-  return llvm::any_of(T.Fields, [](const Field &F) { return hasRawStorage(*F.Ty); }) &&
+    return T.Element->isRaw() ? T.Size >= sizeof(float)
+                              : hasRawStorage(*T.Element);
+  return llvm::any_of(T.Fields,
+                      [](const Field &F) { return hasRawStorage(*F.Ty); }) &&
          !StringRef(T.describe()).starts_with("std::basic_string<");
 }
 
@@ -43,7 +45,8 @@ bool cuclad::mayReachReals(Value *Pointer) {
     return true;
   const Type *Element = tracedElementType(Pointer);
   if (Element)
-    return Element->reachesReals() || Element->HasRealHeirs || hasRawStorage(*Element);
+    return Element->reachesReals() || Element->HasRealHeirs ||
+           hasRawStorage(*Element);
   return Pointer->Ty->isPointer() &&
          (Pointer->Ty->Element->isVoid() ||
           stripPointerCasts(Pointer)->Ty->Element->isVoid());
@@ -235,7 +238,9 @@ void PointsTo::visit(Op &O) {
     return;
   case Opcode::Load:
     if (const Type *Ty = O.result()->Ty; Ty->isPointer())
-      flow(contentsOf(of(O.operand(0))) - (Ty->Element->holdsReals() ? NoReals : ObjectSet()), Sets[O.result()]);
+      flow(contentsOf(of(O.operand(0))) -
+               (Ty->Element->holdsReals() ? NoReals : ObjectSet()),
+           Sets[O.result()]);
     return;
   case Opcode::Store:
     if (O.operand(1)->Ty->reachesReals())
@@ -249,6 +254,11 @@ void PointsTo::visit(Op &O) {
     if (const Type *Element = tracedElementType(O.operand(0));
         !Element || Element->holdsPointers())
       store(of(O.operand(0)), contentsOf(of(O.operand(O.Imm))));
+    return;
+  case Opcode::Yield:
+    // Or a fact would pass only one branch in each sweep.
+    if (Op *Owner = O.parentOp())
+      visit(*Owner);
     return;
   case Opcode::If:
     for (Region *R : O.Regions)

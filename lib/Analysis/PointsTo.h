@@ -82,7 +82,8 @@ private:
   DenseMap<const void *, unsigned> Known;
   /// Objects whose addresses were turned into integers.
   ObjectSet Exposed;
-  /// What calls left in fields whose types do not lead to reals, and has not been put in any other since.
+  /// What calls left in fields whose types do not lead to reals, and has not
+  /// been put in any other since.
   ObjectSet NoReals;
   /// Objects that functions with rules are given.
   ObjectSet Lent;

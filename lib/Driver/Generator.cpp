@@ -18,7 +18,10 @@ void Generator::remark(Location Where, bool Missed, std::string Message) {
 void Generator::declare(std::string Declaration) {
   if (!StringRef(Out.Shown).contains(Declaration))
     Out.Shown += Declaration;
-  Out.Functions += Declaration;
+  (Options.Compiling == Side::Device &&
+           StringRef(Declaration).contains("__device__")
+       ? Out.Kernels
+       : Out.Functions) += Declaration;
 }
 
 ReverseRequest Generator::requestFor(ReverseRequest::Kind Kind,

@@ -56,7 +56,8 @@ private:
 
   // Rules.cpp
   bool makeRepeatable(Function &F, Side Where);
-  std::string threadSafeFormOf(const Rule &Given, ArrayRef<bool> Shared) override;
+  std::string threadSafeFormOf(const Rule &Given,
+                               ArrayRef<bool> Shared) override;
 
   // Kernels.cpp
   std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) override;

@@ -71,7 +71,8 @@ std::string LauncherNeeds::str() const {
                        Common.Assumed.UnitDimensions, Common.ExtraSharedBytes,
                        Common.ShadowsDynamicShared, UsesTape[0], UsesTape[1],
                        HasSideEffects, Recurses ? RecursionStackBytes : 0,
-                       Common.Assumed.BlockMultiple, Terms, Common.NeedsDisjoint);
+                       Common.Assumed.BlockMultiple, Terms,
+                       Common.NeedsDisjoint);
 }
 
 bool cuclad::mayRestrict(Function &Kernel) {

@@ -76,8 +76,11 @@ static bool movesActivePointers(Op &Call, const PointsTo &Pointers,
     Moved |= Pointers.of(V);
   // A result may be raw memory that is yet to get its type.
   for (Value *V : Call.operands())
-    if (V->Ty->isPointer() && !V->Ty->PointsToConst && V->Ty->Element->holdsPointers() &&
-        (mayReachReals(V) || (V == Call.operand(0) && !Call.Target->Parameters.empty() && Call.Target->Parameters[0].How == Passing::Result)))
+    if (V->Ty->isPointer() && !V->Ty->PointsToConst &&
+        V->Ty->Element->holdsPointers() &&
+        (mayReachReals(V) ||
+         (V == Call.operand(0) && !Call.Target->Parameters.empty() &&
+          Call.Target->Parameters[0].How == Passing::Result)))
       Moved |= Pointers.of(V);
   return !Active.active(Pointers.closure(Moved)).empty();
 }
@@ -137,7 +140,7 @@ void cuclad::preparePrimal(Function &F, Inliner &Calls,
   }
   if (Request.side() == Side::Device)
     refuseVirtualTables(F);
-  
+
   run("purifying loop tests", purifyLoopTests, F);
   run("hoisting invariants", hoistInvariants, F);
   if (Request.isKernel())
@@ -154,11 +157,16 @@ void cuclad::preparePrimal(Function &F, Inliner &Calls,
 /// Tells the user of the values that the forward sweep turned out to save.
 static void remarkOnSaves(Function &F, Side Where, Surroundings &Outside) {
   walk(*F.Body, [&](Op &O) {
-    if (!O.is(Opcode::Push) && !(O.is(Opcode::Store) && StringRef(baseOf(O.operand(0))->Name).starts_with("_saved")))
+    if (!O.is(Opcode::Push) &&
+        !(O.is(Opcode::Store) &&
+          StringRef(baseOf(O.operand(0))->Name).starts_with("_saved")))
       return;
     const std::string &Name = O.operand(1)->Name;
-    Outside.remark(O.Where, O.is(Opcode::Push) && Where == Side::Device,
-      (Name.empty() || Name[0] == '_' ? "this value" : "'" + Name + "'") + " is saved for the reverse sweep, " + (O.is(Opcode::Push) ? "on the tape" : "in a local array"));
+    Outside.remark(
+        O.Where, O.is(Opcode::Push) && Where == Side::Device,
+        (Name.empty() || Name[0] == '_' ? "this value" : "'" + Name + "'") +
+            " is saved for the reverse sweep, " +
+            (O.is(Opcode::Push) ? "on the tape" : "in a local array"));
   });
 }
 

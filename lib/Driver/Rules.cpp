@@ -1,8 +1,8 @@
 //===- Rules.cpp - Functions that are generated to serve as rules ---------===//
 
 #include "Analysis/PointsTo.h"
-#include "Emit/Emit.h"
 #include "Driver/Generator.h"
+#include "Emit/Emit.h"
 #include "IR/Builder.h"
 #include "IR/Rule.h"
 #include "Transforms/Passes.h"
@@ -30,7 +30,9 @@ static std::string objectionTo(Op &O, Side Where) {
   return IsHarmless ? "" : "calls '" + O.Target->Name + "'";
 }
 
-/// A pullback that other files link to runs its function again, on the copies that its caller kept. So the function may depend on nothing but its arguments, and do nothing else.
+/// A pullback that other files link to runs its function again, on the copies
+/// that its caller kept. So the function may depend on nothing but its
+/// arguments, and do nothing else.
 bool Generator::makeRepeatable(Function &F, Side Where) {
   // The first run has printed, and passed its checks. On a device the caller
   // may repeat that run too.
@@ -53,8 +55,10 @@ bool Generator::makeRepeatable(Function &F, Side Where) {
   });
 }
 
-/// Makes each `+=` through the \p Shared parameters of \p F atomic. Returns how many there were, unless \p F uses that memory otherwise.
-static std::optional<unsigned> makeSumsAtomic(Function &F, ArrayRef<bool> Shared) {
+/// Makes each `+=` through the \p Shared parameters of \p F atomic. Returns how
+/// many there were, unless \p F uses that memory otherwise.
+static std::optional<unsigned> makeSumsAtomic(Function &F,
+                                              ArrayRef<bool> Shared) {
   PointsTo Pointers(F);
   auto IsShared = [&](const ObjectSet &Objects) {
     return Pointers.any(Objects, [&](const Object &O) {
@@ -67,23 +71,29 @@ static std::optional<unsigned> makeSumsAtomic(Function &F, ArrayRef<bool> Shared
       return !O.Target->IsSink && IsShared(Pointers.touchedBy(O, false, true));
     if (O.is(Opcode::Unsupported))
       return true;
-    if (O.Effects < Effect::Reads || llvm::none_of(O.operands(), [&](Value *V) { return IsShared(Pointers.of(V)); }))
+    if (O.Effects < Effect::Reads ||
+        llvm::none_of(
+            O.operands(), [&](Value *V) { return IsShared(Pointers.of(V)); }))
       return false;
     if (O.is(Opcode::Update))
       Sums.push_back(&O);
-    return !O.is(Opcode::Update, Opcode::Atomic) && !(O.is(Opcode::Load) && !O.result()->Ty->isReal());
+    return !O.is(Opcode::Update, Opcode::Atomic) &&
+           !(O.is(Opcode::Load) && !O.result()->Ty->isReal());
   });
   if (DoesMore)
     return std::nullopt;
   for (Op *Sum : Sums) {
-    Builder(*F.Ctx, *Sum).verbatim("clad::generic_add($0, $1)", Sum->operands());
+    Builder(*F.Ctx, *Sum)
+        .verbatim("clad::generic_add($0, $1)", Sum->operands());
     Sum->erase();
   }
   return Sums.size();
 }
 
-std::string Generator::threadSafeFormOf(const Rule &Given, ArrayRef<bool> Shared) {
-  auto [Known, IsNew] = SafeForms.try_emplace({&Given, SmallVector<bool>(Shared)});
+std::string Generator::threadSafeFormOf(const Rule &Given,
+                                        ArrayRef<bool> Shared) {
+  auto [Known, IsNew] =
+      SafeForms.try_emplace({&Given, SmallVector<bool>(Shared)});
   if (!IsNew || !Given.Written || !Given.Written->body())
     return Known->second;
   Function &F = wrapFunction(Ctx, *Given.Written, {});
@@ -93,7 +103,8 @@ std::string Generator::threadSafeFormOf(const Rule &Given, ArrayRef<bool> Shared
     return Known->second = Sums ? Given.Pullback : "";
 
   Known->second = F.Name + "_atomically" + std::to_string(SafeForms.size());
-  std::string Text = printFunction(F, "static __device__ void " + Known->second);
+  std::string Text =
+      printFunction(F, "static __device__ void " + Known->second);
   Out.Shown += Text + "\n";
   if (Options.Compiling == Side::Device)
     Out.Kernels += forBothPasses(Text);

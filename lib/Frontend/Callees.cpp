@@ -1,5 +1,6 @@
 //===- Callees.cpp - Functions, as the IR calls them ----------------------===//
 
+#include "Frontend/KnownFunctions.h"
 #include "Frontend/Lowering.h"
 #include "Frontend/PortableNames.h"
 #include "Frontend/Rules.h"
@@ -228,34 +229,6 @@ std::string DeclCallee::pattern() {
              : Call;
 }
 
-static bool isSink(const FunctionDecl *Decl) {
-  static constexpr StringRef Names[] = {"printf",
-                                        "fprintf",
-                                        "sprintf",
-                                        "snprintf",
-                                        "puts",
-                                        "fputs",
-                                        "putchar",
-                                        "fflush",
-                                        "fwrite",
-                                        "perror",
-                                        "to_string",
-                                        "__trap",
-                                        "__assert_fail",
-                                        "cudaMemPrefetchAsync",
-                                        "cudaMemAdvise",
-                                        "cudaPointerGetAttributes",
-                                        "cudaHostRegister",
-                                        "cudaHostUnregister",
-                                        "cudaStreamAttachMemAsync"};
-  StringRef Name = identifierOf(Decl);
-  Name.consume_front("__builtin_");
-  const CXXRecordDecl *Result =
-      Decl->getReturnType().getNonReferenceType()->getAsCXXRecordDecl();
-  return Decl->isNoReturn() || llvm::is_contained(Names, Name) ||
-         (Result && identifierOf(Result) == "basic_ostream");
-}
-
 /// What our own models call. Like a library's insides, it is not the user's
 /// code.
 static bool isSupport(const FunctionDecl *Decl) {
@@ -299,6 +272,7 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
                         .isSingleResult();
   C.IsSink = (C.IsSystem || Decl->isNoReturn()) && isSink(Decl);
   C.IsNonDifferentiable = isNonDifferentiable(Decl);
+  C.Channels = channelsOf(Decl, C.IsSystem);
   if (Portable)
     Portable->examine(C, Decl, Dispatches);
   C.IsConstructor = isa<CXXConstructorDecl>(Decl);

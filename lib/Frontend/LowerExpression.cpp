@@ -211,8 +211,11 @@ Value *Lowering::conversion(const CastExpr *E) {
   case CK_IntegralToPointer: {
     Value *V = value(Source);
     // Dropping `noexcept` leaves it the same function.
-    if (Op *Named = V ? V->from(Opcode::FunctionRef) : nullptr; Named && E->getCastKind() == CK_NoOp && V->Ty != typeOf(E)) {
-      Op &Again = B.create(Opcode::FunctionRef, {}, typeOf(E), "static_cast<" + typeOf(E)->spell() + ">(" + Named->Text + ")");
+    if (Op *Named = V ? V->from(Opcode::FunctionRef) : nullptr;
+        Named && E->getCastKind() == CK_NoOp && V->Ty != typeOf(E)) {
+      Op &Again = B.create(Opcode::FunctionRef, {}, typeOf(E),
+                           "static_cast<" + typeOf(E)->spell() + ">(" +
+                               Named->Text + ")");
       Again.Target = Named->Target;
       return Again.result();
     }

@@ -6,6 +6,9 @@
 
 namespace cuclad {
 
+/// A short array stays splittable if no loop goes over it.
+static constexpr unsigned MaxUnrolledElements = 16;
+
 /// A variable that lives for the whole statement, even if a branch asks for it.
 Value *Lowering::scratch(const Type *Ty) {
   Op *Outermost = B.Before;
@@ -44,7 +47,17 @@ void Lowering::destroy(Value *Object, QualType T) {
   if (!T.isDestructedType())
     return;
   if (const ConstantArrayType *Array = AST.getAsConstantArrayType(T)) {
-    for (uint64_t I = Array->getZExtSize(); I--;)
+    int64_t Count = Array->getZExtSize();
+    if (Count > MaxUnrolledElements)
+      return forEachElement(
+          B.decay(Object), Ctx.constant(Ctx.Long, 0),
+          Ctx.constant(Ctx.Long, Count), [&](Value *, Value *I) {
+            destroy(B.element(Object,
+                              B.binary(Opcode::Sub,
+                                       Ctx.constant(Ctx.Long, Count - 1), I)),
+                    Array->getElementType());
+          });
+    for (int64_t I = Count; I--;)
       destroy(B.element(Object, Ctx.constant(Ctx.Int, I)),
               Array->getElementType());
     return;
@@ -128,8 +141,7 @@ void Lowering::initializeList(Value *Object, const List *E,
     };
     for (const Expr *Item : Items)
       initialize(Element(), Item);
-    // A short array stays splittable if no loop fills it.
-    if (Ty->Count - Next <= 16)
+    if (Ty->Count - Next <= MaxUnrolledElements)
       while (Next < Ty->Count)
         initialize(Element(), E->getArrayFiller());
     else
@@ -156,14 +168,21 @@ void Lowering::initializeList(Value *Object, const List *E,
 }
 
 void Lowering::compareThreeWays(Value *Object, const BinaryOperator *E) {
-  const ComparisonCategoryInfo &Kind = AST.CompCategories.getInfoForType(E->getType());
-  Value *L = value(E->getLHS()), *R = value(E->getRHS()), *Field = B.member(Object, 0);
+  const ComparisonCategoryInfo &Kind =
+      AST.CompCategories.getInfoForType(E->getType());
+  Value *L = value(E->getLHS()), *R = value(E->getRHS()),
+        *Field = B.member(Object, 0);
   auto Code = [&](const ComparisonCategoryInfo::ValueInfo *Outcome) {
-    return Ctx.constant(Field->Ty->Element, Outcome->getIntValue().getExtValue());
+    return Ctx.constant(Field->Ty->Element,
+                        Outcome->getIntValue().getExtValue());
   };
-  Value *Found = Code(Kind.isPartial() ? Kind.getUnordered() : Kind.getGreater());
-  for (auto [Test, Outcome] : {std::pair(BO_GT, Kind.getGreater()), {BO_LT, Kind.getLess()}, {BO_EQ, Kind.getEqualOrEquiv()}})
-    Found = B.select(B.cast(arithmetic(E, Test, L, R), Ctx.Bool), Code(Outcome), Found);
+  Value *Found =
+      Code(Kind.isPartial() ? Kind.getUnordered() : Kind.getGreater());
+  for (auto [Test, Outcome] : {std::pair(BO_GT, Kind.getGreater()),
+                               {BO_LT, Kind.getLess()},
+                               {BO_EQ, Kind.getEqualOrEquiv()}})
+    Found = B.select(B.cast(arithmetic(E, Test, L, R), Ctx.Bool), Code(Outcome),
+                     Found);
   B.store(Field, Found);
 }
 

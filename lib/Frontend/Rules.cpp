@@ -296,7 +296,8 @@ const FunctionDecl *RuleFinder::findPullback(ArrayRef<NamedDecl *> Candidates) {
     FunctionDecl *Found = choose(P.S, Candidates, F, pullbackSignature().Types);
     if (!Found || Found->hasAttr<CUDAGlobalAttr>() != Made.IsLaunched)
       continue;
-    // The device's pass sees no launch that would instantiate a kernel, and a device function's body may be needed.
+    // The device's pass sees no launch that would instantiate a kernel, and a
+    // device function's body may be needed.
     if (Made.IsLaunched || Found->hasAttr<CUDADeviceAttr>()) {
       P.S.MarkFunctionReferenced(F->getLocation(), Found);
       P.S.PerformPendingInstantiations(/*LocalOnly=*/false,

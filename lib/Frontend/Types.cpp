@@ -6,8 +6,8 @@
 #include "clang/AST/DeclTemplate.h"
 #include "clang/AST/ExprCXX.h"
 #include "clang/AST/RecordLayout.h"
-#include "llvm/ADT/SmallPtrSet.h"
 #include "clang/Basic/SourceManager.h"
+#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace cuclad {
@@ -19,7 +19,6 @@ Program::Program(Sema &S, ASTContext &AST, Context &Ctx,
   Policy.SuppressTagKeyword = true;
   Policy.FullyQualifiedName = true;
   Policy.PrintAsCanonical = true;
-  Policy.UseEnumerators = false;
 }
 
 bool Program::isSystem(const Decl *D) const {
@@ -133,33 +132,50 @@ const Type *Program::virtualTableType() {
 }
 
 /// Goes by template arguments too, as a library may keep its values as bytes.
-static bool mentionsReals(QualType T, llvm::SmallPtrSetImpl<const Decl *> &Seen) {
-  const clang::Type *Bare = T.getNonReferenceType()->getPointeeOrArrayElementType()->getBaseElementTypeUnsafe();
+static bool mentionsReals(QualType T,
+                          llvm::SmallPtrSetImpl<const Decl *> &Seen) {
+  const clang::Type *Bare = T.getNonReferenceType()
+                                ->getPointeeOrArrayElementType()
+                                ->getBaseElementTypeUnsafe();
   const CXXRecordDecl *Class = Bare->getAsCXXRecordDecl();
   if (!Class || !Class->hasDefinition() || !Seen.insert(Class).second)
     return Bare->isFloatingType();
   const auto *Instance = dyn_cast<ClassTemplateSpecializationDecl>(Class);
   return Program::isNarrowClass(Class) ||
-         llvm::any_of(Class->fields(), [&](const FieldDecl *F) { return mentionsReals(F->getType(), Seen); }) ||
-         llvm::any_of(Class->bases(), [&](const CXXBaseSpecifier &Base) { return mentionsReals(Base.getType(), Seen); }) ||
-         (Instance && llvm::any_of(Instance->getTemplateArgs().asArray(), [&](const TemplateArgument &A) {
-           return A.getKind() == TemplateArgument::Type && mentionsReals(A.getAsType(), Seen);
-         }));
+         llvm::any_of(Class->fields(),
+                      [&](const FieldDecl *F) {
+                        return mentionsReals(F->getType(), Seen);
+                      }) ||
+         llvm::any_of(Class->bases(),
+                      [&](const CXXBaseSpecifier &Base) {
+                        return mentionsReals(Base.getType(), Seen);
+                      }) ||
+         (Instance && llvm::any_of(Instance->getTemplateArgs().asArray(),
+                                   [&](const TemplateArgument &A) {
+                                     return A.getKind() ==
+                                                TemplateArgument::Type &&
+                                            mentionsReals(A.getAsType(), Seen);
+                                   }));
 }
 
 bool Program::hasRealHeirs(const CXXRecordDecl *Class) {
   if (Heirs.empty()) {
     Heirs[nullptr];
     for (const clang::Type *T : AST.getTypes())
-      if (const CXXRecordDecl *Heir = isa<RecordType>(T) ? T->getAsCXXRecordDecl() : nullptr;
-          Heir && Heir->hasDefinition() && !Heir->isDependentContext() && !Heir->isInvalidDecl())
+      if (const CXXRecordDecl *Heir =
+              isa<RecordType>(T) ? T->getAsCXXRecordDecl() : nullptr;
+          Heir && Heir->hasDefinition() && !Heir->isDependentContext() &&
+          !Heir->isInvalidDecl())
         for (const CXXBaseSpecifier &Base : Heir->bases())
-          Heirs[Base.getType()->getAsCXXRecordDecl()->getCanonicalDecl()].push_back(Heir);
+          Heirs[Base.getType()->getAsCXXRecordDecl()->getCanonicalDecl()]
+              .push_back(Heir);
   }
-  return llvm::any_of(Heirs.lookup(Class->getCanonicalDecl()), [&](const CXXRecordDecl *Heir) {
-    llvm::SmallPtrSet<const Decl *, 8> Seen;
-    return mentionsReals(AST.getCanonicalTagType(Heir), Seen) || hasRealHeirs(Heir);
-  });
+  return llvm::any_of(
+      Heirs.lookup(Class->getCanonicalDecl()), [&](const CXXRecordDecl *Heir) {
+        llvm::SmallPtrSet<const Decl *, 8> Seen;
+        return mentionsReals(AST.getCanonicalTagType(Heir), Seen) ||
+               hasRealHeirs(Heir);
+      });
 }
 
 const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
@@ -172,7 +188,8 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
   // Nobody derives from a stream or an exception to keep reals in it.
   New.IsOpen = Class->isPolymorphic() && !Class->isEffectivelyFinal() &&
                !Class->isInStdNamespace();
-  New.HasRealHeirs = !Class->isEmpty() && !Class->isPolymorphic() && hasRealHeirs(Class);
+  New.HasRealHeirs =
+      !Class->isEmpty() && !Class->isPolymorphic() && hasRealHeirs(Class);
   New.IsAbstract = Class->isAbstract();
   New.HasDestructor = !Class->hasTrivialDestructor();
   New.IsPlain = Class->hasTrivialDefaultConstructor() &&

@@ -132,6 +132,17 @@ struct Parameter {
   Passing How = Passing::Scalar;
 };
 
+/// Ways in which a call may pass numbers on, that no pointer or result shows.
+enum Channel : unsigned {
+  /// It reads a real's bits.
+  ThroughBits = 1,
+  /// It keeps data behind a handle, such as a texture or a descriptor.
+  ThroughHandles = 2,
+  /// It writes numbers to a file or a string, or reads them from one.
+  WritesOut = 4,
+  ReadsBack = 8
+};
+
 /// Something that can be called. The front end lowers its body on demand.
 class Callee {
 public:
@@ -164,6 +175,8 @@ public:
   /// It or a callee trades numbers with other processes, which count on its
   /// being reversed.
   bool Communicates = false;
+  /// Each Channel of its own, and once it is summarised, of its callees.
+  unsigned Channels = 0;
   bool IsKernel = false;
   bool IsSystem = false;
   /// Its name, or its template's, may stand for other functions too.

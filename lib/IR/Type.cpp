@@ -40,8 +40,8 @@ static bool reaches(const Type &From,
                     llvm::SmallPtrSetImpl<const Type *> &Seen) {
   return Seen.insert(&From).second && From.contains([&](const Type &T) {
     return T.isReal() || T.HidesReal || T.IsOpen ||
-           (T.isPointer() &&
-            (T.Element->isVoid() || T.Element->HasRealHeirs || reaches(*T.Element, Seen)));
+           (T.isPointer() && (T.Element->isVoid() || T.Element->HasRealHeirs ||
+                              reaches(*T.Element, Seen)));
   });
 }
 

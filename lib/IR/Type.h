@@ -59,7 +59,8 @@ struct Type {
   bool HidesReal = false;
   /// It may be the base of an object of any class, and so hold anything.
   bool IsOpen = false;
-  /// A pointer to it may be cast down to a class that holds reals, as a list does with its nodes.
+  /// A pointer to it may be cast down to a class that holds reals, as a list
+  /// does with its nodes.
   bool HasRealHeirs = false;
   bool IsAbstract = false;
   /// The handle that tells the class of an object with virtual functions.

@@ -51,13 +51,16 @@ static Value *variableOf(Value *Pointer) {
 
 bool Sweeps::mayChange(Op &Call, Value *Pointer) const {
   auto IsOverwritten = [&](const Effects &Writes) {
-    return Writes.mayBeOverwritten({&Call, Pointers->of(Pointer), nullptr}, Innermost ? Innermost->Forward->Replayed : nullptr);
+    return Writes.mayBeOverwritten({&Call, Pointers->of(Pointer), nullptr},
+                                   Innermost ? Innermost->Forward->Replayed
+                                             : nullptr);
   };
   if (mayPointToFrame(Pointer))
     return true;
   if (!IsOverwritten(*Memory))
     return false;
-  if (!P.Request.isKernel() || IsOverwritten(Effects(P.F, *Pointers, /*Disjoint=*/true)))
+  if (!P.Request.isKernel() ||
+      IsOverwritten(Effects(P.F, *Pointers, /*Disjoint=*/true)))
     return true;
   // A kernel has nowhere to save the buffer, but its launcher can refuse.
   P.Result.Needs.NeedsDisjoint |= P.Work.contains(&Call);
@@ -65,7 +68,10 @@ bool Sweeps::mayChange(Op &Call, Value *Pointer) const {
 }
 
 bool Sweeps::isSharedByThreads(Value *Pointer) const {
-  return P.Request.isKernel() && Pointers->any(Pointers->of(Pointer), [](const Object &In) { return In.TheKind != Object::Local; });
+  return P.Request.isKernel() &&
+         Pointers->any(Pointers->of(Pointer), [](const Object &In) {
+           return In.TheKind != Object::Local;
+         });
 }
 
 Sweeps::RuleCall Sweeps::examineCall(Op &O) {
@@ -252,7 +258,7 @@ void Sweeps::reverseCall(Op &O) {
   size_t Before = P.Result.Problems.size();
   checkCall(Found);
   if (P.Result.Problems.size() != Before)
- return;
+    return;
   const Rule &Given = Found.Given;
   Value *Call = nullptr;
   if (Found.IsTracked)
@@ -370,7 +376,8 @@ void Sweeps::reverseCall(Op &O) {
   }
 }
 
-void Sweeps::invokeRule(const RuleCall &Found, Value *Call, ArrayRef<Value *> Primals, ArrayRef<Value *> Adjoints) {
+void Sweeps::invokeRule(const RuleCall &Found, Value *Call,
+                        ArrayRef<Value *> Primals, ArrayRef<Value *> Adjoints) {
   Op &O = Found.Call;
   const Rule &Given = Found.Given;
   ArrayRef<Parameter> Parameters = O.Target->Parameters;
@@ -399,9 +406,11 @@ void Sweeps::invokeRule(const RuleCall &Found, Value *Call, ArrayRef<Value *> Pr
   for (unsigned I = First; I < Primals.size(); ++I) {
     if (!Given.hasAdjointFor(Parameters[I].Ty))
       continue;
-    Shared.push_back(llvm::any_of(Found.Buffers, [&](const RuleCall::Buffer &Each) {
-      return Each.Operand == I && Each.Shadow && isSharedByThreads(Each.Primal);
-    }));
+    Shared.push_back(
+        llvm::any_of(Found.Buffers, [&](const RuleCall::Buffer &Each) {
+          return Each.Operand == I && Each.Shadow &&
+                 isSharedByThreads(Each.Primal);
+        }));
     Pass(Adjoints[I], '$');
     // A kernel cannot add to the host's memory.
     if (Launches &&
@@ -409,10 +418,16 @@ void Sweeps::invokeRule(const RuleCall &Found, Value *Call, ArrayRef<Value *> Pr
       Arguments.back() = Hole(Call, '#') + "onDevice(" + Arguments.back() + ")";
   }
 
-  std::string Name = Given.IsThreadSafe || !llvm::is_contained(Shared, true) ? Given.Pullback : P.Outside.threadSafeFormOf(Given, Shared);
+  std::string Name = Given.IsThreadSafe || !llvm::is_contained(Shared, true)
+                         ? Given.Pullback
+                         : P.Outside.threadSafeFormOf(Given, Shared);
   if (Name.empty())
-    return P.refuse(O.Where, "cannot use the rule for '" + O.Target->Name + "' here: threads may share the adjoints that it is given",
-      "define it in this file, and only add to them; or use atomics, and mark it CLAD_THREAD_SAFE");
+    return P.refuse(
+        O.Where,
+        "cannot use the rule for '" + O.Target->Name +
+            "' here: threads may share the adjoints that it is given",
+        "define it in this file, and only add to them; or use atomics, and "
+        "mark it CLAD_THREAD_SAFE");
   if (Given.IsImported) {
     Name = sidedName(Name, P.Request.side());
     P.Outside.declare(std::string("extern \"C\" ") +

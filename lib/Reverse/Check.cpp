@@ -70,32 +70,18 @@ public:
   void operation(Op &O);
 
 private:
-  bool isVaried(Value *Pointer, const Op *At = nullptr) const {
-    return !P.Active.varied(P.Pointers.of(Pointer), At).empty();
-  }
-  bool isGivenVariedReal(const Op &O) const;
   void overwrite(Op &O);
-  void addressOf(Op &Cast);
   void call(Op &O);
   void rule(Op &O);
   void access(Op &O);
   void copy(Op &O);
   void launch(Op &O);
-  void bitsOf(Op &Source);
-  void reinterpretation(Op &Cast);
   bool communicates() const;
 
   Plan &P;
 };
 
 } // namespace
-
-bool Checker::isGivenVariedReal(const Op &O) const {
-  return llvm::any_of(O.operands(), [&](Value *V) {
-    return (V->Ty->isReal() && P.Active.isVaried(V)) ||
-           (mayReachReals(V) && isVaried(V, &O));
-  });
-}
 
 /// What it overwrites would keep an adjoint that is no longer its own.
 void Checker::overwrite(Op &O) {
@@ -111,29 +97,6 @@ void Checker::overwrite(Op &O) {
              "cannot tell what '" + O.Target->Name +
                  "', which is not differentiated, overwrites of data that is",
              "pass it a pointer to const, or a buffer of its own");
-}
-
-/// Follows the address of varied data that was turned into an integer.
-void Checker::addressOf(Op &Cast) {
-  llvm::SetVector<Value *> Tainted;
-  Tainted.insert(Cast.result());
-  for (size_t I = 0; I < Tainted.size(); ++I)
-    for (Op *User : Tainted[I]->Users) {
-      if (User->is(Opcode::Launch))
-        return P.refuse(
-            Cast.Where,
-            "cannot follow a pointer that reaches a kernel as an integer",
-            "pass it as a pointer");
-      // A test of alignment keeps only a few bits.
-      bool Shrinks = User->is(Opcode::Rem) ||
-                     (User->is(Opcode::And) && User->operand(1)->Int > 0);
-      Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
-      if (Carrier && !Shrinks)
-        for (Value *V :
-             llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
-          if (V->Ty->isInt() && V->Ty->Size == 8)
-            Tainted.insert(V);
-    }
 }
 
 void Checker::rule(Op &O) {
@@ -180,18 +143,17 @@ void Checker::call(Op &O) {
     return overwrite(O);
   if (Target.Custom)
     return rule(O);
-  if (!O.Results.empty() && O.result()->Ty->isInt() && isGivenVariedReal(O))
-    bitsOf(O);
   // These may hand a number on in disguise.
   bool Disguises =
       Target.IsAssembly ||
-      (Target.IsSystem && StringRef(Target.Name).starts_with("__") && O.Results.size() + O.operands().size() > 1) ||
+      (Target.IsSystem && StringRef(Target.Name).starts_with("__") &&
+       O.Results.size() + O.operands().size() > 1) ||
       llvm::any_of(O.operands(), [](Value *V) {
         return V->Ty->isPointer() &&
                V->Ty->Element->contains(
                    [](const Type &T) { return T.HidesReal; });
       });
-  if (!P.Work.contains(&O) && !(Disguises && isGivenVariedReal(O)))
+  if (!P.Work.contains(&O) && !(Disguises && P.isGivenVariedReal(O)))
     return;
   if (Target.IsAssembly)
     return P.refuse(
@@ -208,83 +170,6 @@ void Checker::call(Op &O) {
                "_pullback', or mark the function CLAD_NONDIFFERENTIABLE");
 }
 
-/// Follows the bits of a varied real to where they could become one again. What
-/// a call makes of one is usually an index, so that may be put away.
-void Checker::bitsOf(Op &Source) {
-  llvm::SetVector<Value *> Tainted;
-  Tainted.insert(Source.result());
-  for (size_t I = 0; I < Tainted.size(); ++I)
-    for (Op *User : Tainted[I]->Users) {
-      bool Returns = User->is(Opcode::Bitcast) && User->result()->Ty->isReal();
-      bool Leaves = User->is(Opcode::Store, Opcode::Atomic, Opcode::Launch) ||
-                    (User->is(Opcode::Call) && !User->Target->IsSink);
-      if (Returns || (Leaves && Source.is(Opcode::Bitcast)))
-        return P.refuse(
-            Source.Where, "cannot differentiate through the bits of a number",
-            "compute with the number itself, or put the bit trick in a "
-            "function "
-            "and define 'clad::custom_derivatives::<function>_pullback'");
-      Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
-      if (Carrier && Carrier->is(Opcode::Recurse))
-        Carrier = Carrier->Label;
-      if (!Carrier)
-        continue;
-      for (Value *V :
-           llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
-        if (V->Ty->isInt() || V->Ty->TheKind == Type::Handle)
-          Tainted.insert(V);
-    }
-}
-
-/// Follows a pointer to reals that was turned into another kind of pointer.
-void Checker::reinterpretation(Op &Cast) {
-  const Type *From = tracedElementType(Cast.operand(0));
-  const Type *To = Cast.result()->Ty->Element;
-  if (!From || !From->holdsReals() || !isVaried(Cast.operand(0)) ||
-      (Cast.is(Opcode::Member) && !From->IsUnion))
-    return;
-  // Kernels carve dynamic shared memory into arrays of several types.
-  bool IsCarved =
-      P.Pointers.any(P.Pointers.of(Cast.result()), [](const Object &O) {
-        return O.isShared() && O.Sym->Where == Space::DynamicShared;
-      });
-  auto Holds = [&](const Type *Scalar) {
-    bool IsKept = !Cast.is(Opcode::Member) || Scalar->isReal();
-    return IsKept &&
-           From->contains([&](const Type &T) { return &T == Scalar; }) &&
-           (Scalar->isReal() || To->innermost()->isRecord());
-  };
-  auto IsDowncast = [&](Value *V) {
-    return From->isRecord() && V->Ty->Element != From &&
-           V->Ty->Element->contains([&](const Type &T) { return &T == From; });
-  };
-  llvm::SetVector<Value *> Derived;
-  Derived.insert(Cast.result());
-  for (size_t I = 0; I < Derived.size(); ++I)
-    for (Op *User : Derived[I]->Users) {
-      if (IsDowncast(Derived[I]))
-        break;
-      if (User->is(Opcode::Load, Opcode::Store, Opcode::Update,
-                   Opcode::Atomic) &&
-          User->operand(0) == Derived[I] && !Holds(Derived[I]->Ty->Element) &&
-          (!IsCarved || User->Text == "atomicCAS") &&
-          isVaried(Derived[I], User))
-        return P.refuse(
-            User->Where,
-            "cannot differentiate an access to '" + From->describe() +
-                "' as '" + Derived[I]->Ty->Element->describe() + "'",
-            "use the values under their own type, or copy them with 'memcpy'");
-      if (User->isAddressStep() || User->is(Opcode::Select))
-        Derived.insert(User->result());
-      Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
-      if (Carrier && !Carrier->Regions.empty())
-        for (Value *V :
-             llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
-          if (V->Ty == Derived[I]->Ty)
-            Derived.insert(V);
-    }
-}
-
 /// Whether the kernel reads derivatives back from memory that it writes.
 bool Checker::communicates() const {
   ObjectSet Read, Written;
@@ -298,7 +183,7 @@ bool Checker::communicates() const {
 
 void Checker::access(Op &O) {
   const Type *Ty = O.operand(0)->Ty->Element;
-  if (O.is(Opcode::Load) && Ty->HidesReal && isVaried(O.operand(0), &O))
+  if (O.is(Opcode::Load) && Ty->HidesReal && P.leadsToVaried(O.operand(0), &O))
     return P.refuse(
         O.Where, "cannot differentiate values of type '" + Ty->describe() + "'",
         "use 'float' or 'double'");
@@ -306,7 +191,7 @@ void Checker::access(Op &O) {
   for (Op *Step = O.operand(0)->producer(); Step && Step->isAddressStep();
        Step = Step->operand(0)->producer())
     if (const Type *Outer = Step->operand(0)->Ty->Element;
-        Outer->HidesReal && isVaried(O.operand(0), &O))
+        Outer->HidesReal && P.leadsToVaried(O.operand(0), &O))
       return P.refuse(O.Where,
                       "cannot differentiate values of type '" +
                           Outer->describe() + "'",
@@ -414,18 +299,6 @@ void Checker::operation(Op &O) {
       P.refuse(O.Where, "there is no rule for '" + O.Text + "'",
                "define 'clad::custom_derivatives::" + O.Text + "_pullback'");
     return;
-  case Opcode::Bitcast:
-    if (O.operand(0)->Ty->isReal() && P.Active.isVaried(O.operand(0)))
-      bitsOf(O);
-    return;
-  case Opcode::Cast:
-    if (O.operand(0)->Ty->isPointer() && O.result()->Ty->isPointer())
-      reinterpretation(O);
-    else if (O.result()->Ty->isInt() && isVaried(O.operand(0)))
-      addressOf(O);
-    return;
-  case Opcode::Member:
-    return reinterpretation(O);
   case Opcode::Alloc:
   case Opcode::Free:
     if (P.Request.side() == Side::Device)
@@ -493,6 +366,7 @@ void cuclad::checkDifferentiable(Plan &P) {
           "in 'clad::custom_derivatives'");
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
+  checkDisguises(P);
   if (P.Result.Problems.empty() &&
       P.Request.TheKind != ReverseRequest::KernelPullback)
     checkSeeds(P);

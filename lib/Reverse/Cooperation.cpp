@@ -112,7 +112,8 @@ bool Planner::planTable(Op &Load) {
 Value *Planner::previousContents(Op &Store, const Buffer &Shared) {
   Op *Loop = Store.parentOp();
   if (!P.Request.IsFast || !P.Request.Allowed.Tiles || !Shared.StoresOwned ||
-      Shared.Stores.size() > 1 || !Store.is(Opcode::Store) || !Loop || !Loop->is(Opcode::Loop))
+      Shared.Stores.size() > 1 || !Store.is(Opcode::Store) || !Loop ||
+      !Loop->is(Opcode::Loop))
     return nullptr;
   for (Op *Outer = Loop->parentOp(); Outer; Outer = Outer->parentOp())
     if (Outer->repeats())
@@ -230,7 +231,8 @@ static bool comesLast(Op &O) {
 
 /// Whether the adjoint of a buffer is the same in any order of the trips.
 bool Planner::commutes(Op &Loop, const Object &Which, const Buffer &Own) {
-  SmallVector<Op *> Inside = llvm::filter_to_vector(Own.Accesses, [&](Op *O) { return O->isInside(Loop); });
+  SmallVector<Op *> Inside = llvm::filter_to_vector(
+      Own.Accesses, [&](Op *O) { return O->isInside(Loop); });
   auto AllAre = [&](Opcode Code) {
     return llvm::all_of(Inside, [&](Op *O) { return O->is(Code); });
   };
@@ -239,7 +241,8 @@ bool Planner::commutes(Op &Loop, const Object &Which, const Buffer &Own) {
     return true;
   if (Which.TheKind == Object::Local)
     return Which.Root->Def->isInside(Loop);
-  return !Own.IsMuddled && Which.TheKind == Object::Argument && Owners.separatesTrips(Loop, Inside);
+  return !Own.IsMuddled && Which.TheKind == Object::Argument &&
+         Owners.separatesTrips(Loop, Inside);
 }
 
 /// A grid-stride loop is a row of threads, and is best reversed as those are.
@@ -248,7 +251,8 @@ void Planner::planParallel(Op &Loop) {
       llvm::any_of(Loop.Args, [&](Value *V) { return P.Active.isActive(V); }) ||
       anyOp(Loop, [&](Op &O) {
         return O.is(Opcode::Barrier, Opcode::WarpBarrier) ||
-               (O.is(Opcode::Call) && P.Work.contains(&O) && !P.Pointers.touchedBy(O, false, true).empty());
+               (O.is(Opcode::Call) && P.Work.contains(&O) &&
+                !P.Pointers.touchedBy(O, false, true).empty());
       });
   // A short loop has strategies of its own.
   if (IsEntangled || maxTripCountOf(P.Ctx, Loop) ||
@@ -263,8 +267,10 @@ void Planner::planParallel(Op &Loop) {
   // No other trip reads what one stores to a buffer that has an adjoint.
   Effects Memory(P.F, P.Pointers, /*Disjoint=*/true);
   for (const Effects::Access &Write : Memory.Writes)
-    if (Write.By->is(Opcode::Store, Opcode::Update) && Write.By->isInside(Loop) && P.Work.contains(Write.By) &&
-        !P.Pointers.any(Write.Objects, [](const Object &O) { return O.isOwn(); }))
+    if (Write.By->is(Opcode::Store, Opcode::Update) &&
+        Write.By->isInside(Loop) && P.Work.contains(Write.By) &&
+        !P.Pointers.any(Write.Objects,
+                        [](const Object &O) { return O.isOwn(); }))
       Write.By->IsOmitted = !Memory.isFollowedBy(Write, Memory.Reads, &Loop);
 }
 

@@ -328,7 +328,8 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
 
 /// The forward sweep has left \p Loop out.
 void Sweeps::sweepEachTrip(Op &Loop) {
-  P.Outside.remark(Loop.Where, false, "each trip of this loop is reversed as soon as it has run");
+  P.Outside.remark(Loop.Where, false,
+                   "each trip of this loop is reversed as soon as it has run");
   Pass Trip;
   Trip.Replayed = &Loop;
   Trip.Copy.Outside = [this](Value *V) { return recall(V); };
@@ -341,7 +342,8 @@ void Sweeps::sweepEachTrip(Op &Loop) {
   for (auto [Old, New] : llvm::zip(Loop.Regions, Both.Regions))
     for (Value *V : forward(*Old, Trip, B.atEnd(*New)))
       New->yield().addOperand(V);
-  Entered Body(*this, Loop.body(), B.atEnd(Both.body()), Keeping::Registers, &Trip);
+  Entered Body(*this, Loop.body(), B.atEnd(Both.body()), Keeping::Registers,
+               &Trip);
   Body.Own.Start->Text = "Reverse sweep of this trip";
   reverse(Loop.body());
 }

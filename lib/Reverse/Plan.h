@@ -79,10 +79,14 @@ struct Plan {
   llvm::DenseSet<std::pair<Op *, unsigned>> Workspaces;
 
   void refuse(Location Where, std::string Message, std::string Advice);
+  bool leadsToVaried(Value *Pointer, const Op *At = nullptr) const;
+  bool isGivenVariedReal(const Op &O) const;
 };
 
 /// Refuses what a derivative flows through and no rule covers.
 void checkDifferentiable(Plan &P);
+/// The part of that which is about numbers that travel as something else.
+void checkDisguises(Plan &P);
 /// Marks the effects that a kernel's pullback need not or must not repeat.
 void omitEffects(Plan &P);
 /// Decides who shares each adjoint address, and how shared memory is restored.

@@ -17,6 +17,17 @@ void Plan::refuse(Location Where, std::string Message, std::string Advice) {
   Result.Problems.push_back({Where, std::move(Message), std::move(Advice)});
 }
 
+bool Plan::leadsToVaried(Value *Pointer, const Op *At) const {
+  return !Active.varied(Pointers.of(Pointer), At).empty();
+}
+
+bool Plan::isGivenVariedReal(const Op &O) const {
+  return llvm::any_of(O.operands(), [&](Value *V) {
+    return (V->Ty->isReal() && Active.isVaried(V)) ||
+           (mayReachReals(V) && leadsToVaried(V, &O));
+  });
+}
+
 Reversed cuclad::reverse(Function &Primal, const ReverseRequest &Request,
                          Surroundings &Outside) {
   Plan P(Primal, Request, Outside);

@@ -20,8 +20,11 @@ public:
   virtual std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) = 0;
   /// An expression that tells whether \p Launch may be run a second time.
   virtual std::string replayTestOf(Op &Launch) = 0;
-  /// The name of a function that does what \p Given's pullback does, but adds atomically through the parameters that \p Shared marks. Empty if it does more with them than add.
-  virtual std::string threadSafeFormOf(const Rule &Given, ArrayRef<bool> Shared) = 0;
+  /// The name of a function that does what \p Given's pullback does, but adds
+  /// atomically through the parameters that \p Shared marks. Empty if it does
+  /// more with them than add.
+  virtual std::string threadSafeFormOf(const Rule &Given,
+                                       ArrayRef<bool> Shared) = 0;
   /// Puts \p Declaration in front of the function that is being written.
   virtual void declare(std::string Declaration) = 0;
   virtual void remark(Location Where, bool Missed, std::string Message) = 0;

@@ -424,7 +424,8 @@ void Shadower::run() {
         if (!keepsPointers(*O, I) && V->Ty->isPointer() &&
             !V->Ty->PointsToConst && P.Pointers.of(V).intersects(Shadowed) &&
             V->Ty->Element->contains([](const Type &T) {
-              return T.isPointer() && (T.Element->holdsReals() || T.Element->HasRealHeirs);
+              return T.isPointer() &&
+                     (T.Element->holdsReals() || T.Element->HasRealHeirs);
             }))
           P.refuse(O->Where,
                    "cannot follow the pointers that '" + O->Target->Name +

@@ -59,7 +59,8 @@ bool Sweeps::mayPointToFrame(Value *V) const {
 bool Sweeps::isLeftOut(Op &O, const Pass &In) const {
   if (&O == P.Parallel || (O.IsOmitted && !O.hasUsedResult()))
     return true;
-  if (!In.Replayed || In.Replayed == P.Parallel || O.Effects < Effect::Writes || O.is(Opcode::Recurse))
+  if (!In.Replayed || In.Replayed == P.Parallel || O.Effects < Effect::Writes ||
+      O.is(Opcode::Recurse))
     return false;
   // A replay changes only its own objects; replayableState() vouches for that.
   if (O.is(Opcode::Call))

@@ -2,6 +2,7 @@
 
 #include "Transforms/Inliner.h"
 
+#include "Analysis/Channels.h"
 #include "IR/Rule.h"
 #include "Transforms/Passes.h"
 
@@ -61,8 +62,11 @@ void Inliner::examine(Callee &Target, Facts &Own) {
     Effect Effects = O.Effects;
     if (O.is(Opcode::Guard))
       return;
+    if (!Target.IsSystem && readsBits(O))
+      Target.Channels |= ThroughBits;
     if (O.Target && !O.is(Opcode::Launch)) {
       Own.Calls.insert(O.Target);
+      Own.Sites.push_back(&O);
       return;
     }
     // A launcher stands for its kernel.
@@ -118,14 +122,16 @@ void Inliner::summarize(Callee &Root) {
 
   auto Weigh = [&](Callee &C, Facts &Own) {
     return std::tuple(C.Effects, C.Globals.size(), C.WrittenGlobals.size(),
-                      C.CallsUnknown, C.Communicates, Own.UsesRuntime,
-                      Own.Cooperates, Own.IsUnsupported, Own.AsksSide,
-                      Own.DoesMore);
+                      C.CallsUnknown, C.Communicates, C.Channels,
+                      Own.UsesRuntime, Own.Cooperates, Own.IsUnsupported,
+                      Own.AsksSide, Own.DoesMore);
   };
   for (bool Changed = true; std::exchange(Changed, false);)
     for (Callee *C : llvm::reverse(Fresh)) {
       Facts &Own = Known[C];
       auto Before = Weigh(*C, Own);
+      for (Op *Site : Own.Sites)
+        C->Channels |= channelsOf(*Site);
       for (Callee *Next : Own.Calls) {
         if (Next == C)
           continue;
@@ -319,7 +325,7 @@ void Inliner::inlineNow(Op &Call) {
 }
 
 void Inliner::inlineRoot(Function &Wrapper) {
-  Size = 0;
+  Size = Depth = 0;
   inlineNow(*collect(*Wrapper.Body, Opcode::Call)[0]);
 }
 
@@ -343,12 +349,16 @@ bool Inliner::run(Function &F, Side Where,
     if (Own.Body && mayInline(Target) && (Own.IsSmall || Must || Wanted(*Call)))
       Chosen.push_back(Call);
   }
+  Depth += !Chosen.empty();
   for (Op *Call : Chosen) {
-    if (Size > MaxOperations) {
+    if (Size > MaxOperations || Depth > MaxDepth) {
       Builder(*F.Ctx, *Call)
           .create(Opcode::Unsupported, {}, nullptr,
-                  "a call tree of more than " + std::to_string(MaxOperations) +
-                      " operations")
+                  Depth > MaxDepth
+                      ? "calls nested more than " + std::to_string(MaxDepth) +
+                            " deep"
+                      : "a call tree of more than " +
+                            std::to_string(MaxOperations) + " operations")
           .Imm = 1;
       return false;
     }

@@ -13,6 +13,8 @@ class Inliner {
 public:
   /// The most operations that a function may grow to.
   static constexpr unsigned MaxOperations = 200000;
+  /// The most levels of calls, as each costs a pass over the whole function.
+  static constexpr unsigned MaxDepth = 256;
 
   /// Calls of the functions in \p Hidden cannot stay calls.
   explicit Inliner(const Unnameables *Hidden = nullptr) : Hidden(Hidden) {}
@@ -43,6 +45,7 @@ private:
     /// It has an opaque effect that is no release.
     bool DoesMore = false;
     llvm::SmallSetVector<Callee *, 4> Calls;
+    SmallVector<Op *> Sites;
   };
 
   Facts &prepare(Callee &Target);
@@ -54,7 +57,7 @@ private:
   const Unnameables *Hidden;
   std::map<Callee *, Facts> Known;
   /// Of the function in hand.
-  unsigned Size = 0;
+  unsigned Size = 0, Depth = 0;
 };
 
 } // namespace cuclad

@@ -37,25 +37,32 @@ void cuclad::signCounters(Function &F) {
   Context &Ctx = *F.Ctx;
   for (Op *Loop : collect(*F.Body, Opcode::Loop)) {
     Op *Test = Loop->Regions[0]->yield().operand(0)->from(Opcode::Lt);
-    if (!Test || Test->operand(0)->Def != Loop || isDefinedInside(Test->operand(1), *Loop))
+    if (!Test || Test->operand(0)->Def != Loop ||
+        isDefinedInside(Test->operand(1), *Loop))
       continue;
     Value *Old = Test->operand(0);
     std::optional<Induction> Moves = inductionOf(Old);
     // From a small start, no thread would live to reach the sign bit.
-    if (!Moves || Moves->Descends || !Moves->Step->equals(1) || !Old->Ty->isInt() || Old->Ty->Signed || Old->Ty->Size < 4 ||
+    if (!Moves || Moves->Descends || !Moves->Step->equals(1) ||
+        !Old->Ty->isInt() || Old->Ty->Signed || Old->Ty->Size < 4 ||
         !Moves->Start->isConstant() || !limitOf(Moves->Start))
       continue;
     const Type *Ty = Old->Ty->Size == 8 ? Ctx.Long : Ctx.Int;
     Builder B(Ctx, *Loop);
     Value *New = B.carry(*Loop, B.cast(Moves->Start, Ty), Old->Name);
-    Loop->Regions[0]->yield().setOperand(0, B.before(*Test).binary(Opcode::Lt, New, B.cast(Test->operand(1), Ty)));
-    Loop->body().yield().setOperand(New->Index, B.atEnd(Loop->body()).binary(Opcode::Add, New, Ctx.constant(Ty, 1)));
+    Loop->Regions[0]->yield().setOperand(
+        0,
+        B.before(*Test).binary(Opcode::Lt, New, B.cast(Test->operand(1), Ty)));
+    Loop->body().yield().setOperand(
+        New->Index,
+        B.atEnd(Loop->body()).binary(Opcode::Add, New, Ctx.constant(Ty, 1)));
     Value *Inside = B.atStart(Loop->body()).cast(New, Old->Ty);
     for (Op *User : llvm::to_vector(Old->Users))
       for (auto [I, V] : llvm::enumerate(User->operands()))
         if (V == Old && Loop->body().encloses(User->Parent))
           User->setOperand(I, Inside);
-    Loop->Results[Old->Index]->replaceWith(B.after(*Loop).cast(Loop->Results[New->Index], Old->Ty));
+    Loop->Results[Old->Index]->replaceWith(
+        B.after(*Loop).cast(Loop->Results[New->Index], Old->Ty));
   }
   normalize(F);
 }

@@ -52,7 +52,8 @@ void dropNeedlessGuards(Function &F, Inliner &Calls, Side Where);
 /// only reads, and nothing outside it uses its values.
 void purifyLoopTests(Function &F);
 
-/// Gives `for (size_t i = 0; i < n; ++i)` a signed counter, which can count down past zero.
+/// Gives `for (size_t i = 0; i < n; ++i)` a signed counter, which can count
+/// down past zero.
 void signCounters(Function &F);
 
 /// Moves unnamed integer arithmetic out of the loops that do not change it.

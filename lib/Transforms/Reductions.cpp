@@ -131,7 +131,8 @@ static Op *findCommonStart(Op &O, const Uniformity &Uniform,
   // Lanes may be on different trips of a loop that they leave one by one.
   auto Differs = [&](Value *V) { return Uniform.of(V) == Uniformity::Thread; };
   for (Op *Outer = Start->parentOp(); Outer; Outer = Outer->parentOp())
-    if (Outer->repeats() && !(Outer->IsParallel && llvm::all_of(Outer->Args, Differs)))
+    if (Outer->repeats() &&
+        !(Outer->IsParallel && llvm::all_of(Outer->Args, Differs)))
       return nullptr;
   // Sums are held back until it ends.
   bool IsAwaited = anyOp(*Start, [&](Op &Any) {
@@ -145,7 +146,10 @@ static Op *findCommonStart(Op &O, const Uniformity &Uniform,
 /// If \p Address is `p + j` or `p + (k + j)`, p or `p + k`. Else null.
 static Value *withoutOffset(Builder B, Value *Address, Value *J) {
   Op *Step = Address->from(Opcode::Offset);
-  auto IsJ = [&](Value *V) { return V == J || (V->Ty->Size == 8 && J->Ty->Size == 8 && stripIndexCasts(V) == J); };
+  auto IsJ = [&](Value *V) {
+    return V == J ||
+           (V->Ty->Size == 8 && J->Ty->Size == 8 && stripIndexCasts(V) == J);
+  };
   if (!Step || IsJ(Step->operand(1)))
     return Step ? Step->operand(0) : nullptr;
   Op *Sum = Step->operand(1)->from(Opcode::Add);

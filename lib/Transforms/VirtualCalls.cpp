@@ -49,9 +49,12 @@ static bool mayHold(const Object &O, const Type *Class) {
          });
 }
 
-/// Whether the steps to \p Address lead through a class that is no base of \p Class.
+/// Whether the steps to \p Address lead through a class that is no base of \p
+/// Class.
 static bool isInOtherClass(Value *Address, const Type *Class) {
-  for (Op *Step = Address->producer(); Step && Step->is(Opcode::Member, Opcode::Cast); Step = Step->operand(0)->producer()) {
+  for (Op *Step = Address->producer();
+       Step && Step->is(Opcode::Member, Opcode::Cast);
+       Step = Step->operand(0)->producer()) {
     if (Step->is(Opcode::Cast) || Step->result() == Address)
       continue;
     const Type *Whole = Step->operand(0)->Ty->Element;
@@ -75,8 +78,11 @@ bool cuclad::foldClassTests(Function &F) {
     if (!Own || !Theirs || !isTable(*Theirs))
       continue;
     const Type *Class = Theirs->operand(0)->Ty->Element;
-    bool IsRuledOut = Own->is(Opcode::Load) && (isInOtherClass(Own->operand(0), Class) ||
-       !Pointers.any(Pointers.of(Own->operand(0)), [&](const Object &O) { return mayHold(O, Class); }));
+    bool IsRuledOut =
+        Own->is(Opcode::Load) &&
+        (isInOtherClass(Own->operand(0), Class) ||
+         !Pointers.any(Pointers.of(Own->operand(0)),
+                       [&](const Object &O) { return mayHold(O, Class); }));
     if (!IsRuledOut && !isTable(*Own))
       continue;
     Test->result()->replaceWith(

@@ -45,7 +45,7 @@ done:
 }
 
 double variableLength(double x, int n) { // expected-note@+1 {{use a 'std::vector'}}
-  double values[n][n]; // expected-error {{cannot differentiate a variable-length array of such arrays}}
+  double values[n][n];                   // expected-error {{cannot differentiate a variable-length array of such arrays}}
   (void)values;
   return x;
 }
@@ -75,9 +75,6 @@ double memberFunction(double x, double (Spring::*method)(double) const) {
   return (spring.*method)(x); // expected-error {{cannot differentiate a call through a function pointer}} expected-note {{call the function by its name}}
 }
 
-
-
-
 struct Coil : virtual Spring {};
 
 double virtualBase(const Coil &coil) {
@@ -97,8 +94,6 @@ double pooled(double x) {
   return x;
 }
 
-
-
 double quadruple(double x, __float128 *wide) {
   wide[0] = x;                 // expected-error {{cannot differentiate a conversion from 'double' to '__float128'}}
   wide[1] = -wide[0];          // expected-error {{cannot differentiate arithmetic on '__float128'}}
@@ -114,7 +109,6 @@ double complexNumber(double x, _Complex double *z) {
 double realPart(double x) {
   return __real__ x; // expected-error {{cannot differentiate this operator}}
 }
-
 
 template <int Depth>
 double doubling(double x) {

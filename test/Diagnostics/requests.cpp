@@ -47,10 +47,9 @@ Point diagonal(double x) { return {x, x}; }
 double &first(double *x) { return x[0]; }
 
 void targets() {
-  clad::gradient(elsewhere);    // expected-error {{cannot differentiate 'elsewhere', whose definition is not known here}}
-  clad::gradient(diagonal);     // expected-error {{'diagonal' returns 'Point', but only a number can be seeded; write the result through a pointer}}
-  clad::gradient(first);        // expected-error {{'first' returns 'double &', but only a number can be seeded}}
-  
+  clad::gradient(elsewhere); // expected-error {{cannot differentiate 'elsewhere', whose definition is not known here}}
+  clad::gradient(diagonal);  // expected-error {{'diagonal' returns 'Point', but only a number can be seeded; write the result through a pointer}}
+  clad::gradient(first);     // expected-error {{'first' returns 'double &', but only a number can be seeded}}
 
   clad::gradient(&Shape::edge);
   auto *const fixed = energy;

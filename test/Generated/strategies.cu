@@ -248,7 +248,7 @@ __global__ void chained(double *out, const double *in, int n) {
 }
 
 int main() {
-  
+
   CHECK_KERNEL(rows, dim3(2, 3), 32, 0, 192, 192, 64);
   // Rows overlap here, which the launcher must notice.
   CHECK_KERNEL(rows, dim3(2, 3), 32, 0, 192, 192, 63);

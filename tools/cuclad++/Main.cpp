@@ -5,8 +5,11 @@
 #include "Installation.h"
 #include "Process.h"
 #include "Simulated.h"
+#include "TemporaryFolder.h"
 
 #include <cstdio>
+#include <fstream>
+#include <iostream>
 
 using namespace cuclad::driver;
 
@@ -34,6 +37,29 @@ static int printVersion(const Arguments &Args) {
   return runCompiler({clangProgram(), "--version"});
 }
 
+static int build(const Arguments &Args) {
+  if (Args.Simulated && Args.Goal != Arguments::Inspect)
+    return buildSimulated(Args);
+  return runCompiler(
+      compiler(Args) + Args.all() +
+      (Args.Goal == Arguments::Link ? linkFlags(Args) : Command{}));
+}
+
+/// CUDA source is read once for each side, and standard input cannot be.
+static int buildFromCopyOfInput(Arguments Args, size_t Position) {
+  const TemporaryFolder Folder;
+  const std::string Copy = Folder.path() / "stdin.cu";
+  if (Folder.path().empty() ||
+      !(std::ofstream(Copy, std::ios::binary)
+        << std::string(std::istreambuf_iterator<char>(std::cin), {})
+        << std::flush))
+    return reportError("cannot keep a copy of standard input");
+  Args.List[Position].Words = {Copy};
+  Args.List.insert(Args.List.begin(),
+                   {Argument::Option, {"-iquote", "."}, "none"});
+  return build(Args);
+}
+
 int main(int Count, char **Words) {
   const Arguments Args = parseArguments({Words + 1, Words + Count});
   if (Args.Help)
@@ -54,9 +80,8 @@ int main(int Count, char **Words) {
         !Fault.empty())
       return reportError(Fault);
 
-  if (Args.Simulated && Args.Goal != Arguments::Inspect)
-    return buildSimulated(Args);
-  return runCompiler(
-      compiler(Args) + Args.all() +
-      (Args.Goal == Arguments::Link ? linkFlags(Args) : Command{}));
+  for (size_t I = 0; I < Args.List.size(); ++I)
+    if (Args.List[I].Is == Argument::CudaSource && Args.List[I].Words[0] == "-")
+      return buildFromCopyOfInput(Args, I);
+  return build(Args);
 }

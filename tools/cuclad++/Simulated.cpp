@@ -3,38 +3,14 @@
 #include "Flags.h"
 #include "Process.h"
 #include "Simulator/Image.h"
+#include "TemporaryFolder.h"
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
 namespace fs = std::filesystem;
 
 namespace cuclad::driver {
-
-namespace {
-class TemporaryFolder {
-public:
-  TemporaryFolder() {
-    std::error_code Ignored;
-    std::string Pattern = fs::temp_directory_path(Ignored) / "cuclad-XXXXXX";
-    if (mkdtemp(Pattern.data()))
-      Path = Pattern;
-  }
-  TemporaryFolder(const TemporaryFolder &) = delete;
-  TemporaryFolder &operator=(const TemporaryFolder &) = delete;
-  ~TemporaryFolder() {
-    std::error_code Ignored;
-    fs::remove_all(Path, Ignored);
-  }
-
-  /// Empty if the folder could not be made.
-  const fs::path &path() const { return Path; }
-
-private:
-  fs::path Path;
-};
-} // namespace
 
 static bool writeImage(const fs::path &Bitcode, const fs::path &Image) {
   std::error_code Error;
@@ -86,9 +62,6 @@ static const char *findObstacle(const Arguments &Args) {
   if (Args.Goal == Arguments::Compile && Args.has(Argument::Output) &&
       Count(Argument::CudaSource) + Count(Argument::OtherInput) > 1)
     return "cannot specify -o when generating multiple output files";
-  for (const std::string &Source : Args.select({Argument::CudaSource}))
-    if (Source == "-")
-      return "--cpu cannot read CUDA source from standard input";
   return nullptr;
 }
 

@@ -64,6 +64,7 @@ export_test() {
   local source=$1 copy=$bundle/test/${1#"$root"/test/} name flags
   name=$(tr / - <<<"${source#"$root"/test/}")
   mapfile -t flags < <(grep -m 1 'RUN:' "$source" | grep -oE -- ' -(std=|D)\S+' | tr -d ' ')
+  ! grep -q 'RUN:.*%cublas' "$source" || flags+=(-lcublas)
   install -D -m 644 "$source" "$copy"
   printf '%s\n' --extended-lambda --expt-relaxed-constexpr -w \
     "-arch=${CUCLAD_GPU_ARCH:-sm_90}" "${flags[@]}" >"$bundle/flags/$name"

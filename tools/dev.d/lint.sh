@@ -45,7 +45,16 @@ tidy_file() {
   local header=(-Wno-pragma-once-outside-header -Wno-unused-function
     -Wno-unused-const-variable)
   mapfile -t from_test < <(grep -m 1 'RUN:' "$file" | grep -oE -- ' -(std=|D)[[:alnum:]_+=]+' | tr -d ' ')
-  flags+=("${from_test[@]}")
+  flags+=("${from_test[@]}" -DOMPI_SKIP_MPICXX)
+  local folder library
+  for folder in $(mpicc --showme:incdirs 2>/dev/null); do
+    flags+=(-isystem "$folder")
+  done
+  # The toolkit that tools/dev installs has neither.
+  for library in cublas_v2 nccl; do
+    [[ ! -f $cuda_root/include/$library.h && ! -f /usr/include/$library.h ]] || continue
+    ! grep -qF "#include <$library.h>" "$file" || return 0
+  done
 
   local command=("$llvm/bin/clang-tidy" --quiet)
   case $file in
@@ -94,7 +103,7 @@ command_lint() {
   fi
   if ((${#cxx[@]})); then
     check clang-format "$llvm/bin/clang-format" --dry-run -Werror "${cxx[@]}"
-    require_packages "clang-tidy-$llvm_major"
+    require_packages "clang-tidy-$llvm_major" "${mpi_packages[@]:?}"
     configure
     for file in "${cxx[@]}"; do
       # A full run meets these through their includers, under the same rules.

@@ -1,7 +1,10 @@
 # shellcheck shell=bash
 # Installs what is missing, and configures the build.
 
-: "${root:?}" "${build:?}" "${llvm:?}" "${llvm_major:?}"
+: "${root:?}" "${build:?}" "${llvm:?}" "${llvm_major:?}" "${sanitize:?}"
+
+# shellcheck disable=SC2034 # the tests and the linters need these
+mpi_packages=(libopenmpi-dev openmpi-bin)
 
 # A version that is asked for is installed even if there is another toolkit.
 cuda_version=${CUCLAD_CUDA_VERSION:-}
@@ -126,7 +129,9 @@ configure() {
     libboost-context-dev libzstd-dev zlib1g-dev python3
   [[ -x $llvm/bin/clang++ ]] || die "there is no $llvm/bin/clang++"
 
-  local options=("-DCUCLAD_WERROR=${CUCLAD_WERROR:-OFF}")
+  [[ $sanitize != ON ]] || require_packages "libclang-rt-$llvm_major-dev"
+
+  local options=("-DCUCLAD_WERROR=${CUCLAD_WERROR:-OFF}" "-DCUCLAD_SANITIZE=$sanitize")
   [[ -f $build/CMakeCache.txt ]] ||
     options+=("-DCMAKE_C_COMPILER=$llvm/bin/clang"
       "-DCMAKE_CXX_COMPILER=$llvm/bin/clang++" "-DCMAKE_PREFIX_PATH=$llvm"

@@ -9,8 +9,8 @@
 
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
+#include "clang/Lex/PreprocessorOptions.h"
 #include "clang/Sema/Sema.h"
-#include "clang/Sema/SemaConsumer.h"
 #include "llvm/ADT/StringSwitch.h"
 
 namespace cuclad {
@@ -23,7 +23,7 @@ struct PluginOptions {
   std::string ExportPath;
 };
 
-class Consumer final : public SemaConsumer {
+class Consumer final : public ASTConsumer {
 public:
   Consumer(CompilerInstance &Compiler, const PluginOptions &Options)
       : Compiler(Compiler), Options(Options) {
@@ -35,8 +35,6 @@ public:
                 });
   }
 
-  void InitializeSema(Sema &S) override { Finder.emplace(S); }
-
   // These run before code generation sees the declaration.
   bool HandleTopLevelDecl(DeclGroupRef Group) override {
     for (Decl *D : Group)
@@ -47,7 +45,7 @@ public:
   void HandleCXXStaticMemberVarInstantiation(VarDecl *D) override { search(D); }
 
   void HandleTranslationUnit(ASTContext &AST) override {
-    if (AST.getDiagnostics().hasErrorOccurred())
+    if (!Finder || AST.getDiagnostics().hasErrorOccurred())
       return;
     for (const FoundRequest &Late : llvm::drop_begin(Finder->Found, Answered))
       reportError(AST, Late.Call->getBeginLoc(),
@@ -59,10 +57,15 @@ private:
   void search(Decl *D) {
     // CUDA's own headers come first, and are long.
     const auto *Space = dyn_cast<NamespaceDecl>(D);
-    HasHeader |= Space && Space->getName() == "clad";
-    if (HasHeader)
+    bool IsPrecompiled =
+        !Compiler.getPreprocessorOpts().ImplicitPCHInclude.empty();
+    if (!Finder && (IsPrecompiled || (Space && Space->getName() == "clad")))
+      Finder.emplace(Compiler.getSema());
+    if (Finder)
       Finder->search(D);
   }
+
+  void searchPrecompiled();
 
   std::string generate(ArrayRef<std::string> Forgotten);
   void show(const std::string &Text);
@@ -71,7 +74,6 @@ private:
   PluginOptions Options;
   std::optional<RequestFinder> Finder;
   std::optional<Export> Exported;
-  bool HasHeader = false;
   size_t Answered = 0;
 };
 
@@ -91,10 +93,24 @@ void Consumer::show(const std::string &Text) {
     File << Text;
 }
 
+/// A consumer is not shown the inline functions of a precompiled header.
+void Consumer::searchPrecompiled() {
+  Preprocessor &PP = Compiler.getPreprocessor();
+  const SourceManager &Sources = Compiler.getSourceManager();
+  const MacroInfo *Ours =
+      PP.getMacroInfo(PP.getIdentifierInfo("CLAD_INCLUDE_LAST"));
+  if (!Ours || !Sources.isLoadedSourceLocation(Ours->getDefinitionLoc()))
+    return;
+  for (Decl *D : Compiler.getASTContext().getTranslationUnitDecl()->decls())
+    if (D->isFromASTFile() && !Sources.isInSystemHeader(D->getLocation()))
+      Finder->search(D);
+}
+
 std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
-  if (!HasHeader || Compiler.getDiagnostics().hasErrorOccurred())
+  if (!Finder || Compiler.getDiagnostics().hasErrorOccurred())
     return "";
   Sema &S = Compiler.getSema();
+  searchPrecompiled();
   // Requests, and the bodies that they need, may be in templates.
   do
     S.PerformPendingInstantiations(/*LocalOnly=*/false, /*AtEndOfTU=*/false);

@@ -123,7 +123,8 @@ public:
 private:
   bool copied() const { return operand && operand->copy; }
 
-  template <class T, class Real> void take(Slot slot, CheckedBuffer<T, Real> memory) {
+  template <class T, class Real>
+  void take(Slot slot, CheckedBuffer<T, Real> memory) {
     given = memory.data;
     if (!given && memory.count)
       slot.refuse("is null");
@@ -171,7 +172,8 @@ private:
     return made.get();
   }
 
-  template <class T, class Real> void take(Slot slot, CheckedBuffer<T, Real> memory) {
+  template <class T, class Real>
+  void take(Slot slot, CheckedBuffer<T, Real> memory) {
     // An argument by value aliases nothing.
     if constexpr (!std::is_reference_v<P>)
       memory.data = const_cast<T *>(keep(*memory.data));

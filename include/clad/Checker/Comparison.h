@@ -81,9 +81,13 @@ public:
                      format("the function returns %g", base.value));
     const Image moved = moveAll();
     const Outcome nearby = evaluate(moved);
-    copies.write(chooseSeeds(moved, nearby), true);
-    const Outcome alongside = evaluate(copies.initial, true);
-    gradient = copies.read(true);
+    auto runGradient = [&] {
+      copies.write(chooseSeeds(moved, nearby), true);
+      Outcome outcome = evaluate(copies.initial, true);
+      gradient = copies.read(true);
+      return outcome;
+    };
+    const Outcome alongside = runGradient();
     // Atomic sums round differently each time.
     jitter = std::fabs(changeTo(evaluate(copies.initial)).excess);
 
@@ -94,12 +98,22 @@ public:
       return without(CheckReport::Differs,
                      "its results are not those of the function");
 
-    CheckReport worst = check(inputs[0]);
-    for (size_t i = 1; i < inputs.size(); ++i)
-      if (CheckReport next = check(inputs[i]);
-          std::tie(next.verdict, next.error) >
-          std::tie(worst.verdict, worst.error))
+    CheckReport worst;
+    for (const Input &input : inputs) {
+      CheckReport next = check(input);
+      // Under some seeds two kinks cancel, and leave a tie looking like a
+      // fault.
+      if (next.verdict == CheckReport::Differs && !seeds.empty()) {
+        runGradient();
+        if (std::isfinite(next.gradient) &&
+            !probe(input, next.index, next.index + next.count)
+                 .differs(options.tolerance))
+          next = check(input);
+      }
+      if (&input == &inputs[0] || std::tie(next.verdict, next.error) >
+                                      std::tie(worst.verdict, worst.error))
         worst = std::move(next);
+    }
     return worst;
   }
 
@@ -198,6 +212,7 @@ private:
   /// only a call with other inputs shows.
   Image chooseSeeds(const Image &moved, const Outcome &nearby) {
     Image image(copies.initial.bytes.size());
+    seeds.clear();
     for (const Input &input : inputs) {
       const Operand &operand = *input.operand;
       // No output is to drown another.
@@ -335,9 +350,8 @@ private:
       return group.differs(loose);
     };
     for (const Probe &each : probes)
-      if (each.last - each.first == 1
-              ? each.differs(options.tolerance)
-              : groupDiffers(each))
+      if (each.last - each.first == 1 ? each.differs(options.tolerance)
+                                      : groupDiffers(each))
         return report(CheckReport::Differs, input, each);
     // Reals that have no effect say nothing about those that have one.
     const bool isIdle =

@@ -65,7 +65,9 @@ Excess measureExcess(Function change, double longest, double shortest,
       break;
     }
     // Among many noisy steps, one would agree by chance.
-    const double room = levels.size() < 2 || next.rounding < negligible * next.step ? negligible : 0;
+    const double room =
+        levels.size() < 2 || next.rounding < negligible * next.step ? negligible
+                                                                    : 0;
     if (std::fabs(next.mean) < room)
       return {next.mean, 0};
     if (!levels.empty()) {

@@ -116,10 +116,10 @@ CheckReport check_gradient(const CheckOptions &options, F &&f,
 #if CLAD_HAS_CUDA
   } else if constexpr (std::is_void_v<R> && given == wanted + 2) {
     return detail::checker::compareUnshared(options, f, gradient,
-                                   static_cast<A &&>(args)...);
+                                            static_cast<A &&>(args)...);
   } else if constexpr (std::is_void_v<R> && given == wanted + 3) {
     return detail::checker::compareKernel(options, f, gradient,
-                                 static_cast<A &&>(args)...);
+                                          static_cast<A &&>(args)...);
 #endif
   } else {
     static_assert(detail::Never<F>,

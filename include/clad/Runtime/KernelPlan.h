@@ -244,7 +244,9 @@ inline Variant chooseVariant(const LaunchConfig &config,
                              const KernelFacts &facts, bool disjoint,
                              Integers integers) {
   if (facts.needs.needsDisjoint && !disjoint)
-    failAtSite({}, "launching the gradient of a kernel", nullptr, "it gives a buffer to a custom rule, so each buffer that it writes, and each adjoint, needs an allocation of its own");
+    failAtSite({}, "launching the gradient of a kernel", nullptr,
+               "it gives a buffer to a custom rule, so each buffer that it "
+               "writes, and each adjoint, needs an allocation of its own");
   KernelContext unused;
   const size_t shared = layOutShared(unused, config.sharedBytes, facts.needs);
   auto fits = [&](Variant variant) {

@@ -1,0 +1,51 @@
+//===- Channels.cpp - How numbers may pass unseen -------------------------===//
+
+#include "Analysis/Channels.h"
+
+#include "Analysis/PointsTo.h"
+
+using namespace cuclad;
+
+static bool leadsToReals(Value *Pointer) {
+  const Type *Element = tracedElementType(Pointer);
+  return Element && Element->holdsReals();
+}
+
+bool cuclad::readsBits(const Op &O) {
+  switch (O.Code) {
+  case Opcode::Bitcast:
+    return O.operand(0)->Ty->isReal();
+  case Opcode::Cast:
+    return O.result()->Ty->isPointer() && O.result()->Ty->Element->isInt() &&
+           !O.result()->Ty->Element->isRaw() && leadsToReals(O.operand(0));
+  case Opcode::Load:
+    return O.result()->Ty->isRaw() && leadsToReals(O.operand(0)) &&
+           tracedElementType(O.operand(0))->isReal();
+  case Opcode::Member:
+    return O.operand(0)->Ty->Element->IsUnion && leadsToReals(O.operand(0)) &&
+           !O.result()->Ty->Element->holdsReals();
+  case Opcode::Copy:
+    return leadsToReals(O.operand(O.Imm)) && !mayReachReals(O.operand(0));
+  default:
+    return false;
+  }
+}
+
+static bool printsToConsole(const Op &Call) {
+  const Op *Step = &Call;
+  while (Step && !Step->operands().empty())
+    Step = Step->operand(0)->producer();
+  if (!Step || !Step->is(Opcode::Global))
+    return false;
+  StringRef Name = Step->Sym->Name;
+  return llvm::is_contained({"stdout", "stderr", "cout", "cerr", "clog"},
+                            Name.substr(Name.rfind(':') + 1));
+}
+
+unsigned cuclad::channelsOf(const Op &Call) {
+  const Callee &Target = *Call.Target;
+  if (Target.IsNonDifferentiable || Target.Custom ||
+      (Target.IsSink && printsToConsole(Call)))
+    return 0;
+  return Target.Channels;
+}

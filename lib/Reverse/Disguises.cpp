@@ -1,0 +1,199 @@
+//===- Disguises.cpp - Numbers that travel as something else --------------===//
+//
+// Activity follows reals, and pointers to them. One that goes on as bits, as
+// text or behind a handle would come back as a constant, so that is refused.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Analysis/Channels.h"
+#include "Reverse/Plan.h"
+
+using namespace cuclad;
+
+/// Follows the address of varied data that was turned into an integer.
+static void addressOf(Plan &P, Op &Cast) {
+  llvm::SetVector<Value *> Tainted;
+  Tainted.insert(Cast.result());
+  for (size_t I = 0; I < Tainted.size(); ++I)
+    for (Op *User : Tainted[I]->Users) {
+      if (User->is(Opcode::Launch))
+        return P.refuse(
+            Cast.Where,
+            "cannot follow a pointer that reaches a kernel as an integer",
+            "pass it as a pointer");
+      // A test of alignment keeps only a few bits.
+      bool Shrinks = User->is(Opcode::Rem) ||
+                     (User->is(Opcode::And) && User->operand(1)->Int > 0);
+      Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
+      if (Carrier && !Shrinks)
+        for (Value *V :
+             llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
+          if (V->Ty->isInt() && V->Ty->Size == 8)
+            Tainted.insert(V);
+    }
+}
+
+static void refuseBits(Plan &P, const Op &O) {
+  P.refuse(O.Where, "cannot differentiate through the bits of a number",
+           "compute with the number itself, or put the bit trick in a function "
+           "and define 'clad::custom_derivatives::<function>_pullback'; mark a "
+           "hash or a key CLAD_NONDIFFERENTIABLE");
+}
+
+/// Follows the bits of a varied real to where they could become one again. What
+/// a call makes of one may be put away, unless it is known to be bits.
+static void bitsOf(Plan &P, Op &Source, bool AreBits) {
+  llvm::SetVector<Value *> Tainted;
+  Tainted.insert(Source.result());
+  for (size_t I = 0; I < Tainted.size(); ++I)
+    for (Op *User : Tainted[I]->Users) {
+      bool Returns = User->is(Opcode::Bitcast) && User->result()->Ty->isReal();
+      bool Leaves = User->is(Opcode::Store, Opcode::Atomic, Opcode::Launch) ||
+                    (User->is(Opcode::Call) && !User->Target->IsSink);
+      if (Returns || (Leaves && AreBits))
+        return refuseBits(P, Source);
+      Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
+      if (Carrier && Carrier->is(Opcode::Recurse))
+        Carrier = Carrier->Label;
+      if (!Carrier)
+        continue;
+      for (Value *V :
+           llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
+        if (V->Ty->isInt() || V->Ty->TheKind == Type::Handle)
+          Tainted.insert(V);
+    }
+}
+
+/// Follows a pointer to reals that was turned into another kind of pointer.
+static void reinterpretation(Plan &P, Op &Cast) {
+  const Type *From = tracedElementType(Cast.operand(0));
+  const Type *To = Cast.result()->Ty->Element;
+  if (!From || !From->holdsReals() || !P.leadsToVaried(Cast.operand(0)) ||
+      (Cast.is(Opcode::Member) && !From->IsUnion))
+    return;
+  // Kernels carve dynamic shared memory into arrays of several types.
+  bool IsCarved =
+      P.Pointers.any(P.Pointers.of(Cast.result()), [](const Object &O) {
+        return O.isShared() && O.Sym->Where == Space::DynamicShared;
+      });
+  auto Holds = [&](const Type *Scalar) {
+    bool IsKept = !Cast.is(Opcode::Member) || Scalar->isReal();
+    return IsKept &&
+           From->contains([&](const Type &T) { return &T == Scalar; }) &&
+           (Scalar->isReal() || To->innermost()->isRecord());
+  };
+  auto IsDowncast = [&](Value *V) {
+    return From->isRecord() && V->Ty->Element != From &&
+           V->Ty->Element->contains([&](const Type &T) { return &T == From; });
+  };
+  llvm::SetVector<Value *> Derived;
+  Derived.insert(Cast.result());
+  for (size_t I = 0; I < Derived.size(); ++I)
+    for (Op *User : Derived[I]->Users) {
+      if (IsDowncast(Derived[I]))
+        break;
+      if (User->is(Opcode::Load, Opcode::Store, Opcode::Update,
+                   Opcode::Atomic) &&
+          User->operand(0) == Derived[I] && !Holds(Derived[I]->Ty->Element) &&
+          (!IsCarved || User->Text == "atomicCAS") &&
+          P.leadsToVaried(Derived[I], User))
+        return P.refuse(
+            User->Where,
+            "cannot differentiate an access to '" + From->describe() +
+                "' as '" + Derived[I]->Ty->Element->describe() + "'",
+            "use the values under their own type, or copy them with 'memcpy'");
+      if (User->isAddressStep() || User->is(Opcode::Select))
+        Derived.insert(User->result());
+      Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
+      if (Carrier && !Carrier->Regions.empty())
+        for (Value *V :
+             llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
+          if (V->Ty == Derived[I]->Ty)
+            Derived.insert(V);
+    }
+}
+
+static void call(Plan &P, Op &O) {
+  Callee &Target = *O.Target;
+  // One with an adjoint has a rule, or has been refused.
+  if (Target.IsSink || Target.IsNonDifferentiable || Target.Custom ||
+      P.Work.contains(&O))
+    return;
+  // A handle outlasts the call, so what its memory holds later counts too.
+  if (Target.Channels & ThroughHandles &&
+      llvm::any_of(O.operands(), [&](Value *V) {
+        return V->Ty->isReal()
+                   ? P.Active.isVaried(V)
+                   : mayReachReals(V) &&
+                         !P.Active.varied(P.Pointers.closure(P.Pointers.of(V)))
+                              .empty();
+      }))
+    return P.refuse(O.Where,
+                    "cannot follow the data that '" + Target.Name +
+                        "' keeps behind a handle, such as a texture",
+                    "use the buffer through its pointer, or give the function "
+                    "that uses the handle a rule");
+  if (!P.isGivenVariedReal(O))
+    return;
+  bool AreBits = Target.Channels & ThroughBits;
+  if (!O.Results.empty() && O.result()->Ty->isInt())
+    bitsOf(P, O, AreBits);
+  if (AreBits && O.Effects >= Effect::Writes &&
+      llvm::any_of(O.operands(), [](Value *V) {
+        return V->Ty->isPointer() && !V->Ty->PointsToConst &&
+               V->Ty->Element->contains(
+                   [](const Type &T) { return T.isInt(); });
+      }))
+    refuseBits(P, O);
+}
+
+/// Whether \p Later may run after \p Earlier.
+static bool mayFollow(const Op &Later, const Op &Earlier) {
+  for (const Op *Outer = Later.parentOp(); Outer; Outer = Outer->parentOp())
+    if (Outer->repeats() && Earlier.isInside(*Outer))
+      return true;
+  return Later.First >= Earlier.First;
+}
+
+static void roundTrips(Plan &P) {
+  SmallVector<Op *> Calls = collect(*P.F.Body, Opcode::Call);
+  auto First = llvm::find_if(Calls, [&](Op *O) {
+    return channelsOf(*O) & WritesOut && P.Active.hasVariedInput(*O);
+  });
+  if (First == Calls.end())
+    return;
+  for (Op *O : Calls)
+    if (channelsOf(*O) & ReadsBack && !P.Work.contains(O) &&
+        P.Active.hasUsefulOutput(*O) && mayFollow(*O, **First))
+      P.refuse(O->Where,
+               "cannot tell whether '" + O->Target->Name +
+                   "' reads back the differentiated numbers that were written "
+                   "out at " +
+                   P.Outside.describe((*First)->Where),
+               "keep them in memory; or, if it reads other data, call it from "
+               "a function marked CLAD_NONDIFFERENTIABLE");
+}
+
+void cuclad::checkDisguises(Plan &P) {
+  walk(*P.F.Body, [&](Op &O) {
+    switch (O.Code) {
+    case Opcode::Call:
+      return call(P, O);
+    case Opcode::Bitcast:
+      if (O.operand(0)->Ty->isReal() && P.Active.isVaried(O.operand(0)))
+        bitsOf(P, O, true);
+      return;
+    case Opcode::Cast:
+      if (O.operand(0)->Ty->isPointer() && O.result()->Ty->isPointer())
+        reinterpretation(P, O);
+      else if (O.result()->Ty->isInt() && P.leadsToVaried(O.operand(0)))
+        addressOf(P, O);
+      return;
+    case Opcode::Member:
+      return reinterpretation(P, O);
+    default:
+      return;
+    }
+  });
+  roundTrips(P);
+}
