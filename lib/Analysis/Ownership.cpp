@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/AddressForm.h"
+#include "Support/Compatibility.h"
 
 #include <cmath>
 #include <set>
@@ -258,7 +259,7 @@ bool Ownership::areDistinct(ArrayRef<Op *> Accesses) {
       auto Stride =
           Outer->Args.empty()
               ? Own.Strides.end()
-              : Own.Strides.find(Numbers.lookup_or(Outer->Args[0], ~0U));
+              : Own.Strides.find(lookupOr(Numbers, Outer->Args[0], ~0U));
       if (++Loops > 1 || Accesses.size() > 1 || Stride == Own.Strides.end() ||
           !IsNonZero(Stride->second))
         return false;

@@ -2,10 +2,12 @@
 
 #include "Analysis/Uniformity.h"
 
+#include "Support/Compatibility.h"
+
 using namespace cuclad;
 
 Uniformity::Level Uniformity::of(const Value *V) const {
-  return V->Def ? Levels.lookup_or(V, Thread) : Grid;
+  return V->Def ? lookupOr(Levels, V, Thread) : Grid;
 }
 
 bool Uniformity::keepsTogether(Op &O) const {

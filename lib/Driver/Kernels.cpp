@@ -170,6 +170,8 @@ public:
 
   /// For each scalar, its adjoint or null.
   SmallVector<Value *> Scalars, Adjoints;
+  /// The adjoints of parameters that are passed by value, by position.
+  SmallVector<std::pair<size_t, Value *>> OfValues;
 
 private:
   void addObject(Value *Object, Value *Adjoint);
@@ -225,6 +227,8 @@ Launcher::Launcher(Context &Ctx, const Request &R)
     if (R.Requested[I])
       Adjoint = B.cast(B.load(B.offset(List, Ctx.constant(Ctx.Int, Next++))),
                        adjointType(Ctx, P.Ty));
+    if (Adjoint && (P.How == Passing::Copy || !P.Ty->isPointer()))
+      OfValues.emplace_back(I, Adjoint);
     if (P.How == Passing::Copy) {
       addObject(F.Params[I + 1], Adjoint);
     } else {
@@ -259,6 +263,9 @@ Function &Launcher::finish(const std::string &Kernel,
               "}, " + escapePattern(quote(Where)) + ", {" +
               llvm::join(Integers, ", ") + "})";
 
+  for (auto [Position, Adjoint] : OfValues)
+    B.verbatim("#0checkAdjointOfValue($1, " + std::to_string(Position) + ")",
+               {Launch, Adjoint});
   Op &Choice = B.createIf(
       B.verbatim("#0fast()", Launch, Ctx.Bool, Effect::Reads).result());
   for (auto [Arm, Suffix] :

@@ -110,6 +110,24 @@ static bool inlineActiveCalls(Function &F, Inliner &Calls,
   });
 }
 
+/// A value may pass through every level, so the cost grows with their square.
+static void refuseDeepNesting(Context &Ctx, Region &R, unsigned Depth = 0) {
+  constexpr unsigned MaxNesting = 1000;
+  if (Depth > MaxNesting) {
+    Builder(Ctx, *R.Owner)
+        .create(
+            Opcode::Unsupported, {}, nullptr,
+            "branches and loops nested more than " +
+                std::to_string(MaxNesting) +
+                " deep\nuse a 'switch' or a table in place of a long 'else if'")
+        .Imm = 1;
+    return;
+  }
+  for (Op &O : R.Ops)
+    for (Region *Inner : O.Regions)
+      refuseDeepNesting(Ctx, *Inner, Depth + 1);
+}
+
 static void run(StringRef Name, void (&Pass)(Function &), Function &F) {
   Pass(F);
   verify(F, Name);
@@ -140,6 +158,7 @@ void cuclad::preparePrimal(Function &F, Inliner &Calls,
   }
   if (Request.side() == Side::Device)
     refuseVirtualTables(F);
+  refuseDeepNesting(*F.Ctx, *F.Body);
 
   run("purifying loop tests", purifyLoopTests, F);
   run("hoisting invariants", hoistInvariants, F);

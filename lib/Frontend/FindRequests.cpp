@@ -4,6 +4,7 @@
 #include "Frontend/Requests.h"
 #include "Frontend/Rules.h"
 
+#include "clang/AST/ASTLambda.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclFriend.h"
 #include "clang/AST/ExprCXX.h"

@@ -10,6 +10,7 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Lex/Lexer.h"
 #include "clang/Lex/Preprocessor.h"
+#include "clang/Sema/Sema.h"
 
 #include <set>
 
@@ -17,12 +18,23 @@ using namespace clang;
 
 /// The blank line ends any that a backslash continues.
 static constexpr const char *Gap = "\n\n";
-/// The empty namespaces make the parser finish the declaration before them.
-static constexpr const char *Ending =
-    "namespace clad {}\n"
-    "#ifdef CLAD_INCLUDE_LAST\n#pragma cuclad_forget\n#include "
-    "CLAD_INCLUDE_LAST\n#endif\n"
-    "namespace clad {}\n#pragma cuclad_generate\n";
+/// The typedefs make the parser finish the declaration before them. They are
+/// valid in any scope, so a brace that the user left open adds no errors.
+static constexpr const char *Ending = R"(typedef int __cuclad_end;
+#ifdef CLAD_INCLUDE_LAST
+#pragma cuclad_forget
+#endif
+#ifdef CLAD_INCLUDE_LAST
+#include CLAD_INCLUDE_LAST
+#endif
+typedef int __cuclad_last;
+#pragma cuclad_generate
+
+)";
+
+static bool isAtFileScope(CompilerInstance &Compiler) {
+  return Compiler.getSema().CurContext->isTranslationUnit();
+}
 
 static void forEachWord(Preprocessor &PP, const std::string &Text,
                         llvm::function_ref<void(StringRef)> Visit) {
@@ -86,10 +98,13 @@ namespace {
 /// The macros of the libraries themselves all have an underscore.
 class ForgetPragma final : public PragmaHandler {
 public:
-  ForgetPragma() : PragmaHandler("cuclad_forget") {}
+  explicit ForgetPragma(CompilerInstance &Compiler)
+      : PragmaHandler("cuclad_forget"), Compiler(Compiler) {}
 
   void HandlePragma(Preprocessor &PP, PragmaIntroducer Introducer,
                     Token &) override {
+    if (!isAtFileScope(Compiler))
+      return undefine(PP, {"CLAD_INCLUDE_LAST"}, Introducer.Loc);
     std::string Words;
     for (const auto &Macro : PP.macros())
       if (!Macro.first->getName().contains('_'))
@@ -98,6 +113,7 @@ public:
     undefine(PP, Forgotten, Introducer.Loc);
   }
 
+  CompilerInstance &Compiler;
   std::vector<std::string> Forgotten;
 };
 
@@ -111,7 +127,8 @@ public:
                     Token &Next) override {
     while (Next.isNot(tok::eod))
       PP.LexUnexpandedToken(Next);
-    std::string Text = Generate(Earlier.Forgotten);
+    std::string Text =
+        isAtFileScope(Earlier.Compiler) ? Generate(Earlier.Forgotten) : "";
     if (Text.empty())
       return;
     Text = shieldFromMacros(PP, Text, Introducer.Loc);
@@ -140,7 +157,7 @@ void cuclad::injectAtEnd(CompilerInstance &Compiler,
                  Sources.getBufferData(Main).str() + Gap + Appended + Ending,
                  File->getName()));
   Sources.setMainFileID(Sources.createFileID(*File, {}, SrcMgr::C_User));
-  auto *Forget = new ForgetPragma;
+  auto *Forget = new ForgetPragma(Compiler);
   Compiler.getPreprocessor().AddPragmaHandler(Forget);
   Compiler.getPreprocessor().AddPragmaHandler(
       new GeneratePragma(std::move(Generate), *Forget));

@@ -4,6 +4,8 @@
 
 #include "Frontend/Program.h"
 
+#include "clang/AST/DeclTemplate.h"
+
 namespace cuclad {
 
 static bool returnsClass(const FunctionDecl *Decl, StringRef Name) {

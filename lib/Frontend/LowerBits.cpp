@@ -26,7 +26,7 @@ Value *Lowering::load(const Place &From) {
   const Type *Ty = P.type(From.Bits->getType()),
              *Word = Ty->Signed ? Ctx.Long : Ctx.Size;
   int64_t First = AST.getFieldOffset(From.Bits) % 8,
-          Width = From.Bits->getBitWidthValue();
+          Width = bitWidthOf(From.Bits);
   auto Number = [&](int64_t N) { return Ctx.constant(Ctx.Int, N); };
   Value *All = Ctx.constant(Ctx.Size, 0);
   for (int64_t I = 0; 8 * I < First + Width; ++I) {
@@ -46,7 +46,7 @@ void Lowering::store(const Place &To, Value *V) {
   if (!To.Bits)
     return B.store(To.Address, V);
   int64_t First = AST.getFieldOffset(To.Bits) % 8,
-          End = First + To.Bits->getBitWidthValue();
+          End = First + bitWidthOf(To.Bits);
   auto Number = [&](int64_t N) { return Ctx.constant(Ctx.Int, N); };
   V = B.cast(B.cast(V, P.type(To.Bits->getType())), Ctx.Size);
   for (int64_t I = 0; 8 * I < End; ++I) {

@@ -88,7 +88,7 @@ Value *Lowering::variable(const DeclRefExpr *E) {
 }
 
 Value *Lowering::member(Value *Object, const FieldDecl *Field) {
-  QualType Class = AST.getCanonicalTagType(Field->getParent());
+  QualType Class = canonicalTypeOf(Field->getParent());
   if (P.type(Class)->isNarrow())
     return B.cast(Object, Ctx.pointerTo(P.type(Field->getType()),
                                         Object->Ty->PointsToConst));
@@ -187,6 +187,8 @@ Value *Lowering::conversion(const CastExpr *E) {
   case CK_BaseToDerived:
     return baseConversion(E);
   case CK_LValueToRValueBitCast:
+    if (P.type(Source->getType())->isAggregate())
+      return unsupportedKind(E);
     return B.make(Opcode::Bitcast, {B.load(value(Source))}, typeOf(E));
   case CK_IntegralToFloating:
   case CK_FloatingToIntegral:

@@ -1,6 +1,7 @@
 //===- LowerFunction.cpp - Parameters, constructors and destructors -------===//
 
 #include "Frontend/Lowering.h"
+#include "Support/Compatibility.h"
 
 namespace cuclad {
 
@@ -93,9 +94,9 @@ void Lowering::bindParameters() {
     F.addParam(Param);
   ArrayRef<Value *> Params = F.Params;
   if (P.isObject(Decl->getReturnType()))
-    Result = Params.consume_front();
+    Result = takeFront(Params);
   if (Params.size() > Decl->getNumParams())
-    This = Params.consume_front();
+    This = takeFront(Params);
 
   for (auto [Param, V] : llvm::zip(Decl->parameters(), Params)) {
     Value *Address = V;

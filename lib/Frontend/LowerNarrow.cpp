@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Frontend/Lowering.h"
+#include "Support/Compatibility.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -35,7 +36,7 @@ SmallVector<Value *> Lowering::scalarsOf(const Expr *E) {
 void Lowering::storeScalars(Value *Object, ArrayRef<Value *> Scalars,
                             bool AreBits) {
   B.forEachScalar(Object, [&](ArrayRef<Value *> At) {
-    Value *V = Scalars.consume_front();
+    Value *V = takeFront(Scalars);
     B.store(At[0],
             AreBits ? B.make(Opcode::Bitcast, {V}, At[0]->Ty->Element) : V);
   });
@@ -98,14 +99,22 @@ Value *Lowering::narrowLane(StringRef Name, ArrayRef<Value *> In,
 /// go where.
 static StringRef lanesOf(StringRef Name) {
   return llvm::StringSwitch<StringRef>(Name)
-      .Cases({"__float2half", "__float2half_rn", "__double2half",
-              "__half2float", "__low2half", "__low2float"},
-             "0")
-      .Cases({"__high2half", "__high2float"}, "1")
-      .Cases({"__float2half2_rn", "__half2half2", "__low2half2"}, "00")
-      .Cases({"__halves2half2", "make_half2", "__floats2half2_rn",
-              "__float22half2_rn", "__half22float2"},
-             "01")
+      .Case("__float2half", "0")
+      .Case("__float2half_rn", "0")
+      .Case("__double2half", "0")
+      .Case("__half2float", "0")
+      .Case("__low2half", "0")
+      .Case("__low2float", "0")
+      .Case("__high2half", "1")
+      .Case("__high2float", "1")
+      .Case("__float2half2_rn", "00")
+      .Case("__half2half2", "00")
+      .Case("__low2half2", "00")
+      .Case("__halves2half2", "01")
+      .Case("make_half2", "01")
+      .Case("__floats2half2_rn", "01")
+      .Case("__float22half2_rn", "01")
+      .Case("__half22float2", "01")
       .Case("__high2half2", "11")
       .Case("__lowhigh2highlow", "10")
       .Case("__lows2half2", "02")

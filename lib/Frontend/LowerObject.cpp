@@ -1,6 +1,7 @@
 //===- LowerObject.cpp - The lives of objects -----------------------------===//
 
 #include "Frontend/Lowering.h"
+#include "Support/Compatibility.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -161,10 +162,10 @@ void Lowering::initializeList(Value *Object, const List *E,
     return;
   }
   for (unsigned I = 0; I < Class->getNumBases(); ++I)
-    initialize(B.member(Object, I), Items.consume_front());
+    initialize(B.member(Object, I), takeFront(Items));
   for (const FieldDecl *Field : Class->fields())
     if (!Field->isUnnamedBitField() && !Items.empty())
-      initializeField(Object, Field, Items.consume_front());
+      initializeField(Object, Field, takeFront(Items));
 }
 
 void Lowering::compareThreeWays(Value *Object, const BinaryOperator *E) {

@@ -288,9 +288,11 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
   if (Is({"cudaMalloc3D", "cudaMemcpy3D", "cudaMemset3D"}))
     return volumeCall(E, Spelling);
   int Source = llvm::StringSwitch<int>(Name)
-                   .Cases({"cudaMemset", "cudaMemset2D"}, 0)
+                   .Case("cudaMemset", 0)
+                   .Case("cudaMemset2D", 0)
                    .Case("cudaMemcpy", 1)
-                   .Cases({"cudaMemcpy2D", "cudaMemcpyPeer"}, 2)
+                   .Case("cudaMemcpy2D", 2)
+                   .Case("cudaMemcpyPeer", 2)
                    .Default(-1);
   if (Source < 0)
     return std::nullopt;

@@ -139,9 +139,12 @@ void Lowering::declare(const VarDecl *Var) {
     }
   }
   if (const auto *Group = dyn_cast<DecompositionDecl>(Var))
-    for (const BindingDecl *Binding : Group->flat_bindings())
-      if (const VarDecl *Holder = Binding->getHoldingVar())
+    for (const BindingDecl *Binding : Group->bindings()) {
+      if (Binding->isParameterPack())
+        refuse("a structured binding that makes a pack");
+      else if (const VarDecl *Holder = Binding->getHoldingVar())
         declare(Holder);
+    }
 }
 
 Value *Lowering::condition(const Expr *E) {
@@ -290,7 +293,7 @@ void Lowering::returnStatement(const ReturnStmt *S) {
 }
 
 void Lowering::assembly(const GCCAsmStmt *S) {
-  if (StringRef(S->getAsmString()).trim(" ;") == "mov.u32 %0, %%laneid")
+  if (StringRef(textOf(S)).trim(" ;") == "mov.u32 %0, %%laneid")
     return B.store(value(S->getOutputExpr(0)), laneId());
   SmallVector<Value *> Operands;
   SmallVector<std::string> Outputs, Inputs, Clobbers;
@@ -306,7 +309,7 @@ void Lowering::assembly(const GCCAsmStmt *S) {
   for (unsigned I = 0; I < S->getNumClobbers(); ++I)
     Clobbers.push_back(escapePattern(quote(S->getClobber(I))));
 
-  std::string Code = S->getAsmString();
+  std::string Code = textOf(S);
   Callee *Target = P.opaqueCallee(
       "inline assembly",
       std::string(S->isVolatile() ? "asm volatile(" : "asm(") +

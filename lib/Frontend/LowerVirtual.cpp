@@ -176,7 +176,7 @@ Value *Lowering::table(const CXXRecordDecl *Class, const CXXRecordDecl *Part,
   if (!Target)
     return nullptr;
   // The operand only tells passes the class.
-  Value *Tag = Ctx.constant(P.pointerTo(AST.getCanonicalTagType(Class)), 0);
+  Value *Tag = Ctx.constant(P.pointerTo(canonicalTypeOf(Class)), 0);
   Op &Address = B.create(Opcode::Call, Tag, P.virtualTableType());
   Address.Target = Target;
   Address.Effects = Effect::Pure;
@@ -187,7 +187,7 @@ Value *Lowering::tableField(Value *Object, const CXXRecordDecl *Class) {
   const CXXRecordDecl *Primary = AST.getASTRecordLayout(Class).getPrimaryBase();
   if (!Primary)
     return B.member(Object, Object->Ty->Element->Fields.size() - 1);
-  QualType Base = AST.getCanonicalTagType(Primary);
+  QualType Base = canonicalTypeOf(Primary);
   unsigned Index = P.indexOf(Class, Base);
   return tableField(Index < Class->getNumBases()
                         ? B.member(Object, Index)
@@ -260,7 +260,7 @@ Function &Lowering::dispatch() {
     P.S.MarkFunctionReferenced(Override->getLocation(),
                                const_cast<CXXMethodDecl *>(Override));
   }
-  P.S.PerformPendingInstantiations(/*LocalOnly=*/false, /*AtEndOfTU=*/false);
+  instantiatePending(P.S);
   if (Cases.empty())
     refuse("the virtual call of '" + Signature.Name +
                "', as no class that overrides it is defined here",

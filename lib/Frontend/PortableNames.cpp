@@ -95,7 +95,7 @@ static bool isDeviceBuiltin(const FunctionDecl *F) {
 
 std::string PortableNames::nameOf(QualType T, bool IsSimple) {
   if (!isWritable(T)) {
-    if (const EnumDecl *Enum = T->getAsEnumDecl())
+    if (const EnumDecl *Enum = dyn_cast_or_null<EnumDecl>(T->getAsTagDecl()))
       return P.nameOf(Enum->getIntegerType());
     if (T->isPointerType())
       return "clad::Type<void *>";
@@ -157,8 +157,7 @@ StringRef PortableNames::wrapperOf(const FunctionDecl *Builtin) {
 std::string PortableNames::pointerTypeOf(const ValueDecl *D) {
   const auto *Method = dyn_cast<CXXMethodDecl>(D);
   QualType T = Method && Method->isImplicitObjectMemberFunction()
-                   ? P.AST.getMemberPointerType(D->getType(), std::nullopt,
-                                                Method->getParent())
+                   ? memberPointerType(D->getType(), Method->getParent())
                    : P.AST.getPointerType(D->getType().getNonReferenceType());
   return T.getCanonicalType().getAsString(P.Policy);
 }
@@ -239,7 +238,7 @@ void PortableNames::examine(const Symbol &Made, const VarDecl *Var) {
   const auto *Class = dyn_cast<TagDecl>(Var->getDeclContext());
   if (Var->isStaticLocal())
     Hidden.Symbols[&Made] = "it is a static variable of a function";
-  else if (Class && !isWritable(P.AST.getCanonicalTagType(Class)))
+  else if (Class && !isWritable(canonicalTypeOf(Class)))
     Hidden.Symbols[&Made] = "its class is private or local";
   else if (!isPublic(Var) && !isWritable(Var->getType()))
     Hidden.Symbols[&Made] = "both it and its type are private";

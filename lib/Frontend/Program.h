@@ -3,10 +3,12 @@
 #ifndef CUCLAD_FRONTEND_PROGRAM_H
 #define CUCLAD_FRONTEND_PROGRAM_H
 
+#include "Frontend/Versions.h"
 #include "IR/Rule.h"
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/DeclCXX.h"
+#include "clang/AST/TypeOrdering.h"
 
 namespace clang {
 class Sema;

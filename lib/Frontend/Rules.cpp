@@ -300,8 +300,7 @@ const FunctionDecl *RuleFinder::findPullback(ArrayRef<NamedDecl *> Candidates) {
     // device function's body may be needed.
     if (Made.IsLaunched || Found->hasAttr<CUDADeviceAttr>()) {
       P.S.MarkFunctionReferenced(F->getLocation(), Found);
-      P.S.PerformPendingInstantiations(/*LocalOnly=*/false,
-                                       /*AtEndOfTU=*/false);
+      instantiatePending(P.S);
     }
     return Found;
   }
@@ -416,7 +415,7 @@ const FunctionDecl *findModel(Sema &S, const FunctionDecl *F) {
                              }))
     return nullptr;
   S.MarkFunctionReferenced(F->getLocation(), Model);
-  S.PerformPendingInstantiations(/*LocalOnly=*/false, /*AtEndOfTU=*/false);
+  instantiatePending(S);
   const FunctionDecl *Definition = Model->getDefinition();
   return Definition && !Definition->isInvalidDecl() &&
                  S.Context.hasSameUnqualifiedType(Model->getReturnType(),

@@ -18,7 +18,7 @@ Program::Program(Sema &S, ASTContext &AST, Context &Ctx,
   Policy.SuppressUnwrittenScope = true;
   Policy.SuppressTagKeyword = true;
   Policy.FullyQualifiedName = true;
-  Policy.PrintAsCanonical = true;
+  printCanonically(Policy);
 }
 
 bool Program::isSystem(const Decl *D) const {
@@ -88,7 +88,7 @@ const Type *Program::type(QualType T) {
       return Types[T] = Ctx.namedType(Type::Real, Record->getName().str(), 2);
     return recordType(T, Record->getDefinition());
   }
-  if (const EnumDecl *Enum = T->getAsEnumDecl()) {
+  if (const EnumDecl *Enum = dyn_cast_or_null<EnumDecl>(T->getAsTagDecl())) {
     Type &New = newType(T, Type::Int);
     New.IsEnum = true;
     New.Signed = T->isSignedIntegerOrEnumerationType();
@@ -173,8 +173,7 @@ bool Program::hasRealHeirs(const CXXRecordDecl *Class) {
   return llvm::any_of(
       Heirs.lookup(Class->getCanonicalDecl()), [&](const CXXRecordDecl *Heir) {
         llvm::SmallPtrSet<const Decl *, 8> Seen;
-        return mentionsReals(AST.getCanonicalTagType(Heir), Seen) ||
-               hasRealHeirs(Heir);
+        return mentionsReals(canonicalTypeOf(Heir), Seen) || hasRealHeirs(Heir);
       });
 }
 
@@ -218,11 +217,10 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
         (Portable &&
          !(isPublic(Member) && isWritable(T) && isWritable(Member->getType())));
     if (Member->isBitField())
-      Fields.push_back(
-          {"",
-           Ctx.arrayOf(type(AST.UnsignedCharTy),
-                       (Bit % 8 + Member->getBitWidthValue() + 7) / 8),
-           Bit / 8});
+      Fields.push_back({"",
+                        Ctx.arrayOf(type(AST.UnsignedCharTy),
+                                    (Bit % 8 + bitWidthOf(Member) + 7) / 8),
+                        Bit / 8});
     else
       Fields.push_back(
           {Assignable && !IsHidden ? identifierOf(Member).str() : "",
@@ -364,12 +362,17 @@ std::string Program::pathOf(const NamedDecl *Decl) {
     if (const auto *Enum = dyn_cast<EnumDecl>(Scope); Enum && !Enum->isScoped())
       continue;
     if (const auto *Tag = dyn_cast<TagDecl>(Scope))
-      return nameOf(AST.getCanonicalTagType(Tag)) + "::" + Name;
+      return nameOf(canonicalTypeOf(Tag)) + "::" + Name;
     const auto *Space = dyn_cast<NamespaceDecl>(Scope);
     if (Space && !Space->isAnonymousNamespace() && !Space->isInline())
       Name.insert(0, Space->getName().str() + "::");
   }
-  return Name;
+  // Generated code has such names of its own, in scopes further in.
+  StringRef First =
+      StringRef(Name).take_until([](char C) { return C == ':' || C == '<'; });
+  bool MayBeHidden = First.starts_with("_") || First.contains("_grad") ||
+                     First.contains("_pullback");
+  return MayBeHidden && !isSystem(Decl) ? "::" + Name : Name;
 }
 
 bool Program::hasSymbol(const VarDecl *Decl) {

@@ -114,8 +114,8 @@ void cuclad::verify(Function &F, StringRef After) {
   F.number();
   walk(*F.Body, [&](Op &O) {
     if (const char *Fault = findFault(O))
-      llvm::reportFatalInternalError(llvm::Twine("cuclad: broken IR after ") +
-                                     After + ": in " + nameOf(O.Code) + ", " +
-                                     Fault + "\n" + dump(F));
+      llvm::report_fatal_error(llvm::Twine("cuclad: broken IR after ") + After +
+                               ": in " + nameOf(O.Code) + ", " + Fault + "\n" +
+                               dump(F));
   });
 }

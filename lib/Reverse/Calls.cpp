@@ -11,6 +11,7 @@
 #include "IR/Rule.h"
 #include "Reverse/Holes.h"
 #include "Reverse/Sweeps.h"
+#include "Support/Compatibility.h"
 
 using namespace cuclad;
 
@@ -318,7 +319,7 @@ void Sweeps::reverseCall(Op &O) {
       Value *Copy = B.var(Saved->Object->Ty->Element);
       ArrayRef<Value *> Scalars = Saved->Scalars;
       B.forEachScalar(Copy, [&](ArrayRef<Value *> At) {
-        B.store(At[0], recall(Scalars.consume_front()));
+        B.store(At[0], recall(takeFront(Scalars)));
       });
       Primal = relocate(V, Saved->Object, Copy);
       Adjoint = Shadow             ? recall(Shadow)
@@ -337,7 +338,7 @@ void Sweeps::reverseCall(Op &O) {
       bool IsOutput = !V->Ty->PointsToConst && Param.How != Passing::Copy;
       ArrayRef<Value *> Scalars = Saved->Scalars;
       B.forEachScalar(Views, [&](ArrayRef<Value *> At) {
-        Value *Old = Scalars.consume_front(), *Seed = Ctx.constant(Old->Ty, 0);
+        Value *Old = takeFront(Scalars), *Seed = Ctx.constant(Old->Ty, 0);
         if (Old->Ty->isPointer())
           std::tie(Old, Seed) = NextBuffer();
         else if (Param.How != Passing::Result)

@@ -79,7 +79,7 @@ static bool isGather(Op &Load) {
         Read && !baseOf(Read->operand(0))->Def)
       return true;
     if (Op *O = Sources[I]->producer())
-      Sources.insert_range(O->operands());
+      Sources.set_union(O->operands());
   }
   return false;
 }
@@ -129,7 +129,7 @@ Value *Planner::previousContents(Op &Store, const Buffer &Shared) {
           (MayVary && V->Def == Loop && V->Ty->isInt() && inductionOf(V)))
         continue;
       if (!V->producer() || anyOp(*V->Def, [&](Op &O) {
-            Slice.insert_range(O.operands());
+            Slice.set_union(O.operands());
             if (!O.is(Opcode::Load))
               return O.Effects != Effect::Pure || O.repeats() ||
                      O.is(Opcode::Var);
@@ -321,7 +321,7 @@ void Planner::run() {
           Each.AllOwned || Owners.areExclusive(Each.Stores, Which.isShared());
       if (Each.AllOwned && !Which.isShared() &&
           Owners.areDistinct(Each.Accesses))
-        P.SoleAccesses.insert_range(Each.Accesses);
+        P.SoleAccesses.insert(Each.Accesses.begin(), Each.Accesses.end());
     }
   }
   for (const Object &Each : P.Pointers.Objects)

@@ -2,6 +2,7 @@
 
 #include "Reverse/MathRules.h"
 #include "Reverse/Sweeps.h"
+#include "Support/Compatibility.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -72,7 +73,7 @@ void Sweeps::reverseAccess(Op &O) {
     Value *Primal = B.cast(recall(O.operand(0)), Shadow->Ty);
     B = B.atEnd(*B.createIf(B.binary(Opcode::Ne, Shadow, Primal)).Regions[0]);
   }
-  int How = int(P.Sharings.lookup_or(&O, Sharing::Nobody));
+  int How = int(lookupOr(P.Sharings, &O, Sharing::Nobody));
   if (O.is(Opcode::Load)) {
     Op &Sum = B.create(Opcode::Accumulate, {Shadow, Seed});
     Sum.Imm = How;

@@ -8,6 +8,7 @@
 #include "IR/Rule.h"
 #include "Reverse/Holes.h"
 #include "Reverse/Sweeps.h"
+#include "Support/Compatibility.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 
@@ -146,12 +147,12 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
   ArrayRef<Value *> Scalars = ArrayRef(Operands).drop_front(LaunchArguments);
   for (const Parameter &Param : O.Target->Parameters) {
     if (Param.How != Passing::Copy) {
-      Arguments.push_back(Hole(Scalars.consume_front()));
+      Arguments.push_back(Hole(takeFront(Scalars)));
       continue;
     }
     Value *Object = At.var(Param.Ty->Element, Param.Name);
     At.forEachScalar(Object, [&](ArrayRef<Value *> Part) {
-      At.store(shortened(At, Part[0]), Scalars.consume_front());
+      At.store(shortened(At, Part[0]), takeFront(Scalars));
     });
     Arguments.push_back(Hole(Object, '@'));
   }

@@ -18,7 +18,7 @@ static void storeZero(Builder B, Value *Address) {
 static bool canZeroAfterLoop(Op &Take) {
   Op &Loop = *Take.parentOp();
   llvm::SetVector<Value *> Slice;
-  Slice.insert_range(
+  Slice.set_union(
       std::array{Take.operand(0), Loop.Regions[0]->yield().operand(0)});
   for (size_t I = 0; I < Slice.size(); ++I) {
     Value *V = Slice[I];
@@ -27,7 +27,7 @@ static bool canZeroAfterLoop(Op &Take) {
     if (V->Def == &Loop)
       Slice.insert(Loop.body().yield().operand(V->Index));
     else if (isSpeculatable(*V->Def))
-      Slice.insert_range(V->Def->operands());
+      Slice.set_union(V->Def->operands());
     else
       return false;
   }

@@ -57,8 +57,9 @@ void Simplifier::replace(Op &O, ArrayRef<Value *> With) {
 bool Simplifier::reuse(Op &O) {
   if (O.Results.size() != 1 || O.is(Opcode::Var))
     return false;
-  size_t Hash = llvm::hash_combine(O.Code, O.result()->Ty, O.Imm, O.Sym,
-                                   llvm::hash_combine_range(O.operands()));
+  size_t Hash = llvm::hash_combine(
+      O.Code, O.result()->Ty, O.Imm, O.Sym,
+      llvm::hash_combine_range(O.operands().begin(), O.operands().end()));
   for (auto [Key, Other] : llvm::make_range(Available.equal_range(Hash)))
     if (Other != &O && Other->Parent && Other->Parent->encloses(O.Parent) &&
         Other->Code == O.Code && Other->operands() == O.operands() &&
@@ -184,7 +185,12 @@ bool Simplifier::mergeWithPrevious(Op &If) {
     O->moveBefore(O->is(Opcode::Comment)
                       ? First->Regions[If.Regions[0]->isEmpty()]->yield()
                       : *First);
+  SmallVector<Op *> Seams;
   for (auto [Early, Late] : llvm::zip(First->Regions, If.Regions)) {
+    auto Inner =
+        llvm::find_if(Late->Ops, [](Op &O) { return O.is(Opcode::If); });
+    if (Inner != Late->Ops.end())
+      Seams.push_back(&*Inner);
     walk(*Late, [&, Early = Early](Op &O) {
       for (auto [I, V] : llvm::enumerate(O.operands()))
         if (V->Def == First)
@@ -198,6 +204,9 @@ bool Simplifier::mergeWithPrevious(Op &If) {
         Builder(Ctx, If).merge(*First, If.Regions[0]->yield().operand(I),
                                If.Regions[1]->yield().operand(I)));
   replace(If, Results);
+  // At once, or a ladder would take a round of all passes for each rung.
+  for (Op *Inner : Seams)
+    mergeWithPrevious(*Inner);
   return true;
 }
 

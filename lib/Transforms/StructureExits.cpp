@@ -29,9 +29,8 @@ public:
         while (&*std::next(O->getIterator()) != &R.yield())
           std::prev(R.yield().getIterator())->erase();
       Op *Next = &*std::next(O->getIterator());
-      Scopes Here = operation(*O);
-      Left.set_union(Here);
-      O = Here.empty() || Next->is(Opcode::Yield) ? Next : &guard(*Next, Here);
+      Left.set_union(operation(*O));
+      O = Left.empty() || Next->is(Opcode::Yield) ? Next : &guard(*Next, Left);
     }
     return Left;
   }
@@ -45,9 +44,16 @@ private:
     });
   }
 
+  /// Each jump nests what follows it one level deeper, so this stops after a
+  /// number of them. The remainder gets a guard of its own.
   static void moveRest(Op &First, Region &To) {
-    for (Op *O = &First; !O->is(Opcode::Yield);)
+    constexpr unsigned MaxJumps = 32;
+    unsigned Jumps = 0;
+    for (Op *O = &First; !O->is(Opcode::Yield) && Jumps < MaxJumps;) {
+      Jumps += O->is(Opcode::If) &&
+               anyOp(*O, [](Op &Inner) { return Inner.is(Opcode::Exit); });
       std::exchange(O, &*std::next(O->getIterator()))->moveBefore(To.yield());
+    }
   }
 
   static void moveRestIntoBranch(Op &If) {

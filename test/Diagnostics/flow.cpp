@@ -29,7 +29,7 @@ double callsPointer(double x, double (*f)(double)) {
 }
 
 struct Shape {
-  // expected-error@+2 {{cannot differentiate the call of 'area'}}
+  // expected-error@+2 {{cannot differentiate the call of 'area', whose definition is not known here}}
   // expected-note@+1 {{define 'clad::custom_derivatives::area_pullback'}}
   virtual double area(double size) const;
 };

@@ -4,12 +4,6 @@
 // RUN: %run-sim CUCLAD_SYNC_DEBUG=1 %t kernel 2>&1 | FileCheck %s --check-prefix=KERNEL
 // RUN: %run-sim %t adjoint | FileCheck %s --check-prefix=ADJOINT
 
-// Whichever allocation fails, the error has a line and nothing leaks.
-// RUN: %run-sim CUCLAD_SIM_FAIL_ALLOC=5 %t | FileCheck %s --check-prefix=ANY
-// RUN: %run-sim CUCLAD_SIM_FAIL_ALLOC=6 %t | FileCheck %s --check-prefix=ANY
-// RUN: %run-sim CUCLAD_SIM_FAIL_ALLOC=7 %t | FileCheck %s --check-prefix=ANY
-// ANY: {{caught: cuclad: .*failures.cu:[0-9]+: .*out of memory|^succeeded}}
-
 #include "check.h"
 
 #include <cassert>

@@ -3,7 +3,7 @@
 // REQUIRES: cuda
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
-// CHECK-COUNT-6: PASS
+// CHECK-COUNT-7: PASS
 
 #include "check.h"
 
@@ -19,9 +19,13 @@
 #include <thrust/host_vector.h>
 #include <thrust/inner_product.h>
 #include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/permutation_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
 #include <thrust/reduce.h>
 #include <thrust/scan.h>
+#include <thrust/scatter.h>
+#include <thrust/sequence.h>
 #include <thrust/sort.h>
 #include <thrust/transform.h>
 #include <thrust/transform_reduce.h>
@@ -125,6 +129,21 @@ double gathers(const double *x) {
   return digest(b);
 }
 
+struct Scale {
+  double factor;
+  __host__ __device__ double operator()(double v) const { return factor * v * v; }
+};
+
+double views(const double *x) {
+  Vector a(x, x + N), b(N), ramp(N);
+  thrust::device_vector<int> backwards(N);
+  thrust::sequence(backwards.begin(), backwards.end(), N - 1, -1);
+  thrust::sequence(ramp.begin(), ramp.end(), x[0], x[1] / N);
+  const auto scaled = thrust::make_transform_iterator(a.begin(), Scale{x[2]});
+  thrust::scatter(scaled, scaled + N, backwards.begin(), b.begin());
+  return digest(b) + thrust::inner_product(ramp.begin(), ramp.end(), thrust::make_permutation_iterator(a.begin(), backwards.begin()), 0.0) / N;
+}
+
 double onStream(const double *x) {
   cudaStream_t stream;
   cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
@@ -142,5 +161,5 @@ double onStream(const double *x) {
 
 int main() {
   return CHECK_HOST(containers, N) + CHECK_HOST(maps, N) + CHECK_HOST(reductions, 2 * N) + CHECK_HOST(scans, N) +
-         CHECK_HOST(gathers, N) + CHECK_HOST(onStream, N);
+         CHECK_HOST(gathers, N) + CHECK_HOST(views, N) + CHECK_HOST(onStream, N);
 }

@@ -148,10 +148,12 @@ void handles() {
   OK(cudaEventElapsedTime(&time, start, end));
   EXPECT(time >= 0);
 
-  int owner = -1;
   OK(cudaSetDevice(1));
+#if CUDART_VERSION >= 12080
+  int owner = -1;
   OK(cudaStreamGetDevice(stream, &owner));
   EXPECT(owner == 0);
+#endif
   FAILS(cudaErrorInvalidResourceHandle, cudaLaunchKernel(count, 1, 1, nullptr, 0, stream));
   FAILS(cudaErrorInvalidResourceHandle, cudaEventRecord(start));
   OK(cudaSetDevice(0));

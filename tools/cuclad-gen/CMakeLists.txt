@@ -6,3 +6,4 @@ target_link_libraries(cuclad-gen PRIVATE LLVMSupport)
 target_link_options(cuclad-gen PRIVATE LINKER:--as-needed,--gc-sections)
 # It runs the cuclad++ beside it, which finds Clang and everything else.
 add_dependencies(cuclad-gen cuclad++ clad)
+target_include_directories(cuclad-gen PRIVATE "${PROJECT_SOURCE_DIR}/lib")

@@ -1,6 +1,7 @@
 #include "Flags.h"
 
 #include "Database.h"
+#include "Support/Compatibility.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -176,7 +177,7 @@ llvm::Error Translator::read(llvm::ArrayRef<std::string> Line,
                              const fs::path &Base, bool IsNvcc,
                              unsigned Depth) {
   while (!Line.empty()) {
-    StringRef Word = Line.consume_front();
+    StringRef Word = takeFront(Line);
     auto [Option, Value] = Word.split('=');
     const auto *Known =
         llvm::find_if(ValueOptions, [Option = Option](const Spelling &Each) {
@@ -187,7 +188,7 @@ llvm::Error Translator::read(llvm::ArrayRef<std::string> Line,
       if (Option == Word && Line.empty())
         return failure("the flag " + Word + " needs a value");
       if (Option == Word)
-        Value = Line.consume_front();
+        Value = takeFront(Line);
       Option = Known->Short;
     } else if (Word.starts_with("@")) {
       std::tie(Option, Value) = std::pair("-optf", Word.drop_front());

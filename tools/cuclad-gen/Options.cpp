@@ -1,5 +1,7 @@
 #include "Options.h"
 
+#include "Support/Compatibility.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
@@ -94,7 +96,7 @@ static llvm::Error complete(Options &All) {
 llvm::Expected<Options> parseOptions(llvm::ArrayRef<const char *> Given) {
   Options All;
   while (!Given.empty()) {
-    StringRef Word = Given.consume_front();
+    StringRef Word = takeFront(Given);
     auto [Option, Value] = Word.split('=');
     if (Word == "--") {
       All.Flags.assign(Given.begin(), Given.end());
@@ -104,7 +106,7 @@ llvm::Expected<Options> parseOptions(llvm::ArrayRef<const char *> Given) {
                             "--header", "--depfile"},
                            Option)) {
       if (Option == Word && !Given.empty())
-        Value = Given.consume_front();
+        Value = takeFront(Given);
       if (Value.empty())
         return failure(Option + " needs a value");
       if (llvm::Error Fault = set(All, Option, Value))

@@ -99,7 +99,9 @@ command_lint() {
   if ((${#python[@]})); then
     check "ruff format" "$build/venv/bin/ruff" format -q --no-cache --diff "${python[@]}"
     check "ruff check" "$build/venv/bin/ruff" check -q --no-cache "${python[@]}"
-    check mypy "$build/venv/bin/mypy" --cache-dir "$build/mypy" "${python[@]}"
+    mapfile -t python < <(printf '%s\n' "${python[@]}" | grep -v '^test/.*/Inputs/')
+    ((${#python[@]} == 0)) ||
+      check mypy "$build/venv/bin/mypy" --cache-dir "$build/mypy" "${python[@]}"
   fi
   if ((${#cxx[@]})); then
     check clang-format "$llvm/bin/clang-format" --dry-run -Werror "${cxx[@]}"

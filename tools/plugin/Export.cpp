@@ -91,8 +91,7 @@ bool Export::accepts(const FoundRequest &Found) {
 std::string Export::keyOf(const FunctionDecl *Target) {
   if (Target->getOverloadedOperator() != OO_Call)
     return Names->addressOf(Target);
-  QualType Class =
-      Source->AST.getCanonicalTagType(cast<CXXMethodDecl>(Target)->getParent());
+  QualType Class = canonicalTypeOf(cast<CXXMethodDecl>(Target)->getParent());
   return isWritable(Class)
              ? "clad::detail::Identity<" + Source->nameOf(Class) + ">()"
              : "";

@@ -113,7 +113,7 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
   searchPrecompiled();
   // Requests, and the bodies that they need, may be in templates.
   do
-    S.PerformPendingInstantiations(/*LocalOnly=*/false, /*AtEndOfTU=*/false);
+    instantiatePending(S);
   while (S.DefineUsedVTables());
   if (Compiler.getDiagnostics().hasErrorOccurred())
     return "";
@@ -161,6 +161,8 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
 
   if (Compiler.getDiagnostics().hasErrorOccurred())
     return "";
+  // An else-if ladder's reverse may nest as deep as the ladder is long.
+  Compiler.getLangOpts().BracketDepth = std::numeric_limits<int>::max();
   if (Exported)
     return Exported->finish(Compiled, Forgotten);
   // Inlined member functions mention private members.

@@ -110,7 +110,7 @@ std::optional<Prototype> makePrototype(Program &P, const NvccView &View,
     All.Parameters = {"dim3 _grid", "dim3 _block", "size_t _sharedBytes",
                       "cudaStream_t _stream"};
     All.Arguments = {"_grid", "_block", "_sharedBytes", "_stream"};
-    All.Names.insert_range(All.Arguments);
+    All.Names.insert(All.Arguments.begin(), All.Arguments.end());
   }
   auto IsMissing = [&](const TagDecl *Tag) {
     if (provide(Tag, View, Made))

@@ -79,14 +79,8 @@ public:
     if (!std::isfinite(base.value))
       return without(CheckReport::Inconclusive,
                      format("the function returns %g", base.value));
-    const Image moved = moveAll();
-    const Outcome nearby = evaluate(moved);
-    auto runGradient = [&] {
-      copies.write(chooseSeeds(moved, nearby), true);
-      Outcome outcome = evaluate(copies.initial, true);
-      gradient = copies.read(true);
-      return outcome;
-    };
+    elsewhere = moveAll();
+    nearby = evaluate(elsewhere);
     const Outcome alongside = runGradient();
     // Atomic sums round differently each time.
     jitter = std::fabs(changeTo(evaluate(copies.initial)).excess);
@@ -101,15 +95,6 @@ public:
     CheckReport worst;
     for (const Input &input : inputs) {
       CheckReport next = check(input);
-      // Under some seeds two kinks cancel, and leave a tie looking like a
-      // fault.
-      if (next.verdict == CheckReport::Differs && !seeds.empty()) {
-        runGradient();
-        if (std::isfinite(next.gradient) &&
-            !probe(input, next.index, next.index + next.count)
-                 .differs(options.tolerance))
-          next = check(input);
-      }
       if (&input == &inputs[0] || std::tie(next.verdict, next.error) >
                                       std::tie(worst.verdict, worst.error))
         worst = std::move(next);
@@ -210,7 +195,7 @@ private:
 
   /// Seeds what the function writes. It may write what is there already, which
   /// only a call with other inputs shows.
-  Image chooseSeeds(const Image &moved, const Outcome &nearby) {
+  Image chooseSeeds() {
     Image image(copies.initial.bytes.size());
     seeds.clear();
     for (const Input &input : inputs) {
@@ -225,13 +210,33 @@ private:
         const double result = base.memory.get(at);
         if (!std::isfinite(result) || image.get(at) != 0 ||
             (result == copies.initial.get(at) &&
-             nearby.memory.get(at) == moved.get(at)))
+             nearby.memory.get(at) == elsewhere.get(at)))
           continue;
         image.set(at, weight * draw());
         seeds.push_back({at, image.get(at)});
       }
     }
     return image;
+  }
+
+  /// With new seeds each time.
+  Outcome runGradient() {
+    copies.write(chooseSeeds(), true);
+    Outcome outcome = evaluate(copies.initial, true);
+    gradient = copies.read(true);
+    return outcome;
+  }
+
+  /// Under some seeds two kinks cancel, and leave a tie looking like a fault.
+  bool isAtKink(const Input &input, size_t index) {
+    for (int more = 0; more < 4 && seeds.size() > 1; ++more) {
+      runGradient();
+      const Probe again = probe(input, index, index + 1);
+      if (!again.differs(options.tolerance) &&
+          again.excess.uncertainty > again.size())
+        return true;
+    }
+    return false;
   }
 
   /// Result by result, so that those that did not change add no rounding.
@@ -350,8 +355,9 @@ private:
       return group.differs(loose);
     };
     for (const Probe &each : probes)
-      if (each.last - each.first == 1 ? each.differs(options.tolerance)
-                                      : groupDiffers(each))
+      if (each.last - each.first == 1
+              ? each.differs(options.tolerance) && !isAtKink(input, each.first)
+              : groupDiffers(each))
         return report(CheckReport::Differs, input, each);
     // Reals that have no effect say nothing about those that have one.
     const bool isIdle =
@@ -426,8 +432,9 @@ private:
 
   std::vector<Input> inputs;
   std::vector<Seed> seeds;
-  Outcome base{0, Image()};
-  Image gradient;
+  /// The outcomes at the given inputs, and at those in `elsewhere`.
+  Outcome base{0, Image()}, nearby{0, Image()};
+  Image elsewhere, gradient;
   /// By how much two equal calls differ.
   double jitter = 0;
 };

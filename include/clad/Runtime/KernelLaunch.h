@@ -120,6 +120,7 @@ public:
     checkBufferCount(plan, buffers.size());
     const int device = currentDevice();
     const KernelFacts &facts = plan.on(device);
+    reachesPageable = facts.reachesPageable;
     config = launch;
     variant = General;
     lane = {device, config.stream};
@@ -140,6 +141,21 @@ public:
   template <class T> T *adjoint(size_t i) {
     uncollected &= ~(1ULL << i);
     return static_cast<T *>(adjoints[i]);
+  }
+
+  /// For a parameter that is passed by value, at \p position from zero.
+  void checkAdjointOfValue(const volatile void *adjoint,
+                           size_t position) const {
+    using namespace detail;
+    if (reachesPageable || homeOf(adjoint).space != Space::Pageable)
+      return;
+    char reason[160];
+    std::snprintf(reason, sizeof(reason),
+                  "the adjoint of argument %zu is in ordinary host memory, but "
+                  "must be in device, managed or pinned memory",
+                  position + 1);
+    failAtSite(cudaErrorInvalidDevicePointer,
+               "launching the gradient of kernel", kernel.name(), reason);
   }
 
   void finish() {
@@ -218,6 +234,7 @@ private:
   detail::Scratch shadows;
   void *adjoints[detail::MaxBuffers];
   size_t count = 0;
+  bool reachesPageable;
   /// Shadows that were made but that the kernel has not been given.
   unsigned long long uncollected = 0;
 };

@@ -300,6 +300,16 @@ private:
   friend class detail::DeviceCall;
   static constexpr size_t Strided = detail::Write::Strided;
 
+  /// Frees a new allocation, if there turns out to be no room to remember it.
+  struct Untracked {
+    char *memory;
+    Space space;
+    ~Untracked() {
+      if (memory)
+        space == Space::Pinned ? ::cudaFreeHost(memory) : ::cudaFree(memory);
+    }
+  };
+
   template <class T> static void **slot(T **p) {
     return reinterpret_cast<void **>(detail::bytesOf(p));
   }
@@ -310,19 +320,24 @@ private:
 
   template <class T>
   cudaError_t own(cudaError_t code, T **p, size_t bytes, Space space) {
-    if (code == cudaSuccess && *p)
-      session.allocations.add({detail::bytesOf(*p), bytes},
-                              {space, detail::currentDevice()},
-                              Allocation::Origin::Run);
+    if (code != cudaSuccess || !*p)
+      return code;
+    Untracked fresh{detail::bytesOf(*p), space};
+    session.allocations.add({fresh.memory, bytes},
+                            {space, detail::currentDevice()},
+                            Allocation::Origin::Run);
+    fresh.memory = nullptr;
     return code;
   }
 
   void ownOnStream(const volatile void *p, size_t bytes, cudaStream_t stream) {
+    Untracked fresh{detail::bytesOf(p), Space::Device};
     const detail::Track track = trackOf(stream);
     Allocation &added = session.allocations.add(
         {detail::bytesOf(p), bytes},
         {Space::Device, session.timeline.lane(track).device},
         Allocation::Origin::Run);
+    fresh.memory = nullptr;
     added.bornOn = track;
     added.byUser.note(session.timeline.stamp(track));
   }

@@ -57,7 +57,9 @@ CUCLAD_PER_THREAD(cudaMemset3DAsync, _ptsz)
 CUCLAD_PER_THREAD(cudaMemsetAsync, _ptsz)
 CUCLAD_PER_THREAD(cudaStreamAddCallback, _ptsz)
 CUCLAD_PER_THREAD(cudaStreamAttachMemAsync, _ptsz)
+#if CUDART_VERSION >= 12080
 CUCLAD_PER_THREAD(cudaStreamGetDevice, _ptsz)
+#endif
 CUCLAD_PER_THREAD(cudaStreamGetFlags, _ptsz)
 CUCLAD_PER_THREAD(cudaStreamGetId, _ptsz)
 CUCLAD_PER_THREAD(cudaStreamGetPriority, _ptsz)

@@ -170,11 +170,13 @@ cudaError_t cudaStreamGetPriority(cudaStream_t Handle, int *Priority) {
   });
 }
 
+#if CUDART_VERSION >= 12080
 cudaError_t cudaStreamGetDevice(cudaStream_t Handle, int *Device) {
   return streamCall(__func__, Handle, [&](Call &, Stream &Target) {
     return give(Device, Target.Device);
   });
 }
+#endif
 
 cudaError_t cudaStreamGetId(cudaStream_t Handle, unsigned long long *Id) {
   return streamCall(__func__, Handle, [&](Call &, Stream &Target) {

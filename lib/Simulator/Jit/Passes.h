@@ -14,6 +14,9 @@ class TargetMachine;
 
 namespace cuclad::sim {
 
+/// NVPTX's address spaces.
+constexpr unsigned SharedSpace = 3, ConstantSpace = 4;
+
 /// Whether the host's math library replaces this function of libdevice.
 bool hasHostVersion(const llvm::Function &Callee);
 

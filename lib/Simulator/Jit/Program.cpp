@@ -14,7 +14,6 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 #include <cstring>
@@ -60,7 +59,7 @@ Module &Program::source() {
 }
 
 static bool isShared(const GlobalValue &Symbol) {
-  return Symbol.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED;
+  return Symbol.getAddressSpace() == SharedSpace;
 }
 
 Program::Instance &Program::instance(int Device) {
@@ -81,8 +80,7 @@ Program::Instance &Program::instance(int Device) {
     if (!Storage)
       fail(concat("no memory for variable '", demangle(Symbol), "'"));
     Storage->Label = demangle(Symbol);
-    Storage->IsConstant =
-        Variable.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_CONST;
+    Storage->IsConstant = Variable.getAddressSpace() == ConstantSpace;
     ConstantBytes += Storage->IsConstant ? Size : 0;
     Entry->second.Variables[Symbol] = Storage;
   }

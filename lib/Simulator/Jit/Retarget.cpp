@@ -6,7 +6,6 @@
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/ReplaceConstant.h"
-#include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -88,7 +87,7 @@ void placeSharedVariables(Module &Code, Kernel &Result) {
   Align DynamicAlignment(16);
   size_t End = limits::ReservedShared + Gap;
   for (GlobalVariable &Variable : Code.globals()) {
-    if (Variable.getAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED)
+    if (Variable.getAddressSpace() != SharedSpace)
       continue;
     const Align Alignment = Variable.getAlign().valueOrOne();
     if (Variable.isDeclaration()) {

@@ -347,7 +347,8 @@ bool emitInteger(Emitter &E) {
   const bool IsVideo =
       Op.starts_with("v") && (Op.ends_with("2") || Op.ends_with("4"));
   Value *Result = StringSwitch<Rule>(Op)
-                      .Cases({"shl", "shr"}, shift)
+                      .Case("shl", shift)
+                      .Case("shr", shift)
                       .Case("shf", funnelShift)
                       .Case("prmt", permute)
                       .Case("bfe", extractField)
@@ -356,8 +357,10 @@ bool emitInteger(Emitter &E) {
                       .Case("bfind", findLeadingBit)
                       .Case("fns", findNthSetBit)
                       .Case("lop3", lookUpLogic)
-                      .Cases({"dp2a", "dp4a"}, dotProduct)
-                      .Cases({"div", "rem"}, divide)
+                      .Case("dp2a", dotProduct)
+                      .Case("dp4a", dotProduct)
+                      .Case("div", divide)
+                      .Case("rem", divide)
                       .Case("mul24", multiply24)
                       .Case("cvt", convert)
                       .Default(IsVideo ? video : simple)(E);

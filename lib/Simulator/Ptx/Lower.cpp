@@ -139,7 +139,7 @@ static Function *translate(Module &Code, const CallInst &Call) {
   Body->addFnAttr(Attribute::AlwaysInline);
   Emitter E(BasicBlock::Create(Code.getContext(), "", Body));
   if (const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand())) {
-    emitBody(E, *Body, Assembly->getAsmString().str(),
+    emitBody(E, *Body, StringRef(Assembly->getAsmString()).str(),
              Assembly->ParseConstraints());
   } else {
     const StringRef Name = Call.getCalledOperand()->getName();

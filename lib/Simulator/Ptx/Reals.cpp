@@ -95,7 +95,7 @@ static Value *rounded(Emitter &E, hooks::Arithmetic Op, Value *A, Value *B,
   case hooks::Divide:
     return E.CreateFDiv(A, B);
   case hooks::Fma:
-    return E.CreateFMA(A, B, C);
+    return E.CreateIntrinsic(Intrinsic::fma, {A->getType()}, {A, B, C});
   case hooks::SquareRoot:
     return E.CreateUnaryIntrinsic(Intrinsic::sqrt, A);
   }
@@ -125,12 +125,16 @@ static Value *arithmetic(Emitter &E, unsigned Lane) {
     return E.CreateFNeg(At(1));
   if (Op == "copysign")
     return E.CreateCopySign(At(2), At(1));
-  if (Op == "min" && E.operandCount() == 3 && !E.has("xorsign"))
-    return E.has("NaN") ? E.CreateMinimum(At(1), At(2))
-                        : E.CreateMinimumNum(At(1), At(2));
-  if (Op == "max" && E.operandCount() == 3 && !E.has("xorsign"))
-    return E.has("NaN") ? E.CreateMaximum(At(1), At(2))
-                        : E.CreateMaximumNum(At(1), At(2));
+  if ((Op == "min" || Op == "max") && E.operandCount() == 3 &&
+      !E.has("xorsign")) {
+    Value *A = At(1), *B = At(2);
+    // Without .NaN, a number wins over a NaN.
+    if (!E.has("NaN")) {
+      A = E.CreateSelect(E.CreateFCmpUNO(A, A), B, A);
+      B = E.CreateSelect(E.CreateFCmpUNO(B, B), A, B);
+    }
+    return Op == "min" ? E.CreateMinimum(A, B) : E.CreateMaximum(A, B);
+  }
   if (Op == "fma" || Op == "mad")
     return rounded(E, hooks::Fma, At(1), At(2), At(3));
 

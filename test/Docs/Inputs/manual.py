@@ -1,0 +1,80 @@
+"""Checks the manual: manual.py ROOT SCRATCH COMPILER...
+
+A page's `cpp` blocks form one file, which is run if it has a main function. If a
+block is marked `fails`, the file must not compile. Blocks marked `output` or
+`generated` must be among what the program or the compiler prints.
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+root, scratch, compiler = Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]
+pages = [root / "README.md", *sorted((root / "docs").glob("*.md"))]
+faults = []
+
+
+def run(*command):
+    return subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+
+
+def check_samples(page):
+    blocks = re.findall(r"^```(\w+) ?(\w*)\n(.*?)^```", page.read_text(), re.M | re.S)
+    marks = {mark for _, mark, _ in blocks}
+    code = [
+        text for kind, mark, text in blocks if kind == "cpp" and mark in ("", "fails")
+    ]
+    if not code:
+        return
+    source = scratch.with_suffix(".cu")
+    source.write_text("\n".join(code))
+    if "int main(" in source.read_text():
+        result = run(*compiler, source, "-o", scratch)
+        result = result if result.returncode else run(scratch)
+    else:
+        side = "--cuda-host-only"
+        dump = ["-Xclang", "-plugin-arg-clad", "-Xclang", "-fdump-derived-fn"]
+        result = run(*compiler, "-fsyntax-only", side, *dump, source)
+    if bool(result.returncode) != ("fails" in marks):
+        faults.append(f"{page.name}: exit status {result.returncode}\n{result.stdout}")
+    for _, mark, text in blocks:
+        parts = {"output": text.splitlines(), "generated": [text]}.get(mark, [])
+        faults.extend(
+            f"{page.name}: {part!r} is not in\n{result.stdout}"
+            for part in parts
+            if part not in result.stdout
+        )
+    print(f"compiled {page.name}")
+
+
+def check_links(page):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        if not target.exists():
+            faults.append(f"{page.name}: there is no {path}")
+        elif anchor and anchor not in [
+            re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+            for heading in re.findall(r"^#+ (.*)", target.read_text(), re.M)
+        ]:
+            faults.append(f"{page.name}: there is no {path}#{anchor}")
+
+
+def check_errors():
+    """Each error that the tests expect in full has its entry."""
+    entries = re.findall(r"`([^`\n]{7,})`", (root / "docs/errors.md").read_text())
+    for test in sorted((root / "test/Diagnostics").iterdir()):
+        for message in re.findall(
+            r"-error\S* \{\{(cannot \w+ .*?)\}\}", test.read_text()
+        ):
+            if not any(entry in message for entry in entries):
+                faults.append(f"errors.md lacks: {message}")
+
+
+for each in pages:
+    check_samples(each)
+    check_links(each)
+check_errors()
+sys.exit("\n".join(faults) or None)
