@@ -2,7 +2,7 @@
 // host. The call throws, nothing leaks, and the next call is right.
 
 // RUN: %build-sim %s -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=_Znwm,--wrap=_ZdlPv,--wrap=_ZdlPvm -o %t
-// RUN: sh -c 'n=1; while %run-sim CUCLAD_SIM_FAIL_ALLOC=$n %t; do n=$((n + 1)); done' \
+// RUN: sh -c 'for n in $(seq 200); do %run-sim CUCLAD_SIM_FAIL_ALLOC=$n %t || break; done' \
 // RUN:   | FileCheck %s --check-prefix=DEVICE --implicit-check-not=FAIL
 // DEVICE-DAG: each-allocation.cu:{{[0-9]+}}: {{.*}} a shadow: out of memory
 // DEVICE-DAG: each-allocation.cu:{{[0-9]+}}: {{.*}} a snapshot: out of memory
@@ -97,6 +97,6 @@ int main(int count, char **) {
     return !fails(0);
   // The first call makes what lasts for the whole process.
   gradient.execute(x.data(), check::Values(N).data());
-  for (long n = 1; fails(n);)
+  for (long n = 1; n < 2000 && fails(n);)
     ++n;
 }

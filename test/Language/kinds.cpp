@@ -64,7 +64,12 @@ int main() {
   CASE(std::vector<double> rows[40]; for (auto &row : rows) row.push_back(x *= 1.01); return rows[39][0] * rows[3][0])
   // More jumps in a row than are nested, to two places.
 #define TIMES4(s) s s s s
-#define STEP if (++k == 90 + i) continue; x += sin(x) / 300; if (k == 230) return x * x;
+#define STEP         \
+  if (++k == 90 + i) \
+    continue;        \
+  x += sin(x) / 300; \
+  if (k == 230)      \
+    return x * x;
   CASE(int k = 0; for (int i = 0; i < 9; ++i) { TIMES4(TIMES4(TIMES4(STEP))) x *= x + 1; k += i - 1; } return x)
   printf("%d wrong\n", wrong);
   return wrong;

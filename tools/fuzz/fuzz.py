@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cases import KINDS, Case, generate, source
-from runner import Runner, Verdict, first_error
+from runner import FLAGS, Runner, Verdict, first_error
 from shrink import shrink
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -68,9 +68,7 @@ def parse_options() -> argparse.Namespace:
 
 
 def make_runner(options: argparse.Namespace, folder: Path) -> Runner:
-    # Fused products would round differently on duals, and so change branches.
-    compiler = [str(options.compiler.absolute()), "-O1", "-ffp-contract=off", "-w"]
-    compiler += ["-fno-crash-diagnostics", "-ferror-limit=0"]
+    compiler = [str(options.compiler.absolute()), *FLAGS]
     for switch in SWITCHES:
         if getattr(options, f"no_{switch}"):
             compiler += ["-Xclang", "-plugin-arg-clad", "-Xclang", f"-fno-{switch}"]

@@ -10,6 +10,9 @@ from pathlib import Path
 
 from cases import Case, source
 
+# Fused products would round differently on duals, and so change branches.
+FLAGS = ("-O1", "-ffp-contract=off", "-w", "-fno-crash-diagnostics", "-ferror-limit=0")
+
 
 @dataclass(frozen=True)
 class Verdict:
