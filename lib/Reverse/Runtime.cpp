@@ -39,8 +39,14 @@ void cuclad::announceToRuntime(Plan &P) {
     Builder B(P.Ctx, O);
     if (O.is(Opcode::Alloc) &&
         P.Pointers.any(P.Pointers.of(O.Results[O.Imm]),
-                       [](const Object &Each) { return Each.IsGivenAway; }))
-      B.after(O).verbatim("_run.escapes($0)", O.Results[O.Imm]);
+                       [](const Object &Each) { return Each.IsGivenAway; })) {
+      // Making the shadow may fail, before anything else owns the memory.
+      Op &Next = *std::next(O.getIterator());
+      bool IsShadow = Next.is(Opcode::Alloc) &&
+                      llvm::is_contained(Next.operands(), O.Results[O.Imm]);
+      B.after(IsShadow ? Next : O)
+          .verbatim("_run.escapes($0)", O.Results[O.Imm]);
+    }
 
     bool IsPlainWrite = O.is(Opcode::Store, Opcode::Update) ||
                         (O.is(Opcode::Copy, Opcode::Fill) &&

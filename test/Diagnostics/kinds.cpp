@@ -65,9 +65,10 @@ CASE(typeId, return typeid(*somewhere) == typeid(Base) ? x : 0)         // expec
 CASE(longJump, if (setjmp(place)) return 0; return x)                   // expected-error {{returns twice}}
 CASE(atomic, std::atomic<double> a(x); return a.load())                 // expected-error + {{cannot differentiate}}
 CASE(cAtomic, _Atomic(double) a = x; return a)                          // expected-error + {{cannot differentiate}}
+// expected-error@+1 + {{cannot differentiate}}
 CASE(block, return ^{
   return x * x;
-}())                                                                                        // expected-error + {{cannot differentiate}}
+}())
 CASE(vectorList, Pair v = {x, x}; return v[0])                                              // expected-error + {{cannot differentiate}}
 CASE(vectorSplat, Named v = x; return v.y)                                                  // expected-error + {{cannot differentiate}}
 CASE(vectorBits, double a[] = {x, x}; Pair v = *(Pair *)a; *(Pair *)a = v; return a[0])     // expected-error + {{cannot differentiate}}

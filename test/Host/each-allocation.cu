@@ -47,8 +47,11 @@ double f(const double *x) {
   if (cudaMalloc(&u, N * sizeof(double)) != cudaSuccess)
     throw std::runtime_error("its own allocation failed");
   cudaMemcpy(u, x, N * sizeof(double), cudaMemcpyHostToDevice);
-  for (int step = 0; step < 7; ++step)
+  for (int step = 0; step < 7; ++step) {
     twist<<<1, N>>>(u, x[step] / 9);
+    if (step == 4)
+      cudaMemcpy(u + 3, x, sizeof(double), cudaMemcpyHostToDevice);
+  }
   cudaMemcpy(y.data(), u, N * sizeof(double), cudaMemcpyDeviceToHost);
   cudaFree(u);
   for (double each : y)

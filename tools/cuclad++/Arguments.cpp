@@ -75,6 +75,13 @@ static Argument::Role roleOf(const std::string &Word,
   return Argument::Option;
 }
 
+static bool isHeader(const Argument &Input) {
+  return Input.InLanguage == "none"
+             ? isOneOf(std::filesystem::path(Input.Words[0]).extension(),
+                       {".h", ".hh", ".hpp", ".hxx"})
+             : Input.InLanguage.find("-header") != std::string::npos;
+}
+
 /// Returns false if \p Word is not one of the wrapper's own options.
 static bool parseOwn(const std::string &Word, Arguments &Result) {
   if (Word == "--help" || Word == "-h")
@@ -128,6 +135,9 @@ Arguments parseArguments(const Command &Given) {
       Result.Goal = std::min(Result.Goal, Arguments::Compile);
     if (isOneOf(Word, {"-E", "-M", "-MM", "-fsyntax-only", "--cuda-device-only",
                        "--offload-device-only"}))
+      Result.Goal = Arguments::Inspect;
+    // A header is precompiled, even without -c.
+    if (Next.Is == Argument::OtherInput && isHeader(Next))
       Result.Goal = Arguments::Inspect;
     Result.List.push_back(std::move(Next));
   }

@@ -110,7 +110,7 @@ Command linkFlags(const Arguments &Args) {
     // GNU ld would read all of LLVM's symbols to check the simulator's, which
     // takes most of a second. They were checked when it was linked.
     return linkIfUsed(libraryFolder(), "-lcucladsim") +
-           Command{"-Wl,--allow-shlib-undefined", "-pthread"};
+           Command{"-Wl,--allow-shlib-undefined", "-lpthread"};
   }
 
   const fs::path Folder = Cuda / (fs::exists(Cuda / "lib64") ? "lib64" : "lib");
@@ -120,7 +120,7 @@ Command linkFlags(const Arguments &Args) {
   // code needs it.
   if (!fs::exists(besideClang("clang-linker-wrapper")) && !Args.isRelocatable())
     Flags += quietly({"--no-offload-new-driver"});
-  return Flags + Command{"-ldl", "-lrt", "-pthread"};
+  return Flags + Command{"-ldl", "-lrt", "-lpthread"};
 }
 
 } // namespace cuclad::driver

@@ -348,10 +348,13 @@ private:
              std::pair(b.last - b.first, a.error());
     });
     const double loose = std::max(options.tolerance, Coarse);
-    // The kinks in a group can hide each other, but hardly in six directions.
+    // The kinks in a group can hide each other, but hardly under six sets of
+    // seeds and directions.
     auto groupDiffers = [&](Probe group) {
-      for (int more = 0; more < 5 && group.differs(loose); ++more)
+      for (int more = 0; more < 5 && group.differs(loose); ++more) {
+        runGradient();
         group = probe(input, group.first, group.last);
+      }
       return group.differs(loose);
     };
     for (const Probe &each : probes)

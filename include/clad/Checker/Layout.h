@@ -50,9 +50,7 @@ struct Anything {
 #pragma GCC diagnostic ignored "-Wmissing-braces"
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
-template <size_t> const Marker &markerFor(const Marker &marker) {
-  return marker;
-}
+template <size_t> Marker markerFor(Marker marker) { return marker; }
 
 template <class T, class... Last, size_t... I>
 constexpr auto takesMarkers(std::index_sequence<I...>, int)

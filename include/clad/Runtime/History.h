@@ -55,13 +55,17 @@ public:
     }
   }
 
-  /// Call after issuing it. \p step, which this takes over, can issue it again.
+  Step *addStep(Closure issue) {
+    steps.makeRoom();
+    return steps.push(new Step(issue));
+  }
+
+  /// Call after issuing it. \p step, the last one added, can issue it again.
   void commit(Accesses &accesses, Track track, Step *step) {
     if (step) {
       step->index = clock;
       step->track = track;
       step->where = Site::current();
-      steps.push(step);
     }
     ++clock;
     const Stamp done = timeline.stamp(track);

@@ -12,19 +12,19 @@ namespace clad::detail {
 class HostHeap : Immovable {
 public:
   void *malloc(size_t bytes) {
-    owned.makeRoom();
+    makeRoom();
     return own(std::malloc(bytes), bytes, Kind::Malloc);
   }
   void *calloc(size_t count, size_t size) {
-    owned.makeRoom();
+    makeRoom();
     return own(std::calloc(count, size), count * size, Kind::Malloc);
   }
   void *operatorNew(size_t bytes) {
-    owned.makeRoom();
+    makeRoom();
     return own(::operator new(bytes), bytes, Kind::New);
   }
   void *operatorNewArray(size_t bytes) {
-    owned.makeRoom();
+    makeRoom();
     return own(::operator new[](bytes), bytes, Kind::NewArray);
   }
 
@@ -99,6 +99,13 @@ private:
     char *shadow = nullptr;
     bool escaped = false;
   };
+
+  /// For the releases of each piece and its shadow too: an inlined destructor
+  /// must not be cut short.
+  void makeRoom() {
+    owned.makeRoom();
+    released.makeRoom(2 * owned.size() + 2);
+  }
 
   void *own(void *p, size_t bytes, Kind kind) {
     if (p)

@@ -21,12 +21,12 @@ public:
   T &operator[](size_t i) const { return items[i]; }
   T &back() const { return items[count - 1]; }
 
-  /// After this, one push or insert cannot fail. Call it before acquiring a
-  /// resource that the new element will own.
-  void makeRoom() {
-    if (count < capacity)
+  /// After this, \p more pushes or inserts cannot fail. Call it before
+  /// acquiring a resource that a new element will own.
+  void makeRoom(size_t more = 1) {
+    if (count + more <= capacity)
       return;
-    const size_t bytes = (2 * capacity + 4) * ItemBytes;
+    const size_t bytes = (2 * capacity + 3 + more) * ItemBytes;
     items = static_cast<T *>(
         allocated(std::realloc(static_cast<void *>(items), bytes), bytes));
     capacity = bytes / ItemBytes;

@@ -76,6 +76,12 @@ struct Step : Immovable {
   explicit Step(Closure call) : issue(call.clone()) {}
   ~Step() { issue.destroy(); }
 
+  void replace(Closure call) {
+    const Closure old = issue;
+    issue = call.clone();
+    old.destroy();
+  }
+
   Closure issue;
   size_t index = 0;
   Track track = -1;

@@ -95,7 +95,7 @@ public:
     const cudaError_t code = issue();
     const bool record =
         code == cudaSuccess && replayable && history.isRecording();
-    history.commit(accesses, track, record ? new Step(issue) : nullptr);
+    history.commit(accesses, track, record ? history.addStep(issue) : nullptr);
     debugWait(timeline.lane(track), name);
     return code;
   }
@@ -294,11 +294,11 @@ private:
     }
     const Lane lane = timeline.lane(track);
     const Home home = accesses[0].of->home;
-    const Log log{what.dst,
-                  history.snapshots.takeLog(home.device, what.bytes, lane),
-                  lane};
-    Step *step = new Step(Closure(log));
-    step->log = log.block;
+    // The step comes first, so that the block has an owner whatever fails.
+    Step *step = history.addStep(issue);
+    step->log = history.snapshots.takeLog(home.device, what.bytes, lane);
+    const Log log{what.dst, step->log, lane};
+    step->replace(Closure(log));
     history.commit(accesses, track, step);
     copyBytes(log.block.base, home, what.dst, home, what.bytes, lane,
               what.name);
