@@ -9,6 +9,7 @@
 #include "clang/AST/DeclFriend.h"
 #include "clang/AST/ExprCXX.h"
 #include "clang/Sema/Sema.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace cuclad {
 
@@ -101,6 +102,9 @@ void RequestFinder::visit(CallExpr *Call, const FunctionDecl *Within) {
     return reportError(
         AST, Call->getArg(1)->getExprLoc(),
         "the parameters of clad::gradient must be named by a constant string");
+  // A precompiled header's variables arrive before parsing starts.
+  llvm::SaveAndRestore<DeclContext *> Scope(
+      S.CurContext, S.CurContext ? S.CurContext : AST.getTranslationUnitDecl());
   // A functor's operator has not been instantiated yet.
   S.MarkFunctionReferenced(Loc, const_cast<FunctionDecl *>(Target));
 

@@ -45,6 +45,7 @@ void kernels() {
   CheckReport report = check();
   expect(bool(report), report.text.c_str(), __LINE__);
   EXPECT(out.read() == std::vector<float>(N) && total.read()[0] == 0);
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): every bit must stay
   EXPECT(std::memcmp(in.read().data(), values.data(), N * sizeof(float2)) == 0);
 
   // The output already holds its result, and one input meets the fault.

@@ -176,6 +176,7 @@ void arguments() {
   // Overlapping arguments, and a constant that aliases them.
   EXPECT_VERDICT(Agrees, clad::check_gradient(multiply, gradient, buffer(x, 2), buffer(x + 1, 2), x,
                                               buffer(&calls, 1)));
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): every bit must stay
   EXPECT(std::memcmp(x, before, sizeof(x)) == 0 && calls == 0);
 
   EXPECT_ERROR("'a' of 'multiply' needs a length",

@@ -46,7 +46,7 @@ double throughAnArgument(double x) {
 
 void save(const double *v, FILE *file) { fwrite(v, sizeof(double), 2, file); }
 void restore(double *v, FILE *file) {
-  rewind(file);
+  fseek(file, 0, SEEK_SET);
   (void)!fread(v, sizeof(double), 2, file); // expected-error {{cannot tell whether 'fread' reads back the differentiated numbers that were written out at disguises.cpp:}}
 }
 

@@ -118,7 +118,7 @@ double solve(const double *x) {
   cublasCreate(&handle);
   double matrix[K * K], *a, *work;
   for (int i = 0; i < K * K; ++i)
-    matrix[i] = i % (K + 1) ? 1.0 / (2 + i % K + i / K) : 2;
+    matrix[i] = i % (K + 1) ? 1.0 / (2 + i % K + i / K) : 2; // NOLINT(bugprone-integer-division): the row
   cudaMalloc(&a, sizeof(matrix));
   cudaMalloc(&work, 4 * K * sizeof(double));
   double *u = work, *r = u + K, *p = r + K, *q = p + K;

@@ -18,8 +18,9 @@ static std::string beside(const Decl *D, std::string Text) {
        Scope = Scope->getParent())
     if (const auto *Space = dyn_cast<NamespaceDecl>(Scope);
         Space && !Space->isAnonymousNamespace())
-      Text = (Space->isInline() ? "inline namespace " : "namespace ") +
-             Space->getName().str() + " {\n" + Text + "}\n";
+      Text = (Twine(Space->isInline() ? "inline namespace " : "namespace ") +
+              Space->getName() + " {\n" + Text + "}\n")
+                 .str();
   return Text;
 }
 
