@@ -112,8 +112,8 @@ def build_plugin(fault: Fault, build: Path, folder: Path) -> None:
     replaced = words[words.index("-o") + 1]
     output_of(*words[: words.index("-o")], "-w", "-c", source, "-o", unit, cwd=build)
 
-    link = output_of("ninja", "-t", "commands", "-s", "cucladplugin", cwd=build)
-    words = shlex.split(max(link.split("&&"), key=len))
+    steps = output_of("ninja", "-t", "commands", "cucladplugin", cwd=build)
+    words = shlex.split(max(steps.splitlines()[-1].split("&&"), key=len))
     words[words.index(replaced)] = str(unit)
     at = words.index("-o") + 1
     words[at] = str(next(folder.rglob(Path(words[at]).name)))
