@@ -231,8 +231,8 @@ static bool comesLast(Op &O) {
 
 /// Whether the adjoint of a buffer is the same in any order of the trips.
 bool Planner::commutes(Op &Loop, const Object &Which, const Buffer &Own) {
-  SmallVector<Op *> Inside = llvm::filter_to_vector(
-      Own.Accesses, [&](Op *O) { return O->isInside(Loop); });
+  SmallVector<Op *> Inside(llvm::make_filter_range(
+      Own.Accesses, [&](Op *O) { return O->isInside(Loop); }));
   auto AllAre = [&](Opcode Code) {
     return llvm::all_of(Inside, [&](Op *O) { return O->is(Code); });
   };

@@ -3,6 +3,7 @@
 #include "Machine/Devices.h"
 #include "Support/Locations.h"
 
+#include "llvm/Config/llvm-config.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/ReplaceConstant.h"
@@ -39,7 +40,11 @@ static void retargetInstruction(Instruction &Inst) {
 }
 
 void retarget(Module &Code, const TargetMachine &Host) {
+#if LLVM_VERSION_MAJOR >= 21
   Code.setTargetTriple(Host.getTargetTriple());
+#else
+  Code.setTargetTriple(Host.getTargetTriple().str());
+#endif
   Code.setDataLayout(Host.createDataLayout());
   for (Function &Body : Code) {
     if (Body.isDeclaration())
