@@ -13,10 +13,15 @@ __global__ void samples(float *out, const float *at, cudaTextureObject_t texture
   *out = tex2D<float>(texture, at[0], at[1]); // expected-error {{cannot differentiate inline assembly, inside 'tex2D'}}
 }
 
+// Clang 19 has no surfaces.
+#if __clang_major__ > 19
 __global__ void paints(float *out, const float *in, cudaSurfaceObject_t surface) {
   surf1Dwrite(*in, surface, 0); // expected-error {{cannot follow the data that 'surf1Dwrite' keeps behind a handle}}
   *out = surf1Dread<float>(surface, 0);
 }
+
+void surfaces() { clad::gradient(paints, "out, in"); }
+#endif
 
 __global__ void fetches(float *out, cudaTextureObject_t texture) { *out *= tex1Dfetch<float>(texture, int(threadIdx.x)); }
 
@@ -86,7 +91,6 @@ void tensorCores() {
 
 void requests() {
   clad::gradient(samples, "out, at");
-  clad::gradient(paints, "out, in");
   clad::gradient(viewsABuffer, "out, in");
   clad::gradient(fillsAnArray, "out, in");
   clad::gradient(describesBuffers);

@@ -9,6 +9,9 @@
 
 #include "Inputs/expect.h"
 
+// For the atomic that Clang 19 lacks.
+#include "clad/Runtime/Atomics.h"
+
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -24,7 +27,10 @@ __global__ void arithmetic(float x, T *sum, Pair *sums) {
   EXPECT(float(__hadd_sat(a, b)) == 1 && float(__hfma_relu(a, c, c)) == 0);
   auto near = [](T got, float want) { return fabsf(float(got) - want) < 0.01f * fabsf(want); };
   EXPECT(near(hexp(a), expf(x)) && near(hlog(a), logf(x)) && near(hsqrt(a), sqrtf(x)));
-  EXPECT(near(hsin(a), sinf(x)) && near(hcos(a), cosf(x)) && near(htanh(a), tanhf(x)));
+  EXPECT(near(hsin(a), sinf(x)) && near(hcos(a), cosf(x)));
+#if CUDART_VERSION >= 12080
+  EXPECT(near(htanh(a), tanhf(x)));
+#endif
   EXPECT(near(hrsqrt(a), rsqrtf(x)) && near(hrcp(a), 1 / x) && near(hexp2(a), exp2f(x)));
 
   Pair p(a, b), q(c, b), r = __hfma2(p, q, p), same = __heq2(p, q);

@@ -48,7 +48,12 @@ __global__ void assembly(int *global, int five) {
   asm volatile("st.shared.s32 [%0+4], %1;" ::"r"(address), "r"(five) : "memory");
   asm volatile("st.global.v2.s32 [%0], {%1, -9};" ::"l"(global), "r"(cells[1]) : "memory");
   asm volatile("red.add.s32 [%0], 2;" ::"l"(global) : "memory");
+#if __clang_major__ > 19
   int2 both = __ldcg(reinterpret_cast<int2 *>(global));
+#else
+  int2 both;
+  asm volatile("ld.global.cg.v2.s32 {%0, %1}, [%2];" : "=r"(both.x), "=r"(both.y) : "l"(global));
+#endif
   EXPECT(both.x == 7 && both.y == -9);
 }
 

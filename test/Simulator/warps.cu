@@ -38,7 +38,8 @@ __global__ void votes() {
   EXPECT(__match_any_sync(full, (long long)(lane / 16) << 40) == 0xffffU << lane / 16 * 16);
   EXPECT(__match_all_sync(full, 7, &same) == full && same);
   EXPECT(__match_all_sync(full, lane, &same) == 0 && !same);
-#if __CUDA_ARCH__ >= 800
+// Clang 19's own header swaps the mask and the value of these.
+#if __CUDA_ARCH__ >= 800 && __clang_major__ > 19
   EXPECT(__reduce_add_sync(full, lane) == 496 && __reduce_or_sync(full, lane) == 31);
   EXPECT(__reduce_min_sync(full, lane - 5) == -5);
   EXPECT(__reduce_max_sync(full, unsigned(lane - 5)) == full);

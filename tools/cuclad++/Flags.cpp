@@ -79,12 +79,13 @@ Command compiler(const Arguments &Args) {
   const std::string Cuda = cudaRoot(Args);
   if (!Cuda.empty()) {
     // Clang does not know that CUDA 13 moved CUB and Thrust to cccl.
-    Flags += {"--cuda-path=" + Cuda,
-              "-Wno-unknown-cuda-version",
-              "-isystem",
-              Cuda + "/include/cccl",
-              "-idirafter",
-              Cuda + "/include"};
+    Flags += {"--cuda-path=" + Cuda, "-Wno-unknown-cuda-version", "-isystem",
+              Cuda + "/include/cccl"};
+    // Clang would prefer another toolkit's headers in /usr/local/include. But
+    // /usr/include must stay behind the C++ library's folders.
+    std::error_code Ignored;
+    if (!fs::equivalent(Cuda + "/include", "/usr/include", Ignored))
+      Flags += {"-isystem", Cuda + "/include"};
     if (Args.has(Argument::CudaSource))
       Flags += architectureFlags(Args);
   }

@@ -4,6 +4,17 @@
 
 #include "Storage.h"
 
+#if defined(__CUDA_ARCH__) && !defined(__NVCC__) && __clang_major__ < 20
+// CUDA's atomicAdd for bfloat16 calls this, and Clang 19 leaves it undefined.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" inline __device__ unsigned short
+__usAtomicCAS(unsigned short *p, unsigned short expected, unsigned short next) {
+  __atomic_compare_exchange_n(p, &expected, next, false, __ATOMIC_RELAXED,
+                              __ATOMIC_RELAXED);
+  return expected;
+}
+#endif
+
 namespace clad {
 namespace detail {
 

@@ -190,11 +190,25 @@ void *Program::compileFrom(const GlobalValue &Root, const Instance &Loaded,
   return compile(std::move(Code), Root.getName().str(), Result);
 }
 
+/// LLVM 19 keeps the bound in a table of the module's, not in an attribute.
+static unsigned annotatedLaunchBound(const Function &Body) {
+  if (const NamedMDNode *Rows =
+          Body.getParent()->getNamedMetadata("nvvm.annotations"))
+    for (const MDNode *Row : Rows->operands())
+      if (Row->getNumOperands() == 3 &&
+          mdconst::dyn_extract_or_null<Function>(Row->getOperand(0)) == &Body &&
+          Row->getOperand(1).equalsStr("maxntidx"))
+        return std::min<unsigned>(
+            mdconst::extract<ConstantInt>(Row->getOperand(2))->getZExtValue(),
+            limits::ThreadsPerBlock);
+  return limits::ThreadsPerBlock;
+}
+
 static unsigned launchBound(const Function &Body) {
   unsigned Threads = 1;
   const Attribute Bound = Body.getFnAttribute("nvvm.maxntid");
   if (!Bound.isValid())
-    return limits::ThreadsPerBlock;
+    return annotatedLaunchBound(Body);
   for (const StringRef Text : split(Bound.getValueAsString(), ','))
     if (unsigned Extent = 0; !Text.getAsInteger(10, Extent))
       Threads *= Extent;

@@ -61,6 +61,17 @@ static constexpr Spelling Spellings[] = {
     {R"(((rcp|sqrt|rsqrt|sin|cos|ex2|lg2)\..*))", R"(\1 $0, $1)"},
     {R"(((add|mul|div)\..*))", R"(\1 $0, $1, $2)"},
     {R"(((fma|sad)\..*))", R"(\1 $0, $1, $2, $3)"},
+    // LLVM 19 has these too.
+    {R"(barrier0)", "bar.sync 0"},
+    {R"(barrier0\.(and|or))", R"(bar.red.\1.pred $0, 0, $1)"},
+    {R"(barrier0\.popc)", "bar.red.popc.u32 $0, 0, $1"},
+    {R"((bar\.sync|barrier\.n))", "bar.sync $0"},
+    {R"(barrier)", "bar.sync $0, $1"},
+    {R"(barrier\.sync)", "barrier.sync $0"},
+    {R"(barrier\.sync\.cnt)", "barrier.sync $0, $1"},
+    {R"(bitcast\.(f2i|i2f))", "mov.b32 $0, $1"},
+    {R"(bitcast\.(d2ll|ll2d))", "mov.b64 $0, $1"},
+    {R"(atomic\.load\.(inc|dec)\.32.*)", R"(atom.\1.u32 $0, [$1], $2)"},
 };
 // clang-format on
 
@@ -144,7 +155,10 @@ static Function *translate(Module &Code, const CallInst &Call) {
   } else {
     const StringRef Name = Call.getCalledOperand()->getName();
     const std::string Text = spell(Name.drop_front(strlen("llvm.nvvm.")));
-    if (Text.empty())
+    if (Name.starts_with("llvm.nvvm.ldg.") ||
+        Name.starts_with("llvm.nvvm.ldu."))
+      E.CreateRet(E.CreateLoad(Body->getReturnType(), Body->getArg(0)));
+    else if (Text.empty())
       emitUnsupported(E, "intrinsic '" + Name + "'");
     else
       emitBody(E, *Body, Text, {});
