@@ -10,6 +10,7 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Lex/Lexer.h"
 #include "clang/Lex/Preprocessor.h"
+#include "clang/Lex/PreprocessorOptions.h"
 #include "clang/Sema/Sema.h"
 
 #include <set>
@@ -152,6 +153,15 @@ void cuclad::injectAtEnd(CompilerInstance &Compiler,
   OptionalFileEntryRef File = Sources.getFileEntryRefForID(Main);
   if (!File)
     return;
+  // Without an ID, Clang names static kernels after the file that they stand
+  // in, and ours is not on disk. Clang 19's driver gives none with -fgpu-rdc.
+  LangOptions &Language = Compiler.getLangOpts();
+  if (Language.GPURelocatableDeviceCode && Language.CUID.empty()) {
+    Language.CUID = File->getFileEntry().tryGetRealPathName().str();
+    for (const auto &Macro : Compiler.getPreprocessorOpts().Macros)
+      if (!StringRef(Macro.first).starts_with("_"))
+        Language.CUID += ' ' + Macro.first;
+  }
   Sources.overrideFileContents(
       *File, llvm::MemoryBuffer::getMemBufferCopy(
                  Sources.getBufferData(Main).str() + Gap + Appended + Ending,

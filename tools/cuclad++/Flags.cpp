@@ -76,6 +76,10 @@ Command compiler(const Arguments &Args) {
     Flags += {"-Xclang", "-fgpu-default-stream=per-thread",
               "-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1"};
 
+  // Only this driver links device code, and Clang 19 does not default to it.
+  if (Args.isRelocatable())
+    Flags.emplace_back("--offload-new-driver");
+
   const std::string Cuda = cudaRoot(Args);
   if (!Cuda.empty()) {
     // Clang does not know that CUDA 13 moved CUB and Thrust to cccl.

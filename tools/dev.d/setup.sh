@@ -76,7 +76,10 @@ install_cuda_with_conda() {
   say "Installing from conda-forge into $2: ${packages[*]}"
   "$conda" create -y -p "$prefix" --override-channels -c conda-forge \
     "${packages[@]}" >&2 || die "$conda failed. Install CUDA yourself, and set CUDA_HOME."
-  ln -s packages/{bin,nvvm} "$2"
+  ln -s packages/{bin,nvvm,targets} "$2"
+  # nvcc looks for its compiler there.
+  local target=("$prefix"/targets/*)
+  [[ -e ${target[0]}/nvvm ]] || ln -sr "$prefix/nvvm" "${target[0]}"
   ln -sr "$prefix"/targets/*/{include,lib} "$2"
 }
 

@@ -62,6 +62,9 @@ public:
     check(cudaGetDeviceCount(&devices), "cudaGetDeviceCount");
     if (!isDefault && devices > 1)
       check(cudaStreamGetDevice(stream, &device), "cudaStreamGetDevice");
+#else
+    if (!isDefault)
+      device = currentDevice();
 #endif
     ++userTracks;
     return add({device, stream}, false);
