@@ -66,8 +66,18 @@ struct Ownership::Form {
     const Polynomial &Stride = Strides.at(Digits[0]);
     if (!Holds(Stride))
       return false;
-    // The kernel's own tests come last, and are the tightest.
-    for (const Bound &B : llvm::reverse(Bounds)) {
+    // The kernel's own tests come last, and are the tightest. But one on a sum
+    // with a higher digit, as on `blockIdx.x * 16 + threadIdx.x`, is loose.
+    auto IsHigher = [&](const auto &Scale) {
+      return Strides.count(Scale.first) &&
+             !llvm::is_contained(Digits, Scale.first);
+    };
+    SmallVector<const Bound *> Order;
+    for (bool Loose : {false, true})
+      for (const Bound &B : llvm::reverse(Bounds))
+        if (llvm::any_of(B.Scales, IsHigher) == Loose)
+          Order.push_back(&B);
+    for (const Bound &B : llvm::make_pointee_range(Order)) {
       auto Scale = B.Scales.find(Digits[0]);
       if (Scale == B.Scales.end() || !Stride.isMultipleOf(Scale->second))
         continue;
