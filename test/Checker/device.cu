@@ -3,6 +3,8 @@
 // REQUIRES: cuda
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
+// A shuffled schedule makes the atomic sum noisy, as a GPU does.
+// RUN: %run CUCLAD_SIM_SEED=1 %t | FileCheck %s
 
 #include "clad/Differentiator/CheckGradient.h"
 

@@ -260,6 +260,19 @@ private:
     return change;
   }
 
+  /// Whether \p seen may come from the order of atomic sums alone. That order
+  /// often repeats, so one more call would not tell.
+  bool isNoise(const Change &seen, const Image &moved) {
+    if (!(std::fabs(seen.excess) <= 8 * seen.rounding))
+      return false;
+    for (int tries = 0; tries < 12 && jitter == 0; ++tries) {
+      if (changeTo(evaluate(moved)).isNil)
+        return true;
+      jitter = std::fabs(changeTo(evaluate(copies.initial)).excess);
+    }
+    return jitter != 0;
+  }
+
   Probe probe(const Input &input, size_t first, size_t last) {
     struct Term {
       RealAt at;
@@ -292,6 +305,8 @@ private:
         predicted += term.slope * (moved.get(term.at) - term.start);
       }
       Change found = changeTo(evaluate(moved));
+      if (norm == 0 && !found.isNil && isNoise(found, moved))
+        found = {0, found.rounding, true};
       found.excess -= predicted;
       return found;
     };
