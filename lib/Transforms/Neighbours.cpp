@@ -128,10 +128,16 @@ void cuclad::mergeNeighbours(Accumulator &A) {
 
   Uniformity Uniform(A.F);
   A.F.number();
+  const auto Takes = collect(*A.F.Body, Opcode::Take);
   for (Cluster &Each : Clusters) {
     Op &First = *Each.Sums.begin()->second;
     auto Size = int64_t(First.operand(0)->Ty->Element->Size);
     if (!accumulates(First, Sharing::Anyone) || baseOf(First.operand(0))->Def)
+      continue;
+    // Another lane's addition is not ordered with this thread's zeroing.
+    if (llvm::any_of(Takes, [&](Op *Take) {
+          return A.mayTouch(*Take, First.operand(0));
+        }))
       continue;
     bool IsScattered = isScattered(Each.Form, Size, Uniform);
     SmallVector<Op *> Run;

@@ -105,6 +105,15 @@ __global__ void scattered(double *out, const double *in, int n) {
   out[i] = product;
 }
 
+// A thread must add to the words that it zeroes itself.
+// CHECK-LABEL: inPlace_grad_0_1(
+// CHECK-NOT: run_add
+// CHECK-LABEL: inPlace_grad_0_1_general(
+__global__ void inPlace(double *out, const double *in, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[2 * i] = sin(out[2 * i] * out[2 * i + 1]) * in[i] + out[2 * (i * i % n) + 1];
+}
+
 // CHECK-LABEL: neighbours_grad_0_1(
 // CHECK: clad::stencil_add(
 // CHECK-LABEL: neighbours_grad_0_1_general(
@@ -258,6 +267,7 @@ int main() {
   CHECK_KERNEL(table, 2, 64, 0, 128, 1100, 1100);
   CHECK_KERNEL(noTable, 2, 32, 0, 64, 32, 0);
   CHECK_KERNEL(scattered, 2, 64, 0, 128, 3 * 17, 17);
+  CHECK_KERNEL(inPlace, 2, 32, 0, 128, 64, 64);
   CHECK_KERNEL(neighbours, 2, 64, 0, 120, 123, 120);
   CHECK_KERNEL(apart, 2, 32, 0, 64, 66, 0);
   CHECK_KERNEL(product, dim3(3, 3), dim3(8, 8), 0, 24 * 24, 2 * 24 * 24, 24);
