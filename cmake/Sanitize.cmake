@@ -17,3 +17,8 @@ foreach(target cuclad-compiler cucladplugin cucladsim)
       "LINKER:-rpath,${runtime_folder}")
   endif()
 endforeach()
+# The simulator abandons stacks, which ASan would leave poisoned, and calls code
+# from its JIT, which has no type for UBSan to read in front of it.
+if(TARGET cucladsim)
+  target_compile_options(cucladsim PRIVATE -fno-sanitize=function "SHELL:-mllvm -asan-stack=0")
+endif()
