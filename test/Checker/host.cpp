@@ -201,7 +201,22 @@ void arguments() {
   EXPECT_VERDICT(Agrees, clad::check_gradient(lambda, clad::gradient(lambda), 3));
 }
 
+// A rule that loses a faint slope, in a result that is noisy as an atomic sum is.
+float faint(float x) { return 1e-3F * x; }
+
+namespace clad::custom_derivatives {
+void faint_pullback(float, float, float *) {}
+} // namespace clad::custom_derivatives
+
+float noise() {
+  static int calls = 0;
+  return 1.2e-7F * float(calls++ % 3);
+}
+
+float noisy(float x) { return 1 + faint(x) + noise(); }
+
 int main() {
+  EXPECT_VERDICT(Differs, clad::check_gradient(noisy, clad::gradient(noisy), 1.0F));
   wrongRules();
   floats();
   kinks();

@@ -263,7 +263,7 @@ private:
   /// Whether \p seen may come from the order of atomic sums alone. That order
   /// often repeats, so one more call would not tell.
   bool isNoise(const Change &seen, const Image &moved) {
-    if (!(std::fabs(seen.excess) <= 8 * seen.rounding))
+    if (!(std::fabs(seen.excess) <= 4 * seen.rounding))
       return false;
     for (int tries = 0; tries < 12 && jitter == 0; ++tries) {
       if (changeTo(evaluate(moved)).isNil)
@@ -305,7 +305,9 @@ private:
         predicted += term.slope * (moved.get(term.at) - term.start);
       }
       Change found = changeTo(evaluate(moved));
-      if (norm == 0 && !found.isNil && isNoise(found, moved))
+      // Any slope sinks into the noise once the step is short enough.
+      if (norm == 0 && std::fabs(step) == longest && !found.isNil &&
+          isNoise(found, moved))
         found = {0, found.rounding, true};
       found.excess -= predicted;
       return found;
