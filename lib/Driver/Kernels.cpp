@@ -166,6 +166,7 @@ namespace {
 class Launcher {
 public:
   Launcher(Context &Ctx, const Request &R);
+  void checkTextures(const Callee &Kernel, const std::string &Where);
   Function &finish(const std::string &Kernel, const std::string &Where);
 
   /// For each scalar, its adjoint or null.
@@ -238,6 +239,21 @@ Launcher::Launcher(Context &Ctx, const Request &R)
   }
 }
 
+void Launcher::checkTextures(const Callee &Kernel, const std::string &Where) {
+  SmallVector<Resource> Resources = resourcesOf(Kernel);
+  if (!llvm::is_contained(Resources, Resource::Texture))
+    return;
+  B.verbatim("clad::Textures _textures");
+  for (auto [V, Adjoint] : llvm::zip(Scalars, Adjoints))
+    if (Adjoint && V->Ty->isPointer())
+      B.verbatim("_textures.differentiate($0)", V);
+  for (auto [V, Names] : llvm::zip(Scalars, Resources))
+    if (Names == Resource::Texture)
+      B.verbatim("_textures.sample($0, " + escapePattern(quote(Where)) +
+                     ", false)",
+                 V);
+}
+
 Function &Launcher::finish(const std::string &Kernel,
                            const std::string &Where) {
   Value *Launch =
@@ -286,6 +302,7 @@ Function &Launcher::finish(const std::string &Kernel,
 
 void Generator::answerKernel(const Request &R) {
   Launcher Host(Ctx, R);
+  Host.checkTextures(*R.Target, describe(R.Where));
   SmallVector<bool> Requested;
   for (Value *Adjoint : Host.Adjoints)
     Requested.push_back(Adjoint);

@@ -46,8 +46,9 @@ public:
       return Body;
     // A deleter may hold a pointer to one of these.
     if (IsSystem && Parameters.size() == 1 &&
-        llvm::is_contained(
-            {"free", "cudaFree", "cudaFreeHost", "cudaStreamDestroy"}, Name))
+        llvm::is_contained({"free", "cudaFree", "cudaFreeHost", "cudaFreeArray",
+                            "cudaStreamDestroy"},
+                           Name))
       return Body = &release();
     const FunctionDecl *Definition = findModel(P.S, Decl);
     if (Definition || Decl->getBody(Definition))
@@ -247,7 +248,7 @@ Parameter Program::parameter(std::string Name, QualType T) {
   if (T->isReferenceType() && !T->getPointeeType()->isFunctionType())
     How = T->isRValueReferenceType() ? Passing::RValueReference
                                      : Passing::Reference;
-  return {std::move(Name), type(T), How};
+  return {std::move(Name), type(T), How, resourceOf(T)};
 }
 
 Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
@@ -285,6 +286,8 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
       Name.consume_front("__nvvm_read_ptx_sreg_") &&
       (Name.starts_with("warpsize") || Name.starts_with("envreg")))
     C.Effects = Effect::Pure;
+  if (C.IsSystem && C.Effects == Effect::Opaque && !isSupport(Decl))
+    addLibrary(Decl, C);
   if (const auto *Bounds =
           Decl->getMostRecentDecl()->getAttr<CUDALaunchBoundsAttr>())
     C.LaunchBound =

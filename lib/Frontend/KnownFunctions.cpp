@@ -4,7 +4,11 @@
 
 #include "Frontend/Program.h"
 
+#include "clang/AST/Attr.h"
 #include "clang/AST/DeclTemplate.h"
+#include "clang/Basic/FileManager.h"
+#include "clang/Basic/SourceManager.h"
+#include "llvm/Support/Path.h"
 
 namespace cuclad {
 
@@ -69,6 +73,9 @@ static bool keepsDataInHandle(const FunctionDecl *Decl) {
 }
 
 unsigned channelsOf(const FunctionDecl *Decl, bool IsSystem) {
+  if (IsSystem && identifierOf(Decl).starts_with("cudaMemcpy") &&
+      identifierOf(Decl).contains("ToArray"))
+    return ThroughHandles | WritesArrays;
   if (!Decl->hasBody() && keepsDataInHandle(Decl))
     return ThroughHandles;
   if (!IsSystem)
@@ -93,6 +100,50 @@ unsigned channelsOf(const FunctionDecl *Decl, bool IsSystem) {
        Decl->getOverloadedOperator() == OO_GreaterGreater))
     return ReadsBack;
   return 0;
+}
+
+/// The folder of \p Decl's header, or the header itself if that folder is known
+/// to serve many libraries. Empty for the languages' own.
+static StringRef libraryOf(const FunctionDecl *Decl) {
+  const SourceManager &Sources = Decl->getASTContext().getSourceManager();
+  const StringRef Header = Sources.getFilename(
+      Sources.getFileLoc(Decl->getFirstDecl()->getLocation()));
+  const StringRef Folder = llvm::sys::path::parent_path(Header);
+  if (Decl->getBuiltinID() || Header.contains("/c++/") ||
+      Folder.ends_with("/bits") ||
+      llvm::is_contained({"stdio.h", "stdlib.h", "string.h"},
+                         llvm::sys::path::filename(Header)))
+    return "";
+  for (const char *Neighbour : {"/stdlib.h", "/cuda_runtime.h"})
+    if (Sources.getFileManager().getOptionalFileRef(Folder.str() + Neighbour))
+      return Header;
+  return Folder;
+}
+
+static bool isNumbers(QualType T) {
+  const clang::Type *Element = T->getBaseElementTypeUnsafe();
+  return Element->isRealFloatingType() ||
+         (T->isPointerType() && T->getPointeeType()->isVoidType()) ||
+         ((T->isPointerType() || T->isReferenceType()) &&
+          isNumbers(T->getPointeeType()));
+}
+
+void addLibrary(const FunctionDecl *Decl, Callee &Into) {
+  if (Decl->hasBody() || Decl->hasAttr<CUDADeviceAttr>())
+    return;
+  const StringRef Library = libraryOf(Decl);
+  if (Library.empty())
+    return;
+  if (isNumbers(Decl->getReturnType()))
+    Into.GetsFrom.insert(Library);
+  for (const ParmVarDecl *Param : Decl->parameters()) {
+    const QualType T = Param->getType(), Pointee = T->getPointeeType();
+    if (!isNumbers(T))
+      continue;
+    Into.GivesTo.insert(Library);
+    if (!Pointee.isNull() && !Pointee.isConstQualified())
+      Into.GetsFrom.insert(Library);
+  }
 }
 
 } // namespace cuclad

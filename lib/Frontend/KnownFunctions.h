@@ -9,11 +9,17 @@ class FunctionDecl;
 
 namespace cuclad {
 
+class Callee;
+
 /// See Callee::IsSink. \p Decl is a library's, or does not return.
 bool isSink(const clang::FunctionDecl *Decl);
 
 /// Each Channel that the name and the signature of \p Decl suggest.
 unsigned channelsOf(const clang::FunctionDecl *Decl, bool IsSystem);
+
+/// Fills in Callee::GivesTo and Callee::GetsFrom for a system header's
+/// function.
+void addLibrary(const clang::FunctionDecl *Decl, Callee &Into);
 
 } // namespace cuclad
 

@@ -265,7 +265,9 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
   if (Is({"cudaMalloc", "cudaMallocManaged", "cudaMallocHost", "cudaHostAlloc",
           "cudaMallocAsync", "cudaMallocPitch"}))
     return allocation(E, Name.str());
-  if (Is({"cudaFree", "cudaFreeHost", "cudaFreeAsync", "cudaStreamDestroy"}))
+  if (Is({"cudaFree", "cudaFreeHost", "cudaFreeAsync", "cudaFreeArray",
+          "cudaFreeMipmappedArray", "cudaDestroyTextureObject",
+          "cudaDestroySurfaceObject", "cudaStreamDestroy"}))
     return B
         .create(Opcode::Free, arguments(E), typeOf(E),
                 callPattern(Name, E->getNumArgs()))

@@ -108,6 +108,9 @@ private:
   DenseMap<const Decl *, SmallVector<const CXXRecordDecl *, 2>> Heirs;
 };
 
+/// What \p T, or each element of it, stands for.
+Resource resourceOf(QualType T);
+
 /// See Callee::identity.
 std::string identityOf(const FunctionDecl *Decl);
 

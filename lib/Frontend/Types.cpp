@@ -21,6 +21,20 @@ Program::Program(Sema &S, ASTContext &AST, Context &Ctx,
   printCanonically(Policy);
 }
 
+Resource resourceOf(QualType T) {
+  while (const ArrayType *Array = T->getAsArrayTypeUnsafe())
+    T = Array->getElementType();
+  while (const auto *Alias = T->getAs<TypedefType>()) {
+    StringRef Name = identifierOf(Alias->getDecl());
+    if (Name == "cudaTextureObject_t" || Name == "CUtexObject")
+      return Resource::Texture;
+    if (Name == "cudaSurfaceObject_t" || Name == "CUsurfObject")
+      return Resource::Surface;
+    T = Alias->desugar();
+  }
+  return Resource::None;
+}
+
 bool Program::isSystem(const Decl *D) const {
   if (const auto *F = dyn_cast<FunctionDecl>(D); F && F->getBuiltinID())
     return true;
@@ -224,7 +238,8 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
     else
       Fields.push_back(
           {Assignable && !IsHidden ? identifierOf(Member).str() : "",
-           type(Member->getType()), Bit / 8});
+           type(Member->getType()), Bit / 8, /*IsBase=*/false,
+           resourceOf(Member->getType())});
     New.IsPlain &= Assignable;
   }
   if (Class->isDynamicClass() && !Layout.getPrimaryBase())

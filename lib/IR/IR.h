@@ -130,6 +130,7 @@ struct Parameter {
   std::string Name;
   const Type *Ty;
   Passing How = Passing::Scalar;
+  Resource Names = Resource::None;
 };
 
 /// Ways in which a call may pass numbers on, that no pointer or result shows.
@@ -140,7 +141,9 @@ enum Channel : unsigned {
   ThroughHandles = 2,
   /// It writes numbers to a file or a string, or reads them from one.
   WritesOut = 4,
-  ReadsBack = 8
+  ReadsBack = 8,
+  /// It changes a CUDA array, which a texture may lie over.
+  WritesArrays = 16
 };
 
 /// Something that can be called. The front end lowers its body on demand.
@@ -177,6 +180,9 @@ public:
   bool Communicates = false;
   /// Each Channel of its own, and once it is summarised, of its callees.
   unsigned Channels = 0;
+  /// Likewise, the unseen system libraries that it may give numbers to, and
+  /// those that it may get numbers from.
+  llvm::SetVector<StringRef> GivesTo, GetsFrom;
   bool IsKernel = false;
   bool IsSystem = false;
   /// Its name, or its template's, may stand for other functions too.

@@ -15,12 +15,16 @@ namespace cuclad {
 
 struct Type;
 
+/// What an integer was declared to stand for. Only a typedef tells.
+enum class Resource { None, Texture, Surface };
+
 struct Field {
   /// Empty for a base class or a lambda's capture, which text cannot name.
   std::string Name;
   const Type *Ty;
   uint64_t Offset;
   bool IsBase = false;
+  Resource Names = Resource::None;
 };
 
 /// `p_x` for the field `x` of \p Owner. A library's wrappers add nothing.

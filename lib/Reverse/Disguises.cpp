@@ -155,23 +155,40 @@ static bool mayFollow(const Op &Later, const Op &Earlier) {
   return Later.First >= Earlier.First;
 }
 
-static void roundTrips(Plan &P) {
-  SmallVector<Op *> Calls = collect(*P.F.Body, Opcode::Call);
-  auto First = llvm::find_if(Calls, [&](Op *O) {
-    return channelsOf(*O) & WritesOut && P.Active.hasVariedInput(*O);
+/// Whether \p Later may get numbers that \p Earlier put away.
+static bool takesBack(const Op &Later, const Op &Earlier) {
+  if (channelsOf(Earlier) & WritesOut && channelsOf(Later) & ReadsBack)
+    return true;
+  return llvm::any_of(Earlier.Target->GivesTo, [&](StringRef Library) {
+    return Later.Target->GetsFrom.contains(Library);
   });
-  if (First == Calls.end())
-    return;
+}
+
+static void roundTrips(Plan &P) {
+  // A call with an adjoint has been refused, if it has no rule.
+  SmallVector<Op *> Calls = collect(*P.F.Body, [&](Op &O) {
+    return O.is(Opcode::Call) && !O.Target->IsNonDifferentiable &&
+           !O.Target->Custom && !P.Work.contains(&O);
+  });
+  SmallVector<Op *> Writers;
   for (Op *O : Calls)
-    if (channelsOf(*O) & ReadsBack && !P.Work.contains(O) &&
-        P.Active.hasUsefulOutput(*O) && mayFollow(*O, **First))
+    if ((channelsOf(*O) & WritesOut ||
+         (!O->Target->IsSink && !O->Target->GivesTo.empty())) &&
+        P.Active.hasVariedInput(*O))
+      Writers.push_back(O);
+  for (Op *O : Calls) {
+    auto Writer = llvm::find_if(Writers, [&](Op *Earlier) {
+      return takesBack(*O, *Earlier) && mayFollow(*O, *Earlier);
+    });
+    if (Writer != Writers.end() && P.Active.hasUsefulOutput(*O))
       P.refuse(O->Where,
                "cannot tell whether '" + O->Target->Name +
                    "' reads back the differentiated numbers that were written "
                    "out at " +
-                   P.Outside.describe((*First)->Where),
+                   P.Outside.describe((*Writer)->Where),
                "keep them in memory; or, if it reads other data, call it from "
                "a function marked CLAD_NONDIFFERENTIABLE");
+  }
 }
 
 void cuclad::checkDisguises(Plan &P) {

@@ -93,6 +93,8 @@ void omitEffects(Plan &P);
 void planCooperation(Plan &P);
 /// Adds adjoint parameters, and a shadow for each pointer that needs one.
 void addShadows(Plan &P);
+/// Has clad::Run check what the textures that kernels are given lie over.
+void watchTextures(Plan &P);
 /// Tells clad::Run about writes and escapes that it would not see.
 void announceToRuntime(Plan &P);
 /// Writes both sweeps into a new function.

@@ -88,6 +88,9 @@ void checkSignature(Function &Kernel, std::vector<Problem> &Problems);
 /// cannot have.
 void checkGradient(const ReverseRequest &Request, Reversed &Result);
 
+/// What each scalar of \p Kernel's arguments stands for.
+SmallVector<Resource> resourcesOf(const Callee &Kernel);
+
 /// Whether there is a rule for the math library's function \p Name.
 bool hasMathRule(StringRef Name);
 bool hasMathRule(const Op &Call);

@@ -185,9 +185,13 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
     Pattern = "_run.launch(" + Pullbacks[&O] + "_plan(), {" +
               list(Configuration) + "},\n{" + list(Buffers) + "}";
   } else {
-    Pattern = "_run.launch(" + P.Outside.replayTestOf(O) + ", {" +
-              list(Configuration) + "},\n{" + list(Written) + "}, {" +
-              list(Read) + "}";
+    std::string MayReplay = P.Outside.replayTestOf(O);
+    // What lies under a texture may have changed by then.
+    if (llvm::any_of(resourcesOf(*O.Target),
+                     [](Resource Names) { return Names != Resource::None; }))
+      MayReplay = "false";
+    Pattern = "_run.launch(" + MayReplay + ", {" + list(Configuration) +
+              "},\n{" + list(Written) + "}, {" + list(Read) + "}";
   }
   Pattern += ", " + escapePattern(quote(P.Outside.describe(O.Where))) +
              ",\n[=] { " + O.Target->pattern() + "<<<" + list(Configuration) +

@@ -33,6 +33,7 @@ add_library(cucladsim SHARED
   Api/Properties.cpp
   Api/Registry.cpp
   Api/Streams.cpp
+  Api/Textures.cpp
   Device/Block.cpp
   Device/Fiber.cpp
   Device/Launch.cpp

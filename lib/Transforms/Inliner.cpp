@@ -64,6 +64,8 @@ void Inliner::examine(Callee &Target, Facts &Own) {
       return;
     if (!Target.IsSystem && readsBits(O))
       Target.Channels |= ThroughBits;
+    if (O.is(Opcode::Copy) && StringRef(O.Text).starts_with("cudaMemcpy3D"))
+      Target.Channels |= WritesArrays;
     if (O.Target && !O.is(Opcode::Launch)) {
       Own.Calls.insert(O.Target);
       Own.Sites.push_back(&O);
@@ -123,8 +125,9 @@ void Inliner::summarize(Callee &Root) {
   auto Weigh = [&](Callee &C, Facts &Own) {
     return std::tuple(C.Effects, C.Globals.size(), C.WrittenGlobals.size(),
                       C.CallsUnknown, C.Communicates, C.Channels,
-                      Own.UsesRuntime, Own.Cooperates, Own.IsUnsupported,
-                      Own.AsksSide, Own.DoesMore);
+                      C.GivesTo.size(), C.GetsFrom.size(), Own.UsesRuntime,
+                      Own.Cooperates, Own.IsUnsupported, Own.AsksSide,
+                      Own.DoesMore);
   };
   for (bool Changed = true; std::exchange(Changed, false);)
     for (Callee *C : llvm::reverse(Fresh)) {
@@ -141,6 +144,10 @@ void Inliner::summarize(Callee &Root) {
         C->CallsUnknown |= Next->CallsUnknown;
         C->Communicates |=
             Next->Communicates && !Next->IsNonDifferentiable && !C->Custom;
+        if (mayInline(*Next)) {
+          C->GivesTo.set_union(Next->GivesTo);
+          C->GetsFrom.set_union(Next->GetsFrom);
+        }
         Own.UsesRuntime |= Known[Next].UsesRuntime;
         Own.Cooperates |= Known[Next].Cooperates;
         Own.IsUnsupported |= Known[Next].IsUnsupported;

@@ -6,6 +6,7 @@
 #include "HostHeap.h"
 #include "Session.h"
 #include "Storage.h"
+#include "Textures.h"
 
 namespace clad {
 
@@ -130,6 +131,22 @@ public:
     session.releases.push(
         {Release::DestroyStream, nullptr, {detail::currentDevice(), stream}});
     return cudaSuccess;
+  }
+
+  cudaError_t cudaFreeArray(cudaArray_t array) {
+    return deferRelease(Release::FreeArray, array);
+  }
+
+  cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t array) {
+    return deferRelease(Release::FreeMipmap, array);
+  }
+
+  cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texture) {
+    return deferRelease(Release::DestroyTexture, texture);
+  }
+
+  cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surface) {
+    return deferRelease(Release::DestroySurface, surface);
   }
 
   // Copies.
@@ -295,6 +312,8 @@ public:
   /// Completes all work on adjoints, for a pullback that issues its own.
   void synchronize() { session.synchronize(); }
 
+  Textures textures;
+
 private:
   friend class clad::Pullback;
   friend class detail::DeviceCall;
@@ -392,6 +411,14 @@ private:
   void defer(Allocation &freed, Release::Kind kind, detail::Lane lane) {
     session.releases.push({kind, freed.base, lane});
     freed.released = true;
+  }
+
+  template <class Handle>
+  cudaError_t deferRelease(Release::Kind kind, Handle handle) {
+    if (handle)
+      session.releases.push(
+          {kind, reinterpret_cast<void *>(handle), {detail::currentDevice()}});
+    return cudaSuccess;
   }
 
   static cudaMemcpy3DParms boxCopy(cudaPitchedPtr dst, cudaPitchedPtr src,

@@ -39,7 +39,16 @@ struct Write {
 
 /// A call of the user's that waits for the reverse sweep.
 struct Release {
-  enum Kind : unsigned char { Free, FreeHost, FreeAsync, DestroyStream } kind;
+  enum Kind : unsigned char {
+    Free,
+    FreeHost,
+    FreeAsync,
+    FreeArray,
+    FreeMipmap,
+    DestroyTexture,
+    DestroySurface,
+    DestroyStream
+  } kind;
   void *memory;
   Lane lane;
 
@@ -52,6 +61,14 @@ struct Release {
       return cudaFreeHost(memory);
     case FreeAsync:
       return cudaFreeAsync(memory, lane.stream);
+    case FreeArray:
+      return cudaFreeArray(static_cast<cudaArray_t>(memory));
+    case FreeMipmap:
+      return cudaFreeMipmappedArray(static_cast<cudaMipmappedArray_t>(memory));
+    case DestroyTexture:
+      return cudaDestroyTextureObject(reinterpret_cast<size_t>(memory));
+    case DestroySurface:
+      return cudaDestroySurfaceObject(reinterpret_cast<size_t>(memory));
     case DestroyStream:
       break;
     }

@@ -39,6 +39,8 @@ void copy(void *To, void *From, uint64_t Size, uint64_t ToAlignment,
 void fill(void *To, uint32_t Byte, uint64_t Size, SiteId Site);
 /// Checks an access at \p Offset of a local variable of \p Limit bytes.
 void checkLocal(uint64_t Offset, uint64_t Size, uint64_t Limit, SiteId Site);
+/// A channel of an element of a texture, or zero if it has no such thing.
+uint32_t fetch(uint64_t Texture, uint32_t Index, uint32_t Channel, SiteId Site);
 /// Returns a Space.
 uint32_t spaceOf(const void *Address);
 void *heapAllocate(uint64_t Size, SiteId Site);

@@ -1,6 +1,7 @@
 #include "Device/Block.h"
 #include "Device/Hooks.h"
 #include "Machine/Memory.h"
+#include "Machine/Textures.h"
 #include "Support/Random.h"
 #include "Support/Report.h"
 
@@ -160,6 +161,23 @@ void hooks::checkLocal(uint64_t Offset, uint64_t Size, uint64_t Limit,
                Self.describe()),
         concat("the address is at offset ", static_cast<int64_t>(Offset),
                " of a local variable of ", Limit, " bytes")});
+}
+
+uint32_t hooks::fetch(uint64_t Texture, uint32_t Index, uint32_t Channel,
+                      SiteId Site) {
+  uint32_t Word = 0;
+  const auto Found = textures().find(Texture);
+  if (Found == textures().end())
+    reportAccess("bad texture", attempt(AccessKind::Read, sizeof(Word), Site),
+                 "it was never made, or has been destroyed");
+  const auto &[Base, Format, Bytes] = Found->second.res.linear;
+  const uint64_t Channels = (Format.x + Format.y + Format.z + Format.w) / 32;
+  if (Channel < Channels && Index < Bytes / sizeof(Word) / Channels)
+    std::memcpy(&Word,
+                read(static_cast<uint32_t *>(Base) + Index * Channels + Channel,
+                     sizeof(Word), sizeof(Word), Site),
+                sizeof(Word));
+  return Word;
 }
 
 uint32_t hooks::spaceOf(const void *Address) {

@@ -1,4 +1,4 @@
-// PTX's loads, stores, atomics, fences and address conversions.
+// PTX's loads, stores, atomics, fences, fetches and address conversions.
 
 #include "Device/Hooks.h"
 #include "Ptx/Emitter.h"
@@ -117,8 +117,21 @@ static bool emitAsyncCopy(Emitter &E) {
   return true;
 }
 
+static bool emitFetch(Emitter &E) {
+  if (!E.has("1d") || !E.has("v4") || E.lastType().isReal() ||
+      E.type().width() != 32 || E.operandCount() != 3)
+    return false;
+  Value *Texture = E.read(1, U64), *Index = E.read(2, U32);
+  for (auto [Channel, Register] : enumerate(E.operand(0)))
+    E.set(Register,
+          E.call(hooks::fetch, Texture, Index, E.getInt32(Channel), E.site()));
+  return true;
+}
+
 bool emitMemory(Emitter &E) {
   const StringRef Op = E.opcode();
+  if (Op == "tex")
+    return emitFetch(E);
   if (Op == "atom" || Op == "red")
     return emitAtomic(E);
   if (Op == "cp")
