@@ -120,16 +120,18 @@ public:
 
 class GeneratePragma final : public PragmaHandler {
 public:
-  GeneratePragma(cuclad::TextSource Generate, const ForgetPragma &Earlier)
+  GeneratePragma(cuclad::TextSource Generate, const ForgetPragma &Earlier,
+                 SourceLocation UsersEnd)
       : PragmaHandler("cuclad_generate"), Generate(std::move(Generate)),
-        Earlier(Earlier) {}
+        Earlier(Earlier), UsersEnd(UsersEnd) {}
 
   void HandlePragma(Preprocessor &PP, PragmaIntroducer Introducer,
                     Token &Next) override {
     while (Next.isNot(tok::eod))
       PP.LexUnexpandedToken(Next);
-    std::string Text =
-        isAtFileScope(Earlier.Compiler) ? Generate(Earlier.Forgotten) : "";
+    if (!isAtFileScope(Earlier.Compiler))
+      return endFile(PP);
+    std::string Text = Generate(Earlier.Forgotten);
     if (Text.empty())
       return;
     Text = shieldFromMacros(PP, Text, Introducer.Loc);
@@ -140,8 +142,18 @@ public:
   }
 
 private:
+  /// So that a missing brace is reported on a line that the user has.
+  void endFile(Preprocessor &PP) const {
+    Token End;
+    End.startToken();
+    End.setKind(tok::eof);
+    End.setLocation(UsersEnd);
+    PP.EnterToken(End, /*IsReinject=*/true);
+  }
+
   cuclad::TextSource Generate;
   const ForgetPragma &Earlier;
+  SourceLocation UsersEnd;
 };
 
 } // namespace
@@ -162,13 +174,19 @@ void cuclad::injectAtEnd(CompilerInstance &Compiler,
       if (!StringRef(Macro.first).starts_with("_"))
         Language.CUID += ' ' + Macro.first;
   }
+  const std::string Users = Sources.getBufferData(Main).str();
   Sources.overrideFileContents(
       *File, llvm::MemoryBuffer::getMemBufferCopy(
-                 Sources.getBufferData(Main).str() + Gap + Appended + Ending,
-                 File->getName()));
+                 Users + Gap + Appended + Ending, File->getName()));
   Sources.setMainFileID(Sources.createFileID(*File, {}, SrcMgr::C_User));
   auto *Forget = new ForgetPragma(Compiler);
   Compiler.getPreprocessor().AddPragmaHandler(Forget);
+  // Clang puts the end of a file before its last line break.
+  StringRef Lines = Users;
+  Lines.consume_back("\n");
+  Lines.consume_back("\r");
   Compiler.getPreprocessor().AddPragmaHandler(
-      new GeneratePragma(std::move(Generate), *Forget));
+      new GeneratePragma(std::move(Generate), *Forget,
+                         Sources.getLocForStartOfFile(Sources.getMainFileID())
+                             .getLocWithOffset(Lines.size())));
 }
