@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -62,6 +63,9 @@ static int run(const Command &Words, int Descriptor,
                        std::strerror(Error));
   int Status = 0;
   waitpid(Child, &Status, 0);
+  // Whoever read its output has seen enough, as `head` does.
+  if (WIFSIGNALED(Status) && WTERMSIG(Status) == SIGPIPE)
+    return 128 + SIGPIPE;
   return WIFEXITED(Status)
              ? WEXITSTATUS(Status)
              : reportError(Words.front() + " was ended by signal " +
