@@ -132,10 +132,6 @@ static bool copiesReals(const Op &O) {
 }
 
 void Activity::visit(Op &O) {
-  auto LinkAll = [&](ArrayRef<Value *> From, ArrayRef<Value *> To) {
-    for (auto [A, B] : llvm::zip(From, To))
-      link(A, B);
-  };
   switch (O.Code) {
   case Opcode::Sub:
   case Opcode::Add:
@@ -194,27 +190,8 @@ void Activity::visit(Op &O) {
         use(V);
     }
     return;
-  case Opcode::Yield:
-    // Or a fact would pass only one branch in each sweep.
-    if (Op *Owner = O.parentOp())
-      visit(*Owner);
-    return;
-  case Opcode::If:
-    for (Region *R : O.Regions)
-      LinkAll(R->yield().operands(), O.Results);
-    return;
-  case Opcode::Loop:
-    LinkAll(O.operands(), O.Args);
-    LinkAll(O.body().yield().operands(), O.Args);
-    return LinkAll(O.Args, O.Results);
-  case Opcode::Recursion:
-    LinkAll(O.operands(), O.Args);
-    return LinkAll(O.body().yield().operands(), O.Results);
-  case Opcode::Recurse:
-    LinkAll(O.operands(), O.Label->Args);
-    return LinkAll(O.Label->Results, O.Results);
   default:
-    return;
+    return forEachTransfer(O, [&](Value *From, Value *To) { link(From, To); });
   }
 }
 

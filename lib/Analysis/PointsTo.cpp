@@ -209,10 +209,6 @@ void PointsTo::visit(Op &O) {
   auto Name = [&](Value *V, unsigned Index) {
     Changed |= Sets[V].test_and_set(Index);
   };
-  auto FlowAll = [&](ArrayRef<Value *> From, ArrayRef<Value *> To) {
-    for (auto [A, B] : llvm::zip(From, To))
-      flow(A, B);
-  };
   switch (O.Code) {
   case Opcode::Var:
     return Name(O.result(), objectOf(O.result(), Object::Local));
@@ -256,24 +252,11 @@ void PointsTo::visit(Op &O) {
       store(of(O.operand(0)), contentsOf(of(O.operand(O.Imm))));
     return;
   case Opcode::Yield:
-    // Or a fact would pass only one branch in each sweep.
-    if (Op *Owner = O.parentOp())
-      visit(*Owner);
-    return;
   case Opcode::If:
-    for (Region *R : O.Regions)
-      FlowAll(R->yield().operands(), O.Results);
-    return;
   case Opcode::Loop:
-    FlowAll(O.operands(), O.Args);
-    FlowAll(O.body().yield().operands(), O.Args);
-    return FlowAll(O.Args, O.Results);
   case Opcode::Recursion:
-    FlowAll(O.operands(), O.Args);
-    return FlowAll(O.body().yield().operands(), O.Results);
   case Opcode::Recurse:
-    FlowAll(O.operands(), O.Label->Args);
-    return FlowAll(O.Label->Results, O.Results);
+    return forEachTransfer(O, [&](Value *From, Value *To) { flow(From, To); });
   case Opcode::Call:
     return visitCall(O);
   case Opcode::Guard:

@@ -186,6 +186,37 @@ SmallVector<Op *> cuclad::collect(Region &R, Opcode Code) {
   return collect(R, [&](Op &O) { return O.is(Code); });
 }
 
+void cuclad::forEachTransfer(Op &O,
+                             llvm::function_ref<void(Value *, Value *)> Visit) {
+  auto Pair = [&](ArrayRef<Value *> From, ArrayRef<Value *> To) {
+    for (auto [A, B] : llvm::zip(From, To))
+      Visit(A, B);
+  };
+  switch (O.Code) {
+  case Opcode::Yield:
+    // Or an analysis would pass only one branch in each sweep.
+    if (Op *Owner = O.parentOp())
+      forEachTransfer(*Owner, Visit);
+    return;
+  case Opcode::If:
+    for (Region *R : O.Regions)
+      Pair(R->yield().operands(), O.Results);
+    return;
+  case Opcode::Loop:
+    Pair(O.operands(), O.Args);
+    Pair(O.body().yield().operands(), O.Args);
+    return Pair(O.Args, O.Results);
+  case Opcode::Recursion:
+    Pair(O.operands(), O.Args);
+    return Pair(O.body().yield().operands(), O.Results);
+  case Opcode::Recurse:
+    Pair(O.operands(), O.Label->Args);
+    return Pair(O.Label->Results, O.Results);
+  default:
+    return;
+  }
+}
+
 Value *cuclad::baseOf(Value *Address) {
   while (Address->producer() && Address->Def->isAddressStep())
     Address = Address->Def->operand(0);

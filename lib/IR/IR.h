@@ -381,6 +381,10 @@ bool anyOp(Region &R, llvm::function_ref<bool(Op &)> Test);
 SmallVector<Op *> collect(Region &R, llvm::function_ref<bool(Op &)> Test);
 SmallVector<Op *> collect(Region &R, Opcode Code);
 
+/// Visits each value that control passes on through \p O, with the Arg or the
+/// result that it becomes. A Yield stands for its owner.
+void forEachTransfer(Op &O, llvm::function_ref<void(Value *, Value *)> Visit);
+
 /// The pointer that \p Address was derived from by address steps.
 Value *baseOf(Value *Address);
 /// \p V before any casts from one pointer type to another.
