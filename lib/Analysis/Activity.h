@@ -25,14 +25,14 @@ public:
   Activity(Function &F, const PointsTo &Pointers, ArrayRef<bool> Requested);
 
   bool isVaried(const Value *V) const { return Varied.contains(V); }
-  bool isActive(const Value *V) const {
-    return isVaried(V) && Useful.contains(V);
-  }
+  bool isUseful(const Value *V) const { return Useful.contains(V); }
+  bool isActive(const Value *V) const { return isVaried(V) && isUseful(V); }
   bool isRequested(const Object &O) const;
 
   /// Those of \p Objects that are varied when \p At runs, or ever if it is
   /// null.
   ObjectSet varied(const ObjectSet &Objects, const Op *At = nullptr) const;
+  ObjectSet useful(const ObjectSet &Objects, const Op *At) const;
   ObjectSet active(const ObjectSet &Objects, const Op *At = nullptr) const;
 
   /// Whether a call or a launch is given anything varied.
@@ -44,7 +44,7 @@ public:
 private:
   bool carries(const Type *Ty, const Object &In) const;
   ObjectSet carriers(const Op &Access) const;
-  ObjectSet useful(const ObjectSet &Objects, const Op *At) const;
+
   void vary(const ObjectSet &Objects, const Op &At);
   void use(const ObjectSet &Objects, const Op &At);
   void vary(Value *V);

@@ -31,6 +31,28 @@ bool cuclad::readsBits(const Op &O) {
   }
 }
 
+bool cuclad::takesBitsForReals(const Op &O) {
+  // Kernels carve shared memory into arrays of several types.
+  auto LeadsToOthers = [](Value *Pointer) {
+    const Type *Element = tracedElementType(Pointer);
+    return Element && !Element->holdsReals() && !Element->HasRealHeirs &&
+           !baseOf(Pointer)->from(Opcode::Global);
+  };
+  switch (O.Code) {
+  case Opcode::Bitcast:
+    return O.result()->Ty->isReal() && !O.operand(0)->isLiteral();
+  case Opcode::Cast:
+    return leadsToReals(O.result()) && LeadsToOthers(O.operand(0));
+  case Opcode::Member:
+    return O.operand(0)->Ty->Element->IsUnion &&
+           O.result()->Ty->Element->isReal();
+  case Opcode::Copy:
+    return leadsToReals(O.operand(0)) && LeadsToOthers(O.operand(O.Imm));
+  default:
+    return false;
+  }
+}
+
 static bool printsToConsole(const Op &Call) {
   const Op *Step = &Call;
   while (Step && !Step->operands().empty())

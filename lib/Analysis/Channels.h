@@ -10,6 +10,9 @@ namespace cuclad {
 /// Whether \p O looks at a real as something else.
 bool readsBits(const Op &O);
 
+/// Whether \p O looks at something else as a real.
+bool takesBitsForReals(const Op &O);
+
 /// Each Channel that this call uses. What is marked as not differentiable uses
 /// none, a rule answers for its function, and a console gives nothing back.
 unsigned channelsOf(const Op &Call);

@@ -114,8 +114,12 @@ Function &Generator::wrapLaunch(Op &Launch, BoundSymbols &Bound) {
 std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
   copyIfUnnameable(Launch);
   Callee &Kernel = *Launch.Target;
-  auto [Name, Opening] =
-      nameFor(Launch, "_pullback", std::string(Active.begin(), Active.end()));
+  ReverseRequest Request = requestFor(ReverseRequest::KernelPullback, Active);
+  Request.GivenReals = realsGivenAsBytes(Launch, Active);
+  std::string Key(Active.begin(), Active.end());
+  for (unsigned I : Request.GivenReals)
+    Key[I] = 'r';
+  auto [Name, Opening] = nameFor(Launch, "_pullback", Key);
   if (!Kernel.body()) {
     Out.Problems.push_back(
         {Launch.Where,
@@ -126,8 +130,7 @@ std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
     BoundSymbols Bound;
     Function &Wrapper = wrapLaunch(Launch, Bound);
     Out.Kernels += Opening;
-    addKernel(Name, Wrapper, Kernel.LaunchBound,
-              requestFor(ReverseRequest::KernelPullback, Active), Bound);
+    addKernel(Name, Wrapper, Kernel.LaunchBound, Request, Bound);
     Out.Kernels += "}\n";
   }
   return Name;

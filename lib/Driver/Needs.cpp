@@ -34,6 +34,8 @@ LauncherNeeds::LauncherNeeds(Function &Primal) {
                  Opcode::Alloc, Opcode::Free, Opcode::Launch) &&
             O.Effects == Effect::Opaque) ||
            (O.is(Opcode::Atomic) && O.hasUsedResult()) ||
+           (O.is(Opcode::Cast) && O.result()->Ty->isPointer() &&
+            O.operand(0)->Ty->isInt()) ||
            (O.is(Opcode::Load) && O.result()->Ty->isPointer() &&
             !baseOf(O.operand(0))->from(Opcode::Var));
   });

@@ -90,6 +90,8 @@ unsigned channelsOf(const FunctionDecl *Decl, bool IsSystem) {
     return ThroughHandles;
   if (Is({"__double2hiint", "__double2loint"}))
     return ThroughBits;
+  if (Name == "__hiloint2double")
+    return FromBits;
   if (Is({"fprintf", "sprintf", "snprintf", "fwrite", "write", "pwrite",
           "to_string", "to_chars"}) ||
       returnsClass(Decl, "basic_ostream"))

@@ -279,6 +279,15 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
     B.store(Out, symbolAddress(E->getArg(1)));
     return Ctx.constant(typeOf(E), 0);
   }
+  // The run time takes only such mapped memory as has one address everywhere.
+  if (Name == "cudaHostGetDevicePointer") {
+    SmallVector<Value *> Given = arguments(E);
+    Value *Out = stripPointerCasts(Given[0]);
+    if (!Out->Ty->Element->isPointer())
+      Out = Given[0];
+    B.store(Out, B.cast(stripPointerCasts(Given[1]), Out->Ty->Element));
+    return B.verbatim("clad::mapping_error($0)", Given[1], typeOf(E)).result();
+  }
   if (Is({"cudaGraphLaunch", "cudaStreamBeginCapture", "cudaDeviceReset",
           "cudaLaunchHostFunc", "cudaStreamAddCallback"}))
     return unsupported(E, "'" + Name.str() + "'");

@@ -9,6 +9,7 @@
 #include "clang/Basic/SourceManager.h"
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
 
 namespace cuclad {
 
@@ -433,6 +434,11 @@ const Symbol *Program::symbol(const VarDecl *Decl) {
     S.Where = Space::Constant;
   else if (IsWritten(Decl->getAttr<CUDADeviceAttr>()))
     S.Where = Space::Device;
+  // cuRAND's tables lack the 'const'.
+  S.IsConst |= S.isOnDevice() && S.Ty->isArray() && isSystem(Decl) &&
+               llvm::sys::path::filename(
+                   AST.getSourceManager().getFilename(Decl->getLocation()))
+                   .starts_with("curand_");
   S.Name = S.isShared() || (Portable && Decl->isStaticLocal())
                ? Decl->getNameAsString()
            : Decl->isStaticLocal() ? declareAlias(Decl)

@@ -229,6 +229,13 @@ Value *cuclad::stripPointerCasts(Value *V) {
   return V;
 }
 
+bool cuclad::mayFollow(const Op &Later, const Op &Earlier) {
+  for (const Op *Outer = Later.parentOp(); Outer; Outer = Outer->parentOp())
+    if (Outer->repeats() && Earlier.isInside(*Outer))
+      return true;
+  return Later.First >= Earlier.First;
+}
+
 bool cuclad::isDefinedInside(const Value *V, const Op &O) {
   return V->Def &&
          ((V->TheKind == Value::Arg && V->Def == &O) || V->Def->isInside(O));

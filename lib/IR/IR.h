@@ -143,7 +143,9 @@ enum Channel : unsigned {
   WritesOut = 4,
   ReadsBack = 8,
   /// It changes a CUDA array, which a texture may lie over.
-  WritesArrays = 16
+  WritesArrays = 16,
+  /// It takes bits for a real.
+  FromBits = 32
 };
 
 /// Something that can be called. The front end lowers its body on demand.
@@ -389,6 +391,8 @@ void forEachTransfer(Op &O, llvm::function_ref<void(Value *, Value *)> Visit);
 Value *baseOf(Value *Address);
 /// \p V before any casts from one pointer type to another.
 Value *stripPointerCasts(Value *V);
+/// Whether \p Later may run after \p Earlier, or is it. Needs their numbers.
+bool mayFollow(const Op &Later, const Op &Earlier);
 bool isDefinedInside(const Value *V, const Op &O);
 /// Whether \p V may be used by an operation in \p R, as far as nesting goes.
 bool isVisibleIn(const Value *V, const Region *R);

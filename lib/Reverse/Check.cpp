@@ -255,6 +255,17 @@ void Checker::copy(Op &O) {
              "in arrays of their own");
 }
 
+/// Whether pointers are copied into what \p Bytes leads to.
+static bool receivesPointers(const Plan &P, Value *Bytes) {
+  return Bytes->Ty->Element->isRaw() && anyOp(*P.F.Body, [&](Op &O) {
+           if (!O.is(Opcode::Copy) ||
+               !P.Pointers.of(O.operand(0)).intersects(P.Pointers.of(Bytes)))
+             return false;
+           const Type *Element = tracedElementType(O.operand(O.Imm));
+           return Element && Element->holdsPointers();
+         });
+}
+
 void Checker::launch(Op &O) {
   if (P.Request.side() == Side::Device)
     return P.refuse(O.Where, "cannot differentiate a launch from device code",
@@ -265,7 +276,7 @@ void Checker::launch(Op &O) {
   for (Value *V : O.operands().drop_front(LaunchArguments)) {
     Buffers += V->Ty->isPointer();
     if (V->Ty->isPointer() && P.Work.contains(&O) &&
-        V->Ty->Element->holdsPointers())
+        (V->Ty->Element->holdsPointers() || receivesPointers(P, V)))
       return P.refuse(
           O.Where,
           "cannot differentiate a launch that is given pointers in device "
@@ -367,6 +378,8 @@ void cuclad::checkDifferentiable(Plan &P) {
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
   checkDisguises(P);
+  if (P.Result.Problems.empty())
+    checkPacking(P);
   if (P.Result.Problems.empty() &&
       P.Request.TheKind != ReverseRequest::KernelPullback)
     checkSeeds(P);

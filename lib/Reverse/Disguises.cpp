@@ -6,17 +6,26 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Channels.h"
+#include "Analysis/Effects.h"
 #include "Reverse/Plan.h"
 
 using namespace cuclad;
 
-/// Follows the address of varied data that was turned into an integer.
+/// Follows an address that was turned into an integer. A kernel that is given
+/// it gets neither an adjoint nor a snapshot.
 static void addressOf(Plan &P, Op &Cast) {
+  auto Matters = [&](Op &Launch) {
+    return P.leadsToVaried(Cast.operand(0)) ||
+           (P.Work.contains(&Launch) &&
+            Effects(P.F, P.Pointers, /*Disjoint=*/true)
+                .mayBeOverwritten(
+                    {&Launch, P.Pointers.of(Cast.operand(0)), nullptr}));
+  };
   llvm::SetVector<Value *> Tainted;
   Tainted.insert(Cast.result());
   for (size_t I = 0; I < Tainted.size(); ++I)
     for (Op *User : Tainted[I]->Users) {
-      if (User->is(Opcode::Launch))
+      if (User->is(Opcode::Launch) && Matters(*User))
         return P.refuse(
             Cast.Where,
             "cannot follow a pointer that reaches a kernel as an integer",
@@ -64,6 +73,16 @@ static void bitsOf(Plan &P, Op &Source, bool AreBits) {
     }
 }
 
+/// Whether \p O, which is judged by its operands' types, may move what \p View
+/// leads to without its derivative.
+static bool movesAsIntegers(Plan &P, Op &O, Value *View) {
+  if (!O.is(Opcode::Launch, Opcode::Call) || O.Target->IsSink ||
+      O.Target->IsNonDifferentiable || O.Target->Custom)
+    return false;
+  return !View->Ty->Element->isRaw() && !mayReachReals(View) &&
+         !P.Pointers.touchedBy(O, true, false).empty();
+}
+
 /// Follows a pointer to reals that was turned into another kind of pointer.
 static void reinterpretation(Plan &P, Op &Cast) {
   const Type *From = tracedElementType(Cast.operand(0));
@@ -92,9 +111,11 @@ static void reinterpretation(Plan &P, Op &Cast) {
     for (Op *User : Derived[I]->Users) {
       if (IsDowncast(Derived[I]))
         break;
-      if (User->is(Opcode::Load, Opcode::Store, Opcode::Update,
-                   Opcode::Atomic) &&
-          User->operand(0) == Derived[I] && !Holds(Derived[I]->Ty->Element) &&
+      bool Accesses = User->is(Opcode::Load, Opcode::Store, Opcode::Update,
+                               Opcode::Atomic) &&
+                      User->operand(0) == Derived[I] &&
+                      !Holds(Derived[I]->Ty->Element);
+      if ((Accesses || movesAsIntegers(P, *User, Derived[I])) &&
           (!IsCarved || User->Text == "atomicCAS") &&
           P.leadsToVaried(Derived[I], User))
         return P.refuse(
@@ -147,14 +168,6 @@ static void call(Plan &P, Op &O) {
     refuseBits(P, O);
 }
 
-/// Whether \p Later may run after \p Earlier.
-static bool mayFollow(const Op &Later, const Op &Earlier) {
-  for (const Op *Outer = Later.parentOp(); Outer; Outer = Outer->parentOp())
-    if (Outer->repeats() && Earlier.isInside(*Outer))
-      return true;
-  return Later.First >= Earlier.First;
-}
-
 /// Whether \p Later may get numbers that \p Earlier put away.
 static bool takesBack(const Op &Later, const Op &Earlier) {
   if (channelsOf(Earlier) & WritesOut && channelsOf(Later) & ReadsBack)
@@ -191,9 +204,34 @@ static void roundTrips(Plan &P) {
   }
 }
 
+SmallVector<unsigned> cuclad::realsGivenAsBytes(Op &Launch,
+                                                ArrayRef<bool> Active) {
+  SmallVector<unsigned> Found;
+  for (auto [I, V] :
+       llvm::enumerate(Launch.operands().drop_front(LaunchArguments)))
+    if (const Type *Traced = tracedElementType(V);
+        Active[I] && Traced && V->Ty->Element->isRaw() && soleReal(Traced))
+      Found.push_back(I);
+  return Found;
+}
+
+static void access(Plan &P, Op &O) {
+  const Type *As = O.operand(0)->Ty->Element;
+  const ObjectSet &Objects = P.Pointers.of(O.operand(0));
+  for (unsigned I : P.Request.GivenReals)
+    if (!As->isReal() && Objects == P.Pointers.of(P.F.Params[I]))
+      return P.refuse(O.Where,
+                      "cannot differentiate an access to reals as '" +
+                          As->describe() + "'",
+                      "use the values under their own type");
+}
+
 void cuclad::checkDisguises(Plan &P) {
   walk(*P.F.Body, [&](Op &O) {
     switch (O.Code) {
+    case Opcode::Load:
+    case Opcode::Store:
+      return access(P, O);
     case Opcode::Call:
       return call(P, O);
     case Opcode::Bitcast:
@@ -203,7 +241,7 @@ void cuclad::checkDisguises(Plan &P) {
     case Opcode::Cast:
       if (O.operand(0)->Ty->isPointer() && O.result()->Ty->isPointer())
         reinterpretation(P, O);
-      else if (O.result()->Ty->isInt() && P.leadsToVaried(O.operand(0)))
+      else if (O.result()->Ty->isInt() && O.operand(0)->Ty->isPointer())
         addressOf(P, O);
       return;
     case Opcode::Member:

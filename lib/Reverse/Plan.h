@@ -87,6 +87,8 @@ struct Plan {
 void checkDifferentiable(Plan &P);
 /// The part of that which is about numbers that travel as something else.
 void checkDisguises(Plan &P);
+/// And the part about reals in memory whose type holds none.
+void checkPacking(Plan &P);
 /// Marks the effects that a kernel's pullback need not or must not repeat.
 void omitEffects(Plan &P);
 /// Decides who shares each adjoint address, and how shared memory is restored.

@@ -51,6 +51,8 @@ struct ReverseRequest {
   /// It takes the result's adjoint and returns nothing, objects are passed by
   /// address, and any buffer may stand for its own adjoint.
   bool IsExport = false;
+  /// By position, the untyped parameters that the launch gives reals alone.
+  SmallVector<unsigned> GivenReals = {};
 
   bool isKernel() const { return TheKind >= Kernel; }
   Side side() const {
@@ -87,6 +89,9 @@ void checkSignature(Function &Kernel, std::vector<Problem> &Problems);
 /// Refuses what the gradient turns out to need, now that it is normalised, and
 /// cannot have.
 void checkGradient(const ReverseRequest &Request, Reversed &Result);
+
+/// See ReverseRequest::GivenReals.
+SmallVector<unsigned> realsGivenAsBytes(Op &Launch, ArrayRef<bool> Active);
 
 /// What each scalar of \p Kernel's arguments stands for.
 SmallVector<Resource> resourcesOf(const Callee &Kernel);

@@ -410,6 +410,10 @@ void Shadower::run() {
   Entry = &Builder(Ctx, *First)
                .create(Opcode::Barrier, {}, nullptr, "__syncthreads");
   SmallVector<Op *> Original = collect(*P.F.Body, [](Op &) { return true; });
+  auto LeadsToReals = [](const Type &T) {
+    return T.isPointer() &&
+           (T.Element->holdsReals() || T.Element->HasRealHeirs);
+  };
   for (Op *O : Original) {
     if (O->is(Opcode::Store) && O->operand(1)->Ty->isPointer() &&
         O->operand(1)->Ty->reachesReals())
@@ -423,10 +427,9 @@ void Shadower::run() {
       for (auto [I, V] : llvm::enumerate(O->operands()))
         if (!keepsPointers(*O, I) && V->Ty->isPointer() &&
             !V->Ty->PointsToConst && P.Pointers.of(V).intersects(Shadowed) &&
-            V->Ty->Element->contains([](const Type &T) {
-              return T.isPointer() &&
-                     (T.Element->holdsReals() || T.Element->HasRealHeirs);
-            }))
+            (V->Ty->Element->contains(LeadsToReals) ||
+             (V->Ty->Element->isPointer() &&
+              stripPointerCasts(V)->Ty->Element->contains(LeadsToReals))))
           P.refuse(O->Where,
                    "cannot follow the pointers that '" + O->Target->Name +
                        "' may store",

@@ -64,6 +64,8 @@ void Inliner::examine(Callee &Target, Facts &Own) {
       return;
     if (!Target.IsSystem && readsBits(O))
       Target.Channels |= ThroughBits;
+    if (!Target.IsSystem && takesBitsForReals(O))
+      Target.Channels |= FromBits;
     if (O.is(Opcode::Copy) && StringRef(O.Text).starts_with("cudaMemcpy3D"))
       Target.Channels |= WritesArrays;
     if (O.Target && !O.is(Opcode::Launch)) {
@@ -72,8 +74,8 @@ void Inliner::examine(Callee &Target, Facts &Own) {
       return;
     }
     // A launcher stands for its kernel.
-    if (O.Target && Target.Custom)
-      Own.Calls.insert(O.Target);
+    if (O.Target)
+      (Target.Custom ? Own.Calls : Own.Kernels).insert(O.Target);
     if ((O.is(Opcode::Load, Opcode::Store) ||
          (O.is(Opcode::Verbatim) && Effects == Effect::Writes)) &&
         baseOf(O.operand(0))->from(Opcode::Var))
@@ -117,7 +119,7 @@ void Inliner::summarize(Callee &Root) {
   for (size_t I = 0; I < Fresh.size(); ++I) {
     Facts &Own = prepare(*Fresh[I]);
     examine(*Fresh[I], Own);
-    for (Callee *Next : Own.Calls)
+    for (Callee *Next : llvm::concat<Callee *const>(Own.Calls, Own.Kernels))
       if (!prepare(*Next).Summarized)
         Fresh.insert(Next);
   }
@@ -135,6 +137,12 @@ void Inliner::summarize(Callee &Root) {
       auto Before = Weigh(*C, Own);
       for (Op *Site : Own.Sites)
         C->Channels |= channelsOf(*Site);
+      for (Callee *Kernel : Own.Kernels)
+        for (const Symbol *Sym : Kernel->WrittenGlobals)
+          if (Sym->isOnDevice()) {
+            C->Globals.insert(Sym);
+            C->WrittenGlobals.insert(Sym);
+          }
       for (Callee *Next : Own.Calls) {
         if (Next == C)
           continue;

@@ -44,7 +44,7 @@ private:
     bool AsksSide = false;
     /// It has an opaque effect that is no release.
     bool DoesMore = false;
-    llvm::SmallSetVector<Callee *, 4> Calls;
+    llvm::SmallSetVector<Callee *, 4> Calls, Kernels;
     SmallVector<Op *> Sites;
   };
 

@@ -29,6 +29,10 @@ void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
   removeDeadCode(F);
   for (Op *Global : collect(*F.Body, Opcode::Global))
     ByHost.insert(Global->Sym);
+  for (Op *Call : collect(*F.Body, Opcode::Call)) {
+    Calls.summarize(*Call->Target);
+    ByHost.set_union(Call->Target->WrittenGlobals);
+  }
   ByKernels.set_subtract(ByHost);
 
   for (Op *Launch : Launches) {

@@ -4,11 +4,10 @@
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s --implicit-check-not=FAIL
 
-#include "check.h"
+#include "state.h"
 
 #include <cstring>
 
-constexpr int N = 32;
 constexpr size_t BYTES = N * sizeof(float);
 
 void fill(cudaArray_t array, int step) {
@@ -49,18 +48,10 @@ __global__ void weigh(float *out, cudaTextureObject_t weights, cudaTextureObject
 __global__ void paint(cudaSurfaceObject_t surface) { surf2Dwrite(2.0F, surface, int(threadIdx.x * sizeof(float)), 0); }
 
 float ownsItsImage(const float *x) {
-  float *state, values[N], sum = 0;
-  cudaMalloc(&state, BYTES);
-  cudaMemcpy(state, x, BYTES, cudaMemcpyHostToDevice);
-  {
-    const Image image;
-    weigh<<<1, N>>>(state, image.texture, 0x7ffc12345678);
-    cudaMemcpy(values, state, BYTES, cudaMemcpyDeviceToHost);
-  }
-  cudaFree(state);
-  for (const float value : values)
-    sum += value;
-  return sum;
+  float *state = upload(x);
+  const Image image;
+  weigh<<<1, N>>>(state, image.texture, 0x7ffc12345678);
+  return sumAndFree(state);
 }
 
 void refills(float *out, const Image &image) {

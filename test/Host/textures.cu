@@ -5,9 +5,8 @@
 // RUN: %run %t | FileCheck %s --implicit-check-not=FAIL
 // RUN: %run CUCLAD_MEMORY_BUDGET=1K %t | FileCheck %s --implicit-check-not=FAIL
 
-#include "check.h"
+#include "state.h"
 
-constexpr int N = 32;
 constexpr size_t BYTES = N * sizeof(float);
 
 cudaTextureObject_t textureOver(float *data) {
@@ -39,22 +38,6 @@ __global__ void unpack(float *out, Layers layers) {
 }
 
 __global__ void multiply(float *out, const float *by) { out[threadIdx.x] = sinf(out[threadIdx.x] * by[threadIdx.x]); }
-
-float *upload(const float *x) {
-  float *state;
-  cudaMalloc(&state, BYTES);
-  cudaMemcpy(state, x, BYTES, cudaMemcpyHostToDevice);
-  return state;
-}
-
-float sumAndFree(float *state) {
-  float values[N], sum = 0;
-  cudaMemcpy(values, state, BYTES, cudaMemcpyDeviceToHost);
-  cudaFree(state);
-  for (const float value : values)
-    sum += value;
-  return sum;
-}
 
 // The pullback samples it after the function has destroyed it.
 float destroysItsTexture(const float *x) {

@@ -16,6 +16,12 @@ namespace detail {
 class DeviceCall;
 } // namespace detail
 
+/// What cudaHostGetDevicePointer returns for \p host.
+inline cudaError_t mapping_error(void *host) {
+  void *device = nullptr;
+  return cudaHostGetDevicePointer(&device, host, 0);
+}
+
 inline namespace with_cuda {
 
 class Run : public detail::HostHeap {
