@@ -14,8 +14,11 @@ using namespace cuclad;
 /// Follows an address that was turned into an integer. A kernel that is given
 /// it gets neither an adjoint nor a snapshot.
 static void addressOf(Plan &P, Op &Cast) {
+  bool IsVaried = P.leadsToVaried(Cast.operand(0));
+  bool IsShort = P.Pointers.any(P.Pointers.of(Cast.operand(0)),
+                                [](const Object &O) { return O.isShared(); });
   auto Matters = [&](Op &Launch) {
-    return P.leadsToVaried(Cast.operand(0)) ||
+    return IsVaried ||
            (P.Work.contains(&Launch) &&
             Effects(P.F, P.Pointers, /*Disjoint=*/true)
                 .mayBeOverwritten(
@@ -30,6 +33,18 @@ static void addressOf(Plan &P, Op &Cast) {
             Cast.Where,
             "cannot follow a pointer that reaches a kernel as an integer",
             "pass it as a pointer");
+      if (User->is(Opcode::Call) && !User->Target->IsSink &&
+          !User->Target->IsNonDifferentiable && IsVaried &&
+          (User->Target->IsAssembly || P.Active.hasUsefulOutput(*User)))
+        return P.refuse(User->Where,
+                        "cannot follow a pointer that reaches '" +
+                            User->Target->Name + "' as an integer",
+                        "pass it as a pointer");
+      // Memory that holds it counts as it.
+      if (User->is(Opcode::Store) && User->operand(1) == Tainted[I])
+        Tainted.insert(baseOf(User->operand(0)));
+      if (User->isAddressStep() && User->operand(0) == Tainted[I])
+        Tainted.insert(User->result());
       // A test of alignment keeps only a few bits.
       bool Shrinks = User->is(Opcode::Rem) ||
                      (User->is(Opcode::And) && User->operand(1)->Int > 0);
@@ -37,7 +52,7 @@ static void addressOf(Plan &P, Op &Cast) {
       if (Carrier && !Shrinks)
         for (Value *V :
              llvm::concat<Value *const>(Carrier->Results, Carrier->Args))
-          if (V->Ty->isInt() && V->Ty->Size == 8)
+          if (V->Ty->isInt() && V->Ty->Size >= (IsShort ? 4 : 8))
             Tainted.insert(V);
     }
 }
@@ -76,10 +91,9 @@ static void bitsOf(Plan &P, Op &Source, bool AreBits) {
 /// Whether \p O, which is judged by its operands' types, may move what \p View
 /// leads to without its derivative.
 static bool movesAsIntegers(Plan &P, Op &O, Value *View) {
-  if (!O.is(Opcode::Launch, Opcode::Call) || O.Target->IsSink ||
-      O.Target->IsNonDifferentiable || O.Target->Custom)
-    return false;
-  return !View->Ty->Element->isRaw() && !mayReachReals(View) &&
+  // A call with an adjoint has been refused already.
+  return isJudgedByTypes(O) && !(O.is(Opcode::Call) && P.Work.contains(&O)) &&
+         !View->Ty->Element->isRaw() && !mayReachReals(View) &&
          !P.Pointers.touchedBy(O, true, false).empty();
 }
 
@@ -122,7 +136,8 @@ static void reinterpretation(Plan &P, Op &Cast) {
             User->Where,
             "cannot differentiate an access to '" + From->describe() +
                 "' as '" + Derived[I]->Ty->Element->describe() + "'",
-            "use the values under their own type, or copy them with 'memcpy'");
+            "use the values under their own type, or copy them with 'memcpy'; "
+            "carve arrays of several types from bytes");
       if (User->isAddressStep() || User->is(Opcode::Select))
         Derived.insert(User->result());
       Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;

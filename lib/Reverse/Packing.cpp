@@ -10,7 +10,7 @@
 
 using namespace cuclad;
 
-static bool isJudgedByTypes(const Op &O) {
+bool cuclad::isJudgedByTypes(const Op &O) {
   return O.is(Opcode::Call, Opcode::Launch) && !O.Target->IsSink &&
          !O.Target->IsNonDifferentiable && !O.Target->Custom;
 }

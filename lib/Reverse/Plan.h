@@ -107,6 +107,8 @@ const Type *copiedType(const Plan &P, const Op &O);
 /// The one type of real that fills \p Ty, as `float` fills `float4`, or null.
 const Type *soleReal(const Type *Ty);
 bool isAtomicSum(const Op &O);
+/// Whether \p O is a call or a launch that has neither a rule nor a mark.
+bool isJudgedByTypes(const Op &O);
 /// For host code.
 bool mayBeOnDevice(const Object &O);
 

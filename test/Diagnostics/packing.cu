@@ -91,6 +91,16 @@ double allocatesOutOfSight(const double *x, int n) {
   return result;
 }
 
+__global__ void loadsInAssembly(float *out) {
+  __shared__ float tile[32];
+  tile[threadIdx.x] = out[threadIdx.x];
+  __syncthreads();
+  const unsigned address = unsigned(reinterpret_cast<size_t>(tile)) + 4;
+  float second;
+  asm volatile("ld.shared.f32 %0, [%1];" : "=f"(second) : "r"(address)); // expected-error {{cannot follow a pointer that reaches 'inline assembly' as an integer}}
+  out[threadIdx.x] *= second;
+}
+
 // Keys that stay keys, bits of constants and a table that lasts are accepted.
 void harmless(double *x, long long *keys, long long *constants, const int *table) {
   toBits<<<1, 1>>>(keys, x);
@@ -110,5 +120,6 @@ void requests() {
   clad::gradient(changesAnAddress, "x");
   clad::gradient(hidesAPointer, "x");
   clad::gradient(allocatesOutOfSight, "x");
+  clad::gradient(loadsInAssembly);
   clad::gradient(harmless, "x");
 }

@@ -79,8 +79,8 @@ FAULTS = {
     ),
     "activity-skips-back-edge": Fault(
         "plain",
-        "lib/Analysis/Activity.cpp",
-        "LinkAll(O.body().yield().operands(), O.Args);",
+        "lib/IR/IR.cpp",
+        "Pair(O.body().yield().operands(), O.Args);",
         "",
     ),
     "one-thread-owns-all": Fault(

@@ -70,7 +70,8 @@ inline KernelNeeds readNeeds(const void *needsSymbol, const char *kernelName) {
     cudaGetLastError();
     failAtSite(found, "no device code for the gradient of kernel", kernelName,
                "the device pass must see the clad::gradient call too, so "
-               "keep it out of '#ifndef __CUDA_ARCH__'");
+               "keep it out of '#ifndef __CUDA_ARCH__'; and both passes must "
+               "see a kernel write the same device variables");
   }
   check(found, "loading the gradient of kernel", kernelName);
   // A stream of its own waits for none of the user's work.
