@@ -213,6 +213,8 @@ Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
   remarkOnSaves(F, Request.side(), Outside);
   if (Request.IsFast)
     markShortLoops(F);
+  if (Request.side() == Side::Device)
+    expectDivergence(F);
   if (!Result.Problems.empty())
     Result.Gradient = nullptr;
   return Result;

@@ -177,6 +177,8 @@ public:
   llvm::SetVector<const Symbol *> Globals, WrittenGlobals;
   /// It leads to code of the user's that cannot be seen.
   bool CallsUnknown = false;
+  /// It or a callee is recursive.
+  bool Recurses = false;
   /// It or a callee trades numbers with other processes, which count on its
   /// being reversed.
   bool Communicates = false;

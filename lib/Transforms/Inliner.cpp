@@ -173,8 +173,14 @@ void Inliner::summarize(Callee &Root) {
     for (size_t I = 0; I < Reached.size() && !Reached.contains(C); ++I)
       if (Fresh.contains(Reached[I]))
         Reached.set_union(Known[Reached[I]].Calls);
-    Own.IsRecursive = Reached.contains(C);
+    C->Recurses = Own.IsRecursive = Reached.contains(C);
   }
+  for (bool Changed = true; std::exchange(Changed, false);)
+    for (Callee *C : llvm::reverse(Fresh))
+      if (!C->Recurses && llvm::any_of(Known[C].Calls, [](Callee *Next) {
+            return Next->Recurses;
+          }))
+        Changed = C->Recurses = true;
 }
 
 bool Inliner::onlyReleases(Callee &Destructor) {

@@ -75,6 +75,9 @@ void unrollComponentLoops(Function &F);
 /// overlap and their sums merge. A loop's Text is such a pragma.
 void markShortLoops(Function &F);
 
+/// Tells ptxas after each recursion that the warp may have come apart.
+void expectDivergence(Function &F);
+
 /// Moves each Push up to the value that it saves, as far as order allows.
 void hoistPushes(Function &F);
 

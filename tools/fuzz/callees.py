@@ -115,6 +115,7 @@ class Library:
         self.define(
             name,
             f"T {name}(T a, T &b, int m)",
+            "enterRecursion(T());",
             f"if (m == 0) return {bounded(scope)};",
             *block(scope, 1),
             *calls,

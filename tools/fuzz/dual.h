@@ -53,6 +53,17 @@ ANYWHERE Dual fabs(Dual a) { return a.value < 0 ? -a : a; }
 ANYWHERE Dual fmax(Dual a, Dual b) { return a < b ? b : a; }
 ANYWHERE Dual fmin(Dual a, Dual b) { return b < a ? b : a; }
 
+// ptxas can leave a warp in parts after recursion, and still drop its later
+// synchronisation. It does not if a thread may sleep. Only the oracle gets this
+// help: a gradient must see to it by itself.
+ANYWHERE void enterRecursion(double) {}
+ANYWHERE void enterRecursion(Dual) {
+#if __CUDA_ARCH__ >= 700
+  if (threadIdx.x == blockDim.x)
+    __nanosleep(0);
+#endif
+}
+
 #ifdef __CUDACC__
 __device__ inline void atomicAdd(Dual *to, Dual a) {
   atomicAdd(&to->value, a.value);

@@ -3,7 +3,19 @@
 
 #include "Config.h"
 
-namespace clad::detail {
+namespace clad {
+
+/// Keeps ptxas from assuming that the warp is whole from here on. No thread
+/// sleeps: it is enough that ptxas cannot tell.
+__device__ inline void expect_divergence() {
+#if __CUDA_ARCH__ >= 700
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, %1; @p nanosleep.u32 0; }"
+               :
+               : "r"(threadIdx.x), "r"(blockDim.x));
+#endif
+}
+
+namespace detail {
 
 inline constexpr unsigned WarpSize = 32, WholeWarp = ~0U;
 
@@ -28,4 +40,5 @@ __device__ inline unsigned firstLanes(unsigned count) {
   return WholeWarp >> (WarpSize - count);
 }
 
-} // namespace clad::detail
+} // namespace detail
+} // namespace clad
