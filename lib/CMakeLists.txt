@@ -1,10 +1,18 @@
 # The compiler's layers. All are linked into the plugin, which gets Clang's and
 # LLVM's symbols from the compiler that loads it.
-foreach(layer IR Frontend Analysis Transforms Reverse Emit Driver)
-  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
-  list(APPEND all_sources ${sources})
-endforeach()
+function(add_layers target)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  add_library(${target} OBJECT ${sources})
+  target_include_directories(${target} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+endfunction()
 
-add_library(cuclad-compiler OBJECT ${all_sources})
-target_include_directories(cuclad-compiler PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-set_target_properties(cuclad-compiler PROPERTIES CXX_VISIBILITY_PRESET hidden)
+add_layers(cuclad-compiler IR Analysis Transforms Reverse Emit Driver)
+add_layers(cuclad-frontend Frontend)
+
+# Parsing these would be most of the time that each file of the front end takes.
+target_precompile_headers(cuclad-frontend PRIVATE
+  <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h>
+  <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h> <clang/Basic/SourceManager.h>
+  <clang/Sema/Sema.h>)

@@ -38,7 +38,12 @@ command_format() {
 # only and without the plugin.
 tidy_file() {
   local file=$1 output from_test
-  local flags=(-std=c++17 -Wall -Wextra -Iinclude -Itest/Inputs)
+  local flags=(-std=c++17 -Wall -Wextra -Itest/Inputs)
+  # The headers are checked by themselves, and as their own tests use them.
+  case $file in
+  include/* | test/Runtime/* | test/Libraries/*) flags+=(-Iinclude) ;;
+  *) flags+=(-isystem include) ;;
+  esac
   local cuda=(-x cuda --cuda-host-only "--cuda-path=$cuda_root"
     -Wno-unknown-cuda-version -isystem "$cuda_root/include/cccl")
   # What a header defines is for its includers to use.
@@ -66,7 +71,11 @@ tidy_file() {
     ;;
   *.cu) command+=("$file" -- "${flags[@]}" "${cuda[@]}") ;;
   lib/*.cpp | tools/*.cpp) command+=(-p "$build" "$file") ;;
-  lib/*.h | tools/*.h) command+=(-p "$build" "${header[@]/#/--extra-arg=}" "$file") ;;
+  lib/*.h | tools/*.h)
+    # Its flags are those of the file with the nearest name, in any target.
+    header+=("-I$PWD/lib" "-isystem$llvm/include")
+    command+=(-p "$build" "${header[@]/#/--extra-arg=}" "$file")
+    ;;
   *.cpp) command+=("$file" -- "${flags[@]}") ;;
   *) command+=("$file" -- "${flags[@]}" "${cuda[@]}" "${header[@]}") ;;
   esac
@@ -107,6 +116,8 @@ command_lint() {
     check clang-format "$llvm/bin/clang-format" --dry-run -Werror "${cxx[@]}"
     require_packages "clang-tidy-$llvm_major" "${mpi_packages[@]:?}"
     configure
+    # The front end's flags name its precompiled header.
+    ninja -C "$build" --quiet lib/CMakeFiles/cuclad-frontend.dir/cmake_pch.hxx.pch
     for file in "${cxx[@]}"; do
       # A full run meets these through their includers, under the same rules.
       [[ $# == 0 && $file == @(lib|tools|test)/*.@(h|cuh) ]] || units+=("$file")

@@ -1,5 +1,5 @@
 add_library(cucladplugin MODULE Export.cpp NvccView.cpp Plugin.cpp Prototypes.cpp)
-target_link_libraries(cucladplugin PRIVATE cuclad-compiler)
+target_link_libraries(cucladplugin PRIVATE cuclad-compiler cuclad-frontend)
 set_target_properties(cucladplugin PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 add_library(clad MODULE Loader.cpp)
