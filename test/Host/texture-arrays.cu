@@ -50,6 +50,7 @@ __global__ void paint(cudaSurfaceObject_t surface) { surf2Dwrite(2.0F, surface, 
 float ownsItsImage(const float *x) {
   float *state = upload(x);
   const Image image;
+  // A handle that was never set. memcheck reports the run time's query of it.
   weigh<<<1, N>>>(state, image.texture, 0x7ffc12345678);
   return sumAndFree(state);
 }

@@ -114,7 +114,9 @@ __global__ void variables(char small, Big big, bool flag) {
   Shape *shape = new Square;
   EXPECT(shape->corners() == 4);
   free(shape);
-  EXPECT(malloc(64 << 20) == nullptr);
+  // An optimiser may take an allocation that nothing uses for a success.
+  void *volatile tooLarge = malloc(64 << 20);
+  EXPECT(tooLarge == nullptr);
 }
 
 int main() {
