@@ -3,6 +3,7 @@
 #include "Driver/Needs.h"
 
 #include "Analysis/Effects.h"
+#include "Transforms/Passes.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -48,7 +49,7 @@ void LauncherNeeds::addVariant(const Reversed &Variant, bool IsFast) {
     Reads[Slot] |= uint64_t(!F.Params[Index]->Users.empty()) << Bit % 64;
   Clobbers[Slot] = maskOfWrites(F);
   UsesTape[Slot] = anyOp(*F.Body, [](Op &O) { return O.is(Opcode::Push); });
-  Recurses |= anyOp(*F.Body, [](Op &O) { return O.is(Opcode::Recursion); });
+  Recurses |= anyOp(*F.Body, recurses);
   if (IsFast)
     Common.Assumed = Variant.Needs.Assumed;
   Common.ExtraSharedBytes =

@@ -11,11 +11,12 @@
 
 using namespace cuclad;
 
+bool cuclad::recurses(Op &O) {
+  return O.is(Opcode::Recursion) || (O.is(Opcode::Call) && O.Target->Recurses);
+}
+
 void cuclad::expectDivergence(Function &F) {
-  for (Op *O : collect(*F.Body, [](Op &O) {
-         return O.is(Opcode::Recursion) ||
-                (O.is(Opcode::Call) && O.Target->Recurses);
-       })) {
+  for (Op *O : collect(*F.Body, recurses)) {
     // Without a name the call could be printed where its result is used.
     for (Value *V : O->Results)
       if (V->Name.empty() && O->is(Opcode::Call))

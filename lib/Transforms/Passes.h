@@ -75,6 +75,9 @@ void unrollComponentLoops(Function &F);
 /// overlap and their sums merge. A loop's Text is such a pragma.
 void markShortLoops(Function &F);
 
+/// Whether \p O is a Recursion, or a call that leads to a recursive function.
+bool recurses(Op &O);
+
 /// Tells ptxas after each recursion that the warp may have come apart.
 void expectDivergence(Function &F);
 

@@ -33,8 +33,9 @@ protected:
                                  cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  int(facts.sharedLimit - staticShared)),
             "raising the shared memory for the gradient of kernel", name);
+    // The kernel's own frame, with all that it saves, counts against the limit.
     if (facts.needs.stackBytes)
-      raiseStack(facts.needs.stackBytes);
+      raiseStack(facts.frameBytes[variant] + facts.needs.stackBytes);
     if (facts.needs.usesTape[variant])
       provideTape(facts);
     errorBefore = cudaPeekAtLastError();

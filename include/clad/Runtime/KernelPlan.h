@@ -20,7 +20,7 @@ struct KernelNeeds {
   unsigned extraSharedBytes;
   bool shadowsDynamicShared, usesTape[2];
   bool hasSideEffects; ///< The original must not be replayed.
-  unsigned stackBytes; ///< If not zero, the least cudaLimitStackSize.
+  unsigned stackBytes; ///< The room that recursion needs, if there is any.
 
   /// For the fast variant, blockDim.x must be a multiple of this.
   unsigned blockMultiple = 1;
@@ -56,7 +56,7 @@ enum Variant : unsigned char { Fast, General, Neither };
 struct KernelFacts {
   KernelNeeds needs;
   int maxThreads[2];
-  size_t staticShared[2];
+  size_t staticShared[2], frameBytes[2];
   size_t sharedLimit;
   size_t multiprocessors, residentThreads;
   size_t tapeLimit;
@@ -123,6 +123,7 @@ private:
             "finding the gradient of kernel", kernelName);
       learnt.maxThreads[variant] = attributes.maxThreadsPerBlock;
       learnt.staticShared[variant] = attributes.sharedSizeBytes;
+      learnt.frameBytes[variant] = attributes.localSizeBytes;
     }
     learnt.sharedLimit =
         deviceAttribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
