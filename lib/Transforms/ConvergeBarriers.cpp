@@ -38,6 +38,8 @@ private:
   Uniformity Facts;
   /// Operations that only some threads run now.
   llvm::DenseSet<Op *> Guards;
+  /// Loops whose variables stand still in the threads that have left.
+  llvm::DenseSet<Op *> Voted;
 };
 
 } // namespace
@@ -87,7 +89,7 @@ void Converger::barrier(Op &O, Value *Runs) {
 bool Converger::isKnownToAll(Value *V, llvm::DenseSet<Value *> &Seen) {
   if (!V->Def || !Seen.insert(V).second)
     return true;
-  if (Facts.of(V) == Uniformity::Thread)
+  if (Facts.of(V) == Uniformity::Thread || Voted.contains(V->Def))
     return false;
   for (Op *O = V->Def; O; O = O->parentOp())
     if (Guards.contains(O))
@@ -150,6 +152,7 @@ void Converger::loop(Op &Loop, Value *Runs) {
   auto [Mine, Anyone] = Evaluate(B, Runs, Loop.operands());
   Value *Active = B.carry(Loop, Mine, "_going");
   Value *Continues = B.carry(Loop, Anyone, "_anyone");
+  Voted.insert(&Loop);
   predicate(Body, Active);
   B = B.atEnd(Body);
   for (unsigned I = 0; I < Count; ++I)
