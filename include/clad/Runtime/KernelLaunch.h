@@ -58,6 +58,9 @@ protected:
 
 private:
   void raiseStack(size_t bytes) const {
+    // Kernels need different sizes, and one thread must not lower another's.
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    const Lock lock(mutex);
     size_t now = 0;
     check(cudaDeviceGetLimit(&now, cudaLimitStackSize), "cudaDeviceGetLimit");
     if (now < bytes)
