@@ -61,9 +61,9 @@ __device__ constexpr int powerOfTwoFrom(int n) {
 
 template <class T> __device__ void spread(T **, Wide<T> *) {}
 template <class T, class... More>
-__device__ void spread(T **places, Wide<T> *values, T *p, Wide<T> v,
-                       More... more) {
-  *places = p;
+__device__ void spread(T **places, Wide<T> *values, volatile Plain<T> *p,
+                       Wide<T> v, More... more) {
+  *places = const_cast<T *>(p);
   *values = v;
   spread(places + 1, values + 1, more...);
 }
