@@ -103,13 +103,19 @@ static ArrayRef<Value *> argumentsOf(const Op &O) {
   return O.operands().drop_front(O.is(Opcode::Launch) ? LaunchArguments : 0);
 }
 
-bool Activity::hasVariedInput(const Op &O) const {
-  return O.Target->Communicates ||
-         llvm::any_of(argumentsOf(O), [&](Value *V) { return isVaried(V); }) ||
-         !varied(Pointers.touchedBy(O, false, true), &O).empty();
+ObjectSet Activity::globalsInReach(const Op &O, bool WrittenOnly) const {
+  bool Reaches = O.is(Opcode::Call) && O.Target->MayUseAnyGlobal &&
+                 O.Effects >= (WrittenOnly ? Effect::Writes : Effect::Reads);
+  return Reaches ? Globals : ObjectSet();
 }
 
-bool Activity::hasUsefulOutput(const Op &O) const {
+bool Activity::isGivenVaried(const Op &O, const ObjectSet &Read) const {
+  return O.Target->Communicates ||
+         llvm::any_of(argumentsOf(O), [&](Value *V) { return isVaried(V); }) ||
+         !varied(Read, &O).empty();
+}
+
+bool Activity::givesUseful(const Op &O) const {
   ObjectSet Written = Pointers.touchedBy(O, true, true);
   // What is put away elsewhere is an error only once something takes it out.
   Written.reset(PointsTo::Elsewhere);
@@ -118,6 +124,22 @@ bool Activity::hasUsefulOutput(const Op &O) const {
              O.Results,
              [&](Value *V) { return V->Ty->isReal() && Useful.contains(V); }) ||
          !useful(Written, &O).empty();
+}
+
+bool Activity::hasVariedInput(const Op &O) const {
+  return isGivenVaried(O, Pointers.touchedBy(O, false, true) |
+                              globalsInReach(O, false));
+}
+
+bool Activity::hasUsefulOutput(const Op &O) const {
+  return givesUseful(O) || !useful(globalsInReach(O, true), &O).empty();
+}
+
+bool Activity::restsOnGlobals(const Op &O) const {
+  ObjectSet Read = Pointers.touchedBy(O, false, true);
+  Read.reset(PointsTo::Elsewhere);
+  return hasAdjoint(O) && !globalsInReach(O, false).empty() &&
+         !(isGivenVaried(O, Read) && givesUseful(O));
 }
 
 static bool stopsDerivatives(const Op &O) {
@@ -179,13 +201,13 @@ void Activity::visit(Op &O) {
     if (stopsDerivatives(O))
       return;
     if (hasVariedInput(O)) {
-      vary(Pointers.touchedBy(O, true, true), O);
+      vary(Pointers.touchedBy(O, true, true) | globalsInReach(O, true), O);
       for (Value *V : O.Results)
         if (V->Ty->isReal())
           vary(V);
     }
     if (hasUsefulOutput(O)) {
-      use(Pointers.touchedBy(O, false, true), O);
+      use(Pointers.touchedBy(O, false, true) | globalsInReach(O, false), O);
       for (Value *V : argumentsOf(O))
         use(V);
     }
@@ -215,9 +237,22 @@ bool Activity::hasAdjoint(const Op &O) const {
   }
 }
 
+static ObjectSet findGlobals(const PointsTo &Pointers) {
+  ObjectSet Found;
+  for (auto [I, Each] : llvm::enumerate(Pointers.Objects)) {
+    if (Each.TheKind != Object::Static || Each.Sym->Where == Space::Shared ||
+        !(Each.Sym->Ty->reachesReals() || Each.isShared()))
+      continue;
+    if (!Each.Sym->IsConst)
+      Found.set(I);
+    Found |= Pointers.closure(Each.Contents);
+  }
+  return Found;
+}
+
 Activity::Activity(Function &F, const PointsTo &Pointers,
                    ArrayRef<bool> Requested)
-    : Pointers(Pointers), Requested(Requested),
+    : Pointers(Pointers), Requested(Requested), Globals(findGlobals(Pointers)),
       FirstVaried(Pointers.Objects.size(), Never),
       LastUseful(Pointers.Objects.size(), 0) {
   F.number();

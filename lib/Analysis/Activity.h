@@ -40,10 +40,15 @@ public:
   bool hasUsefulOutput(const Op &O) const;
   /// Whether the reverse sweep has to do something for \p O itself.
   bool hasAdjoint(const Op &O) const;
+  /// Whether a call has one only since unseen code may use global variables.
+  bool restsOnGlobals(const Op &O) const;
 
 private:
   bool carries(const Type *Ty, const Object &In) const;
   ObjectSet carriers(const Op &Access) const;
+  ObjectSet globalsInReach(const Op &O, bool WrittenOnly) const;
+  bool isGivenVaried(const Op &O, const ObjectSet &Read) const;
+  bool givesUseful(const Op &O) const;
 
   void vary(const ObjectSet &Objects, const Op &At);
   void use(const ObjectSet &Objects, const Op &At);
@@ -54,6 +59,8 @@ private:
 
   const PointsTo &Pointers;
   SmallVector<bool> Requested;
+  /// The reals that other files may name, or get at by calling into this one.
+  ObjectSet Globals;
   llvm::DenseSet<const Value *> Varied, Useful;
   std::vector<unsigned> FirstVaried, LastUseful;
   bool Changed = false;

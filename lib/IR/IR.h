@@ -114,6 +114,8 @@ struct Symbol {
   Space Where = Space::Host;
   bool IsConst = false;
   uint64_t Alignment = 0;
+  /// A reference, or a name that the linker may give to another variable.
+  bool MayBeAlias = false;
 
   bool isShared() const {
     return Where == Space::Shared || Where == Space::DynamicShared;
@@ -177,6 +179,8 @@ public:
   llvm::SetVector<const Symbol *> Globals, WrittenGlobals;
   /// It leads to code of the user's that cannot be seen.
   bool CallsUnknown = false;
+  /// And neither a rule nor a mark says what that code does to derivatives.
+  bool MayUseAnyGlobal = false;
   /// It or a callee is recursive.
   bool Recurses = false;
   /// It or a callee trades numbers with other processes, which count on its

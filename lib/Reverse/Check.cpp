@@ -160,6 +160,15 @@ void Checker::call(Op &O) {
         O.Where, "cannot differentiate inline assembly",
         "write the operation in C++, or put it in a function and define "
         "'clad::custom_derivatives::<function>_pullback'");
+  if (P.Active.restsOnGlobals(O))
+    return P.refuse(
+        O.Where,
+        "cannot tell whether a derivative passes through global variables in " +
+            (Target.IsIndirect
+                 ? Target.Name
+                 : "'" + Target.Name + "', whose definition is not known here"),
+        "if it leaves them alone, mark it or a function around it "
+        "CLAD_NONDIFFERENTIABLE; otherwise make its definition visible here");
   if (Target.IsIndirect)
     return P.refuse(O.Where, "cannot differentiate " + Target.Name,
                     "call the function by its name, or pass a lambda");
@@ -216,8 +225,8 @@ void Checker::access(Op &O) {
     P.refuse(O.Where,
              "cannot differentiate threads that communicate through 'volatile' "
              "memory",
-             "order them with '__syncwarp' or '__syncthreads', or split the "
-             "kernel in two");
+             "order them with '__syncwarp'; or with '__syncthreads', and drop "
+             "the 'volatile'; or split the kernel in two");
 }
 
 void Checker::copy(Op &O) {

@@ -55,6 +55,7 @@ void Inliner::examine(Callee &Target, Facts &Own) {
     Own.DoesMore = Target.Effects == Effect::Opaque;
     Target.CallsUnknown = !Target.IsSystem && !Target.IsSink &&
                           !Target.IsAssembly && !Target.Custom;
+    Target.MayUseAnyGlobal = Target.CallsUnknown && mayInline(Target);
     return;
   }
   Target.Effects = Effect::Pure;
@@ -126,10 +127,10 @@ void Inliner::summarize(Callee &Root) {
 
   auto Weigh = [&](Callee &C, Facts &Own) {
     return std::tuple(C.Effects, C.Globals.size(), C.WrittenGlobals.size(),
-                      C.CallsUnknown, C.Communicates, C.Channels,
-                      C.GivesTo.size(), C.GetsFrom.size(), Own.UsesRuntime,
-                      Own.Cooperates, Own.IsUnsupported, Own.AsksSide,
-                      Own.DoesMore);
+                      C.CallsUnknown, C.MayUseAnyGlobal, C.Communicates,
+                      C.Channels, C.GivesTo.size(), C.GetsFrom.size(),
+                      Own.UsesRuntime, Own.Cooperates, Own.IsUnsupported,
+                      Own.AsksSide, Own.DoesMore);
   };
   for (bool Changed = true; std::exchange(Changed, false);)
     for (Callee *C : llvm::reverse(Fresh)) {
@@ -150,6 +151,7 @@ void Inliner::summarize(Callee &Root) {
         C->Globals.set_union(Next->Globals);
         C->WrittenGlobals.set_union(Next->WrittenGlobals);
         C->CallsUnknown |= Next->CallsUnknown;
+        C->MayUseAnyGlobal |= Next->MayUseAnyGlobal && mayInline(*C);
         C->Communicates |=
             Next->Communicates && !Next->IsNonDifferentiable && !C->Custom;
         if (mayInline(*Next)) {

@@ -56,7 +56,7 @@ __global__ void lockstep(float *out, const float *in) {
   volatile float *partial = tile;
   partial[threadIdx.x] = in[threadIdx.x];
   // expected-error@+2 {{cannot differentiate threads that communicate through 'volatile' memory}}
-  // expected-note@+1 {{order them with '__syncwarp' or '__syncthreads'}}
+  // expected-note@+1 {{order them with '__syncwarp'; or with '__syncthreads', and drop the 'volatile'}}
   out[threadIdx.x] = partial[threadIdx.x ^ 1];
 }
 
