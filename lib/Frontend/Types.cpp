@@ -427,6 +427,8 @@ const Symbol *Program::symbol(const VarDecl *Decl) {
   S.Ty = type(T);
   S.IsConst = AST.getBaseElementType(T).isConstQualified();
   S.Alignment = Decl->getMaxAlignment() / 8;
+  S.MayBeAlias = Decl->getType()->isReferenceType() ||
+                 Decl->hasAttr<AliasAttr>() || Decl->hasAttr<AsmLabelAttr>();
   auto IsWritten = [](const Attr *A) { return A && !A->isImplicit(); };
   if (Decl->hasAttr<CUDASharedAttr>())
     S.Where = Space::Shared;

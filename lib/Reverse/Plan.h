@@ -97,6 +97,10 @@ void planCooperation(Plan &P);
 void addShadows(Plan &P);
 /// Has clad::Run check what the textures that kernels are given lie over.
 void watchTextures(Plan &P);
+/// Has the gradient check that a global with a derivative has only one name.
+void watchAliases(Plan &P);
+/// The same for a device buffer of the caller's that was not requested.
+void watchWorkspaces(Plan &P);
 /// Tells clad::Run about writes and escapes that it would not see.
 void announceToRuntime(Plan &P);
 /// Writes both sweeps into a new function.

@@ -31,9 +31,9 @@ bool Plan::isGivenVariedReal(const Op &O) const {
 Reversed cuclad::reverse(Function &Primal, const ReverseRequest &Request,
                          Surroundings &Outside) {
   Plan P(Primal, Request, Outside);
-  for (auto *Step :
-       {checkDifferentiable, omitEffects, planCooperation, addShadows,
-        watchTextures, announceToRuntime, generateSweeps})
+  for (auto *Step : {checkDifferentiable, omitEffects, planCooperation,
+                     addShadows, watchTextures, watchAliases, watchWorkspaces,
+                     announceToRuntime, generateSweeps})
     if (P.Result.Problems.empty())
       Step(P);
   if (!P.Result.Problems.empty())

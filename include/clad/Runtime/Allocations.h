@@ -154,15 +154,9 @@ private:
   }
 
   size_t firstAbove(const volatile void *p) const {
-    size_t low = 0;
-    for (size_t high = sorted.size(); low < high;) {
-      const size_t middle = (low + high) / 2;
-      if (address(sorted[middle]->base) <= address(p))
-        low = middle + 1;
-      else
-        high = middle;
-    }
-    return low;
+    return sorted.countWhile([&](const Allocation *each) {
+      return address(each->base) <= address(p);
+    });
   }
 
   Allocation &blank() {

@@ -21,6 +21,19 @@ public:
   T &operator[](size_t i) const { return items[i]; }
   T &back() const { return items[count - 1]; }
 
+  /// The length of the prefix that satisfies \p test, which no later item may.
+  template <class Test> size_t countWhile(Test test) const {
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+      const size_t middle = (low + high) / 2;
+      if (test(items[middle]))
+        low = middle + 1;
+      else
+        high = middle;
+    }
+    return low;
+  }
+
   /// After this, \p more pushes or inserts cannot fail. Call it before
   /// acquiring a resource that a new element will own.
   void makeRoom(size_t more = 1) {

@@ -7,6 +7,7 @@
 #include "Session.h"
 #include "Storage.h"
 #include "Textures.h"
+#include "Workspaces.h"
 
 namespace clad {
 
@@ -319,6 +320,7 @@ public:
   void synchronize() { session.synchronize(); }
 
   Textures textures;
+  Workspaces workspaces;
 
 private:
   friend class clad::Pullback;
