@@ -73,6 +73,7 @@ for name in filter(None, lit_config.params.get("without", "").split(",")):
     build_gpu += f" -Xclang -plugin-arg-clad -Xclang -fno-{name}"
 build_sim = f"{build_gpu} --cpu"
 run_sim = "env CUCLAD_SIM_CHECK=1"
+gpu_lock = shlex.quote(str(build / "gpu.lock"))
 
 substitutions = {
     "%cuclad": cuclad,
@@ -80,7 +81,8 @@ substitutions = {
     "%clangxx": shlex.quote(config.cuclad_clangxx),
     "%build": build_gpu if on_gpu else build_sim,
     "%build-sim": build_sim,
-    "%run": "env" if on_gpu else run_sim,
+    "%run": f"flock -s {gpu_lock} env" if on_gpu else run_sim,
+    "%run-alone": f"flock -x {gpu_lock} env" if on_gpu else run_sim,
     "%run-sim": run_sim,
     "%dump": f"{parse} -Xclang -plugin-arg-clad -Xclang -fdump-derived-fn",
     "%verify": f"{parse} -Xclang -verify",

@@ -5,8 +5,9 @@
 // RUN: %run %t | FileCheck %s
 // CHECK-COUNT-2: PASS
 // CHECK-NEXT: threads: 0 wrong
-// The simulator's checks remember each allocation, so they are off here.
-// RUN: %run CUCLAD_SIM_CHECK=0 %t repeat | FileCheck %s --check-prefix=REPEAT
+// The simulator's checks remember each allocation, so they are off here. A
+// GPU reports its free memory for all processes together.
+// RUN: %run-alone CUCLAD_SIM_CHECK=0 %t repeat | FileCheck %s --check-prefix=REPEAT
 // REPEAT: no growth
 
 #include "check.h"
@@ -87,8 +88,10 @@ void repeat(const check::Values &x) {
   const auto [hostBefore, deviceBefore] = after(100);
   const auto [host, device] = after(10000);
   // Leaking the smallest block in each call would take five times as much.
-  if (host > hostBefore + 64000 || device > deviceBefore)
-    check::fail("memory grew");
+  if (host > hostBefore + 64000)
+    check::fail("host memory grew");
+  if (device > deviceBefore)
+    check::fail("device memory grew");
   std::puts("no growth");
 }
 

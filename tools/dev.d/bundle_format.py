@@ -16,7 +16,7 @@ BUILD = re.compile(
     r"%build (?P<flags>[^|&;]*)-o %t(?P<suffix>[\w.-]*)(?P<more>[^|&;]*)"
 )
 RUN = re.compile(
-    r"%run (?P<variables>(?:\w+=[^\s%]+ +)*)%t(?P<suffix>[\w.-]*)"
+    r"%run(?P<alone>-alone)? (?P<variables>(?:\w+=[^\s%]+ +)*)%t(?P<suffix>[\w.-]*)"
     r"(?P<arguments>(?: +[\w.=-]+)*) *(?:2>&1 *)?(?:\||$)"
 )
 # lit puts the line's number before each command.
@@ -61,7 +61,8 @@ class BundleFormat(lit.formats.ShTest):  # type: ignore[misc]
                 program = latest[run["suffix"]]
                 used[program] = builds[program]
                 variables = re.sub(r"CUCLAD_SIM_\w+=\S+ +", "", run["variables"])
-                runs.append(f"{variables}$wrapper {program}{run['arguments']}\n")
+                lock = f"flock {'-x' if run['alone'] else '-s'} logs/gpu.lock"
+                runs.append(f"{variables}{lock} $wrapper {program}{run['arguments']}\n")
         # A program made from the test's temporary files needs its other steps.
         if not runs or any("%t" in command for command in used.values()):
             return Test.Result(Test.UNSUPPORTED, "runs no program of its own")
