@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Rule.h"
 #include "Reverse/Plan.h"
 
 using namespace cuclad;
@@ -27,7 +28,7 @@ private:
            (Sym->MayBeAlias || Watched->MayBeAlias);
   }
   void requireApart(Builder B, const Op &For, Value *Pointer);
-  void access(Op &O, Value *Pointer);
+  void access(Op &O, unsigned Operand);
   void call(Op &O);
 
   Plan &P;
@@ -47,17 +48,26 @@ void Watcher::requireApart(Builder B, const Op &For, Value *Pointer) {
               P.Ctx.constant(P.Ctx.Size, Watched->Ty->Size)});
 }
 
-void Watcher::access(Op &O, Value *Pointer) {
+void Watcher::access(Op &O, unsigned Operand) {
+  Value *Pointer = O.operand(Operand);
   const ObjectSet &Reached = P.Pointers.of(Pointer);
-  if (!mayReachReals(Pointer) || Reached.intersects(Self) ||
+  if (!mayReachReals(Pointer) ||
       !P.Pointers.any(Reached, [&](const Object &Each) {
         return Each.TheKind == Object::Static ? mayBeOtherName(Each.Sym)
                                               : !Each.isOwn();
       }))
     return;
+  Builder B(P.Ctx, O);
+  // If the variable's own name is a source too, the shadow tells them apart:
+  // that of a pointer from outside is the pointer itself.
+  if (Reached.intersects(Self)) {
+    if (auto Found = P.Shadows.find(&O);
+        Found != P.Shadows.end() && Found->second[Operand])
+      requireApart(B, O, Found->second[Operand]);
+    return;
+  }
   // One check at its source serves all that is derived from a pointer.
   Value *Base = baseOf(Pointer);
-  Builder B(P.Ctx, O);
   if (Base->TheKind != Value::Param && !Base->from(Opcode::Load))
     requireApart(B, O, Pointer);
   else if (Checked.insert(Base).second)
@@ -66,16 +76,21 @@ void Watcher::access(Op &O, Value *Pointer) {
 }
 
 void Watcher::call(Op &O) {
-  for (Value *V : O.operands())
-    access(O, V);
+  for (unsigned I = 0; I < O.operands().size(); ++I)
+    access(O, I);
   Builder B(P.Ctx, O);
   for (const Symbol *Sym : O.Target->Globals) {
     if (Sym->Where != Space::Host || !Sym->Ty->reachesReals())
       continue;
-    if (Sym->Ty->isPointer())
-      requireApart(B, O, B.load(B.global(Sym)));
-    else if (mayBeOtherName(Sym))
+    if (mayBeOtherName(Sym))
       requireApart(B, O, B.global(Sym));
+    if (Sym == Watched || !Sym->Ty->holdsPointers() || !isSmall(Sym->Ty))
+      continue;
+    B.forEachScalar(B.global(Sym), [&](ArrayRef<Value *> At) {
+      if (const Type *Ty = At[0]->Ty->Element;
+          Ty->isPointer() && Ty->reachesReals())
+        requireApart(B, O, B.load(At[0]));
+    });
   }
 }
 
@@ -86,13 +101,13 @@ void Watcher::visit(Op &O) {
   bool IsNeeded = !P.Active.useful(Self, &O).empty();
   if (IsNeeded &&
       O.is(Opcode::Store, Opcode::Update, Opcode::Fill, Opcode::Copy))
-    access(O, O.operand(0));
+    access(O, 0);
   if (O.is(Opcode::Load) && O.result()->Ty->isReal() &&
       P.Active.isUseful(O.result()))
-    access(O, O.operand(0));
+    access(O, 0);
   if (O.is(Opcode::Copy) &&
       !P.Active.useful(P.Pointers.of(O.operand(0)), &O).empty())
-    access(O, O.operand(O.Imm));
+    access(O, O.Imm);
   if (O.is(Opcode::Call) && !O.Target->IsSink &&
       !O.Target->IsNonDifferentiable &&
       (P.Active.hasUsefulOutput(O) ||

@@ -20,10 +20,16 @@ struct View {
   const double *data;
 } view;
 
-// Too large to be inlined unless a derivative is seen to flow through it.
+bool takesState;
+
+// These stay calls, unless a derivative is seen to flow through them.
 double report() {
   std::fflush(stdout);
   return pointer[1];
+}
+double reportField() {
+  std::fflush(stdout);
+  return view.data[1];
 }
 
 double readsPointer(double x) {
@@ -37,6 +43,15 @@ double readsField(double x) {
 double readsInACall(double x) {
   state[1] = x * x;
   return x * report();
+}
+double readsFieldInACall(double x) {
+  state[1] = x * x;
+  return x * reportField();
+}
+double chooses(double x) {
+  state[1] = 7 * x;
+  const double *chosen = takesState ? state : pointer;
+  return takesState ? chosen[1] : x * chosen[1];
 }
 double copies(double x) {
   state[1] = x * x;
@@ -93,15 +108,17 @@ void attemptPointersTo(double *target) {
   attempt(clad::gradient(readsPointer));
   attempt(clad::gradient(readsField));
   attempt(clad::gradient(readsInACall));
+  attempt(clad::gradient(readsFieldInACall));
+  attempt(clad::gradient(chooses));
   attempt(clad::gradient(copies));
   attempt(clad::gradient(overwrites));
   attempt(clad::gradient(readsArgument, "x"), target);
 }
 
 int main() {
-  // CHECK-COUNT-6: other-names.cpp:{{[0-9]+}}: 'state' carries a derivative, and is also reached under another name
+  // CHECK-COUNT-8: other-names.cpp:{{[0-9]+}}: 'state' carries a derivative, and is also reached under another name
   attemptPointersTo(state);
-  // CHECK-COUNT-6: right
+  // CHECK-COUNT-8: right
   attemptPointersTo(other);
 
   // CHECK-COUNT-3: 'state' carries a derivative
@@ -117,4 +134,7 @@ int main() {
   pointer = state;
   state[1] = 7;
   attempt(clad::gradient(readsBeforeWriting));
+  // CHECK-NEXT: right
+  takesState = true;
+  attempt(clad::gradient(chooses));
 }
