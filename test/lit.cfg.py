@@ -103,6 +103,11 @@ for library, header, stand_in in [
     path = shlex.quote(str(source / "test/Libraries/Inputs" / stand_in))
     substitutions[f"%{library}"] = f"-l{library}" if on_gpu else path
 
+eigen = Path("/usr/include/eigen3")
+if eigen.exists():
+    config.available_features.add("eigen")
+    substitutions["%eigen"] = f"-I{eigen}"
+
 if shutil.which("mpicc"):
     config.available_features.add("mpi")
     flags = subprocess.check_output(["mpicc", "--showme"], text=True).split()[1:]

@@ -50,7 +50,7 @@ tidy_file() {
   local header=(-Wno-pragma-once-outside-header -Wno-unused-function
     -Wno-unused-const-variable)
   mapfile -t from_test < <(grep -m 1 'RUN:' "$file" | grep -oE -- ' -(std=|D)[[:alnum:]_+=]+' | tr -d ' ')
-  flags+=("${from_test[@]}" -DOMPI_SKIP_MPICXX)
+  flags+=("${from_test[@]}" -DOMPI_SKIP_MPICXX -isystem /usr/include/eigen3)
   local folder library
   for folder in $(mpicc --showme:incdirs 2>/dev/null); do
     flags+=(-isystem "$folder")
@@ -114,7 +114,7 @@ command_lint() {
   fi
   if ((${#cxx[@]})); then
     check clang-format "$llvm/bin/clang-format" --dry-run -Werror "${cxx[@]}"
-    require_packages "clang-tidy-$llvm_major" "${mpi_packages[@]:?}"
+    require_packages "clang-tidy-$llvm_major" "${mpi_packages[@]:?}" libeigen3-dev
     configure
     # The front end's flags name its precompiled header.
     ninja -C "$build" --quiet lib/CMakeFiles/cuclad-frontend.dir/cmake_pch.hxx.pch
