@@ -16,6 +16,7 @@ struct GeneratorOptions {
   /// The device's pass has accepted the kernels, and its view is what counts.
   bool KernelsAreCompiled = false;
   Optimizations Allowed;
+  unsigned InlineThreshold = 41;
   /// Set if the text is for another compiler.
   const Unnameables *Hidden = nullptr;
 };
@@ -36,7 +37,8 @@ struct Answer {
 class Generator : private Surroundings {
 public:
   Generator(Context &Ctx, const GeneratorOptions &Options, Reporter &Reports)
-      : Ctx(Ctx), Options(Options), Reports(Reports), Calls(Options.Hidden) {}
+      : Ctx(Ctx), Options(Options), Reports(Reports),
+        Calls(Options.InlineThreshold, Options.Hidden) {}
 
   Answer answer(const Request &R);
 

@@ -8,9 +8,6 @@
 
 using namespace cuclad;
 
-/// Functions up to this size are inlined even where no derivative flows, as an
-/// accessor or an index helper would otherwise blind the analyses.
-static constexpr unsigned SmallFunction = 40;
 static constexpr uint64_t MaxSpreadScalars = 16;
 
 static unsigned sizeOf(Function &F) {
@@ -40,10 +37,13 @@ Inliner::Facts &Inliner::prepare(Callee &Target) {
       inlineCall(*Call, *Inner.Body);
   normalize(F);
   // One that only passes on to others would trade a call for several.
-  Own.IsSmall = sizeOf(F) <= SmallFunction && !anyOp(*F.Body, [&](Op &O) {
-                  return O.is(Opcode::Unsupported, Opcode::Call, Opcode::Alloc,
-                              Opcode::Free);
-                });
+  Own.IsSmall = sizeOf(F) < Threshold &&
+                !anyOp(
+                    *F.Body,
+                    [&](Op &O) {
+                      return O.is(Opcode::Unsupported, Opcode::Call,
+                                  Opcode::Alloc, Opcode::Free);
+                    });
   return Own;
 }
 

@@ -16,8 +16,11 @@ public:
   /// The most levels of calls, as each costs a pass over the whole function.
   static constexpr unsigned MaxDepth = 256;
 
-  /// Calls of the functions in \p Hidden cannot stay calls.
-  explicit Inliner(const Unnameables *Hidden = nullptr) : Hidden(Hidden) {}
+  /// Functions of fewer than \p Threshold operations are inlined even where no
+  /// derivative flows, as an accessor or an index helper would otherwise blind
+  /// the analyses. Calls of the functions in \p Hidden cannot stay calls.
+  Inliner(unsigned Threshold, const Unnameables *Hidden)
+      : Threshold(Threshold), Hidden(Hidden) {}
 
   /// Inlines the calls in \p F that \p Wanted picks, and those that cannot stay
   /// calls, as they launch, allocate or cooperate. A recursive function becomes
@@ -54,6 +57,7 @@ private:
   void inlineCall(Op &Call, Function &Body);
   void inlineRecursively(Op &Call, Function &Body);
 
+  unsigned Threshold;
   const Unnameables *Hidden;
   std::map<Callee *, Facts> Known;
   /// Of the function in hand.

@@ -208,6 +208,10 @@ class Action final : public PluginASTAction {
         Options.WritesFile = true;
       else if (Argument.consume_front("-export="))
         Options.ExportPath = Argument;
+      else if (StringRef Size = Argument;
+               Size.consume_front("-finline-threshold=") &&
+               !Size.getAsInteger(10, Options.Generation.InlineThreshold))
+        continue;
       else if (bool *Allowed = findSwitch(Argument))
         *Allowed = false;
       // Clad's analyses have no switches here, and never change a result.
