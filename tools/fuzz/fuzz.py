@@ -78,6 +78,7 @@ def make_runner(options: argparse.Namespace, folder: Path) -> Runner:
     else:
         compiler.append("--cpu")
         variables["CUCLAD_SIM_CHECK"] = "1"
+        variables["CUCLAD_SIM_LEAST_ALIGNMENT"] = "1"
     return Runner(compiler, variables, folder, options.timeout)
 
 

@@ -27,6 +27,8 @@ uint64_t nanoseconds();
 /// Those that return an address give where the bytes really are.
 /// @{
 enum AtomicUse : uint8_t { AtomicReads = 1, AtomicWrites = 2 };
+/// No instruction moves more bytes, or needs more alignment.
+constexpr uint64_t WidestAccess = 16;
 enum Space : uint8_t { Global, Shared, Local, Constant };
 
 void *read(void *Address, uint64_t Size, uint64_t Alignment, SiteId Site);
@@ -36,7 +38,11 @@ void write(void *Address, const void *Value, uint64_t Size, uint64_t Alignment,
            SiteId Site);
 void copy(void *To, void *From, uint64_t Size, uint64_t ToAlignment,
           uint64_t FromAlignment, SiteId Site);
-void fill(void *To, uint32_t Byte, uint64_t Size, SiteId Site);
+void fill(void *To, uint32_t Byte, uint64_t Size, uint64_t Alignment,
+          SiteId Site);
+/// Checks an access to a local variable, which needs no other hook.
+void checkAlignment(const void *Address, uint64_t Size, uint64_t Alignment,
+                    uint32_t Writes, SiteId Site);
 /// Checks an access at \p Offset of a local variable of \p Limit bytes.
 void checkLocal(uint64_t Offset, uint64_t Size, uint64_t Limit, SiteId Site);
 /// A channel of an element of a texture, or zero if it has no such thing.

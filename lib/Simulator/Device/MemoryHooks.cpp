@@ -16,8 +16,6 @@ static const Options Settings = options();
 /// parts a read from the write that follows it, which is what loses updates.
 constexpr uint64_t WritesPerTurn = 4;
 
-constexpr uint64_t WidestAccess = 16;
-
 static ReadWindow &windowOf(SiteId Site) {
   static std::array<ReadWindow, 256> Windows;
   return Windows[Site % Windows.size()];
@@ -64,16 +62,24 @@ static void *checkGlobal(void *Address, Access &Attempt) {
   return Buffer->dataAt(Address);
 }
 
-/// Returns where the bytes are, once the access has passed every check.
-static void *resolve(void *Address, Access &&Attempt, uint64_t Alignment) {
-  const Thread &Self = runningThread();
-  if (!Settings.Check || Self.Stack->holds(Address))
-    return Address;
+static void requireAligned(const void *Address, const Access &Attempt,
+                           uint64_t Alignment) {
   // A type may claim more alignment than any instruction that moves it needs.
-  Alignment = std::min({Alignment, Attempt.Size & -Attempt.Size, WidestAccess});
+  Alignment =
+      std::min({Alignment, Attempt.Size & -Attempt.Size, hooks::WidestAccess});
   if (reinterpret_cast<uintptr_t>(Address) & (Alignment - 1))
     reportAccess("misaligned address", Attempt,
                  concat("the address must be a multiple of ", Alignment));
+}
+
+/// Returns where the bytes are, once the access has passed every check.
+static void *resolve(void *Address, Access &&Attempt, uint64_t Alignment) {
+  const Thread &Self = runningThread();
+  if (!Settings.Check)
+    return Address;
+  requireAligned(Address, Attempt, Alignment);
+  if (Self.Stack->holds(Address))
+    return Address;
   Block &Owner = *Self.Owner;
   Attempt.Block = &Owner.order();
   Attempt.Thread = Self.Rank;
@@ -145,10 +151,21 @@ void hooks::copy(void *To, void *From, uint64_t Size, uint64_t ToAlignment,
     store(To, read(From, Size, FromAlignment, Site), Size, ToAlignment, Site);
 }
 
-void hooks::fill(void *To, uint32_t Byte, uint64_t Size, SiteId Site) {
+void hooks::fill(void *To, uint32_t Byte, uint64_t Size, uint64_t Alignment,
+                 SiteId Site) {
   maybeYield();
   if (Size != 0)
-    store(To, std::string(Size, static_cast<char>(Byte)).data(), Size, 1, Site);
+    store(To, std::string(Size, static_cast<char>(Byte)).data(), Size,
+          Alignment, Site);
+}
+
+void hooks::checkAlignment(const void *Address, uint64_t Size,
+                           uint64_t Alignment, uint32_t Writes, SiteId Site) {
+  if (Size != 0)
+    requireAligned(
+        Address,
+        attempt(Writes ? AccessKind::Write : AccessKind::Read, Size, Site),
+        Alignment);
 }
 
 void hooks::checkLocal(uint64_t Offset, uint64_t Size, uint64_t Limit,

@@ -131,6 +131,7 @@ static void translate(Module &Code, Kernel &Result) {
   Result.LocalBytes = localBytes(Code);
   instrument(Code);
   StripDebugInfo(Code);
+  placeLocalVariables(Code);
   runPasses(Code, options().watchesAccesses()
                       ? "function(early-cse,simplifycfg,adce),globaldce"
                       : "default<O1>");

@@ -8,6 +8,7 @@
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 
 using namespace llvm;
@@ -43,8 +44,11 @@ private:
   uint64_t sizeOf(Type *Stored) const {
     return Layout.getTypeStoreSize(Stored);
   }
-  bool isPrivate(Instruction &Inst, Value *Address, Value *Size);
-  bool needsHook(Instruction &Inst, Value *Address, uint64_t Size);
+  void checkAlignment(Instruction &Inst, Value *Address, Value *Size,
+                      Align Needed);
+  bool isPrivate(Instruction &Inst, Value *Address, Value *Size, Align Needed);
+  bool needsHook(Instruction &Inst, Value *Address, uint64_t Size,
+                 Align Needed);
   void redirect(Instruction &Inst, unsigned Operand, Value *Data);
   void visitAtomic(Instruction &Inst, unsigned Operand, Type *Stored,
                    unsigned Use, AtomicOrdering Ordering);
@@ -69,15 +73,30 @@ SiteId Instrumenter::site(const Instruction &Inst) {
   return Entry->second;
 }
 
-/// Whether no other thread can reach \p Address. For a local variable this
-/// also adds a check of its bounds.
-bool Instrumenter::isPrivate(Instruction &Inst, Value *Address, Value *Size) {
+void Instrumenter::checkAlignment(Instruction &Inst, Value *Address,
+                                  Value *Size, Align Needed) {
+  if (!options().Check || getKnownAlignment(Address, Layout) >= Needed)
+    return;
+  const auto *Bulk = dyn_cast<MemIntrinsic>(&Inst);
+  const bool Writes =
+      Bulk ? Bulk->getRawDest() == Address : isa<StoreInst>(Inst);
+  Builder(&Inst).call(hooks::checkAlignment, Address, Size, Needed.value(),
+                      Writes, site(Inst));
+}
+
+/// Whether no other thread can reach \p Address. If so, this also adds checks
+/// of its alignment and of a local variable's bounds.
+bool Instrumenter::isPrivate(Instruction &Inst, Value *Address, Value *Size,
+                             Align Needed) {
   Value *Object = getUnderlyingObject(Address, /*MaxLookup=*/0);
-  if (const auto *Parameter = dyn_cast<Argument>(Object))
-    return Parameter->hasByValAttr() || Body.hasExternalLinkage();
+  const auto *Parameter = dyn_cast<Argument>(Object);
   const auto *Local = dyn_cast<AllocaInst>(Object);
-  if (!Local)
+  if (!Local &&
+      !(Parameter && (Parameter->hasByValAttr() || Body.hasExternalLinkage())))
     return false;
+  checkAlignment(Inst, Address, Size, Needed);
+  if (!Local)
+    return true;
   const std::optional<TypeSize> Limit = Local->getAllocationSize(Layout);
   const std::optional<int64_t> Offset =
       Address->getPointerOffsetFrom(Object, Layout);
@@ -94,9 +113,10 @@ bool Instrumenter::isPrivate(Instruction &Inst, Value *Address, Value *Size) {
   return true;
 }
 
-bool Instrumenter::needsHook(Instruction &Inst, Value *Address, uint64_t Size) {
+bool Instrumenter::needsHook(Instruction &Inst, Value *Address, uint64_t Size,
+                             Align Needed) {
   return options().watchesAccesses() &&
-         !isPrivate(Inst, Address, Builder(&Inst).getInt64(Size));
+         !isPrivate(Inst, Address, Builder(&Inst).getInt64(Size), Needed);
 }
 
 void Instrumenter::redirect(Instruction &Inst, unsigned Operand, Value *Data) {
@@ -116,7 +136,8 @@ void Instrumenter::visitAtomic(Instruction &Inst, unsigned Operand,
       Ordering == AtomicOrdering::AcquireRelease)
     B.call(hooks::fence);
   Value *Address = Inst.getOperand(Operand);
-  if (needsHook(Inst, Address, sizeOf(Stored)))
+  if (needsHook(Inst, Address, sizeOf(Stored),
+                Align(PowerOf2Ceil(sizeOf(Stored)))))
     redirect(Inst, Operand,
              B.call(hooks::atomic, Address, sizeOf(Stored), Use, site(Inst)));
 }
@@ -129,7 +150,8 @@ void Instrumenter::visitLoad(LoadInst &Load) {
                 Load.getOrdering());
     Load.setAtomic(AtomicOrdering::NotAtomic);
     Load.setVolatile(true);
-  } else if (!Load.hasMetadata(TrustedLoad) && needsHook(Load, Address, Size)) {
+  } else if (!Load.hasMetadata(TrustedLoad) &&
+             needsHook(Load, Address, Size, Load.getAlign())) {
     redirect(Load, 0,
              Builder(&Load).call(hooks::read, Address, Size,
                                  Load.getAlign().value(), site(Load)));
@@ -144,7 +166,8 @@ void Instrumenter::visitStore(StoreInst &Store) {
     Store.setVolatile(true);
     return;
   }
-  if (!needsHook(Store, Store.getPointerOperand(), sizeOf(Stored)))
+  if (!needsHook(Store, Store.getPointerOperand(), sizeOf(Stored),
+                 Store.getAlign()))
     return;
   Value *&Spill = Spills[Stored];
   if (!Spill)
@@ -177,19 +200,22 @@ void Instrumenter::visitBulk(MemIntrinsic &Bulk) {
   if (!options().watchesAccesses())
     return;
   Value *Size = Bulk.getLength();
-  const bool ToPrivate = isPrivate(Bulk, Bulk.getRawDest(), Size);
+  const Align ToAlignment = Bulk.getDestAlign().valueOrOne();
+  const bool ToPrivate = isPrivate(Bulk, Bulk.getRawDest(), Size, ToAlignment);
   auto *Copy = dyn_cast<MemTransferInst>(&Bulk);
-  const bool FromPrivate = !Copy || isPrivate(Bulk, Copy->getRawSource(), Size);
+  const bool FromPrivate =
+      !Copy || isPrivate(Bulk, Copy->getRawSource(), Size,
+                         Copy->getSourceAlign().valueOrOne());
   if (ToPrivate && FromPrivate)
     return;
   Builder B(&Bulk);
   if (Copy)
     B.call(hooks::copy, Bulk.getRawDest(), Copy->getRawSource(), Size,
-           Bulk.getDestAlign().valueOrOne().value(),
-           Copy->getSourceAlign().valueOrOne().value(), site(Bulk));
+           ToAlignment.value(), Copy->getSourceAlign().valueOrOne().value(),
+           site(Bulk));
   else
     B.call(hooks::fill, Bulk.getRawDest(), cast<MemSetInst>(Bulk).getValue(),
-           Size, site(Bulk));
+           Size, ToAlignment.value(), site(Bulk));
   Bulk.eraseFromParent();
 }
 
@@ -211,9 +237,11 @@ void Instrumenter::visitCall(CallInst &Call) {
       continue;
     Value *Address = Call.getArgOperand(I);
     const uint64_t Size = sizeOf(Call.getParamByValType(I));
-    if (needsHook(Call, Address, Size))
+    const Align Needed = Call.getParamAlign(I).valueOrOne();
+    if (needsHook(Call, Address, Size, Needed))
       redirect(Call, I,
-               Builder(&Call).call(hooks::read, Address, Size, 1, site(Call)));
+               Builder(&Call).call(hooks::read, Address, Size, Needed.value(),
+                                   site(Call)));
   }
 }
 

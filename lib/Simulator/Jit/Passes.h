@@ -31,6 +31,10 @@ void retarget(llvm::Module &Code, const llvm::TargetMachine &Host);
 /// records the layout in \p Result.
 void placeSharedVariables(llvm::Module &Code, Kernel &Result);
 
+/// Aligns the local variables that stay in memory for any access, or as little
+/// as they allow if the options say so. Left alone, they would lie by chance.
+void placeLocalVariables(llvm::Module &Code);
+
 /// Adds a function \p Name that unpacks arguments and calls \p Body, and
 /// records their layout in \p Result.
 void addEntry(llvm::Function &Body, const std::string &Name, Kernel &Result);

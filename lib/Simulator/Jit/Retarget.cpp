@@ -1,3 +1,4 @@
+#include "Device/Hooks.h"
 #include "Jit/Builder.h"
 #include "Jit/Passes.h"
 #include "Machine/Devices.h"
@@ -84,6 +85,39 @@ static void moveToShared(GlobalVariable &Variable, size_t Offset) {
   }
 }
 
+/// The offset from \p Start on at which a variable may lie.
+static size_t firstPlace(size_t Start, Align Declared) {
+  const size_t Offset = alignTo(Start, Declared);
+  return options().LeastAlignment && Declared < hooks::WidestAccess
+             ? Offset | Declared.value()
+             : Offset;
+}
+
+void placeLocalVariables(Module &Code) {
+  const Align Widest(hooks::WidestAccess);
+  for (Function &Body : Code)
+    for (Instruction &Inst : make_early_inc_range(instructions(Body))) {
+      auto *Local = dyn_cast<AllocaInst>(&Inst);
+      if (!Local || Local->getAlign() >= Widest)
+        continue;
+      const size_t Offset = firstPlace(0, Local->getAlign());
+      const std::optional<TypeSize> Size =
+          Local->getAllocationSize(Code.getDataLayout());
+      Local->setAlignment(Widest);
+      if (Offset == 0 || !Size)
+        continue;
+      Builder B(Local);
+      AllocaInst *Padded = B.CreateAlloca(
+          ArrayType::get(B.getInt8Ty(), Offset + Size->getFixedValue()));
+      Padded->setAlignment(Widest);
+      for (User *Marker : make_early_inc_range(Local->users()))
+        if (cast<Instruction>(Marker)->isLifetimeStartOrEnd())
+          Marker->replaceUsesOfWith(Local, Padded);
+      Local->replaceAllUsesWith(B.CreatePtrAdd(Padded, B.getInt64(Offset)));
+      Local->eraseFromParent();
+    }
+}
+
 void placeSharedVariables(Module &Code, Kernel &Result) {
   // The gaps catch an index that runs a little past its array.
   const size_t Gap = options().Check ? 256 : 0;
@@ -100,7 +134,7 @@ void placeSharedVariables(Module &Code, Kernel &Result) {
       DynamicAlignment = std::max(DynamicAlignment, Alignment);
       continue;
     }
-    const ByteRange Range = {alignTo(End, Alignment),
+    const ByteRange Range = {firstPlace(End, Alignment),
                              Layout.getTypeAllocSize(Variable.getValueType())};
     moveToShared(Variable, Range.Offset);
     Result.SharedVariables.push_back(Range);

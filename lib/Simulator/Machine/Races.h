@@ -86,7 +86,7 @@ public:
   char *tryRead(const void *Address, size_t ReadSize) const {
     const size_t Offset = reinterpret_cast<uintptr_t>(Address) - Base;
     if (OpenedIn != Generation || ReadSize != Size || Offset >= End ||
-        (Offset & (Size - 1)))
+        ((Offset | Base) & (Size - 1)))
       return nullptr;
     // A later write conflicts with a reader in at least one of two blocks.
     const Cell *Last = Cells + ((Offset + Size - 1) >> Shift);

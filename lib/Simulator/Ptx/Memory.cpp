@@ -111,8 +111,10 @@ static bool emitAsyncCopy(Emitter &E) {
       E.CreateIntToPtr(E.get(E.operand(1).front(), U64), E.getPtrTy());
   if (E.operand(1).size() > 1)
     From = E.CreatePtrAdd(From, E.get(E.operand(1)[1], U64));
-  E.CreateMemSet(To, E.getInt8(0), E.read(2, U32), Align(1));
-  E.CreateMemCpy(To, Align(1), From, Align(1),
+  // Both addresses must be multiples of the size, which limits this claim.
+  const Align Needed(hooks::WidestAccess);
+  E.CreateMemSet(To, E.getInt8(0), E.read(2, U32), Needed);
+  E.CreateMemCpy(To, Needed, From, Needed,
                  E.read(E.operandCount() > 3 ? 3 : 2, U32));
   return true;
 }

@@ -27,6 +27,8 @@ static Options readOptions() {
   Result.Check = readNumber("CUCLAD_SIM_CHECK", 0, 0, 1) != 0;
   Result.Trace = readNumber("CUCLAD_SIM_TRACE", 0, 0, 1) != 0;
   Result.PlainAtomics = readNumber("CUCLAD_SIM_PLAIN_ATOMICS", 0, 0, 1) != 0;
+  Result.LeastAlignment =
+      readNumber("CUCLAD_SIM_LEAST_ALIGNMENT", 0, 0, 1) != 0 && Result.Check;
   Result.Seed = readNumber("CUCLAD_SIM_SEED", 0, 0, UINT64_MAX);
   Result.FailingAllocation =
       readNumber("CUCLAD_SIM_FAIL_ALLOC", 0, 0, UINT64_MAX);

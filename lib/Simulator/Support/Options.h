@@ -14,6 +14,8 @@ struct Options {
   bool Check = false;
   bool Trace = false;
   bool PlainAtomics = false;
+  /// Local and shared variables get no more alignment than they declare.
+  bool LeastAlignment = false;
   /// Zero keeps threads and blocks in the order of their indices.
   uint64_t Seed = 0;
   /// The allocation that fails, counted from one. Zero means none.
