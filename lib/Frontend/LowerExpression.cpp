@@ -16,35 +16,6 @@ const Type *Lowering::typeOf(const Expr *E) {
   return E->isGLValue() ? P.pointerTo(E->getType()) : P.type(E->getType());
 }
 
-/// The value of \p E, read if it is a glvalue, if Clang can compute it.
-Value *Lowering::constant(const Expr *E) {
-  if (!E->getType()->isArithmeticType() && !E->getType()->isEnumeralType())
-    return nullptr;
-  const Type *Ty = P.type(E->getType());
-  Expr::EvalResult Known;
-  if (Ty->TheKind == Type::Handle || !E->EvaluateAsRValue(Known, AST) ||
-      Known.HasSideEffects)
-    return nullptr;
-  if (Known.Val.isInt())
-    return Ctx.constant(Ty, Known.Val.getInt().extOrTrunc(64).getZExtValue());
-  if (!Known.Val.isFloat())
-    return nullptr;
-  // Two doubles hold a long double.
-  auto Narrow = [](llvm::APFloat X, const llvm::fltSemantics &To) {
-    bool Inexact = false;
-    X.convert(To, llvm::APFloat::rmNearestTiesToEven, &Inexact);
-    return X;
-  };
-  const llvm::APFloat &Exact = Known.Val.getFloat();
-  llvm::APFloat High = Narrow(Exact, llvm::APFloat::IEEEdouble());
-  long double X = High.convertToDouble();
-  if (High.isFiniteNonZero())
-    X += Narrow(Exact - Narrow(High, Exact.getSemantics()),
-                llvm::APFloat::IEEEdouble())
-             .convertToDouble();
-  return Ctx.real(Ty, X);
-}
-
 Value *Lowering::branch(Value *Test, const Type *Ty,
                         llvm::function_ref<Value *(bool)> Arm) {
   if (Test->isConstant())
@@ -410,15 +381,26 @@ Value *Lowering::value(const Expr *E) {
     return B.cast(This, typeOf(E));
   case Stmt::CXXDefaultInitExprClass: {
     llvm::SaveAndRestore Object(This, Initializing);
+    InDefault Use(E, Defaulted);
     return value(cast<CXXDefaultInitExpr>(E)->getExpr());
   }
-  case Stmt::CXXDefaultArgExprClass:
+  case Stmt::CXXDefaultArgExprClass: {
+    InDefault Use(E, Defaulted);
     return value(cast<CXXDefaultArgExpr>(E)->getExpr());
-  case Stmt::ExprWithCleanupsClass:
+  }
+  case Stmt::SourceLocExprClass:
+    return scalar(cast<SourceLocExpr>(E)->EvaluateInContext(
+                      AST, Defaulted.getDefaultExpr()),
+                  typeOf(E));
   case Stmt::ConstantExprClass:
-    if (Value *Known =
-            E->isPRValue() && isa<ConstantExpr>(E) ? constant(E) : nullptr)
+    if (Value *Known = E->isPRValue() ? constant(E) : nullptr)
       return Known;
+    if (E->isPRValue())
+      if (Value *Known =
+              scalar(cast<ConstantExpr>(E)->getAPValueResult(), typeOf(E)))
+        return Known;
+    [[fallthrough]];
+  case Stmt::ExprWithCleanupsClass:
     return value(cast<FullExpr>(E)->getSubExpr());
   case Stmt::SubstNonTypeTemplateParmExprClass:
     return value(cast<SubstNonTypeTemplateParmExpr>(E)->getReplacement());
@@ -472,11 +454,7 @@ Value *Lowering::value(const Expr *E) {
   case Stmt::PredefinedExprClass:
     return value(cast<PredefinedExpr>(E)->getFunctionName());
   case Stmt::StringLiteralClass:
-    if (cast<StringLiteral>(E)->getCharByteWidth() != 1)
-      break;
-    return B.global(Ctx.newSymbol({quote(cast<StringLiteral>(E)->getBytes()),
-                                   P.type(E->getType()), Space::Host,
-                                   /*IsConst=*/true}));
+    return text(cast<StringLiteral>(E));
   case Stmt::CXXNewExprClass:
     return newExpression(cast<CXXNewExpr>(E));
   case Stmt::CXXDeleteExprClass:

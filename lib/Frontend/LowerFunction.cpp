@@ -3,6 +3,8 @@
 #include "Frontend/Lowering.h"
 #include "Support/Compatibility.h"
 
+#include "clang/AST/ASTLambda.h"
+
 namespace cuclad {
 
 Lowering::Moved::Moved(Lowering &L, const Stmt *S) : L(L), Saved(L.B) {
@@ -108,7 +110,7 @@ void Lowering::bindParameters() {
   }
 
   const auto *Method = dyn_cast<CXXMethodDecl>(Decl);
-  if (!This || !Method->getParent()->isLambda())
+  if (!This || !isLambdaCallOperator(Method))
     return;
   DenseMap<const ValueDecl *, FieldDecl *> Captures;
   FieldDecl *ThisCapture = nullptr;

@@ -232,15 +232,23 @@ void Lowering::initialize(Value *Object, const Expr *E) {
     return initialize(Object, cast<CompoundLiteralExpr>(E)->getInitializer());
   case Stmt::ImplicitValueInitExprClass:
     return B.zeroObject(Object);
-  case Stmt::ExprWithCleanupsClass:
   case Stmt::ConstantExprClass:
+    // A consteval function cannot be called later.
+    if (storeConstant(Object, E->getType(),
+                      cast<ConstantExpr>(E)->getAPValueResult()))
+      return;
+    [[fallthrough]];
+  case Stmt::ExprWithCleanupsClass:
     return initialize(Object, cast<FullExpr>(E)->getSubExpr());
   case Stmt::CXXBindTemporaryExprClass:
     return initialize(Object, cast<CXXBindTemporaryExpr>(E)->getSubExpr());
-  case Stmt::CXXDefaultArgExprClass:
+  case Stmt::CXXDefaultArgExprClass: {
+    InDefault Use(E, Defaulted);
     return initialize(Object, cast<CXXDefaultArgExpr>(E)->getExpr());
+  }
   case Stmt::CXXDefaultInitExprClass: {
     llvm::SaveAndRestore Owner(This, Initializing);
+    InDefault Use(E, Defaulted);
     return initialize(Object, cast<CXXDefaultInitExpr>(E)->getExpr());
   }
   case Stmt::ConditionalOperatorClass: {

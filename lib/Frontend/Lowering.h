@@ -12,6 +12,7 @@
 #include "Frontend/Program.h"
 #include "IR/Builder.h"
 
+#include "clang/AST/CurrentSourceLocExprScope.h"
 #include "clang/AST/ExprCXX.h"
 #include "clang/AST/StmtCXX.h"
 
@@ -89,11 +90,18 @@ private:
   // LowerStatic.cpp
   void declareStatic(const VarDecl *Var);
 
+  // LowerConstant.cpp
+  /// The value of \p E, read if it is a glvalue, if Clang can compute it.
+  Value *constant(const Expr *E);
+  Value *text(const StringLiteral *E);
+  /// These two fail on what the IR cannot express.
+  Value *scalar(const APValue &Known, const Type *Ty);
+  bool storeConstant(Value *Object, QualType T, const APValue &Known);
+
   // LowerExpression.cpp
   /// The value of a prvalue, or the address of a glvalue. Null for void.
   Value *value(const Expr *E);
   void discard(const Expr *E);
-  Value *constant(const Expr *E);
   Value *variable(const DeclRefExpr *E);
   Value *member(Value *Object, const FieldDecl *Field);
   Value *conversion(const CastExpr *E);
@@ -208,6 +216,9 @@ private:
   Value *ArrayIndex = nullptr;
   /// The object whose default member initialisers are being lowered.
   Value *Initializing = nullptr;
+  /// The use of a default, whose place `__builtin_LINE` and its kin report.
+  CurrentSourceLocExprScope Defaulted;
+  using InDefault = CurrentSourceLocExprScope::SourceLocExprScopeGuard;
 
   /// Of variables, and of the temporaries of the expressions in progress.
   std::vector<Cleanup> Cleanups, Temporaries;
