@@ -5,6 +5,7 @@
 #include "Analysis/Activity.h"
 #include "Transforms/Accumulation.h"
 #include "Transforms/Passes.h"
+#include "Transforms/Products.h"
 #include "Transforms/VirtualCalls.h"
 
 using namespace cuclad;
@@ -213,6 +214,9 @@ Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
   remarkOnSaves(F, Request.side(), Outside);
   if (Request.IsFast)
     markShortLoops(F);
+  // Last, so that the other passes see plain products.
+  lowerProducts(F, Request.isKernel() && Request.IsFast);
+  verify(F, "lowering products");
   if (Request.side() == Side::Device)
     expectDivergence(F);
   if (!Result.Problems.empty())

@@ -211,9 +211,12 @@ static Value *foldProduct(Builder &B, Opcode Code, Value *L, Value *R,
     return B.unary(Opcode::Neg, B.binary(Code, Positive, R));
   if (Value *Positive = negated(R))
     return B.unary(Opcode::Neg, B.binary(Code, L, Positive));
-  if (!Multiplies && R->isConstant() && std::isnormal(1 / R->Real))
-    return B.binary(Opcode::Mul, L, B.Ctx->real(R->Ty, 1 / R->Real));
-  return nullptr;
+  if (Multiplies || !R->isConstant())
+    return nullptr;
+  // Both are then normal numbers, even in float.
+  bool IsModerate = std::fabs(R->Real) > 1e-37 && std::fabs(R->Real) < 1e37;
+  return IsModerate ? B.binary(Opcode::Mul, L, B.Ctx->real(R->Ty, 1 / R->Real))
+                    : nullptr;
 }
 
 /// The distance between two pointers, one of which is an offset of the other.
@@ -258,6 +261,9 @@ Value *cuclad::fold(Builder &B, Opcode Code, ArrayRef<Value *> Operands,
   }
   if (Code > Opcode::Ne)
     return nullptr;
+  if (B.IsAdjoint && (Code == Opcode::Mul || Code == Opcode::Div) &&
+      (L->equals(0) || (Code == Opcode::Mul && R->equals(0))))
+    return B.Ctx->constant(Result, 0);
   if (L->isConstant() && R->isConstant() && !Result->isPointer())
     return foldConstants(*B.Ctx, Code, L, R, Result);
 

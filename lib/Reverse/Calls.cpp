@@ -359,20 +359,28 @@ void Sweeps::reverseCall(Op &O) {
   }
   invokeRule(Found, Call, Primals, Adjoints);
 
+  bool HasOneSeed = O.Results.size() == 1 && O.result()->Ty->isReal() &&
+                    llvm::none_of(O.operands(), [](Value *V) {
+                      return V->Ty->isPointer() && !V->Ty->PointsToConst;
+                    });
+  auto TermAt = [&](Value *Address) {
+    Value *Term = B.cast(B.load(Address), Ctx.widened(Address->Ty->Element));
+    return HasOneSeed && Term->Ty->isReal()
+               ? B.math("clad::from_seed", {adjointOf(O.result()), Term},
+                        Term->Ty)
+               : Term;
+  };
   for (auto [I, Param] : llvm::enumerate(O.Target->Parameters)) {
     Value *Shadow = P.Shadows[&O][I];
     if (!Param.Ty->isPointer())
-      accumulate(O.operand(I), B.load(Adjoints[I]));
+      accumulate(O.operand(I), TermAt(Adjoints[I]));
     else if (Shadow && Found.Rebuilt[I] && isReferent(Param) &&
              Param.How != Passing::Result)
       B.forEachScalar(
           {recall(Shadow), Adjoints[I]},
           [&, Whole = Param.Ty->Element](ArrayRef<Value *> At) {
             if (IsNumber(At[0], Whole))
-              B.create(Opcode::Accumulate,
-                       {At[0],
-                        B.cast(B.load(At[1]), Ctx.widened(At[0]->Ty->Element))})
-                  .Imm = Shared;
+              B.create(Opcode::Accumulate, {At[0], TermAt(At[1])}).Imm = Shared;
           });
   }
 }

@@ -17,8 +17,11 @@ struct Term {
   Builder *B = nullptr;
   Value *V = nullptr;
   long double Number = 0;
+  /// It has the adjoint for a factor, and so stays zero if that is.
+  bool IsAdjoint = false;
 
-  Term(Builder *B, Value *V) : B(B), V(V) {}
+  Term(Builder *B, Value *V, bool IsAdjoint = false)
+      : B(B), V(V), IsAdjoint(IsAdjoint) {}
   Term(long double Number) : Number(Number) {}
   /// A literal takes the type of the term that it meets.
   Value *like(const Term &Other) const {
@@ -28,7 +31,9 @@ struct Term {
 
 Term combine(Opcode Code, Term L, Term R) {
   Term Model = L.V ? L : R;
-  return {Model.B, Model.B->binary(Code, L.like(Model), R.like(Model))};
+  Builder B = *Model.B;
+  B.IsAdjoint = L.IsAdjoint || R.IsAdjoint;
+  return {Model.B, B.binary(Code, L.like(Model), R.like(Model)), B.IsAdjoint};
 }
 
 Term operator+(Term L, Term R) { return combine(Opcode::Add, L, R); }
@@ -37,11 +42,14 @@ Term operator*(Term L, Term R) { return combine(Opcode::Mul, L, R); }
 Term operator/(Term L, Term R) { return combine(Opcode::Div, L, R); }
 Term operator==(Term L, Term R) { return combine(Opcode::Eq, L, R); }
 Term operator<(Term L, Term R) { return combine(Opcode::Lt, L, R); }
-Term operator-(Term X) { return {X.B, X.B->unary(Opcode::Neg, X.V)}; }
+Term operator-(Term X) {
+  return {X.B, X.B->unary(Opcode::Neg, X.V), X.IsAdjoint};
+}
 
 Term select(Term Test, Term Then, Term Else) {
   Term Model = Then.V ? Then : Else;
-  return {Test.B, Test.B->select(Test.V, Then.like(Model), Else.like(Model))};
+  return {Test.B, Test.B->select(Test.V, Then.like(Model), Else.like(Model)),
+          Then.IsAdjoint || Else.IsAdjoint};
 }
 
 /// Calls the function of this name for the width of its first argument.
@@ -244,6 +252,6 @@ Value *cuclad::mathAdjoint(Builder &B, Op &Call, unsigned Index, Value *Seed,
              Operand(2),
              Operand(3),
              Given(Primal(Call.result())),
-             Given(Seed)};
+             Term(&B, B.cast(Seed, Ty), /*IsAdjoint=*/true)};
   return (*Rule)[Index](C).V;
 }

@@ -1,6 +1,7 @@
 //===- Simplify.cpp - Folding, common operations and control flow ---------===//
 
 #include "Transforms/Passes.h"
+#include "Transforms/Products.h"
 
 #include "llvm/ADT/Hashing.h"
 
@@ -65,7 +66,7 @@ bool Simplifier::reuse(Op &O) {
         Other->Code == O.Code && Other->operands() == O.operands() &&
         Other->result()->Ty == O.result()->Ty && Other->Text == O.Text &&
         Other->Imm == O.Imm && Other->Sym == O.Sym &&
-        Other->Target == O.Target) {
+        Other->Target == O.Target && absorbsZero(*Other) == absorbsZero(O)) {
       replace(O, Other->result());
       return true;
     }

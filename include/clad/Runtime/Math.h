@@ -6,6 +6,27 @@
 #include <cmath>
 
 namespace clad {
+
+/// An adjoint times a slope: zero if either is, whatever the other may be.
+template <class T> CLAD_HOST_DEVICE T times(T adjoint, T slope) {
+  const T product = adjoint * slope;
+  return adjoint == 0 || slope == 0 ? T(0) : product;
+}
+
+/// A quotient that is zero if the adjoint is.
+template <class T> CLAD_HOST_DEVICE T over(T adjoint, T divisor) {
+  return adjoint == 0 ? T(0) : adjoint / divisor;
+}
+
+/// What a custom rule gave for \p seed, unless it made a NaN of a zero.
+template <class S, class T> CLAD_HOST_DEVICE T from_seed(S seed, T term) {
+  return seed == 0 && term != term ? T(0) : term;
+}
+
+template <class... T> CLAD_HOST_DEVICE bool any_nan(T... terms) {
+  return __builtin_expect((int(terms != terms) | ...), 0);
+}
+
 namespace detail {
 
 /// The recurrence psi(x) = psi(x + 1) - 1/x moves x up to where the asymptotic

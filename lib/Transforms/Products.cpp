@@ -1,0 +1,270 @@
+//===- Products.cpp - Products in which zero wins -------------------------===//
+//
+// A zero adjoint contributes zero, even through an infinite slope. Testing the
+// factors of each product would cost more than the product. But the plain
+// product differs only where it is a NaN, and that spreads to all that follows:
+//
+//   a = g * x;  b = a * y + c;
+//   if (is_nan(b)) { a = times(g, x);  b = times(a, y) + c; }
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms/Products.h"
+
+#include "Transforms/Passes.h"
+
+#include "llvm/ADT/DenseSet.h"
+
+#include <cmath>
+
+using namespace cuclad;
+
+/// Fewer products are cheaper to test one by one than a branch is.
+static constexpr unsigned MinProducts = 6;
+/// How many operations arithmetic may be moved past, to join a run.
+static constexpr unsigned MaxLookahead = 512;
+
+bool cuclad::absorbsZero(const Op &O) {
+  return O.is(Opcode::Mul, Opcode::Div) && O.IsAdjoint &&
+         O.result()->Ty->isReal() && llvm::none_of(O.operands(), [](Value *V) {
+           return V->isConstant() && std::isnormal(V->Real);
+         });
+}
+
+static void spellOut(Op &O) {
+  O.Text = O.is(Opcode::Mul) ? "clad::times" : "clad::over";
+  O.Code = Opcode::Math;
+}
+
+/// Whether a NaN among the operands of \p O always makes its result one.
+static bool spreadsNaN(const Op &O) {
+  return O.is(Opcode::Add, Opcode::Sub, Opcode::Mul, Opcode::Div, Opcode::Neg,
+              Opcode::Cast) &&
+         O.result()->Ty->isReal() && !O.result()->Ty->isNarrow();
+}
+
+static bool readsLocalArray(Op &O) {
+  return O.is(Opcode::Load) && baseOf(O.operand(0))->from(Opcode::Var);
+}
+
+namespace {
+
+/// Products of one region, with the arithmetic that depends on them.
+class Run {
+public:
+  /// Gathers the run that starts with the first product from \p First on.
+  explicit Run(Op &First);
+  bool pays(bool IsUnrolled) const;
+  void tryPlainFirst(Context &Ctx);
+
+  /// The first operation that is left for the next run.
+  Op *End;
+
+private:
+  bool join(Op &O);
+  bool dependsOnRun(Op &O) const;
+  bool hoist(Op &O, llvm::DenseSet<Op *> &Later);
+  bool isUsedOutside(Value *V, const Op *Except = nullptr) const;
+  void dropNeedlessTail();
+
+  llvm::SetVector<Op *> Members;
+  llvm::DenseSet<Value *> Derived;
+  unsigned Products = 0;
+  bool HasLoop = false, HasLoad = false;
+};
+
+} // namespace
+
+bool Run::dependsOnRun(Op &O) const {
+  return anyOp(O, [&](Op &Each) {
+    return llvm::any_of(Each.operands(),
+                        [&](Value *V) { return Derived.contains(V); });
+  });
+}
+
+/// Takes \p O in if it can be repeated, and no NaN can act in it unnoticed.
+bool Run::join(Op &O) {
+  if (anyOp(O, [](Op &Each) {
+        return Each.Effects != Effect::Pure
+                   ? !Each.is(Opcode::Load, Opcode::Comment)
+                   : Each.is(Opcode::Var, Opcode::Recursion);
+      }))
+    return false;
+  llvm::DenseSet<Value *> Added;
+  auto IsDerived = [&](Value *V) {
+    return Derived.contains(V) || Added.contains(V);
+  };
+  for (size_t Before = ~size_t(0); Before != Added.size();) {
+    Before = Added.size();
+    bool Hides = anyOp(O, [&](Op &Each) {
+      forEachTransfer(Each, [&](Value *From, Value *To) {
+        if (IsDerived(From))
+          Added.insert(To);
+      });
+      if (Each.is(Opcode::Yield, Opcode::Loop) ||
+          (!absorbsZero(Each) && llvm::none_of(Each.operands(), IsDerived)))
+        return false;
+      if (!spreadsNaN(Each) && !Each.is(Opcode::Select))
+        return true;
+      Added.insert(Each.result());
+      return false;
+    });
+    if (Hides)
+      return false;
+  }
+  Members.insert(&O);
+  Derived.insert(Added.begin(), Added.end());
+  anyOp(O, [&](Op &Each) {
+    Products += absorbsZero(Each);
+    HasLoad |= Each.is(Opcode::Load);
+    HasLoop |= Each.repeats() && anyOp(Each, absorbsZero);
+    return false;
+  });
+  return true;
+}
+
+/// Moves \p O before End, with the arithmetic among \p Later that it needs.
+bool Run::hoist(Op &O, llvm::DenseSet<Op *> &Later) {
+  if (!isSpeculatable(O) || !llvm::all_of(O.operands(), [&](Value *V) {
+        return !Later.contains(V->Def) ||
+               (V->Def != End && !dependsOnRun(*V->Def) &&
+                !absorbsZero(*V->Def) && hoist(*V->Def, Later));
+      }))
+    return false;
+  Later.erase(&O);
+  O.moveBefore(*End);
+  return true;
+}
+
+Run::Run(Op &First) : End(&First) {
+  for (; !End->is(Opcode::Yield); End = &*std::next(End->getIterator())) {
+    bool Belongs = anyOp(*End, absorbsZero) || dependsOnRun(*End);
+    if (Belongs ? !join(*End) : HasLoad && anyOp(*End, [](Op &O) {
+                                  return O.Effects >= Effect::Writes;
+                                }))
+      break;
+  }
+  if (Members.empty())
+    return;
+  // Adjoints go to memory between the products, which would make runs short.
+  llvm::DenseSet<Op *> Later;
+  unsigned Passed = 0;
+  for (Op &O : llvm::make_early_inc_range(
+           llvm::make_range(End->getIterator(), End->Parent->Ops.end()))) {
+    if (++Passed > MaxLookahead || O.is(Opcode::Barrier) || O.repeats())
+      break;
+    Later.insert(&O);
+    bool Belongs = absorbsZero(O) || (spreadsNaN(O) && dependsOnRun(O));
+    if (&O != End && Belongs && hoist(O, Later))
+      join(O);
+  }
+}
+
+/// A branch would keep the loads of an unrolled loop from overlapping.
+bool Run::pays(bool IsUnrolled) const {
+  return HasLoop || (!IsUnrolled && Products >= MinProducts);
+}
+
+bool Run::isUsedOutside(Value *V, const Op *Except) const {
+  return llvm::any_of(V->Users, [&](Op *User) {
+    while (User->Parent != End->Parent)
+      User = User->parentOp();
+    return User != Except && !Members.contains(User);
+  });
+}
+
+/// A sum of values that are corrected anyway need not be repeated.
+void Run::dropNeedlessTail() {
+  for (Op *O : llvm::to_vector(llvm::reverse(Members))) {
+    if (!spreadsNaN(*O) || absorbsZero(*O) ||
+        llvm::any_of(Members,
+                     [&](Op *Other) {
+                       return anyOp(*Other, [&](Op &Each) {
+                         return llvm::is_contained(Each.operands(),
+                                                   O->result());
+                       });
+                     }) ||
+        llvm::any_of(O->operands(), [&](Value *V) {
+          return Derived.contains(V) && !isUsedOutside(V, O);
+        }))
+      continue;
+    Members.remove(O);
+    O->moveBefore(*End);
+    End = O;
+  }
+}
+
+void Run::tryPlainFirst(Context &Ctx) {
+  dropNeedlessTail();
+  SmallVector<Value *> Results, Tested;
+  llvm::DenseSet<Value *> Covered;
+  for (Op *O : llvm::reverse(Members))
+    for (Value *V : O->Results) {
+      if (Derived.contains(V) && isUsedOutside(V)) {
+        Results.push_back(V);
+        if (Covered.insert(V).second)
+          Tested.push_back(V);
+      }
+      if (Covered.contains(V) && spreadsNaN(*O))
+        Covered.insert(O->operands().begin(), O->operands().end());
+    }
+  if (Tested.empty())
+    return;
+
+  Builder B(Ctx, *End);
+  Value *Failed = B.math("clad::any_nan", Tested, Ctx.Bool);
+  Op &If = B.createIf(Failed);
+  Builder Again = B.atEnd(*If.Regions[0]);
+  Again.comment("Again, with zero times anything as zero");
+  Cloner Copier;
+  for (Op *O : Members) {
+    anyOp(Copier.clone(*O, Again), [](Op &Each) {
+      if (absorbsZero(Each))
+        spellOut(Each);
+      // Unrolled, it would hold all that the first try loaded in registers.
+      else if (Each.is(Opcode::Loop) && !anyOp(Each, readsLocalArray))
+        Each.Text = "#pragma unroll 1";
+      return false;
+    });
+    anyOp(*O, [](Op &Each) { return Each.IsAdjoint = false; });
+  }
+  for (Value *V : llvm::reverse(Results)) {
+    SmallVector<Op *> Users(V->Users.begin(), V->Users.end());
+    Value *Right = B.merge(If, Copier.map(V), V);
+    Right->Name = V->Name;
+    for (Op *User : Users) {
+      Op *Outer = User;
+      while (Outer->Parent != End->Parent)
+        Outer = Outer->parentOp();
+      if (Members.contains(Outer) || Outer == Failed->Def)
+        continue;
+      for (auto [I, Operand] : llvm::enumerate(User->operands()))
+        if (Operand == V)
+          User->setOperand(I, Right);
+    }
+  }
+}
+
+static void tryPlainFirst(Context &Ctx, Region &R, bool IsUnrolled) {
+  for (Op *Next = &R.Ops.front(); !Next->is(Opcode::Yield);) {
+    Run Found(*Next);
+    if (Found.pays(IsUnrolled))
+      Found.tryPlainFirst(Ctx);
+    if (Found.End != Next) {
+      Next = Found.End;
+      continue;
+    }
+    for (Region *Inner : Next->Regions)
+      tryPlainFirst(Ctx, *Inner,
+                    Next->repeats() ? !Next->Text.empty() : IsUnrolled);
+    Next = &*std::next(Next->getIterator());
+  }
+}
+
+void cuclad::lowerProducts(Function &F, bool ForSpeed) {
+  if (ForSpeed)
+    tryPlainFirst(*F.Ctx, *F.Body, /*IsUnrolled=*/false);
+  for (Op *O : collect(*F.Body, absorbsZero))
+    spellOut(*O);
+  removeDeadCode(F);
+}
