@@ -60,8 +60,8 @@ Lowering::Lowered Lowering::mathFunction(const CallExpr *E, StringRef Name) {
   if (!Scope->isTranslationUnit() && !Scope->isStdNamespace())
     return std::nullopt;
 
-  if (isOneOf(Name,
-              {"sincos", "sincosf", "__sincosf", "sincospi", "sincospif"})) {
+  if (isOneOf(Name, {"sincos", "sincosf", "sincosl", "__sincosf", "sincospi",
+                     "sincospif"})) {
     SmallVector<Value *> Values = arguments(E);
     auto [Prefix, Suffix] = Name.split("sincos");
     for (auto [Part, Out] : {std::pair("sin", 1), std::pair("cos", 2)})
@@ -69,10 +69,9 @@ Lowering::Lowered Lowering::mathFunction(const CallExpr *E, StringRef Name) {
               B.math((Prefix + Part + Suffix).str(), Values[0], Values[0]->Ty));
     return nullptr;
   }
-  if (isOneOf(Name, {"modf", "modff"})) {
+  if (isOneOf(Name, {"modf", "modff", "modfl"})) {
     SmallVector<Value *> Values = arguments(E);
-    Value *Whole =
-        B.math(Name == "modf" ? "trunc" : "truncf", Values[0], typeOf(E));
+    Value *Whole = B.math("std::trunc", Values[0], typeOf(E));
     B.store(Values[1], Whole);
     return B.binary(Opcode::Sub, Values[0], Whole);
   }

@@ -7,6 +7,7 @@
 #include "llvm/ADT/StringMap.h"
 
 #include <array>
+#include <cmath>
 
 using namespace cuclad;
 
@@ -61,10 +62,43 @@ template <class... More> Term call(StringRef Name, Term First, More... Rest) {
                                  {First.V, Term(Rest).like(First)...}, Ty)};
 }
 
-/// X, Y, Z, W: the arguments. R: the result. G: its adjoint.
+/// X, Y, Z, W: the arguments. R: the result. G: its adjoint. T: how far X
+/// counts as the greater at a tie, from 0 to 1.
 struct MathCall {
   Term X, Y, Z, W, R, G;
+  long double T;
 };
+
+/// G / (1 + X * X), also where that square overflows.
+Term overOnePlusSquare(Term G, Term X) {
+  Term IsLarge = 1e18 < call("fabs", X);
+  return G / select(IsLarge, X, 1 + X * X) / select(IsLarge, X, 1);
+}
+
+/// G * Along / (X * X + Y * Y), with no square. Zero at the origin.
+Term turning(Term G, Term Along, Term X, Term Y) {
+  Term Length = call("hypot", X, Y);
+  return G * select(Length == 0, 0, Along / Length) / Length;
+}
+
+/// Unlike 1 - tanh^2, this does not cancel.
+Term sechSquared(Term X) {
+  Term E = call("exp", -2 * call("fabs", X));
+  return 4 * E / ((1 + E) * (1 + E));
+}
+
+Term powerSlope(Term X, Term Y, Term R) {
+  // Lowering such an exponent is exact.
+  if (Y.V->isConstant() && std::fabs(Y.V->Real) < 1024 &&
+      4 * Y.V->Real == std::rint(4 * Y.V->Real))
+    return select(Y == 0, 0, Y * call("pow", X, Y - 1));
+  return call("clad::power_slope", X, Y, R);
+}
+
+/// The slope of J1 or I1, given J0 or I0 as \p Zeroth.
+Term firstBesselSlope(StringRef Zeroth, Term X, Term R) {
+  return select(call("fabs", X) < 1e-18, 0.5, call(Zeroth, X) - R / X);
+}
 
 using Partial = Term (*)(const MathCall &);
 using Row = std::array<Partial, 4>;
@@ -79,26 +113,31 @@ constexpr long double RootTwoPi = 2.50662827463100050241576528481104525L;
 
 #define D(Formula)                                                             \
   [](const MathCall &C) -> Term {                                              \
-    [[maybe_unused]] const auto &[X, Y, Z, W, R, G] = C;                       \
+    [[maybe_unused]] const auto &[X, Y, Z, W, R, G, T] = C;                    \
     return Formula;                                                            \
   }
 
 /// One formula for each argument; a row serves every width and rounding mode.
-/// A missing formula means a derivative of zero.
+/// A missing formula means a derivative of zero. No part of one may overflow or
+/// cancel where the whole can be represented.
 static const llvm::StringMap<Row> &rules() {
-  // At a kink the first argument takes the whole adjoint, and |x| has slope 0.
-  constexpr Row Extreme = {D(select(R == X, G, 0)), D(select(R == X, 0, G))};
-  constexpr Row Absolute = {D(select(X < 0, -G, select(0 < X, G, 0)))};
+  constexpr Row Greater = {
+      D(select(X == Y, T * G, select(R == X, G, 0))),
+      D(select(X == Y, (1 - T) * G, select(R == X, 0, G)))};
+  constexpr Row Lesser = {D(select(X == Y, (1 - T) * G, select(R == X, G, 0))),
+                          D(select(X == Y, T * G, select(R == X, 0, G)))};
+  constexpr Row Absolute = {
+      D(select(X < 0, -G, select(0 < X, G, (2 * T - 1) * G)))};
   constexpr Row Quotient = {D(G / Y), D(-(G / Y * R))};
-  constexpr Row Modulo = {D(G), D(-(G * call("round", (X - R) / Y)))};
-  constexpr Row Scaled = {D(G * call("exp2", Y))};
+  constexpr Row Modulo = {D(G), D(-(G * call("round", X / Y - R / Y)))};
+  constexpr Row Scaled = {D(call("clad::scaled", G, Y))};
   constexpr Row Fused = {D(G * Y), D(G * X), D(G)};
   constexpr Row Norm = {
-      D(select(R == 0, 0, G * X / R)), D(select(R == 0, 0, G * Y / R)),
-      D(select(R == 0, 0, G * Z / R)), D(select(R == 0, 0, G * W / R))};
-  constexpr Row InverseNorm = {D(-(G * R * R * R * X)), D(-(G * R * R * R * Y)),
-                               D(-(G * R * R * R * Z)),
-                               D(-(G * R * R * R * W))};
+      D(select(R == 0, 0, G * (X / R))), D(select(R == 0, 0, G * (Y / R))),
+      D(select(R == 0, 0, G * (Z / R))), D(select(R == 0, 0, G * (W / R)))};
+  constexpr Row InverseNorm = {
+      D(-(G * (R * X) * R * R)), D(-(G * (R * Y) * R * R)),
+      D(-(G * (R * Z) * R * R)), D(-(G * (R * W) * R * R))};
   static const llvm::StringMap<Row> Table = {
       {"add", {D(G), D(G)}},
       {"sub", {D(G), D(-G)}},
@@ -112,11 +151,9 @@ static const llvm::StringMap<Row> &rules() {
       {"sqrt", {D(0.5 * G / R)}},
       {"rsqrt", {D(-0.5 * G * R * R * R)}},
       {"cbrt", {D(G / (3 * R * R))}},
-      {"rcbrt", {D(-(G * R / (3 * X)))}},
+      {"rcbrt", {D(-(G * R / 3 / X))}},
       // 0 to a positive power is flat in the exponent, and x to the 0 in x.
-      {"pow",
-       {D(select(Y == 0, 0, G * Y * call("pow", X, Y - 1))),
-        D(select(R == 0, 0, G * R * call("log", X)))}},
+      {"pow", {D(G * powerSlope(X, Y, R)), D(G * R * call("log", X))}},
       {"hypot", Norm},
       {"norm3d", Norm},
       {"norm4d", Norm},
@@ -129,8 +166,8 @@ static const llvm::StringMap<Row> &rules() {
       {"exp10", {D(Ln10 * G * R)}},
       {"expm1", {D(G * call("exp", X))}},
       {"log", {D(G / X)}},
-      {"log2", {D(G / (Ln2 * X))}},
-      {"log10", {D(G / (Ln10 * X))}},
+      {"log2", {D(G / Ln2 / X)}},
+      {"log10", {D(G / Ln10 / X)}},
       {"log1p", {D(G / (1 + X))}},
       {"ldexp", Scaled},
       {"scalbn", Scaled},
@@ -143,18 +180,18 @@ static const llvm::StringMap<Row> &rules() {
       {"cospi", {D(-(Pi * G * call("sinpi", X)))}},
       {"asin", {D(G / call("sqrt", (1 - X) * (1 + X)))}},
       {"acos", {D(-(G / call("sqrt", (1 - X) * (1 + X))))}},
-      {"atan", {D(G / (1 + X * X))}},
-      {"atan2", {D(G * Y / (X * X + Y * Y)), D(-(G * X / (X * X + Y * Y)))}},
+      {"atan", {D(overOnePlusSquare(G, X))}},
+      {"atan2", {D(turning(G, Y, X, Y)), D(-turning(G, X, X, Y))}},
       {"sinh", {D(G * call("cosh", X))}},
       {"cosh", {D(G * call("sinh", X))}},
-      {"tanh", {D(G * (1 - R * R))}},
+      {"tanh", {D(G * sechSquared(X))}},
       {"asinh", {D(G / call("hypot", X, 1))}},
-      {"acosh", {D(G / call("sqrt", (X - 1) * (X + 1)))}},
+      {"acosh", {D(G / call("sqrt", X - 1) / call("sqrt", X + 1))}},
       {"atanh", {D(G / ((1 - X) * (1 + X)))}},
 
       {"erf", {D(TwoOverRootPi * G * call("exp", -(X * X)))}},
       {"erfc", {D(-TwoOverRootPi * G * call("exp", -(X * X)))}},
-      {"erfcx", {D(G * (2 * X * R - TwoOverRootPi))}},
+      {"erfcx", {D(G * R * call("clad::erfcx_log_slope", X, R))}},
       {"erfinv", {D(G * call("exp", R * R) / TwoOverRootPi)}},
       {"erfcinv", {D(G * call("exp", R * R) / -TwoOverRootPi)}},
       {"normcdf", {D(G * call("exp", -0.5 * X * X) / RootTwoPi)}},
@@ -164,25 +201,30 @@ static const llvm::StringMap<Row> &rules() {
 
       {"j0", {D(-(G * call("j1", X)))}},
       {"y0", {D(-(G * call("y1", X)))}},
-      {"j1", {D(G * select(X == 0, 0.5, call("j0", X) - R / X))}},
+      {"j1", {D(G * firstBesselSlope("j0", X, R))}},
       {"y1", {D(G * (call("y0", X) - R / X))}},
       {"jn",
        {nullptr,
         D(G * select(X == 0, -call("j1", Y),
                      0.5 * (call("jn", X - 1, Y) - call("jn", X + 1, Y))))}},
-      {"yn", {nullptr, D(G * (X / Y * R - call("yn", X + 1, Y)))}},
+      {"yn",
+       {nullptr, D(G * select(X == 0, -call("y1", Y),
+                              call("yn", X - 1, Y) - X * (R / Y)))}},
       {"cyl_bessel_i0", {D(G * call("cyl_bessel_i1", X))}},
-      {"cyl_bessel_i1",
-       {D(G * select(X == 0, 0.5, call("cyl_bessel_i0", X) - R / X))}},
+      {"cyl_bessel_i1", {D(G * firstBesselSlope("cyl_bessel_i0", X, R))}},
 
       {"fabs", Absolute},
       {"abs", Absolute},
-      {"fmax", Extreme},
-      {"fmin", Extreme},
-      {"max", Extreme},
-      {"min", Extreme},
-      {"fdim", {D(select(Y < X, G, 0)), D(select(Y < X, -G, 0))}},
-      {"saturate", {D(select(R == X, G, 0))}},
+      {"fmax", Greater},
+      {"fmin", Lesser},
+      {"max", Greater},
+      {"min", Lesser},
+      {"fdim",
+       {D(select(X == Y, T * G, select(Y < X, G, 0))),
+        D(-select(X == Y, T * G, select(Y < X, G, 0)))}},
+      {"saturate",
+       {D(select(X == 0, 0.5 * G,
+                 select(X == 1, 0.5 * G, select(R == X, G, 0))))}},
       {"copysign", {D(select(R == X, G, -G))}},
       {"fmod", Modulo},
       {"remainder", Modulo},
@@ -200,8 +242,9 @@ static const llvm::StringMap<Row> &rules() {
   return Table;
 }
 
-/// Finds `exp` for `std::exp`, `expf` and `__expf`, and `add` for `__fadd_rn`.
-static const Row *findRule(StringRef Name) {
+/// The row's name: `exp` for `std::exp`, `expf` and `__expf`, and `add` for
+/// `__fadd_rn`.
+static StringRef rowFor(StringRef Name) {
   Name.consume_front("std::");
   Name.consume_front("__builtin_");
   Name.consume_front("__");
@@ -215,9 +258,9 @@ static const Row *findRule(StringRef Name) {
   if (Rounds)
     Candidates.push_back(Name.drop_front());
   for (StringRef Candidate : Candidates)
-    if (auto It = rules().find(Candidate); It != rules().end())
-      return &It->second;
-  return nullptr;
+    if (rules().contains(Candidate))
+      return Candidate;
+  return "";
 }
 
 /// `exp` for `hexp`, and `max` for `__hmax_nan`.
@@ -227,19 +270,31 @@ static StringRef plainNameOf(StringRef Narrow) {
   return Narrow.ltrim('_').drop_front().split('_').first;
 }
 
-bool cuclad::hasMathRule(const Op &Call) {
-  return findRule(Call.result()->Ty->isNarrow() ? plainNameOf(Call.Text)
-                                                : Call.Text);
+static StringRef rowFor(const Op &Call) {
+  return rowFor(Call.result()->Ty->isNarrow() ? plainNameOf(Call.Text)
+                                              : Call.Text);
 }
 
-bool cuclad::hasMathRule(StringRef Name) { return findRule(Name); }
+bool cuclad::hasMathRule(const Op &Call) { return !rowFor(Call).empty(); }
+
+bool cuclad::hasMathRule(StringRef Name) { return !rowFor(Name).empty(); }
+
+bool cuclad::hasKinkAtTie(const Op &O) {
+  return O.is(Opcode::Math) && O.result()->Ty->isReal() &&
+         llvm::is_contained(
+             {"fabs", "abs", "fmax", "max", "fmin", "min", "fdim"}, rowFor(O));
+}
 
 Value *cuclad::mathAdjoint(Builder &B, Op &Call, unsigned Index, Value *Seed,
+                           std::optional<bool> FirstIsGreater,
                            llvm::function_ref<Value *(Value *)> Primal) {
-  const Row *Rule = findRule(
-      Call.result()->Ty->isNarrow() ? plainNameOf(Call.Text) : Call.Text);
-  if (!Rule || !(*Rule)[Index])
+  StringRef Name = rowFor(Call);
+  Partial Formula = rules().lookup(Name)[Index];
+  if (!Formula)
     return nullptr;
+  // An integer's adjoint has no half, so the first argument takes it.
+  if (!Seed->Ty->isReal() && Name != "abs")
+    FirstIsGreater = Name != "min";
   // What a formula does not use is dead code, and is not saved.
   const Type *Ty = Seed->Ty->isReal() ? Seed->Ty : B.Ctx->Double;
   auto Given = [&](Value *V) { return Term(&B, B.cast(V, Ty)); };
@@ -252,6 +307,7 @@ Value *cuclad::mathAdjoint(Builder &B, Op &Call, unsigned Index, Value *Seed,
              Operand(2),
              Operand(3),
              Given(Primal(Call.result())),
-             Term(&B, B.cast(Seed, Ty), /*IsAdjoint=*/true)};
-  return (*Rule)[Index](C).V;
+             Term(&B, B.cast(Seed, Ty), /*IsAdjoint=*/true),
+             FirstIsGreater ? *FirstIsGreater : 0.5L};
+  return Formula(C).V;
 }

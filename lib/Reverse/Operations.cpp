@@ -46,16 +46,34 @@ void Sweeps::reverseArithmetic(Op &O) {
     return Share(
         Y, [&] { return B.unary(Opcode::Neg, Times(Quotient, O.result())); });
   }
-  case Opcode::Select:
-    Share(O.operand(1), [&] { return B.select(recall(X), G, Zero); });
-    return Share(Y, [&] { return B.select(recall(X), Zero, G); });
-  case Opcode::Math:
+  case Opcode::Select: {
+    Value *IsTie = Ctx.boolean(P.Tied.Shared.contains(&O));
+    auto Wide = [&](Value *V) { return B.cast(recall(V), Ctx.widened(V->Ty)); };
+    for (auto [L, R] : P.Tied.Shared.lookup(&O))
+      IsTie =
+          B.binary(Opcode::And, IsTie, B.binary(Opcode::Eq, Wide(L), Wide(R)));
+    auto Pick = [&](Value *Then, Value *Else) {
+      Value *Taken = B.select(recall(X), Then, Else);
+      return IsTie->isConstant() && !IsTie->Int
+                 ? Taken
+                 : B.select(IsTie,
+                            B.binary(Opcode::Mul, Ctx.real(G->Ty, 0.5), G),
+                            Taken);
+    };
+    Share(O.operand(1), [&] { return Pick(G, Zero); });
+    return Share(Y, [&] { return Pick(Zero, G); });
+  }
+  case Opcode::Math: {
+    std::optional<bool> Side;
+    if (P.Tied.Sided.contains(&O))
+      Side = P.Tied.Sided.lookup(&O);
     for (auto [I, V] : llvm::enumerate(O.operands()))
       Share(V, [&, I = I] {
-        return mathAdjoint(B, O, I, G,
+        return mathAdjoint(B, O, I, G, Side,
                            [&](Value *Each) { return recall(Each); });
       });
     return;
+  }
   default:
     llvm_unreachable(
         "the activity analysis knows an operation that has no rule");

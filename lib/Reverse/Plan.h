@@ -6,6 +6,7 @@
 #include "Analysis/Activity.h"
 #include "IR/Builder.h"
 #include "Reverse/Reverse.h"
+#include "Reverse/Ties.h"
 
 namespace cuclad {
 
@@ -18,6 +19,7 @@ struct Plan {
   Context &Ctx;
   const ReverseRequest &Request;
   Surroundings &Outside;
+  Ties Tied;
   /// These two know only the operations that the primal came with.
   PointsTo Pointers;
   Activity Active;

@@ -5,8 +5,8 @@
 using namespace cuclad;
 
 Plan::Plan(Function &F, const ReverseRequest &Request, Surroundings &Outside)
-    : F(F), Ctx(*F.Ctx), Request(Request), Outside(Outside), Pointers(F),
-      Active(F, Pointers, Request.Requested) {
+    : F(F), Ctx(*F.Ctx), Request(Request), Outside(Outside), Tied(findTies(F)),
+      Pointers(F), Active(F, Pointers, Request.Requested) {
   walk(*F.Body, [&](Op &O) {
     if (Active.hasAdjoint(O))
       Work.insert(&O);

@@ -42,7 +42,7 @@ FAULTS = {
         "Share(X, [&] { return Times(G, X); })",
     ),
     "tanh-rule": Fault(
-        "plain", "lib/Reverse/MathRules.cpp", "D(G * (1 - R * R))", "D(G * (1 - R))"
+        "plain", "lib/Reverse/MathRules.cpp", "D(G * sechSquared(X))", "D(G * (1 - R))"
     ),
     "store-keeps-adjoint": Fault(
         "kernel",

@@ -3,6 +3,7 @@
 
 #include "Config.h"
 
+#include <cfloat>
 #include <cmath>
 
 namespace clad {
@@ -27,41 +28,73 @@ template <class... T> CLAD_HOST_DEVICE bool any_nan(T... terms) {
   return __builtin_expect((int(terms != terms) | ...), 0);
 }
 
+/// `adjoint * exp2(exponent)`, where that power alone may be out of range.
+template <class T> CLAD_HOST_DEVICE T scaled(T adjoint, T exponent) {
+  return std::ldexp(adjoint,
+                    int(std::fmin(std::fmax(exponent, T(-1e6)), T(1e6))));
+}
+
+/// The derivative by x of \p power, which is `pow(x, y)`.
+template <class T> CLAD_HOST_DEVICE T power_slope(T x, T y, T power) {
+  if (y == 0)
+    return 0;
+  // `y - 1` is rounded, and that power may overflow where y is small.
+  const T lastDigit = T(sizeof(T) == sizeof(float) ? 0x1p-24 : 0x1p-64);
+  const bool isNormal = power * lastDigit != 0 && power - power == 0;
+  if (isNormal)
+    return std::fabs(y) < 1 ? y * power / x : y * (power / x);
+  return y * std::pow(x, y - 1);
+}
+
+/// The derivative of `log(erfcx(x))`, given \p value, which is `erfcx(x)`.
+template <class T> CLAD_HOST_DEVICE T erfcx_log_slope(T x, T value) {
+  if (!(x > 3))
+    return 2 * x - T(1.1283791670955126) / value;
+  // Those two would cancel. This is the tail of erfcx's continued fraction.
+  T tail = 0;
+  for (int k = sizeof(T) == sizeof(float) ? 14 : 40; k > 0; --k)
+    tail = T(k) / 2 / (x + tail);
+  return -2 * tail;
+}
+
 namespace detail {
 
 /// The recurrence psi(x) = psi(x + 1) - 1/x moves x up to where the asymptotic
 /// series reaches T's precision.
 template <class T> CLAD_HOST_DEVICE T digammaOfPositive(T x) {
-  const T seriesFrom = sizeof(T) == sizeof(float) ? 4 : 12;
+  const T seriesFrom = sizeof(T) == sizeof(float)    ? 4
+                       : sizeof(T) == sizeof(double) ? 12
+                       : LDBL_MANT_DIG <= 64         ? 24
+                                                     : 256;
   T sum = 0;
   while (x < seriesFrom) {
     sum -= 1 / x;
     x += 1;
   }
   const T inverse = 1 / x, z = inverse * inverse;
-  T series = T(-691.0 / 32760);
-  series = series * z + T(1.0 / 132);
-  series = series * z - T(1.0 / 240);
-  series = series * z + T(1.0 / 252);
-  series = series * z - T(1.0 / 120);
-  series = series * z + T(1.0 / 12);
+  T series = T(-691) / 32760;
+  series = series * z + T(1) / 132;
+  series = series * z - T(1) / 240;
+  series = series * z + T(1) / 252;
+  series = series * z - T(1) / 120;
+  series = series * z + T(1) / 12;
   return sum + std::log(x) - inverse / 2 - series * z;
-}
-
-template <class T> CLAD_HOST_DEVICE T digamma(T x) {
-  if (x > 0)
-    return digammaOfPositive(x);
-  // Reflection. Reducing x first keeps the tangent accurate far from zero.
-  const T pi = T(3.14159265358979323846), fraction = x - std::rint(x);
-  if (fraction == 0)
-    return T(NAN);
-  return digammaOfPositive(1 - x) - pi / std::tan(pi * fraction);
 }
 
 } // namespace detail
 
 /// The derivative of lgamma. NaN at the poles.
-CLAD_HOST_DEVICE inline float digamma(float x) { return detail::digamma(x); }
-CLAD_HOST_DEVICE inline double digamma(double x) { return detail::digamma(x); }
+template <class T> CLAD_HOST_DEVICE T digamma(T x) {
+  if (x > 0)
+    return detail::digammaOfPositive(x);
+  // In two parts, as device code may have no literal of a long double.
+  const T pi =
+      T(3.141592653589793) + T(sizeof(T) > 8 ? 1.2246467991473532e-16 : 0);
+  // Reflection. Reducing x first keeps the tangent accurate far from zero.
+  const T fraction = x - std::rint(x);
+  if (fraction == 0)
+    return T(NAN);
+  return detail::digammaOfPositive(1 - x) - pi / std::tan(pi * fraction);
+}
 
 } // namespace clad
