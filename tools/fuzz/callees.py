@@ -1,11 +1,22 @@
-"""The functions and the struct that a program's main function uses."""
+"""What a program defines before its main function, and the basic callees."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
+from checks import error_check
 from expressions import bounded, element, index, integer, place
-from scope import LENGTH, Callee, Dice, Scope
-from statements import RULES, block, declare_variables, fields, with_array, with_struct
+from scope import LENGTH, Callee, Dice, Rule, Scope
+from statements import (
+    MAX_DEPTH,
+    RULES,
+    block,
+    declare_variables,
+    fields,
+    initializer,
+    use,
+    with_array,
+    with_struct,
+)
 from tree import Node, Part, node
 
 TRIPS = 5
@@ -21,13 +32,28 @@ class Library:
         self.functions: list[Callee] = []
         self.procedures: list[Callee] = []
         self.struct = ""
-        for feature, define in (
+        # The statements that the program's features add.
+        self.rules: list[Rule] = []
+        # Reals that only a kernel may read.
+        self.device_inputs: tuple[str, ...] = ()
+        # What runs before and after the call that is differentiated.
+        self.startup: list[str] = []
+        self.shutdown: list[str] = []
+
+    @property
+    def on_host(self) -> bool:
+        """Whether only the host runs what is defined from here on."""
+        return not self.qualifier
+
+    def define_basics(self) -> None:
+        dice = self.dice
+        for form, define in (
             ("value-calls", self.by_value),
             ("reference-calls", self.by_reference),
             ("pointer-calls", self.by_pointer),
             ("recursion", self.recursive),
         ):
-            if dice.uses(feature) and dice.chance(0.7):
+            if dice.uses(form) and dice.chance(0.7):
                 define()
         if dice.uses("structs"):
             self.define_struct()
@@ -35,7 +61,7 @@ class Library:
     def scope(self, max_trips: int) -> Scope:
         return Scope(
             self.dice,
-            RULES,
+            (*RULES, *self.rules),
             max_trips,
             functions=tuple(self.functions),
             procedures=tuple(self.procedures),
@@ -53,16 +79,41 @@ class Library:
             leave=lambda scope: f"return {bounded(scope)};",
         )
 
-    def body(self, scope: Scope) -> list[Part]:
+    def main_block(self, scope: Scope, count: int) -> list[Node]:
+        """Random statements, among which each feature has its turn."""
+        statements = block(scope, count)
+        for rule in self.rules:
+            if statement := rule.make(scope):
+                statements.insert(self.dice.randint(0, len(statements)), statement)
+        return statements
+
+    def body(self, scope: Scope, *ending: Part) -> list[Part]:
+        dice = self.dice
         declarations: list[Node] = []
-        if self.dice.chance(0.4):
+        if dice.chance(0.4):
             scope, declarations = declare_variables(scope, "")
         last = scope.leave(scope) if scope.leave else ""
-        return [*declarations, *block(scope), last, "}"]
+        statements = block(scope)
+        if dice.has("large-callees") and dice.chance(0.4):
+            statements += block(replace(scope, depth=MAX_DEPTH), dice.randint(8, 14))
+        if dice.has("error-checks") and dice.chance(0.7):
+            check = error_check(dice, dice.pick("m < 0", "m > 1000000"), self.on_host)
+            statements.insert(dice.randint(0, len(statements)), check)
+        return [*declarations, *statements, *ending, last, "}"]
+
+    def declare(self, name: str, *parts: Part) -> None:
+        self.definitions.append(node(*parts, declares=name))
 
     def define(self, name: str, signature: str, *body: Part) -> None:
-        header = f"template <class T> {self.qualifier}{signature} {{"
-        self.definitions.append(node(header, *body, declares=name))
+        self.declare(name, f"template <class T> {self.qualifier}{signature} {{", *body)
+
+    def add_rule(self, make: Callable[[Scope], Node | None], weight: float = 1) -> None:
+        self.rules.append(Rule(make, weight))
+
+    def add_function(self, call: Callable[[Scope], str], trips: int = 1) -> None:
+        """A bounded expression without side effects, which the program will use."""
+        self.functions.append(Callee(call, trips))
+        self.add_rule(lambda s: use(s, call(s)) if s.affords(trips) else None, 0.5)
 
     def add_procedure(self, call: Callable[[Scope], str], trips: int = TRIPS) -> None:
         self.procedures.append(Callee(call, trips))
@@ -96,11 +147,11 @@ class Library:
 
         def call(s: Scope) -> str:
             spare = self.dice.name("a")
-            values = ", ".join(bounded(s, 0) for _ in range(LENGTH))
+            values = initializer(s)
             b, c = (self.dice.choice((*s.arrays, spare)) for _ in range(2))
             text = f"{place(s)} = {name}(&{place(s)}, {b}, {c}, {integer(s)});"
             if spare in (b, c):
-                return f"{{ T {spare}[] = {{{values}}}; {text} }}"
+                return f"{{ T {spare}[] = {values}; {text} }}"
             return text
 
         self.add_procedure(call)

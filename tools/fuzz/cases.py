@@ -1,18 +1,34 @@
 """A seed's program, and the source file that checks several programs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import alignment
+import helpers
+import launchers
+import objects
+import outside
+import singular
+import staging
+import templates
 from callees import Library
+from features import draw, may_be_refused
 from hosts import Host
 from kernels import BUFFER_LENGTH, MAX_THREADS, PARAMETERS, Kernel
 from scope import Dice
-from statements import block, declare_variables, observe, with_array
+from statements import declare_variables, observe, with_array
 from tree import Node, Part, drop_unused, node, render
 
-KINDS = ("plain", "kernel", "host")
-HEADERS = ("dual.h", "harness.h")
+# A file includes these only if it must, as they are slow to compile.
+STANDARD_HEADERS = {
+    "assert(": "assert.h",
+    "std::array": "array",
+    "std::max": "algorithm",
+    "std::minstd_rand": "random",
+    "std::runtime_error": "stdexcept",
+    "std::stringstream": "sstream",
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +37,7 @@ class Case:
 
     name: str
     kind: str
+    features: tuple[str, ...]
     tree: Node
 
     @property
@@ -36,7 +53,10 @@ def plain_function(library: Library) -> list[Part]:
         sums=("total", "total", "s[@n@]"),
         leave=lambda _: "return total;",
     )
-    if library.dice.uses("in-place"):
+    if library.dice.has("globals") and library.dice.chance(0.5):
+        # A write to an argument might change a global, which hides a missed write.
+        scope = replace(scope, sums=("total",))
+    elif library.dice.uses("in-place"):
         scope = replace(scope, places=("p", "y[@n@]"))
         scope = with_array(with_array(scope, "y"), "(y + 2)")
     scope, declarations = declare_variables(scope, library.struct)
@@ -44,14 +64,30 @@ def plain_function(library: Library) -> list[Part]:
         f"template <class T> T f({PARAMETERS}) {{",
         *declarations,
         "T total = 0.0;",
-        *block(scope, library.dice.randint(3, 7)),
+        *library.main_block(scope, library.dice.randint(3, 7)),
         observe(scope, "total"),
         "return total;",
         "}",
     ]
 
 
-def check_function(dice: Dice, kind: str, kernel: Kernel | None) -> list[str]:
+def surroundings(library: Library) -> list[str]:
+    """A type whose lifetime spans one run of the function."""
+    return [
+        "template <class T> struct Surroundings {",
+        "Surroundings() {",
+        *library.startup,
+        "}",
+        "~Surroundings() {",
+        *library.shutdown,
+        "}",
+        "};",
+    ]
+
+
+def check_function(
+    dice: Dice, kind: str, kernel: Kernel | None, budget: int
+) -> list[str]:
     constant = dice.pick("", "", "", "x", "p")
     requested = [name for name in "yxsp" if name != constant]
     aliased = kind == "plain" and constant != "x" and dice.chance(0.2)
@@ -65,61 +101,100 @@ def check_function(dice: Dice, kind: str, kernel: Kernel | None) -> list[str]:
     gradient = f'clad::gradient(f<double>, "{", ".join(requested)}")'
     if kernel:
         shape = f"{kernel.shape}, {kernel.dynamic} * sizeof(a.p), cudaStream_t()"
-        oracle = f"f<Dual><<<{shape}>>>({arguments}); return Dual(0);"
+        call = f"f<T><<<{shape}>>>({arguments}); return T(0);"
         execute = f"{gradient}.execute_kernel({shape}, {arguments}, {adjoints});"
         execute += " return 0.0;"
     else:
-        oracle = f"return f<Dual>({arguments});"
+        call = f"return f<T>({arguments});"
         execute = f"return {gradient}.execute({arguments}, {adjoints});"
     options = ", ".join(
         str(flag).lower()
-        for flag in (bool(kernel), aliased, constant == "x", constant == "p")
+        for flag in (
+            bool(kernel),
+            aliased,
+            constant == "x",
+            constant == "p",
+            may_be_refused(dice.features),
+        )
     )
     return [
-        f"Dual oracle(fuzz::Arguments<Dual> a) {{ {oracle} }}",
+        "template <class T> T run(fuzz::Arguments<T> a) {",
+        "const Surroundings<T> surroundings;",
+        call,
+        "}",
         "double gradient(fuzz::Arguments<double> a, fuzz::Adjoints d) {",
+        "const Surroundings<double> surroundings;",
+        *[f"clad::set_memory_budget({budget});"] * (kind == "host"),
         execute,
         "}",
         f"const fuzz::Setup setup = {{{dice.getrandbits(31)}, {length}, {n}, {options}}};",
     ]
 
 
-def generate(kind: str, seed: int) -> Case:
+def generate(kind: str, seed: int, allowed: Collection[str]) -> Case:
     name = f"{kind}{seed}"
-    dice = Dice(name)
+    features = draw(kind, seed, allowed)
+    dice = Dice(name, features)
     qualifier = {"plain": "", "kernel": "__device__ ", "host": "__host__ __device__ "}
     library = Library(dice, qualifier[kind])
-    kernel = None
+    # Each step's statements may appear in what the later steps define.
+    helpers.add_names(library)
+    singular.add(library)
+    alignment.add(library)
+    library.define_basics()
+    helpers.add_large_callees(library)
+    objects.add(library)
+    templates.add(library)
+    if kind != "plain":
+        outside.add_device_constants(library)
+    kernel, budget = None, 0
     if kind == "plain":
+        outside.add_host_memory(library)
         main = plain_function(library)
     elif kind == "kernel":
         kernel = Kernel(library, "f", dice.randint(3, 6), 400)
         main = [kernel.definition]
     else:
-        main = Host(library).definitions
-    tree = node(*library.definitions, *main, *check_function(dice, kind, kernel))
-    return Case(name, kind, drop_unused(tree))
+        host = Host(library)
+        launchers.add(host)
+        staging.add(host)
+        outside.add_device_memory(host)
+        main, budget = host.function(), host.budget
+    check = check_function(dice, kind, kernel, budget)
+    tree = node(*library.definitions, *main, *surroundings(library), *check)
+    return Case(name, kind, features, drop_unused(tree))
+
+
+def header(name: str) -> str:
+    text = (Path(__file__).parent / name).read_text()
+    return text.replace('#include "dual.h"\n', "").replace("#pragma once\n", "")
 
 
 def source(cases: Sequence[Case], mark_lines: bool = False) -> str:
     """A whole program. With `mark_lines`, a diagnostic's file is its case's name."""
-    text = [(Path(__file__).parent / header).read_text() for header in HEADERS]
-    text = [header.replace('#include "dual.h"\n', "") for header in text]
-    text = [header.replace("#pragma once\n", "") for header in text]
-    text.append('#include "clad/Differentiator/Differentiator.h"\n')
-    for case in cases:
+    text = [header("dual.h"), header("harness.h")]
+    # Line markers make a system header, as -isystem would.
+    text += ['# 1 "vendor.h" 1 3', header("vendor.h")]
+    line = "\n".join(text).count("\n") + 3
+    text.append(f'# {line} "" 2')
+    bodies = [render(case.tree) for case in cases]
+    for word, name in STANDARD_HEADERS.items():
+        if any(word in body for body in bodies):
+            text.append(f"#include <{name}>")
+    for case, body in zip(cases, bodies, strict=True):
         mark = f'#line 1 "{case.name}"\n' if mark_lines else ""
-        text.append(f"{mark}namespace {case.name} {{\n{render(case.tree)}}}\n")
+        text.append(f"{mark}namespace {case.name} {{\n{body}}}\n")
     if mark_lines:
         text.append('#line 1 "main"')
     rows = "".join(
-        f'      {{"{name}", {name}::setup, {name}::oracle, {name}::gradient}},\n'
+        f'      {{"{name}", {name}::setup, {name}::run<Dual>,'
+        f" {name}::run<double>, {name}::gradient}},\n"
         for name in (case.name for case in cases)
     )
     text.append(
         "int main(int argc, char **argv) {\n"
         f"  const fuzz::Case cases[] = {{\n{rows}  }};\n"
-        "  return fuzz::run(cases, argc > 1 ? argv[1] : nullptr);\n"
+        "  return fuzz::run(cases, argc, argv);\n"
         "}\n"
     )
     return "\n".join(text)

@@ -1,5 +1,6 @@
 // Dual numbers: the oracle. Values take the same steps as on doubles, so both
-// runs of a program take the same branches.
+// runs of a program take the same branches. Slopes follow the conventions of
+// docs/language.md: a zero factor gives zero, and a tie is shared equally.
 #pragma once
 
 #include <math.h>
@@ -17,6 +18,13 @@ struct Dual {
   ANYWHERE explicit operator int() const { return int(value); }
 };
 
+ANYWHERE double times(double a, double b) {
+  return a == 0 || b == 0 ? 0 : a * b;
+}
+ANYWHERE double over(double a, double b) {
+  return a == 0 || isinf(b) ? 0 : a / b;
+}
+
 ANYWHERE Dual operator-(Dual a) { return {-a.value, -a.slope}; }
 ANYWHERE Dual operator+(Dual a, Dual b) {
   return {a.value + b.value, a.slope + b.slope};
@@ -25,11 +33,11 @@ ANYWHERE Dual operator-(Dual a, Dual b) {
   return {a.value - b.value, a.slope - b.slope};
 }
 ANYWHERE Dual operator*(Dual a, Dual b) {
-  return {a.value * b.value, a.slope * b.value + a.value * b.slope};
+  return {a.value * b.value, times(a.slope, b.value) + times(a.value, b.slope)};
 }
 ANYWHERE Dual operator/(Dual a, Dual b) {
   const double ratio = a.value / b.value;
-  return {ratio, (a.slope - ratio * b.slope) / b.value};
+  return {ratio, over(a.slope - times(ratio, b.slope), b.value)};
 }
 ANYWHERE void operator+=(Dual &a, Dual b) { a = a + b; }
 ANYWHERE void operator-=(Dual &a, Dual b) { a = a - b; }
@@ -40,18 +48,22 @@ ANYWHERE bool operator>(Dual a, Dual b) { return a.value > b.value; }
 
 ANYWHERE Dual sin(Dual a) { return {sin(a.value), cos(a.value) * a.slope}; }
 ANYWHERE Dual cos(Dual a) { return {cos(a.value), -sin(a.value) * a.slope}; }
-ANYWHERE Dual exp(Dual a) { return {exp(a.value), exp(a.value) * a.slope}; }
-ANYWHERE Dual log(Dual a) { return {log(a.value), a.slope / a.value}; }
+ANYWHERE Dual exp(Dual a) {
+  return {exp(a.value), times(exp(a.value), a.slope)};
+}
+ANYWHERE Dual log(Dual a) { return {log(a.value), over(a.slope, a.value)}; }
 ANYWHERE Dual sqrt(Dual a) {
-  return {sqrt(a.value), a.slope / (2 * sqrt(a.value))};
+  return {sqrt(a.value), over(a.slope, 2 * sqrt(a.value))};
 }
 ANYWHERE Dual tanh(Dual a) {
   const double value = tanh(a.value);
-  return {value, (1 - value * value) * a.slope};
+  return {value, times(1 - value * value, a.slope)};
 }
-ANYWHERE Dual fabs(Dual a) { return a.value < 0 ? -a : a; }
-ANYWHERE Dual fmax(Dual a, Dual b) { return a < b ? b : a; }
-ANYWHERE Dual fmin(Dual a, Dual b) { return b < a ? b : a; }
+ANYWHERE Dual fmax(Dual a, Dual b) {
+  return a < b ? b : b < a ? a : Dual(a.value, (a.slope + b.slope) / 2);
+}
+ANYWHERE Dual fmin(Dual a, Dual b) { return -fmax(-a, -b); }
+ANYWHERE Dual fabs(Dual a) { return {fabs(a.value), fmax(a, -a).slope}; }
 
 // ptxas can leave a warp in parts after recursion, and still drop its later
 // synchronisation. It does not if a thread may sleep. Only the oracle gets this

@@ -6,6 +6,8 @@
 
 #include "dual.h"
 
+#include "clad/Differentiator/Differentiator.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <vector>
@@ -18,7 +20,7 @@ struct Setup {
   unsigned long long seed;
   int length; // of each buffer
   int n;      // the bound on idx
-  bool onDevice, xIsY, constantX, constantP;
+  bool onDevice, xIsY, constantX, constantP, mayBeRefused;
 };
 
 template <class T> struct Arguments {
@@ -34,6 +36,7 @@ struct Case {
   const char *name;
   Setup setup;
   Dual (*oracle)(Arguments<Dual>);
+  double (*original)(Arguments<double>);
   double (*gradient)(Arguments<double>, Adjoints);
 };
 
@@ -83,9 +86,39 @@ public:
       direction[P][0] = 0;
   }
 
-  // Prints one line: PASS, UNSTABLE or FAIL.
-  bool check() {
-    const Outcome want = runOracle(0), got = runGradient();
+  // Each prints one line: PASS, UNSTABLE, REFUSED or FAIL.
+  bool checkGradient() {
+    const Outcome want = runOracle(0);
+    try {
+      return compare(runGradient(), want);
+    } catch (const clad::Error &error) {
+      printf("%s %s: %s\n", setup.mayBeRefused ? "REFUSED" : "FAIL",
+             tested.name, error.what());
+      return setup.mayBeRefused;
+    }
+  }
+
+  // Tests the generator: the function itself must give the oracle's values.
+  bool checkOriginal() {
+    const Outcome want = runOracle(0);
+    State<double> state = inputs;
+    Outcome got = valuesOf(call(state, tested.original), state);
+    got.slope = want.slope;
+    return compare(got, want);
+  }
+
+private:
+  struct Outcome {
+    std::vector<double> values; // the result, then the final buffers
+    double slope = 0, magnitude = 0;
+
+    void add(double term) {
+      slope += term;
+      magnitude += fabs(term);
+    }
+  };
+
+  bool compare(const Outcome &got, const Outcome &want) {
 #ifdef __CUDACC__
     cudaDeviceSynchronize();
     if (const cudaError_t error = cudaGetLastError()) {
@@ -111,7 +144,9 @@ public:
       printf("UNSTABLE %s\n", tested.name);
       return true;
     }
-    if (primalAgrees)
+    if (primalAgrees && !isfinite(got.slope))
+      printf("FAIL %s: the gradient is not finite\n", tested.name);
+    else if (primalAgrees)
       printf("FAIL %s: wrong gradient: %.12g, not %.12g\n", tested.name,
              got.slope, want.slope);
     else
@@ -119,16 +154,13 @@ public:
     return false;
   }
 
-private:
-  struct Outcome {
-    std::vector<double> values; // the result, then the final buffers
-    double slope = 0, magnitude = 0;
-
-    void add(double term) {
-      slope += term;
-      magnitude += fabs(term);
-    }
-  };
+  static Outcome valuesOf(double result, const State<double> &state) {
+    Outcome outcome{{result}};
+    for (const Parameter k : {Y, X, S})
+      outcome.values.insert(outcome.values.end(), state[k].begin(),
+                            state[k].end());
+    return outcome;
+  }
 
   static double distance(const std::vector<double> &a,
                          const std::vector<double> &b) {
@@ -178,15 +210,13 @@ private:
 
   Outcome runGradient() {
     State<double> state = inputs, adjoints = seeds;
-    Outcome outcome{{call(state, [&](Arguments<double> arguments) {
+    const double result = call(state, [&](Arguments<double> arguments) {
       const Lent<double> y(adjoints[Y], setup), x(adjoints[X], setup),
           s(adjoints[S], setup), p(adjoints[P], setup);
       return tested.gradient(
           arguments, {y.data, setup.xIsY ? y.data : x.data, s.data, p.data});
-    })}};
-    for (const Parameter k : {Y, X, S})
-      outcome.values.insert(outcome.values.end(), state[k].begin(),
-                            state[k].end());
+    });
+    Outcome outcome = valuesOf(result, state);
     // The adjoints of x and p are added to what they held.
     for (int k = 0; k < Parameters; ++k)
       for (size_t i = 0; i < inputs[k].size(); ++i)
@@ -202,18 +232,25 @@ private:
   std::vector<int> indices;
 };
 
-// Checks the case of that name, or all of them.
-template <size_t N> int run(const Case (&cases)[N], const char *only) {
+// The arguments are [--originals] [NAME...]. With no name, all cases run.
+template <size_t N> int run(const Case (&cases)[N], int argc, char **argv) {
+  const bool originals = argc > 1 && strcmp(argv[1], "--originals") == 0;
+  const std::vector<const char *> names(argv + 1 + originals, argv + argc);
 #ifdef __CUDACC__
   // Recursion on duals needs more than the default.
   cudaDeviceSetLimit(cudaLimitStackSize, 16384);
 #endif
   bool passed = true;
-  for (const Case &tested : cases)
-    if (!only || strcmp(only, tested.name) == 0) {
-      passed &= Trial(tested).check();
-      fflush(stdout);
-    }
+  for (const Case &tested : cases) {
+    bool wanted = names.empty();
+    for (const char *name : names)
+      wanted |= strcmp(name, tested.name) == 0;
+    if (!wanted)
+      continue;
+    Trial trial(tested);
+    passed &= originals ? trial.checkOriginal() : trial.checkGradient();
+    fflush(stdout);
+  }
   return passed ? 0 : 1;
 }
 

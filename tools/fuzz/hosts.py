@@ -6,7 +6,7 @@ from callees import Library
 from expressions import bounded, condition, place
 from kernels import BUFFER_LENGTH, PARAMETERS, Kernel
 from scope import Rule, Scope
-from statements import RULES, block, declare_variables, observe
+from statements import declare_variables, observe
 from tree import Node, Part, node
 
 BYTES = f"{BUFFER_LENGTH} * sizeof(T)"
@@ -19,7 +19,10 @@ def copy(to: str, source: str, size: str, kind: str) -> str:
 
 
 class Host:
+    """Features add to this, and to its library, before `function` is called."""
+
     def __init__(self, library: Library) -> None:
+        self.library = library
         dice = self.dice = library.dice
         self.kernels = [
             Kernel(library, dice.name("kernel"), dice.randint(1, 3), 7)
@@ -27,11 +30,22 @@ class Host:
         ]
         self.streams = dice.uses("streams")
         self.flags = dice.pick("cudaStreamDefault", "cudaStreamNonBlocking")
-        setup, cleanup = self.resources()
+        self.setup, self.cleanup = self.resources()
+        self.max_trips = 200
+        # The bytes that the gradient may keep, or zero for the default.
+        self.budget = 0
+        library.definitions += [kernel.definition for kernel in self.kernels]
+        # Device code may use what is defined so far, and nothing that follows.
+        self.device_scope = library.scope(5)
+        library.qualifier = ""
+
+    def function(self) -> list[Part]:
+        dice, library, cleanup = self.dice, self.library, self.cleanup
+        scope = library.scope(self.max_trips)
         scope = replace(
-            library.scope(200),
+            scope,
             rules=(
-                *(replace(rule, weight=rule.weight * 0.6) for rule in RULES),
+                *(replace(rule, weight=rule.weight * 0.6) for rule in scope.rules),
                 Rule(self.launch_one, 10),
                 Rule(self.swap, 3, "buffer-swaps"),
                 Rule(self.copy_part, 2, "copies"),
@@ -48,8 +62,7 @@ class Host:
             leave=lambda _: f"{' '.join(cleanup)} return total;",
         )
         scope, declarations = declare_variables(scope, library.struct)
-        self.definitions: list[Part] = [
-            *(kernel.definition for kernel in self.kernels),
+        return [
             node(
                 "template <class T> __global__ void fold(T *y, const T *s) {",
                 "y[threadIdx.x] = sin(y[threadIdx.x] + 0.1 * s[threadIdx.x]);",
@@ -57,10 +70,10 @@ class Host:
                 declares="fold",
             ),
             f"template <class T> T f({PARAMETERS}) {{",
-            *setup,
+            *self.setup,
             *declarations,
             "T total = 0.0;",
-            *block(scope, dice.randint(3, 6)),
+            *library.main_block(scope, dice.randint(3, 6)),
             self.launch_one(scope),
             observe(scope, "total"),
             *(node(self.download_sum(buffer)) for buffer in BUFFERS[1:]),
@@ -91,6 +104,17 @@ class Host:
             cleanup.append("cudaEventDestroy(done);")
         return setup, cleanup
 
+    def allocate(self, name: str, call: str, free: str) -> None:
+        """Gives the function one more buffer. In `call`, `$` stands for its address."""
+        self.setup.append(f"T *{name}; {call.replace('$', f'&{name}')};")
+        self.cleanup.append(f"{free}({name});")
+
+    def buffer(self) -> str:
+        return self.dice.choice(BUFFERS)
+
+    def two_buffers(self) -> list[str]:
+        return self.dice.sample(BUFFERS, 2)
+
     def download_sum(self, buffer: str) -> str:
         download = copy("h", buffer, "sizeof(h)", "DeviceToHost")
         return f"{{ T h[24]; {download} for (int j = 0; j < 24; ++j) total += h[j]; }}"
@@ -108,10 +132,10 @@ class Host:
         return self.launch(scope, to, source)
 
     def fold(self, _: Scope) -> Node:
-        return node(f"fold<T><<<1, 40>>>({self.dice.choice(BUFFERS)}, sums);")
+        return node(f"fold<T><<<1, 40>>>({self.buffer()}, sums);")
 
     def swap(self, _: Scope) -> Node:
-        a, b = self.dice.sample(BUFFERS, 2)
+        a, b = self.two_buffers()
         return node(f"{{ T *held = {a}; {a} = {b}; {b} = held; }}")
 
     def span(self, buffer: str) -> str:
@@ -121,7 +145,7 @@ class Host:
         return f"{self.dice.pick('n', 'n / 2', '5')} * sizeof(T)"
 
     def copy_part(self, _: Scope) -> Node:
-        to, source = map(self.span, self.dice.sample(BUFFERS, 2))
+        to, source = map(self.span, self.two_buffers())
         return node(copy(to, source, self.size(), "DeviceToDevice"))
 
     def clear(self, _: Scope) -> Node:
@@ -129,7 +153,7 @@ class Host:
         return node(f"cudaMemset({target}, 0, {self.size()});")
 
     def transfer(self, scope: Scope) -> Node:
-        device = self.span(self.dice.choice(BUFFERS))
+        device = self.span(self.buffer())
         host, size = self.dice.pick(
             (f"&{place(scope)}", "sizeof(T)"), ("y", self.size())
         )
@@ -138,7 +162,7 @@ class Host:
         return node(copy(host, device, size, "DeviceToHost"))
 
     def reallocate(self, scope: Scope) -> Node:
-        old, source = self.dice.choice(BUFFERS), self.dice.choice(BUFFERS)
+        old, source = self.buffer(), self.buffer()
         return node(
             "{",
             f"T *fresh; cudaMalloc(&fresh, {BYTES});",

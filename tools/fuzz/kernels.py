@@ -8,10 +8,12 @@ only between two barriers.
 import math
 from dataclasses import dataclass, replace
 
+from alignment import move_vectors
 from callees import Library
 from expressions import bounded, element, index, integer, place
 from scope import Dice, Rule, Scope
-from statements import MAX_DEPTH, RULES, block, declare_variables, loop_body, observe
+from singular import zero
+from statements import MAX_DEPTH, block, declare_variables, loop_body, observe, use
 from tree import Node, Part, node
 
 PARAMETERS = "T *y, const T *x, T *s, T p, const int *idx, int n"
@@ -59,6 +61,10 @@ class Kernel:
         self.name = name
         self.shape = random_shape(dice)
         self.guarded = dice.chance(0.6)
+        if dice.has("ties") and dice.chance(0.5):
+            self.shape = Shape((dice.randint(1, 3), 1, 1), (dice.pick(32, 64), 1, 1))
+            self.guarded = False
+        self.whole_warps = not self.guarded and self.shape.block_threads % 32 == 0
         self.owned = dice.pick(
             ("y[$]",), ("y[$]",), ("y[$ + 3]",), ("y[2 * $]", "y[2 * $ + 1]")
         )
@@ -71,6 +77,7 @@ class Kernel:
         )
 
         scope = self.scope(library.scope(max_trips))
+        scope = replace(scope, inputs=scope.inputs + library.device_inputs)
         prologue = self.prologue()
         scope, declarations = declare_variables(scope, library.struct)
         total = dice.name("total")
@@ -81,7 +88,9 @@ class Kernel:
             *prologue,
             *declarations,
             f"T {total} = 0.0;",
-            *block(scope, size),
+            *self.tied_maximum(scope),
+            *self.vector_load(scope),
+            *library.main_block(scope, size),
             observe(scope, total),
             f"{result} = sin({total});",
             "}",
@@ -118,7 +127,7 @@ class Kernel:
         return replace(
             scope,
             rules=(
-                *RULES,
+                *scope.rules,
                 Rule(self.atomic, 2, "atomics"),
                 Rule(self.grid_stride, 1.5, "grid-stride"),
                 Rule(self.exchange, 4, "shared"),
@@ -180,6 +189,34 @@ class Kernel:
         if self.guarded:
             parts.append(f"if ({i} >= n) return;")
         return parts
+
+    def tied_maximum(self, scope: Scope) -> list[Node]:
+        """A softmax over some lanes, many of which have the greatest logit."""
+        dice = self.dice
+        if not dice.has("ties") or not self.whole_warps:
+            return []
+        width = dice.pick(32, 32, 8)
+        steps = dice.pick(
+            f"for (int d = {width // 2}; d > 0; d /= 2)",
+            f"for (int d = 1; d < {width}; d *= 2)",
+        )
+        shuffled = "__shfl_xor_sync(0xffffffffu, $, d, 32)"
+        softmax = node(
+            "{",
+            f"T logit = {zero(scope)} - T({index(scope, 3)} / 2), top = logit;",
+            f"{steps} top = larger(top, {shuffled.replace('$', 'top')});",
+            "T weight = exp(logit - top), sum = weight;",
+            f"{steps} sum += {shuffled.replace('$', 'sum')};",
+            use(scope, f"(weight / sum * {bounded(scope, 0)})"),
+            "}",
+        )
+        return [softmax]
+
+    def vector_load(self, scope: Scope) -> list[Node]:
+        if not self.dice.has("alignment"):
+            return []
+        start = self.dice.pick(f"2 * {self.i}", f"4 * ({self.i} / 2)")
+        return [move_vectors(scope, "Wide<T>", f"(x + {start})")]
 
     def atomic(self, scope: Scope) -> Node:
         at = self.dice.pick("0", self.i, f"idx[{self.i}]", index(scope, "n"))
@@ -280,8 +317,7 @@ class Kernel:
         got = dice.name("got")
         arguments = f"{self.mask}, {bounded(scope, 1)}, {operand}, {width}"
         # What comes from a lane that takes no part is undefined.
-        whole = not self.guarded and self.shape.block_threads % 32 == 0
-        test = "" if whole else f"if ({self.mask} >> ({source}) & 1) "
+        test = "" if self.whole_warps else f"if ({self.mask} >> ({source}) & 1) "
         return node(
             f"T {got} = __shfl{name}_sync({arguments});",
             f"{test}{place(scope)} = {got};",

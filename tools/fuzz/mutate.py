@@ -132,7 +132,7 @@ def hunt(fault: Fault, build: Path, folder: Path, seeds: int) -> str | None:
         for tree in (folder, build)
     )
     for start in range(0, seeds, BATCH):
-        cases = [generate(fault.kind, seed) for seed in range(start, start + BATCH)]
+        cases = [generate(fault.kind, seed, ()) for seed in range(start, start + BATCH)]
         verdicts = faulty.check(cases)
         for case in cases:
             # A compile error would be the compiler's own catch, not the oracle's.

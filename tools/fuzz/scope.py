@@ -1,7 +1,7 @@
 """What the generator knows of a program, and of one place in it."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -18,10 +18,13 @@ LENGTH = 4
 class Dice(random.Random):
     """One program's random choices and names."""
 
-    def __init__(self, seed: str) -> None:
+    def __init__(self, seed: str, features: Collection[str]) -> None:
         super().__init__(seed)
+        self.features = features
+        self.forms: dict[str, bool] = {}
         self.names = 0
-        self.features: dict[str, bool] = {}
+        # What variables are called until these run out.
+        self.odd_names: list[str] = []
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
@@ -33,9 +36,16 @@ class Dice(random.Random):
         self.names += 1
         return f"{prefix}{self.names}"
 
-    def uses(self, feature: str) -> bool:
-        """Each program has half the features, so one fault does not mask the rest."""
-        return self.features.setdefault(feature, self.chance(0.5))
+    def variable(self, prefix: str) -> str:
+        return self.odd_names.pop() if self.odd_names else self.name(prefix)
+
+    def uses(self, form: str) -> bool:
+        """Each program has half the forms, so one fault does not mask the rest."""
+        return self.forms.setdefault(form, self.chance(0.5))
+
+    def has(self, *features: str) -> bool:
+        """Whether the program has any of these, from features.py."""
+        return any(feature in self.features for feature in features)
 
 
 @dataclass(frozen=True)
@@ -59,7 +69,7 @@ class Rule:
 
     make: Callable[["Scope"], Node | None]
     weight: float
-    feature: str = ""
+    form: str = ""
 
 
 @dataclass(frozen=True)

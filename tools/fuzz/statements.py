@@ -21,7 +21,7 @@ LONG_TRIPS = 200
 
 def block(scope: Scope, count: int = 0) -> list[Node]:
     dice = scope.dice
-    rules = [r for r in scope.rules if not r.feature or dice.uses(r.feature)]
+    rules = [r for r in scope.rules if not r.form or dice.uses(r.form)]
     count = count or dice.randint(1, 4 - min(scope.depth, 2) // 2)
     statements: list[Node] = []
     while len(statements) < count:
@@ -29,6 +29,25 @@ def block(scope: Scope, count: int = 0) -> list[Node]:
         if statement := rule.make(scope):
             statements.append(statement)
     return statements
+
+
+def inside(scope: Scope, *places: str) -> list[Node]:
+    """A few statements, or none, that may also use these places."""
+    if scope.depth >= MAX_DEPTH or scope.dice.chance(0.4):
+        return []
+    inner = replace(scope.nested(scope.uniform), places=scope.places + places * 2)
+    return block(inner, scope.dice.randint(1, 2))
+
+
+def use(scope: Scope, value: str) -> Node:
+    """Gives a bounded value an effect on the result."""
+    if scope.sums and scope.dice.chance(0.6):
+        return node(f"{element(scope, scope.sums)} += {value};")
+    return node(f"{place(scope)} = {value};")
+
+
+def initializer(scope: Scope) -> str:
+    return "{" + ", ".join(bounded(scope, 0) for _ in range(LENGTH)) + "}"
 
 
 def assign(scope: Scope) -> Node:
@@ -78,7 +97,7 @@ def local(scope: Scope) -> Node | None:
     """A variable or a reference that lasts for one block."""
     if scope.depth >= MAX_DEPTH:
         return None
-    dice, name = scope.dice, scope.dice.name("w")
+    dice, name = scope.dice, scope.dice.variable("w")
     if dice.uses("references") and dice.chance(0.5):
         chosen = f"{condition(scope)} ? {place(scope)} : {place(scope)}"
         declaration = f"T &{name} = {dice.pick(place(scope), chosen)};"
@@ -173,7 +192,7 @@ def loop(scope: Scope) -> Node | None:
     if scope.depth >= MAX_DEPTH or not scope.affords(trips):
         return None
     header, inner = control(scope)
-    j, end = dice.name("j"), dice.name("end")
+    j, end = dice.variable("j"), dice.name("end")
     # A bound that is read on each trip may change, but never passes `trips`.
     if long:
         bound = f"{dice.randint(129, 190)} + {integer(header)} % 10"
@@ -228,19 +247,16 @@ def declare_variables(scope: Scope, struct: str) -> tuple[Scope, list[Node]]:
     declarations = []
 
     def declare(prefix: str, pattern: str) -> str:
-        name = dice.name(prefix)
+        name = dice.variable(prefix)
         declarations.append(node(pattern.replace("$", name), declares=name))
         return name
-
-    def values(number: int) -> str:
-        return "{" + ", ".join(bounded(scope, 0) for _ in range(number)) + "}"
 
     for _ in range(dice.randint(2, 3)):
         name = declare("v", f"T $ = {bounded(scope, 1)};")
         scope = replace(scope, places=(*scope.places, name, name))
     scope = replace(scope, counters=(declare("k", f"int $ = {integer(scope)} % 61;"),))
     for _ in range(dice.randint(1, 2) * dice.uses("arrays")):
-        name = declare("a", f"T $[{LENGTH}] = {values(LENGTH)};")
+        name = declare("a", f"T $[{LENGTH}] = {initializer(scope)};")
         scope = with_array(scope, name)
     for _ in range(2 * bool(struct)):
         if dice.uses("arrays") and dice.chance(0.3):
