@@ -110,7 +110,8 @@ ObjectSet Activity::globalsInReach(const Op &O, bool WrittenOnly) const {
 }
 
 bool Activity::isGivenVaried(const Op &O, const ObjectSet &Read) const {
-  return O.Target->Communicates ||
+  // With no rule it may send a derivative, but none can be sent to it.
+  return (O.Target->Communicates && (O.Target->Custom || O.Target->body())) ||
          llvm::any_of(argumentsOf(O), [&](Value *V) { return isVaried(V); }) ||
          !varied(Read, &O).empty();
 }

@@ -342,6 +342,7 @@ bool hasRule(const FunctionDecl *F) {
 }
 
 void attachRule(Program &P, const FunctionDecl *F, Callee &C) {
+  C.Communicates = isAnnotated(F, "communicates");
   if (!hasRule(F))
     return;
   Rule &Made = P.newRule();

@@ -150,7 +150,30 @@ double solve(const double *x) {
   return length;
 }
 
+// The first product is refused for its leading dimension, and changes nothing.
+double retry(const double *x) {
+  cublasHandle_t handle;
+  cublasCreate(&handle);
+  double *a, *c, results[4], sum = 0;
+  const double one = 1, half = 0.5;
+  cudaMalloc(&a, sizeof(results));
+  cudaMalloc(&c, sizeof(results));
+  cublasSetVector(4, sizeof(double), x, 1, a, 1);
+  cublasSetVector(4, sizeof(double), x + 4, 1, c, 1);
+  if (cublasDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &one, a, 2, a, 2, &half, c, 1) != CUBLAS_STATUS_INVALID_VALUE)
+    check::fail("the call lost its status");
+  cublasDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &one, a, 2, a, 2, &half, c, 2);
+  cublasGetVector(4, sizeof(double), c, 1, results, 1);
+  for (const double value : results)
+    sum += value * value;
+  cublasDestroy(handle);
+  cudaFree(a);
+  cudaFree(c);
+  return sum;
+}
+
 int main() {
+  CHECK_HOST(retry, 8);
   for (int routine = 0; routine < Routines; ++routine) {
     const int transposes = routine == Gemm ? 4 : routine == Gemv ? 2
                                                                  : 1;

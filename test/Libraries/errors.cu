@@ -13,10 +13,23 @@
 void f(double *x, double *y, int n, cublasHandle_t handle) {
   // expected-error@+1 {{cannot differentiate the call of 'cublasDswap_v2'}}
   cublasDswap(handle, n, x, 1, y, 1);
-  // expected-error@+1 {{cannot differentiate the call of 'MPI_Alltoall'}}
-  MPI_Alltoall(x, 1, MPI_DOUBLE, y, 1, MPI_DOUBLE, MPI_COMM_WORLD);
+  // expected-error@+1 {{cannot differentiate the call of 'MPI_Neighbor_alltoall'}}
+  MPI_Neighbor_alltoall(x, 1, MPI_DOUBLE, y, 1, MPI_DOUBLE, MPI_COMM_WORLD);
   // expected-error@+1 {{cannot differentiate the call of 'sort'}}
   thrust::sort(thrust::device, x, x + n);
 }
 
-void request() { clad::gradient(f, "x, y"); }
+// Only other ranks use what this one sends. Constants may go.
+double send(double x, MPI_Request *requests) {
+  const double square = x * x, constant = 2;
+  MPI_Ireduce(&constant, nullptr, 1, MPI_DOUBLE, MPI_SUM, 1, MPI_COMM_WORLD, requests);
+  // expected-error@+1 {{cannot differentiate the call of 'MPI_Ireduce'}}
+  MPI_Ireduce(&square, nullptr, 1, MPI_DOUBLE, MPI_SUM, 1, MPI_COMM_WORLD, requests + 1);
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  return x;
+}
+
+void request() {
+  clad::gradient(f, "x, y");
+  clad::gradient(send, "x");
+}

@@ -5,8 +5,9 @@
 // RUN: %mpirun 1 %t | FileCheck %s
 // RUN: %mpirun 3 %t | FileCheck %s
 // CHECK-NOT: FAIL
-// CHECK: refused: {{.*}}mpi.cpp:{{[0-9]+}}: cannot differentiate the call of 'MPI_Allreduce': only 'MPI_SUM'
-// CHECK: refused: {{.*}}'MPI_Bcast': only 'MPI_FLOAT', 'MPI_DOUBLE'
+// CHECK: refused: {{.*}}mpi.cpp:{{[0-9]+}}: cannot differentiate the call of 'MPI_Scan': only 'MPI_SUM'
+// CHECK: refused: {{.*}}'MPI_Sendrecv': only 'MPI_FLOAT', 'MPI_DOUBLE'
+// CHECK: refused: {{.*}}'MPI_Isend': the rank that received the message gave no adjoint
 // CHECK: all passed
 
 #include "clad/Differentiator/Differentiator.h"
@@ -14,6 +15,7 @@
 #include <mpi.h>
 
 #include <cmath>
+#include <cstddef>
 #include <cstdio>
 #include <vector>
 
@@ -38,16 +40,54 @@ enum Routine {
   Floats,
   OwnComm,
   Product,
-  Bytes
+  Uneven,
+  AllToAll,
+  Scans,
+  Structs,
+  Modes,
+  Matched,
+  Rivals,
+  Unseen,
+  Twins,
+  Failing,
+  Bridge,
+  Refused,
+  ScannedMaximum = Refused,
+  Bytes,
+  Swallowed
 };
 Routine routine;
 bool inPlace;
+
+MPI_Comm twins[3], lenient, bridge;
+
+// Constants that move where no rule sees them. They are too long to be buffered.
+constexpr int Long = 1 << 14;
+double constants[Long] = {3, 4};
+
+CLAD_NONDIFFERENTIABLE void sendConstants(MPI_Request *request) {
+  MPI_Send_init(constants, Long, MPI_DOUBLE, next, 1, MPI_COMM_WORLD, request);
+  MPI_Start(request);
+}
+
+CLAD_NONDIFFERENTIABLE void dropMessage() {
+  double unused[Part];
+  MPI_Recv(unused, Part, MPI_DOUBLE, previous, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+struct Particle {
+  char kind;
+  float mass;
+  int id;
+  double speed;
+};
 
 void communicate(double *a, double *b) {
   MPI_Comm world = MPI_COMM_WORLD;
   const int root = ranks - 1;
   const bool atRoot = inPlace && rank == root;
   MPI_Request requests[4];
+  const int counts[] = {2, 0, 3}, starts[] = {5, 9, 1};
   switch (routine) {
   case Blocking:
     // Down a chain, so each message depends on the one before. It is shorter than its buffer.
@@ -150,8 +190,135 @@ void communicate(double *a, double *b) {
     MPI_Allreduce(a, b, Part, MPI_DOUBLE, MPI_SUM, world);
     MPI_Comm_free(&world);
     break;
+  case Uneven:
+    MPI_Gatherv(atRoot ? MPI_IN_PLACE : a, counts[rank], MPI_DOUBLE, b, counts, starts, MPI_DOUBLE, root, world);
+    MPI_Scatterv(b, counts, starts, MPI_DOUBLE, atRoot ? MPI_IN_PLACE : a + 3, counts[rank], MPI_DOUBLE, root, world);
+    MPI_Allgatherv(inPlace ? MPI_IN_PLACE : b, counts[rank], MPI_DOUBLE, a + 6, counts, starts, MPI_DOUBLE, world);
+    MPI_Reduce_scatter(inPlace ? MPI_IN_PLACE : a, b + 8, counts, MPI_DOUBLE, MPI_SUM, world);
+    break;
+  case AllToAll: {
+    const int own[] = {counts[rank], counts[rank], counts[rank]}, places[] = {0, 4, 8};
+    MPI_Alltoall(inPlace ? MPI_IN_PLACE : a, 2, MPI_DOUBLE, b, 2, MPI_DOUBLE, world);
+    MPI_Alltoallv(b, counts, starts, MPI_DOUBLE, a, own, places, MPI_DOUBLE, world);
+    break;
+  }
+  case Scans:
+    MPI_Scan(inPlace ? MPI_IN_PLACE : a, b, Part, MPI_DOUBLE, MPI_SUM, world);
+    MPI_Exscan(b, b + Part, Part, MPI_DOUBLE, MPI_SUM, world);
+    MPI_Reduce_scatter_block(b, a, 2, MPI_DOUBLE, MPI_SUM, world);
+    break;
+  case Structs: {
+    const int lengths[] = {1, 1, 1, 1};
+    const MPI_Aint places[] = {offsetof(Particle, kind), offsetof(Particle, speed), offsetof(Particle, id), offsetof(Particle, mass)};
+    const MPI_Datatype types[] = {MPI_CHAR, MPI_DOUBLE, MPI_INT, MPI_FLOAT};
+    MPI_Datatype particle;
+    MPI_Type_create_struct(4, lengths, places, types, &particle);
+    MPI_Type_commit(&particle);
+    Particle own[] = {{'a', 2, rank, a[0]}, {'b', 3, 5, a[1]}};
+    MPI_Sendrecv_replace(own, 2, particle, next, 0, previous, 0, world, MPI_STATUS_IGNORE);
+    MPI_Type_free(&particle);
+    // These bytes lie beside reals, and are not of one.
+    MPI_Bcast(&own[0].kind, 1, MPI_BYTE, root, world);
+    b[0] = own[0].speed * own[1].speed * own[1].mass + own[0].id;
+    MPI_Allreduce(a, b + 2, 2, MPI_C_DOUBLE_COMPLEX, MPI_SUM, world);
+    break;
+  }
+  case Modes: {
+    int done = 0, indices[4];
+    MPI_Irecv(b, Part, MPI_DOUBLE, previous, 1, world, &requests[0]);
+    MPI_Irecv(b + Part, Part, MPI_DOUBLE, previous, 1, world, &requests[1]);
+    MPI_Irecv(b + 2 * Part, Part, MPI_DOUBLE, previous, 1, world, &requests[2]);
+    MPI_Barrier(world);
+    MPI_Rsend(a, Part, MPI_DOUBLE, next, 1, world);
+    MPI_Bsend(a + 1, Part, MPI_DOUBLE, next, 1, world);
+    MPI_Issend(a + 2, Part, MPI_DOUBLE, next, 1, world, &requests[3]);
+    MPI_Waitsome(4, requests, &done, indices, MPI_STATUSES_IGNORE);
+    MPI_Testany(4, requests, indices, &done, MPI_STATUS_IGNORE);
+    MPI_Testsome(4, requests, &done, indices, MPI_STATUSES_IGNORE);
+    for (done = 0; !done;)
+      MPI_Testall(4, requests, &done, MPI_STATUSES_IGNORE);
+    break;
+  }
+  case Matched: {
+    // Received in another order than they were matched in.
+    MPI_Message messages[2];
+    for (int k = 0; k < 2; ++k) {
+      MPI_Isend(a + k, Part, MPI_DOUBLE, next, 1, world, &requests[k]);
+      MPI_Mprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, world, &messages[k], MPI_STATUS_IGNORE);
+    }
+    MPI_Mrecv(b, Part, MPI_DOUBLE, &messages[1], MPI_STATUS_IGNORE);
+    MPI_Imrecv(b + Part, Part, MPI_DOUBLE, &messages[0], &requests[2]);
+    MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+    MPI_Barrier(world);
+    break;
+  }
+  case Rivals:
+    // An earlier receive for anything has the first message, and another is cancelled.
+    MPI_Irecv(b + 2 * Part, Part, MPI_DOUBLE, previous, 1, world, &requests[1]);
+    MPI_Cancel(&requests[1]);
+    inPlace ? MPI_Request_free(&requests[1]) : MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+    MPI_Irecv(b, Part, MPI_DOUBLE, MPI_ANY_SOURCE, MPI_ANY_TAG, world, &requests[0]);
+    MPI_Barrier(world);
+    MPI_Send(a, Part, MPI_DOUBLE, next, 1, world);
+    MPI_Sendrecv(a + 1, Part, MPI_DOUBLE, next, 1, b + Part, Part, MPI_DOUBLE, previous, 1, world, MPI_STATUS_IGNORE);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    break;
+  case Unseen: {
+    // All under one tag.
+    std::vector<double> got(Long);
+    sendConstants(&requests[0]);
+    MPI_Isend(constants, Part, MPI_DOUBLE, next, 1, world, &requests[1]);
+    MPI_Isend(a, Part, MPI_DOUBLE, next, 1, world, &requests[2]);
+    MPI_Recv(got.data(), Long, MPI_DOUBLE, previous, 1, world, MPI_STATUS_IGNORE);
+    dropMessage();
+    MPI_Recv(b, Part, MPI_DOUBLE, previous, 1, world, MPI_STATUS_IGNORE);
+    MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+    MPI_Request_free(&requests[0]);
+    b[0] *= got[1];
+    break;
+  }
+  case Twins:
+    // Communicators with the same members, which the two ends use in opposite orders.
+    for (int k = 0; k < 3; ++k)
+      MPI_Isend(a + k, Part, MPI_DOUBLE, next, 1, twins[k], &requests[k]);
+    for (int k = 3; k-- > 0;)
+      MPI_Recv(b + k * Part, Part, MPI_DOUBLE, previous, 1, twins[k], MPI_STATUS_IGNORE);
+    MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+    break;
+  case Failing: {
+    const int failures = (MPI_Send(a, -1, MPI_DOUBLE, next, 1, lenient) == MPI_ERR_COUNT) +
+                         (MPI_Send(a, Part, MPI_DOUBLE, ranks, 1, lenient) == MPI_ERR_RANK) +
+                         (MPI_Isend(a, Part, MPI_DATATYPE_NULL, next, 1, lenient, &requests[0]) == MPI_ERR_TYPE) +
+                         (MPI_Recv(b, Part, MPI_DOUBLE, ranks, 1, lenient, MPI_STATUS_IGNORE) == MPI_ERR_RANK) +
+                         (MPI_Irecv(b, -1, MPI_DOUBLE, previous, 1, lenient, &requests[0]) == MPI_ERR_COUNT) +
+                         (MPI_Bcast(b, Part, MPI_DOUBLE, ranks, lenient) == MPI_ERR_ROOT) +
+                         (MPI_Allreduce(a, b, Part, MPI_DOUBLE, MPI_OP_NULL, lenient) == MPI_ERR_OP);
+    MPI_Sendrecv(a, Part, MPI_DOUBLE, next, 1, b + Part, Part, MPI_DOUBLE, previous, 1, lenient, MPI_STATUS_IGNORE);
+    b[0] *= failures;
+    break;
+  }
+  case Bridge:
+    // The last rank faces the others.
+    if (ranks > 1) {
+      MPI_Reduce(a, b, Part, MPI_DOUBLE, MPI_SUM, rank == root ? MPI_ROOT : 0, bridge);
+      MPI_Bcast(a + Part, Part, MPI_DOUBLE, rank == root ? 0 : rank ? MPI_PROC_NULL
+                                                                    : MPI_ROOT,
+                bridge);
+      MPI_Allreduce(a, b + Part, Part, MPI_DOUBLE, MPI_SUM, bridge);
+      if (rank == 0 || rank == root)
+        MPI_Sendrecv_replace(b, 2, MPI_DOUBLE, 0, 1, 0, 1, bridge, MPI_STATUS_IGNORE);
+    }
+    break;
+  case ScannedMaximum:
+    MPI_Scan(a, b, Part, MPI_DOUBLE, MPI_MAX, world);
+    break;
   case Bytes:
-    MPI_Bcast(b, sizeof(double), MPI_BYTE, root, world);
+    MPI_Sendrecv(a, sizeof(double), MPI_BYTE, next, 0, b, sizeof(double), MPI_BYTE, previous, 0, world, MPI_STATUS_IGNORE);
+    break;
+  case Swallowed:
+    MPI_Isend(a, Part, MPI_DOUBLE, next, 1, world, &requests[0]);
+    dropMessage();
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
   }
 }
 
@@ -166,6 +333,20 @@ double f(const double *x) {
   for (const double value : a)
     sum += value * value;
   return sum;
+}
+
+double greatest(double x) {
+  MPI_Allreduce(MPI_IN_PLACE, &x, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return x;
+}
+
+double withoutFirst(double x) {
+  double factors[2] = {};
+  if (rank == 2)
+    MPI_Send(&x, 1, MPI_DOUBLE, 1, 1, MPI_COMM_WORLD);
+  for (int k = 0; rank == 1 && k < 2; ++k)
+    MPI_Recv(factors + k, 1, MPI_DOUBLE, 2 * k, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  return factors[0] * factors[1];
 }
 
 double everywhere(double value) {
@@ -185,9 +366,20 @@ int main(int argc, char **argv) {
     direction[i] = std::cos(0.9 * i + 1.1 * rank);
   }
 
+  std::vector<char> room(1 << 12);
+  MPI_Buffer_attach(room.data(), int(room.size()));
+  MPI_Comm_dup(MPI_COMM_WORLD, &twins[0]);
+  MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &twins[1]);
+  MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &twins[2]);
+  MPI_Comm_dup(MPI_COMM_WORLD, &lenient);
+  MPI_Comm_set_errhandler(lenient, MPI_ERRORS_RETURN);
+  MPI_Comm_split(MPI_COMM_WORLD, next == 0, rank, &bridge);
+  if (ranks > 1)
+    MPI_Intercomm_create(bridge, 0, MPI_COMM_WORLD, next ? ranks - 1 : 0, 5, &bridge);
+
   auto gradient = clad::gradient(f);
   int failures = 0;
-  for (int variant = 0; variant < 2 * Product; ++variant) {
+  for (int variant = 0; variant < 2 * Refused; ++variant) {
     routine = Routine(variant / 2);
     inPlace = variant % 2;
     const double step = routine == Floats ? 1e-2 : 1e-4, tolerance = routine == Floats ? 1e-3 : 1e-8;
@@ -209,7 +401,7 @@ int main(int argc, char **argv) {
       ++failures;
     }
   }
-  for (const Routine refused : {Product, Bytes})
+  for (const Routine refused : {ScannedMaximum, Bytes, Swallowed})
     try {
       routine = refused;
       gradient.execute(x.data(), direction.data());
@@ -217,6 +409,20 @@ int main(int argc, char **argv) {
       if (rank == 0)
         std::printf("refused: %s\n", error.what());
     }
+
+  // Ranks that tie for the greatest value share its adjoint.
+  double share = 0;
+  clad::gradient(greatest).execute(1, &share);
+  // Rank 0 is never in this gradient, and its message was sent before the others are.
+  double slope = 0;
+  if (rank == 0 && ranks > 2)
+    MPI_Bsend(constants, 1, MPI_DOUBLE, 1, 1, MPI_COMM_WORLD);
+  if (rank > 0 && ranks > 2)
+    clad::gradient(withoutFirst).execute(rank, &slope);
+  if (std::fabs(share - 1) > 1e-12 || (rank == 2 && slope != constants[0])) {
+    std::printf("FAIL share %g, slope %g\n", share, slope);
+    ++failures;
+  }
   if (rank == 0 && !failures)
     std::puts("all passed");
   MPI_Finalize();

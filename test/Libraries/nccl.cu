@@ -98,7 +98,39 @@ Real f(const Real *x) {
   return sum;
 }
 
+CLAD_NONDIFFERENTIABLE double *allocate() {
+  void *memory = nullptr;
+  ncclMemAlloc(&memory, Part * sizeof(double));
+  return static_cast<double *>(memory);
+}
+
+// Makes and releases all that it uses. A call fails, and then a whole group.
+double selfContained(const double *x) {
+  ncclComm_t comm;
+  double *from, *to = allocate(), results[Part], sum = 0;
+  ncclCommInitAll(&comm, 1, nullptr);
+  cudaMalloc(&from, sizeof(results));
+  cudaMemcpy(from, x, sizeof(results), cudaMemcpyHostToDevice);
+  ncclAllReduce(from, to, Part, ncclDouble, ncclSum, comm, nullptr);
+  bend<<<1, Part>>>(to, 1);
+  const ncclResult_t alone = ncclBroadcast(from, to, Part, ncclDouble, 9, comm, nullptr);
+  ncclGroupStart();
+  ncclAllReduce(from, to, Part, ncclDouble, ncclSum, comm, nullptr);
+  ncclBroadcast(from, to, Part, ncclDouble, 9, comm, nullptr);
+  if (ncclGroupEnd() != ncclInvalidArgument || alone != ncclInvalidArgument || ncclGroupEnd() != ncclInvalidUsage)
+    check::fail("a call lost its status");
+  cudaMemcpy(results, to, sizeof(results), cudaMemcpyDeviceToHost);
+  for (const double value : results)
+    sum += value * value;
+  cudaFree(from);
+  ncclMemFree(to);
+  ncclCommFinalize(comm);
+  ncclCommDestroy(comm);
+  return sum;
+}
+
 int main() {
+  CHECK_HOST(selfContained, Part);
   cudaGetDeviceCount(&ranks);
   ranks = std::min(ranks, MaxRanks);
   if (ncclCommInitAll(comms, ranks, nullptr) != ncclSuccess)

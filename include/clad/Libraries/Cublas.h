@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../Differentiator/Differentiator.h"
+#include "Streams.h"
 
 #include <cublas_v2.h>
 
@@ -48,11 +49,16 @@ struct Settings {
   }
 };
 
+/// A call that fails has done nothing, and is not reversed.
+struct Result {
+  cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
+};
+
 /// Starts an `_effects`.
 inline void begin(Call &call, cublasHandle_t handle) {
   Settings &settings = call.state<Settings>();
   settings.read(handle);
-  call.on(settings.stream);
+  call.on(detail::streamOfLibrary(settings.stream));
 }
 
 /// The pullback reads \p data, if it has to find the adjoint of any of \p
@@ -133,7 +139,7 @@ public:
     T *copy = call.scratch<T>(size_t(rows) * columns);
     detail::check(cudaMemcpy2DAsync(copy, rows * sizeof(T), matrix,
                                     stride * sizeof(T), rows * sizeof(T),
-                                    columns, cudaMemcpyDefault, then.stream),
+                                    columns, cudaMemcpyDefault, call.stream()),
                   "packing a matrix");
     return copy;
   }
@@ -141,10 +147,10 @@ public:
   void clear(int rows, int columns, T *matrix, long stride) {
     detail::check(stride == rows
                       ? cudaMemsetAsync(matrix, 0, sizeof(T) * rows * columns,
-                                        then.stream)
+                                        call.stream())
                       : cudaMemset2DAsync(matrix, stride * sizeof(T), 0,
                                           rows * sizeof(T), columns,
-                                          then.stream),
+                                          call.stream()),
                   "zeroing an adjoint");
   }
 
@@ -174,7 +180,7 @@ private:
     if (!onDevice) {
       onDevice = call.scratch<T>(2);
       detail::check(cudaMemcpyAsync(onDevice, values, sizeof(values),
-                                    cudaMemcpyDefault, then.stream),
+                                    cudaMemcpyDefault, call.stream()),
                     "uploading constants");
     }
     return onDevice;
@@ -402,11 +408,20 @@ inline cublasStatus_t transfer(int rows, int columns, int bytes,
       toStride < rows)
     return CUBLAS_STATUS_INVALID_VALUE;
   const size_t size = bytes;
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+  // The library's copy waits for the blocking streams, as ours would not.
+  cudaError_t status =
+      cudaMemcpy2DAsync(to, size * toStride, from, size * fromStride,
+                        size * rows, columns, kind, cudaStreamLegacy);
+  if (!status)
+    status = cudaStreamSynchronize(cudaStreamLegacy);
+#else
   const cudaError_t status =
       fromStride == rows && toStride == rows
           ? cudaMemcpy(to, from, size * rows * columns, kind)
           : cudaMemcpy2D(to, size * toStride, from, size * fromStride,
                          size * rows, columns, kind);
+#endif
   return status ? CUBLAS_STATUS_MAPPING_ERROR : CUBLAS_STATUS_SUCCESS;
 }
 
@@ -414,17 +429,25 @@ inline cublasStatus_t transfer(int rows, int columns, int bytes,
 
 namespace clad::custom_derivatives {
 
-#define CLAD_RULE_PART(name, part, function)                                   \
-  template <class... Arguments>                                                \
-  auto name##_v2_##part(Call &call, Arguments... arguments)                    \
-      -> decltype(function(call, arguments...)) {                              \
-    function(call, arguments...);                                              \
+#define CLAD_RULE_IN(T, routine, name)                                         \
+  template <class... All>                                                      \
+  auto routine##_effects(Call &call, All... all)                               \
+      -> decltype(blas::name##_effects<T>(call, all...)) {                     \
+    blas::name##_effects<T>(call, all...);                                     \
+  }                                                                            \
+  template <class... All>                                                      \
+  cublasStatus_t routine##_forward(Call &call, All... all) {                   \
+    return call.state<blas::Result>().status = routine(all...);                \
+  }                                                                            \
+  template <class... All>                                                      \
+  auto routine##_pullback(Call &call, All... all)                              \
+      -> decltype(blas::name##_pullback<T>(call, all...)) {                    \
+    if (call.state<blas::Result>().status == CUBLAS_STATUS_SUCCESS)            \
+      blas::name##_pullback<T>(call, all...);                                  \
   }
 #define CLAD_RULE(name)                                                        \
-  CLAD_RULE_PART(cublasS##name, effects, blas::name##_effects<float>)          \
-  CLAD_RULE_PART(cublasS##name, pullback, blas::name##_pullback<float>)        \
-  CLAD_RULE_PART(cublasD##name, effects, blas::name##_effects<double>)         \
-  CLAD_RULE_PART(cublasD##name, pullback, blas::name##_pullback<double>)
+  CLAD_RULE_IN(float, cublasS##name##_v2, name)                                \
+  CLAD_RULE_IN(double, cublasD##name##_v2, name)
 CLAD_RULE(dot)
 CLAD_RULE(nrm2)
 CLAD_RULE(axpy)
@@ -433,7 +456,7 @@ CLAD_RULE(copy)
 CLAD_RULE(gemv)
 CLAD_RULE(gemm)
 #undef CLAD_RULE
-#undef CLAD_RULE_PART
+#undef CLAD_RULE_IN
 
 /// The reverse sweep needs the handle.
 inline cublasStatus_t cublasDestroy_v2_forward(Call &call,

@@ -3,179 +3,139 @@
 #pragma once
 
 #include "../Differentiator/Differentiator.h"
+#include "MPITypes.h"
 
-#include <mpi.h>
-
-#include <algorithm>
-#include <cstdint>
-#include <vector>
+#include <memory>
 
 namespace clad::mpi {
 
 using Numbers = std::vector<double>;
 
-inline void check(Call &call, int status) {
-  if (status != MPI_SUCCESS)
-    call.fail("a call of MPI in its rule failed");
+inline bool isZero(const Numbers &numbers) {
+  return std::all_of(numbers.begin(), numbers.end(),
+                     [](double each) { return each == 0; });
 }
 
-inline int ask(Call &call, int (*question)(MPI_Comm, int *), MPI_Comm comm) {
-  int answer = 0;
-  check(call, question(comm, &answer));
-  return answer;
-}
-
-/// The one basic type that \p type is made of, or MPI_BYTE if there are
-/// several.
-inline MPI_Datatype basisOf(MPI_Datatype type, bool *isDerived = nullptr) {
-  int integers = 0, addresses = 0, types = 0, combiner = 0;
-  MPI_Type_get_envelope(type, &integers, &addresses, &types, &combiner);
-  if (combiner == MPI_COMBINER_NAMED)
-    return type;
-  if (isDerived)
-    *isDerived = true;
-  std::vector<int> counts(integers);
-  std::vector<MPI_Aint> places(addresses);
-  std::vector<MPI_Datatype> parts(types);
-  MPI_Type_get_contents(type, integers, addresses, types, counts.data(),
-                        places.data(), parts.data());
-  MPI_Datatype found = MPI_DATATYPE_NULL;
-  for (MPI_Datatype &part : parts) {
-    bool isOurs = false;
-    MPI_Datatype basis = basisOf(part, &isOurs);
-    found = found == MPI_DATATYPE_NULL || found == basis ? basis : MPI_BYTE;
-    if (isOurs)
-      MPI_Type_free(&part);
-  }
-  return found;
-}
-
-inline bool isInteger(MPI_Datatype type) {
-  for (MPI_Datatype each :
-       {MPI_SHORT, MPI_UNSIGNED_SHORT, MPI_INT, MPI_UNSIGNED, MPI_LONG,
-        MPI_UNSIGNED_LONG, MPI_LONG_LONG, MPI_UNSIGNED_LONG_LONG, MPI_INT32_T,
-        MPI_UINT32_T, MPI_INT64_T, MPI_UINT64_T})
-    if (type == each)
-      return true;
-  return false;
-}
+inline constexpr const char *OnlyReals =
+    "only 'MPI_FLOAT', 'MPI_DOUBLE' and other types that name their reals can "
+    "carry a derivative";
 
 class Buffer {
 public:
   Buffer() = default;
 
-  /// Make it in the forward sweep, while the datatype still exists.
+  /// Make it after MPI has accepted the arguments, and before the datatype can
+  /// be freed.
   Buffer(Call &call, const void *data, long count, MPI_Datatype type)
       : primal(detail::bytesOf(data)),
-        adjoint(detail::bytesOf(call.adjoint(data))), elements(count) {
-    MPI_Datatype basis = basisOf(type);
-    width = basis == MPI_DOUBLE  ? sizeof(double)
-            : basis == MPI_FLOAT ? sizeof(float)
-                                 : 0;
-    if (!width && adjoint && !isInteger(basis))
-      call.fail("only 'MPI_FLOAT', 'MPI_DOUBLE' and types made of one of them "
-                "can carry a derivative");
-    if (width && !data && count > 0 && basis != type)
+        adjoint(detail::bytesOf(call.adjoint(data))), elements(count),
+        layout(std::make_shared<Layout>(layoutOf(type))) {
+    if (isOpaque() && layout->cells.empty() && adjoint)
+      call.fail(OnlyReals);
+    if (!data && size() && !isNamed(type))
       call.fail("addresses from 'MPI_BOTTOM' cannot be followed");
-    MPI_Aint lower = 0;
-    MPI_Type_get_extent(type, &lower, &extent);
-    if (width && basis == type)
-      offsets = {0};
-    else if (width)
-      width == sizeof(double) ? findOffsets<std::uint64_t>(type)
-                              : findOffsets<std::uint32_t>(type);
   }
 
-  bool holdsReals() const { return width; }
+  /// It is bytes, which may or may not be those of reals.
+  bool isOpaque() const { return layout && layout->isOpaque; }
+  /// Whether its type could carry a derivative, whatever its count.
+  bool mayHoldReals() const {
+    return isOpaque() || (layout && !layout->cells.empty());
+  }
+  bool hasAdjoint() const { return adjoint && size(); }
+  size_t size() const { return layout ? elements * layout->cells.size() : 0; }
+
+  /// How many numbers a message of \p bytes fills.
   size_t numbersIn(size_t bytes) const {
-    return std::min(bytes / width, size());
+    if (!size())
+      return 0;
+    size_t count = bytes / layout->bytes * layout->cells.size();
+    for (const Cell &cell : layout->cells)
+      count += cell.packed < bytes % layout->bytes;
+    return std::min(count, size());
   }
-  size_t size() const { return elements * offsets.size(); }
 
-  /// The part that rank \p index has, of those of \p ranks.
-  Buffer share(int index, int ranks) const {
+  Buffer slice(long first, long count) const {
     Buffer part = *this;
-    part.elements /= ranks;
-    part.primal += index * part.elements * extent;
+    part.elements = count;
+    part.primal += first * layout->extent;
     if (adjoint)
-      part.adjoint += index * part.elements * extent;
+      part.adjoint += first * layout->extent;
     return part;
   }
 
-  Numbers values(Call &call) const {
-    Numbers found(size());
-    visit(call, primal, size(), false,
-          [&](auto &number, size_t i) { found[i] = number; });
-    return found;
-  }
+  Numbers values(Call &call) const { return read(call, primal, size()); }
+  Numbers seeds(Call &call) const { return read(call, adjoint, size()); }
 
   /// Returns the first \p count adjoints, and zeroes them.
   Numbers take(Call &call, size_t count) const {
     Numbers taken(count);
     visit(call, adjoint, count, true, [&](auto &number, size_t i) {
-      taken[i] = number;
+      taken[i] = double(number);
       number = 0;
     });
     return taken;
   }
   Numbers take(Call &call) const { return take(call, size()); }
 
-  void add(Call &call, const Numbers &terms) const {
-    visit(call, adjoint, std::min(terms.size(), size()), true,
+  void add(Call &call, const double *terms, size_t count) const {
+    visit(call, adjoint, std::min(count, size()), true,
           [&](auto &number, size_t i) { number += terms[i]; });
+  }
+  void add(Call &call, const Numbers &terms) const {
+    add(call, terms.data(), terms.size());
   }
 
 private:
-  /// Packs an element whose words hold their own positions.
-  template <class Word> void findOffsets(MPI_Datatype type) {
-    MPI_Aint lower = 0, span = 0;
-    int bytes = 0, position = 0;
-    MPI_Type_get_true_extent(type, &lower, &span);
-    MPI_Type_size(type, &bytes);
-    std::vector<Word> words(span / sizeof(Word) + 1),
-        packed(bytes / sizeof(Word));
-    for (size_t i = 0; i < words.size(); ++i)
-      words[i] = Word(i);
-    if (bytes)
-      MPI_Pack(detail::bytesOf(words.data()) - lower, 1, type, packed.data(),
-               bytes, &position, MPI_COMM_SELF);
-    for (Word word : packed)
-      offsets.push_back(lower + MPI_Aint(word * sizeof(Word)));
+  Numbers read(Call &call, char *base, size_t count) const {
+    Numbers found(count);
+    visit(call, base, count, false,
+          [&](auto &number, size_t i) { found[i] = double(number); });
+    return found;
   }
 
-  MPI_Aint offsetOf(size_t i) const {
-    return MPI_Aint(i / offsets.size()) * extent + offsets[i % offsets.size()];
+  /// Calls \p action with the offset, width and position of each number.
+  template <class Action> void forEach(size_t count, Action action) const {
+    size_t i = 0;
+    for (MPI_Aint start = 0; i < count; start += layout->extent)
+      for (size_t k = 0; k < layout->cells.size() && i < count; ++k)
+        action(start + layout->cells[k].offset, layout->cells[k].width, i++);
   }
 
   template <class Visitor>
   void visit([[maybe_unused]] Call &call, char *base, size_t count,
-             [[maybe_unused]] bool isAdjoint, Visitor visitor) const {
+             [[maybe_unused]] bool writes, Visitor visitor) const {
     if (!base || !count)
       return;
     auto visitAt = [&](char *origin) {
-      for (size_t i = 0; i < count; ++i)
+      forEach(count, [&](MPI_Aint offset, size_t width, size_t i) {
         if (width == sizeof(double))
-          visitor(*reinterpret_cast<double *>(origin + offsetOf(i)), i);
+          visitor(*reinterpret_cast<double *>(origin + offset), i);
+        else if (width == sizeof(float))
+          visitor(*reinterpret_cast<float *>(origin + offset), i);
+        else if (width == 1)
+          visitor(origin[offset], i);
         else
-          visitor(*reinterpret_cast<float *>(origin + offsetOf(i)), i);
+          visitor(*reinterpret_cast<long double *>(origin + offset), i);
+      });
     };
 #if CLAD_HAS_CUDA
     if (call.isOnDevice(base)) {
-      MPI_Aint first = offsetOf(0), last = first;
-      for (size_t i = 0; i < count; ++i) {
-        first = std::min(first, offsetOf(i));
-        last = std::max(last, offsetOf(i));
-      }
-      std::vector<char> copy(last - first + width);
+      MPI_Aint first = layout->cells[0].offset, end = first;
+      forEach(count, [&](MPI_Aint offset, size_t width, size_t) {
+        first = std::min(first, offset);
+        end = std::max(end, offset + MPI_Aint(width));
+      });
+      std::vector<char> copy(end - first);
       auto move = [&](void *to, const void *from) {
         detail::check(cudaMemcpy(to, from, copy.size(), cudaMemcpyDefault),
                       "staging a message");
       };
-      if (isAdjoint)
+      if (base == adjoint)
         call.acquire(base, nullptr);
       move(copy.data(), base + first);
       visitAt(copy.data() - first);
-      if (isAdjoint)
+      if (writes)
         move(base + first, copy.data());
       return;
     }
@@ -185,11 +145,7 @@ private:
 
   char *primal = nullptr, *adjoint = nullptr;
   long elements = 0;
-  /// Of one real; zero if there are none.
-  size_t width = 0;
-  /// Of the reals in one element, in the order in which they are sent.
-  std::vector<MPI_Aint> offsets;
-  MPI_Aint extent = 0;
+  std::shared_ptr<const Layout> layout;
 };
 
 } // namespace clad::mpi

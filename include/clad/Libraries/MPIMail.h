@@ -1,160 +1,184 @@
-// The adjoints of point-to-point messages.
+// Carries the adjoints of point-to-point messages, on a communicator of its
+// own.
 //
-// Where a receive completed, the reverse sweep sends the adjoint back without
-// waiting. Where the send started, it waits for that. The original's order of
-// events, taken backwards, allows this, so it cannot deadlock.
-//
-// Two ranks need not reverse their messages in the same order. So an adjoint is
-// labelled with the tag and the number of its message, which both can count.
+// Ranks need not reverse their messages in the same order, so an adjoint has
+// the label of its message, which both ends find by counting. A sender
+// announces each message whose adjoint it will wait for. If the receiver lets
+// go of such a message without an answer, it sends a refusal, so that nobody
+// waits for ever. An answer that nobody waits for is dropped.
 #pragma once
 
-#include "MPIBuffers.h"
+#include <mpi.h>
 
-#include <deque>
-#include <exception>
+#include <cstdint>
+#include <list>
 #include <map>
+#include <optional>
+#include <set>
 #include <tuple>
+#include <vector>
 
 namespace clad::mpi {
 
-struct Message {
-  MPI_Comm comm;
-  int peer, tag;
-  Buffer buffer;
-  /// Among those of reals with this communicator, peer and tag.
-  size_t serial = 0;
-  size_t numbers = 0;
-  bool hasArrived = false;
+struct Label {
+  /// Channel::id, which a double holds exactly.
+  std::uint64_t channel;
+  /// The other end's rank in MPI_COMM_WORLD.
+  int peer;
+  int tag;
+  /// Among all messages with the same channel, ends and tag.
+  std::uint64_t serial = 0;
+
+  Label route() const { return {channel, peer, tag}; }
+  bool operator<(const Label &other) const {
+    return std::tie(channel, peer, tag, serial) <
+           std::tie(other.channel, other.peer, other.tag, other.serial);
+  }
 };
 
+/// It calls MPI by the PMPI_ names, as its own messages are not to be counted.
 class Mail {
 public:
-  Mail() = default;
-  Mail(const Mail &) = delete;
+  struct Reply {
+    bool isRefusal;
+    std::vector<double> adjoint;
+  };
 
-  ~Mail() {
-    // After a failure the peers may never listen, and MPI may yet read these.
-    if (std::uncaught_exceptions() > exceptions) {
-      static thread_local std::deque<Numbers> abandoned;
-      for (Numbers &each : outgoing)
-        abandoned.push_back(std::move(each));
-    } else if (!sending.empty()) {
-      MPI_Waitall(int(sending.size()), sending.data(), MPI_STATUSES_IGNORE);
-    }
+  bool isOpen() const { return comm != MPI_COMM_NULL; }
+
+  /// Collective, as is close.
+  void open() {
+    PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    PMPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
   }
 
-  /// Adjoints travel under the greatest tag.
-  static int ownTag() {
-    int *bound = nullptr, found = 0;
-    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void *>(&bound),
-                      &found);
-    return *bound;
+  /// Serves the other ranks until all are here.
+  void close() {
+    while (!outbox.empty())
+      poll();
+    MPI_Request barrier = MPI_REQUEST_NULL;
+    PMPI_Ibarrier(comm, &barrier);
+    for (int isDone = 0; !isDone || !outbox.empty(); poll())
+      PMPI_Test(&barrier, &isDone, MPI_STATUS_IGNORE);
+    PMPI_Comm_free(&comm);
   }
 
-  // The forward sweep. Each returns null for a message that has no adjoint.
-
-  const Message *noteSend(Call &call, const Buffer &buffer, int peer, int tag,
-                          MPI_Comm comm) {
-    if (tag == ownTag())
-      call.fail("the greatest tag is kept for adjoints");
-    if (!buffer.holdsReals() || peer == MPI_PROC_NULL)
-      return nullptr;
-    return &sent.emplace_back(
-        Message{comm, peer, tag, buffer, sentCounts[{comm, peer, tag, 0}]++});
+  /// Drops the counts of a communicator that is gone.
+  void forget(std::uint64_t channel) {
+    for (auto *counts : {&sent, &received})
+      counts->erase(counts->lower_bound({channel, INT32_MIN, 0}),
+                    counts->lower_bound({channel + 1, INT32_MIN, 0}));
   }
 
-  Message *noteReceive(const Buffer &buffer, int peer, MPI_Comm comm) {
-    if (!buffer.holdsReals() || peer == MPI_PROC_NULL)
-      return nullptr;
-    return &received.emplace_back(Message{comm, peer, 0, buffer});
+  // The sender's side.
+
+  Label countSend(Label route) {
+    route.serial = sent[route]++;
+    return route;
+  }
+  void uncountSend(const Label &label) { --sent[label.route()]; }
+
+  /// Call it before the message is sent, so that it arrives first.
+  void announce(const Label &label) {
+    replies[label];
+    post(Announcement, label);
+  }
+  std::optional<Reply> &replyTo(const Label &label) { return replies[label]; }
+  void stopWaiting(const Label &label) { replies.erase(label); }
+
+  // The receiver's side.
+
+  /// The message is held until it is released.
+  Label countReceive(Label route) {
+    route.serial = received[route]++;
+    held.insert(route);
+    return route;
   }
 
-  static void noteArrival(Message &message, const MPI_Status &status) {
-    int bytes = 0;
-    MPI_Get_count(&status, MPI_BYTE, &bytes);
-    message.peer = status.MPI_SOURCE;
-    message.tag = status.MPI_TAG;
-    message.numbers = message.buffer.numbersIn(bytes);
-    message.hasArrived = true;
+  void answer(const Label &label, std::vector<double> adjoint) {
+    post(Answer, label, std::move(adjoint)).isAwaited = announced.erase(label);
   }
 
-  /// Waits for the next of the user's messages, whoever sends it.
-  MPI_Message probe(Call &call, MPI_Comm comm) {
+  void release(const Label &label) {
+    held.erase(label);
+    if (announced.erase(label) && isOpen())
+      post(Refusal, label);
+  }
+
+  /// Whether another rank needs this one to keep calling MPI.
+  bool isAwaited() const {
+    for (const Letter &letter : outbox)
+      if (letter.isAwaited)
+        return true;
+    return false;
+  }
+
+  /// Does what can be done without waiting.
+  void poll() {
     for (;;) {
-      MPI_Message found;
+      int isThere = 0;
+      MPI_Message message;
       MPI_Status status;
-      check(call,
-            MPI_Mprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, &status));
-      if (status.MPI_TAG != ownTag())
-        return found;
-      keep(call, comm, found, status);
+      PMPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &isThere, &message,
+                   &status);
+      if (!isThere)
+        break;
+      read(message, status);
     }
-  }
-
-  /// The receives that have been started and not completed.
-  std::map<MPI_Request, Message *> pending;
-
-  // The reverse sweep.
-
-  void reverseReceive(Call &call, const Message &message) {
-    // Receives are matched in the order in which they were started.
-    if (!isNumbered) {
-      std::map<Label, size_t> counts;
-      for (Message &each : received)
-        each.serial = counts[{each.comm, each.peer, each.tag, 0}]++;
-      isNumbered = true;
+    // Testing all of them each time would cost the square of their number.
+    for (int isDone = 1; isDone && !outbox.empty();) {
+      PMPI_Test(&outbox.front().request, &isDone, MPI_STATUS_IGNORE);
+      if (isDone)
+        outbox.pop_front();
+      else
+        outbox.splice(outbox.end(), outbox, outbox.begin());
     }
-    Numbers &data =
-        outgoing.emplace_back(message.buffer.take(call, message.numbers));
-    data.insert(data.end(), {double(message.tag), double(message.serial)});
-    check(call, MPI_Isend(data.data(), int(data.size()), MPI_DOUBLE,
-                          message.peer, ownTag(), message.comm,
-                          &sending.emplace_back(MPI_REQUEST_NULL)));
-    for (int isDone = 1; isDone && !sending.empty();) {
-      check(call, MPI_Test(&sending.front(), &isDone, MPI_STATUS_IGNORE));
-      if (isDone) {
-        sending.erase(sending.begin());
-        outgoing.pop_front();
-      }
-    }
-  }
-
-  void reverseSend(Call &call, const Message &message) {
-    const Label wanted{message.comm, message.peer, message.tag, message.serial};
-    while (!arrived.count(wanted)) {
-      MPI_Message found;
-      MPI_Status status;
-      check(call,
-            MPI_Mprobe(message.peer, ownTag(), message.comm, &found, &status));
-      keep(call, message.comm, found, status);
-    }
-    message.buffer.add(call, arrived[wanted]);
-    arrived.erase(wanted);
   }
 
 private:
-  using Label = std::tuple<MPI_Comm, int, int, size_t>;
+  /// These are the tags.
+  enum Kind { Announcement, Answer, Refusal };
 
-  void keep(Call &call, MPI_Comm comm, MPI_Message found,
-            const MPI_Status &status) {
-    int count = 0;
-    MPI_Get_count(&status, MPI_DOUBLE, &count);
-    Numbers data(count);
-    check(call,
-          MPI_Mrecv(data.data(), count, MPI_DOUBLE, &found, MPI_STATUS_IGNORE));
-    const Label label{comm, status.MPI_SOURCE, int(data[count - 2]),
-                      size_t(data[count - 1])};
-    data.resize(count - 2);
-    arrived[label] = std::move(data);
+  struct Letter {
+    /// The adjoint, and then the label.
+    std::vector<double> data;
+    MPI_Request request = MPI_REQUEST_NULL;
+    bool isAwaited = false;
+  };
+
+  Letter &post(Kind kind, const Label &label, std::vector<double> data = {}) {
+    data.insert(data.end(), {double(label.channel), double(label.tag),
+                             double(label.serial)});
+    Letter &letter = outbox.emplace_back(Letter{std::move(data)});
+    PMPI_Isend(letter.data.data(), int(letter.data.size()), MPI_DOUBLE,
+               label.peer, kind, comm, &letter.request);
+    return letter;
   }
 
-  std::deque<Message> sent, received;
-  std::map<Label, size_t> sentCounts;
-  std::map<Label, Numbers> arrived;
-  std::deque<Numbers> outgoing;
-  std::vector<MPI_Request> sending;
-  bool isNumbered = false;
-  int exceptions = std::uncaught_exceptions();
+  void read(MPI_Message message, const MPI_Status &status) {
+    int count = 0;
+    PMPI_Get_count(&status, MPI_DOUBLE, &count);
+    std::vector<double> data(count);
+    PMPI_Mrecv(data.data(), count, MPI_DOUBLE, &message, MPI_STATUS_IGNORE);
+    const Label label{std::uint64_t(data[count - 3]), status.MPI_SOURCE,
+                      int(data[count - 2]), std::uint64_t(data[count - 1])};
+    data.resize(count - 3);
+    if (status.MPI_TAG == Announcement) {
+      if (label.serial < received[label.route()] && !held.count(label))
+        post(Refusal, label);
+      else
+        announced.insert(label);
+    } else if (auto slot = replies.find(label);
+               slot != replies.end() && !slot->second) {
+      slot->second = Reply{status.MPI_TAG == Refusal, std::move(data)};
+    }
+  }
+
+  MPI_Comm comm = MPI_COMM_NULL;
+  std::map<Label, std::uint64_t> sent, received;
+  std::map<Label, std::optional<Reply>> replies;
+  std::set<Label> held, announced;
+  std::list<Letter> outbox;
 };
 
 } // namespace clad::mpi

@@ -7,9 +7,11 @@
 #pragma once
 
 #include "../Differentiator/Differentiator.h"
+#include "Streams.h"
 
 #include <nccl.h>
 
+#include <tuple>
 #include <vector>
 
 // The names are NCCL's.
@@ -53,6 +55,11 @@ struct Group {
   Operations open;
 };
 
+/// A nonblocking communicator finishes in the background.
+inline bool hasFailed(ncclResult_t status) {
+  return status != ncclSuccess && status != ncclInProgress;
+}
+
 inline void check(Call &call, ncclResult_t status) {
   if (status != ncclSuccess)
     call.fail(ncclGetErrorString(status));
@@ -65,14 +72,20 @@ inline int ask(Call &call, ncclResult_t (*question)(ncclComm_t, int *),
   return answer;
 }
 
-/// The body of each `_effects`.
+/// Programs also use the 8-bit integers for raw memory.
+inline bool isInteger(ncclDataType_t type) {
+  return type == ncclInt32 || type == ncclUint32 || type == ncclInt64 ||
+         type == ncclUint64;
+}
+
+/// Prepares to reverse an operation that NCCL has accepted.
 inline void note(Call &call, Operation made, ncclRedOp_t reduction = ncclSum) {
-  call.on(made.stream);
   if (made.type != ncclFloat && made.type != ncclDouble) {
-    if (made.d_sent || made.d_received)
+    if ((made.d_sent || made.d_received) && !isInteger(made.type))
       call.fail("only 'ncclFloat' and 'ncclDouble' can carry a derivative");
     return;
   }
+  made.stream = detail::streamOfLibrary(made.stream);
   if (reduction == ncclAvg)
     made.scale = 1.0 / ask(call, ncclCommCount, made.comm);
   else if (reduction != ncclSum && made.d_sent)
@@ -97,6 +110,28 @@ template <class T> void addSum(const Operation &op) {
   add<<<unsigned((op.sent + threads - 1) / threads), threads, 0, op.stream>>>(
       static_cast<T *>(op.d_sent), reinterpret_cast<const T *>(op.sum), op.sent,
       T(op.scale));
+}
+
+/// Operations that read one buffer add to one adjoint, so \p op must wait.
+inline void follow(const Operation &op, const Operation &earlier) {
+  auto startsInside = [](const Operation &a, const Operation &b) {
+    return detail::Extent{detail::bytesOf(b.d_sent), b.sent * b.width()}
+        .contains(a.d_sent);
+  };
+  if (!op.d_sent || !(startsInside(op, earlier) || startsInside(earlier, op)) ||
+      (op.stream == earlier.stream && op.device == earlier.device))
+    return;
+  const char *doing = "ordering the adjoints of a group";
+  cudaEvent_t done = nullptr;
+  {
+    const detail::OnDevice on(earlier.device);
+    detail::check(cudaEventCreateWithFlags(&done, cudaEventDisableTiming),
+                  doing);
+    cudaEventRecord(done, earlier.stream);
+  }
+  const cudaError_t status = cudaStreamWaitEvent(op.stream, done);
+  cudaEventDestroy(done);
+  detail::check(status, doing);
 }
 
 inline ncclResult_t transpose(const Operation &op) {
@@ -161,121 +196,163 @@ inline void reverse(Call &call) {
   for (const Operation &op : all) {
     const detail::OnDevice on(op.device);
     zero(op);
+    for (const Operation *earlier = all.data(); earlier != &op; ++earlier)
+      follow(op, *earlier);
     if (op.d_sent && op.sent)
       op.type == ncclDouble ? addSum<double>(op) : addSum<float>(op);
   }
+}
+
+inline void noteSend(Call &call, const void *data, size_t count,
+                     ncclDataType_t type, int peer, ncclComm_t comm,
+                     cudaStream_t stream) {
+  note(call, {Kind::Send, call.adjoint(data), nullptr, count, 0, type, peer,
+              comm, stream});
+}
+
+inline void noteRecv(Call &call, void *data, size_t count, ncclDataType_t type,
+                     int peer, ncclComm_t comm, cudaStream_t stream) {
+  note(call, {Kind::Receive, nullptr, call.adjoint(data), 0, count, type, peer,
+              comm, stream});
+}
+
+inline void noteBroadcast(Call &call, const void *from, void *to, size_t count,
+                          ncclDataType_t type, int root, ncclComm_t comm,
+                          cudaStream_t stream) {
+  const bool isRoot = ask(call, ncclCommUserRank, comm) == root;
+  note(call,
+       {Kind::Broadcast, isRoot ? call.adjoint(from) : nullptr,
+        call.adjoint(to), isRoot ? count : 0, count, type, root, comm, stream});
+}
+
+inline void noteBcast(Call &call, void *data, size_t count, ncclDataType_t type,
+                      int root, ncclComm_t comm, cudaStream_t stream) {
+  noteBroadcast(call, data, data, count, type, root, comm, stream);
+}
+
+inline void noteReduce(Call &call, const void *from, void *to, size_t count,
+                       ncclDataType_t type, ncclRedOp_t reduction, int root,
+                       ncclComm_t comm, cudaStream_t stream) {
+  const bool isRoot = ask(call, ncclCommUserRank, comm) == root;
+  note(call,
+       {Kind::Reduce, call.adjoint(from), isRoot ? call.adjoint(to) : nullptr,
+        count, isRoot ? count : 0, type, root, comm, stream},
+       reduction);
+}
+
+inline void noteAllReduce(Call &call, const void *from, void *to, size_t count,
+                          ncclDataType_t type, ncclRedOp_t reduction,
+                          ncclComm_t comm, cudaStream_t stream) {
+  note(call,
+       {Kind::AllReduce, call.adjoint(from), call.adjoint(to), count, count,
+        type, 0, comm, stream},
+       reduction);
+}
+
+inline void noteAllGather(Call &call, const void *from, void *to, size_t count,
+                          ncclDataType_t type, ncclComm_t comm,
+                          cudaStream_t stream) {
+  const size_t all = count * ask(call, ncclCommCount, comm);
+  note(call, {Kind::AllGather, call.adjoint(from), call.adjoint(to), count, all,
+              type, 0, comm, stream});
+}
+
+inline void noteReduceScatter(Call &call, const void *from, void *to,
+                              size_t count, ncclDataType_t type,
+                              ncclRedOp_t reduction, ncclComm_t comm,
+                              cudaStream_t stream) {
+  const size_t all = count * ask(call, ncclCommCount, comm);
+  note(call,
+       {Kind::ReduceScatter, call.adjoint(from), call.adjoint(to), all, count,
+        type, 0, comm, stream},
+       reduction);
 }
 
 } // namespace clad::nccl
 
 namespace clad::custom_derivatives {
 
-inline void ncclSend_effects(Call &call, const void *data, size_t count,
-                             ncclDataType_t type, int peer, ncclComm_t comm,
-                             cudaStream_t stream) {
-  nccl::note(call, {nccl::Kind::Send, call.adjoint(data), nullptr, count, 0,
-                    type, peer, comm, stream});
-}
-
-inline void ncclRecv_effects(Call &call, void *data, size_t count,
-                             ncclDataType_t type, int peer, ncclComm_t comm,
-                             cudaStream_t stream) {
-  nccl::note(call, {nccl::Kind::Receive, nullptr, call.adjoint(data), 0, count,
-                    type, peer, comm, stream});
-}
-
-inline void ncclBroadcast_effects(Call &call, const void *from, void *to,
-                                  size_t count, ncclDataType_t type, int root,
-                                  ncclComm_t comm, cudaStream_t stream) {
-  const bool isRoot = nccl::ask(call, ncclCommUserRank, comm) == root;
-  nccl::note(call, {nccl::Kind::Broadcast,
-                    isRoot ? call.adjoint(from) : nullptr, call.adjoint(to),
-                    isRoot ? count : 0, count, type, root, comm, stream});
-}
-
-inline void ncclBcast_effects(Call &call, void *data, size_t count,
-                              ncclDataType_t type, int root, ncclComm_t comm,
-                              cudaStream_t stream) {
-  ncclBroadcast_effects(call, data, data, count, type, root, comm, stream);
-}
-
-inline void ncclReduce_effects(Call &call, const void *from, void *to,
-                               size_t count, ncclDataType_t type,
-                               ncclRedOp_t reduction, int root, ncclComm_t comm,
-                               cudaStream_t stream) {
-  const bool isRoot = nccl::ask(call, ncclCommUserRank, comm) == root;
-  nccl::note(call,
-             {nccl::Kind::Reduce, call.adjoint(from),
-              isRoot ? call.adjoint(to) : nullptr, count, isRoot ? count : 0,
-              type, root, comm, stream},
-             reduction);
-}
-
-inline void ncclAllReduce_effects(Call &call, const void *from, void *to,
-                                  size_t count, ncclDataType_t type,
-                                  ncclRedOp_t reduction, ncclComm_t comm,
-                                  cudaStream_t stream) {
-  nccl::note(call,
-             {nccl::Kind::AllReduce, call.adjoint(from), call.adjoint(to),
-              count, count, type, 0, comm, stream},
-             reduction);
-}
-
-inline void ncclAllGather_effects(Call &call, const void *from, void *to,
-                                  size_t count, ncclDataType_t type,
-                                  ncclComm_t comm, cudaStream_t stream) {
-  const size_t all = count * nccl::ask(call, ncclCommCount, comm);
-  nccl::note(call, {nccl::Kind::AllGather, call.adjoint(from), call.adjoint(to),
-                    count, all, type, 0, comm, stream});
-}
-
-inline void ncclReduceScatter_effects(Call &call, const void *from, void *to,
-                                      size_t count, ncclDataType_t type,
-                                      ncclRedOp_t reduction, ncclComm_t comm,
-                                      cudaStream_t stream) {
-  const size_t all = count * nccl::ask(call, ncclCommCount, comm);
-  nccl::note(call,
-             {nccl::Kind::ReduceScatter, call.adjoint(from), call.adjoint(to),
-              all, count, type, 0, comm, stream},
-             reduction);
-}
+/// The stream is always the last argument. A call that fails is not reversed.
+#define CLAD_OPERATION(name)                                                   \
+  template <class... All> void nccl##name##_effects(Call &call, All... all) {  \
+    call.on(detail::streamOfLibrary(                                           \
+        std::get<sizeof...(All) - 1>(std::tie(all...))));                      \
+  }                                                                            \
+  template <class... All>                                                      \
+  ncclResult_t nccl##name##_forward(Call &call, All... all) {                  \
+    const ncclResult_t status = nccl##name(all...);                            \
+    if (!nccl::hasFailed(status))                                              \
+      nccl::note##name(call, all...);                                          \
+    return status;                                                             \
+  }                                                                            \
+  CLAD_PULLBACK(nccl##name)
+#define CLAD_PULLBACK(name)                                                    \
+  template <class... Unused>                                                   \
+  CLAD_COMMUNICATES void name##_pullback(Call &call, Unused...) {              \
+    nccl::reverse(call);                                                       \
+  }
+CLAD_OPERATION(Send)
+CLAD_OPERATION(Recv)
+CLAD_OPERATION(Broadcast)
+CLAD_OPERATION(Bcast)
+CLAD_OPERATION(Reduce)
+CLAD_OPERATION(AllReduce)
+CLAD_OPERATION(AllGather)
+CLAD_OPERATION(ReduceScatter)
+CLAD_PULLBACK(ncclGroupEnd)
+#undef CLAD_PULLBACK
+#undef CLAD_OPERATION
 
 inline ncclResult_t ncclGroupStart_forward(Call &call) {
   ++call.shared<nccl::Group>().depth;
   return ncclGroupStart();
 }
 
+/// If a group fails, none of its operations has run.
 inline ncclResult_t ncclGroupEnd_forward(Call &call) {
   nccl::Group &group = call.shared<nccl::Group>();
-  if (--group.depth < 0)
+  const ncclResult_t status = ncclGroupEnd();
+  if (group.depth == 0 && !nccl::hasFailed(status))
     call.fail("its group was started outside the differentiated function");
-  if (group.depth == 0)
+  if (group.depth == 0 || --group.depth > 0)
+    return status;
+  if (!nccl::hasFailed(status))
     call.state<nccl::Operations>().swap(group.open);
-  return ncclGroupEnd();
+  group.open.clear();
+  return status;
 }
 
-/// The reverse sweep needs the communicator.
-inline ncclResult_t ncclCommDestroy_forward(Call &call, ncclComm_t comm) {
-  call.defer([comm] { ncclCommDestroy(comm); });
-  return ncclSuccess;
-}
-
-#define CLAD_RULE(name)                                                        \
-  template <class... Unused>                                                   \
-  CLAD_COMMUNICATES void name##_pullback(Call &call, Unused...) {              \
-    nccl::reverse(call);                                                       \
-  }
-CLAD_RULE(ncclSend)
-CLAD_RULE(ncclRecv)
-CLAD_RULE(ncclBroadcast)
-CLAD_RULE(ncclBcast)
-CLAD_RULE(ncclReduce)
-CLAD_RULE(ncclAllReduce)
-CLAD_RULE(ncclAllGather)
-CLAD_RULE(ncclReduceScatter)
-CLAD_RULE(ncclGroupEnd)
-#undef CLAD_RULE
+/// The reverse sweep needs what these release. NCCL itself deals with null.
+#define CLAD_RELEASE(name)                                                     \
+  template <class... All>                                                      \
+  ncclResult_t name##_forward(Call &call, All... all) {                        \
+    if ((!all || ...))                                                         \
+      return name(all...);                                                     \
+    call.defer([all...] { name(all...); });                                    \
+    return ncclSuccess;                                                        \
+  }                                                                            \
+  template <class... Unused> void name##_effects(Call &, Unused...) {}         \
+  template <class... Unused> void name##_pullback(Call &, Unused...) {}
+CLAD_RELEASE(ncclCommAbort)
+CLAD_RELEASE(ncclCommDestroy)
+CLAD_RELEASE(ncclCommFinalize)
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 19, 0)
+CLAD_RELEASE(ncclCommDeregister)
+CLAD_RELEASE(ncclMemFree)
+#endif
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 27, 0)
+CLAD_RELEASE(ncclCommWindowDeregister)
+#endif
+#undef CLAD_RELEASE
 
 } // namespace clad::custom_derivatives
+
+// These have no rule. Another rank may need the derivative of what they are
+// given, even where this one does not.
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
+extern "C" CLAD_COMMUNICATES decltype(ncclAlltoAll) ncclAlltoAll;
+extern "C" CLAD_COMMUNICATES decltype(ncclGather) ncclGather;
+extern "C" CLAD_COMMUNICATES decltype(ncclScatter) ncclScatter;
+#endif
 
 // NOLINTEND(readability-identifier-naming)

@@ -220,15 +220,18 @@ Output transform_model(Policy<Derived> &policy, Left first, Left last,
 template <class Derived, class Input, class Size, class Value, class Fold>
 Value reduce_n_model(Policy<Derived> &policy, Input first, Size count,
                      Value initial, Fold fold) {
-  return parallel::reduce<Value>(stream(policy), first, count, initial, fold);
+  using Sum = parallel::Accumulator<Fold, Value, parallel::ValueOf<Input>>;
+  return parallel::reduce<Sum>(stream(policy), first, count, initial, fold);
 }
 
 template <class Derived, class Input, class Map, class Value, class Fold>
 Value transform_reduce_model(Policy<Derived> &policy, Input first, Input last,
                              Map map, Value initial, Fold fold) {
-  return parallel::reduce<Value>(stream(policy),
-                                 parallel::Mapped<Input, Map>{first, map},
-                                 last - first, initial, fold);
+  using Term = decltype(map(std::declval<parallel::ValueOf<Input> &>()));
+  using Sum = parallel::Accumulator<Fold, Value, Term>;
+  return parallel::reduce<Sum>(stream(policy),
+                               parallel::Mapped<Input, Map>{first, map},
+                               last - first, initial, fold);
 }
 
 // Scans.

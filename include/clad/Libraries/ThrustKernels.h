@@ -60,7 +60,7 @@ __global__ void reduce_level(Value *out, Input in, Fold fold, long count,
 template <class Value, class Initial, class Fold>
 __global__ void reduce_last(Initial *out, const Value *in, Initial initial,
                             Fold fold) {
-  *out = fold(initial, *in);
+  *out = Initial(fold(initial, *in));
 }
 
 template <class Value, class Input, class Initial, class Fold>

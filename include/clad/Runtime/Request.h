@@ -20,7 +20,9 @@
 #define CLAD_DIFFERENTIABLE CLAD_ANNOTATE("differentiable")
 /// On a pullback: it adds to its pointers' adjoints atomically.
 #define CLAD_THREAD_SAFE CLAD_ANNOTATE("thread_safe")
-/// On a pullback: other processes count on it, so it runs for every call.
+/// On a pullback: other processes count on it, so it runs for every call. On
+/// a function with no rule: it sends data away, so it may be given no
+/// derivative.
 #define CLAD_COMMUNICATES CLAD_ANNOTATE("communicates")
 
 namespace clad {

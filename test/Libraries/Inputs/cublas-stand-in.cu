@@ -56,6 +56,8 @@ __global__ void product(long k, Scalar<T> alpha, View<T> a, View<T> b, Scalar<T>
 template <class T>
 cublasStatus_t multiply(cublasHandle_t handle, long m, long n, long k, Scalar<T> alpha, View<T> a, View<T> b,
                         Scalar<T> beta, View<T> c, bool root = false) {
+  if (m < 0 || n < 0 || k < 0 || (c.down == 1 && n > 1 && c.across < m))
+    return CUBLAS_STATUS_INVALID_VALUE;
   if (m > 0 && n > 0)
     product<<<dim3(m, n), 1, 0, handle->stream>>>(k, alpha, a, b, beta, c, root);
   return CUBLAS_STATUS_SUCCESS;
@@ -141,7 +143,9 @@ SETTING(MathMode, cublasMath_t, math)
 const char *cublasGetStatusString(cublasStatus_t) { return "the stand-in for cuBLAS failed"; }
 
 cublasStatus_t cublasSetVector(int n, int bytes, const void *x, int incx, void *y, int incy) {
-  cudaMemcpy2D(y, size_t(bytes) * incy, x, size_t(bytes) * incx, bytes, n, cudaMemcpyDefault);
+  // The real one keeps to this stream, however its caller is compiled.
+  cudaMemcpy2DAsync(y, size_t(bytes) * incy, x, size_t(bytes) * incx, bytes, n, cudaMemcpyDefault, cudaStreamLegacy);
+  cudaStreamSynchronize(cudaStreamLegacy);
   return CUBLAS_STATUS_SUCCESS;
 }
 

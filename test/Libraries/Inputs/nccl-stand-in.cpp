@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 #include <vector>
 
 struct ncclComm {
   int rank, ranks;
+  bool isFinalized = false;
 };
 
 namespace {
@@ -37,6 +39,7 @@ struct Call {
 };
 
 int depth = 0;
+ncclResult_t groupError = ncclSuccess;
 std::vector<Call> group;
 
 template <class T>
@@ -83,9 +86,12 @@ ncclResult_t post(Call call) {
     return other.comm == call.comm &&
            (call.kind > Receive ? other.kind > Receive : other.kind == call.kind && other.peer == call.peer);
   }));
+  const ncclResult_t status = call.comm->isFinalized || call.peer >= call.comm->ranks ? ncclInvalidArgument : ncclSuccess;
   ncclGroupStart();
   group.push_back(call);
-  return ncclGroupEnd();
+  groupError = groupError ? groupError : status;
+  const ncclResult_t ended = ncclGroupEnd();
+  return status ? status : ended;
 }
 
 } // namespace
@@ -96,8 +102,14 @@ ncclResult_t ncclGroupStart() {
 }
 
 ncclResult_t ncclGroupEnd() {
+  if (depth == 0)
+    return ncclInvalidUsage;
   if (--depth)
     return ncclSuccess;
+  if (groupError) {
+    group.clear();
+    return std::exchange(groupError, ncclSuccess);
+  }
   for (Call &call : group)
     if (call.kind != Receive && (call.kind != Broadcast || call.peer == call.comm->rank))
       (call.type == ncclDouble ? read<double> : read<float>)(call, call.count * (call.kind == ReduceScatter ? call.comm->ranks : 1));
@@ -139,6 +151,17 @@ ncclResult_t ncclReduceScatter(const void *from, void *to, size_t count, ncclDat
 ncclResult_t ncclCommInitAll(ncclComm_t *comms, int ranks, const int *) {
   for (int rank = 0; rank < ranks; ++rank)
     comms[rank] = new ncclComm{rank, ranks};
+  return ncclSuccess;
+}
+
+ncclResult_t ncclMemAlloc(void **memory, size_t bytes) {
+  return cudaMalloc(memory, bytes) ? ncclUnhandledCudaError : ncclSuccess;
+}
+
+ncclResult_t ncclMemFree(void *memory) { return cudaFree(memory) ? ncclUnhandledCudaError : ncclSuccess; }
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm) {
+  comm->isFinalized = true;
   return ncclSuccess;
 }
 
