@@ -159,6 +159,8 @@ def main() -> int:
         return 0
 
     build, missed = options.build.resolve(), False
+    # A faulty file must fit the objects that it is linked with.
+    output_of("ninja", cwd=build)
     with tempfile.TemporaryDirectory() as folder:
         output_of("cmake", "--install", build, "--prefix", folder, cwd=build)
         for name in options.names or FAULTS:
