@@ -137,9 +137,11 @@ void Generator::answerFunction(const Request &R) {
     Forwarding Pass(Ctx, R);
     Out.Shown += Text;
     Out.Functions += Text;
+    // An argument's namespace may have a function of the same name.
+    std::string Called = "(" + R.Name + ")";
     Out.Functions +=
-        Pass.fromArray(Prefix + Returned->spell("_invoke"), R.Name);
-    Out.Functions += Pass.direct(Prefix + "void _function", R.Name);
+        Pass.fromArray(Prefix + Returned->spell("_invoke"), Called);
+    Out.Functions += Pass.direct(Prefix + "void _function", Called);
   }
 }
 
@@ -191,7 +193,7 @@ Answer Generator::answer(const Request &R) {
   else
     answerFunction(R);
 
-  std::string Space = R.Entry + "_code";
+  const std::string &Space = Out.Space = R.Entry + "_code";
   if (!R.IsExport && (Options.Compiling == Side::Host ? R.OnHost : R.OnDevice))
     Out.Entry =
         defineEntry(R, Space,

@@ -15,6 +15,8 @@ struct GeneratorOptions {
   Side Compiling = Side::Host;
   /// The device's pass has accepted the kernels, and its view is what counts.
   bool KernelsAreCompiled = false;
+  /// Device code is linked later, and may be built without optimisation.
+  bool IsRelocatable = false, IsOptimized = true;
   Optimizations Allowed;
   unsigned InlineThreshold = 41;
   /// Set if the text is for another compiler.
@@ -28,6 +30,8 @@ struct Answer {
 
   /// Compiled is made of these: the first two in a namespace, then the third.
   std::string Kernels, Functions, Entry;
+  /// That namespace.
+  std::string Space;
   /// What Kernels offers to host code, in terms that both passes share.
   std::vector<std::string> Offered;
   /// The device's pass found that host code may instantiate kernels.

@@ -31,6 +31,17 @@ static std::string spellParameters(Function &Primal, ArrayRef<bool> Requested) {
   return "(" + Own + Adjoints + "clad::KernelContext)";
 }
 
+/// Whether \p Kernel's gradient may call a function whose registers are
+/// allotted apart. The linker rejects a bound that such a function exceeds.
+static bool callsSeparateCode(Function &Kernel,
+                              const GeneratorOptions &Options) {
+  return (Options.IsRelocatable && !Options.IsOptimized) ||
+         anyOp(*Kernel.Body, [&](Op &O) {
+           return O.is(Opcode::Call) && !O.Target->IsSystem &&
+                  (Options.IsRelocatable || !O.Target->body());
+         });
+}
+
 void Generator::addKernel(const std::string &Name, Function &Wrapper,
                           unsigned LaunchBound, ReverseRequest Request,
                           const BoundSymbols &Bound) {
@@ -43,6 +54,8 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
   for (bool IsFast : {true, false}) {
     // A block that fits the original must fit one of the two.
     unsigned Threads = LaunchBound || IsFast ? LaunchBound : MaxBlock;
+    if (callsSeparateCode(Wrapper, Options))
+      Threads = 0;
     std::string Heading =
         "static __global__ void " +
         (Threads ? "__launch_bounds__(" + std::to_string(Threads) + ")\n"

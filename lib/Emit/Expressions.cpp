@@ -257,7 +257,9 @@ std::string Expressions::hole(char Sign, unsigned Index, Op &O) {
   Value *V = O.operand(Index);
   // The user's call must find the same overload again.
   bool IsCall = O.is(Opcode::Call);
-  if (IsCall && O.Target->IsOverloaded && lacksConst(V)) {
+  bool IsArray = Sign == '$' && inlined(V, Opcode::Decay) && IsCall &&
+                 O.Target->IsConstructor;
+  if (IsCall && O.Target->IsOverloaded && (lacksConst(V) || IsArray)) {
     if (Sign == '$')
       return prefixed("(" + V->Ty->spell() + ")", value(V)).Text;
     return "static_cast<" + V->Ty->Element->spell("&", true) + ">(" +

@@ -292,11 +292,16 @@ void Printer::recursion(Op &O, Lines &Out) {
   reenter(O, Name, Out);
 }
 
+static std::string spellAlignment(uint64_t Bytes) {
+  return Bytes ? "alignas(" + std::to_string(Bytes) + ") " : "";
+}
+
 void Printer::object(Op &Var, Lines &Out) {
   const Type *Ty = Var.result()->Ty->Element;
   std::string Name = Named.newName(Var.result()->Name);
   (Ty->IsPlain ? Spell.Objects : Spell.Stored)[Var.result()] = Name;
-  Out.add((Ty->IsPlain ? Ty->spell(Name)
+  Out.add(spellAlignment(Var.Imm) +
+          (Ty->IsPlain ? Ty->spell(Name)
                        : "clad::Storage<" + Ty->spell() + "> " + Name) +
           Spell.expand(Var.Text, Var) + ";");
 }
@@ -344,8 +349,12 @@ void Printer::statement(Op &O, Lines &Out) {
     Out.add(target(To) + (V->Ty->isPointer() ? " = nullptr;" : " = 0;"));
     Named.assign(V, To);
   }
+  // On its own, `dim3(n)` would declare n.
   if (O.Results.empty() || O.result()->Users.empty())
-    return Out.add(Spell.compute(O).Text + ";");
+    return Out.add((O.Effects == Effect::Pure && !O.Results.empty()
+                        ? "(void)" + Spell.compute(O).at(Precedence::Prefix)
+                        : Spell.compute(O).Text) +
+                   ";");
   SmallVector<Variable *> Taken;
   for (Value *V : ArrayRef(O.Results).drop_front())
     Taken.push_back(Named.of(V));
@@ -367,13 +376,16 @@ void Printer::declareShared(Lines &Out) {
       continue;
     std::string Declaration =
         Sym->Ty->spell(Spell.SharedNames[Sym] = Named.newName(Sym->Name));
-    if (Sym->Where == Space::DynamicShared)
-      Out.add("alignas(16) extern __shared__ " + Declaration + ";");
-    else
-      Out.add((Sym->Alignment
-                   ? "alignas(" + std::to_string(Sym->Alignment) + ") "
-                   : "") +
-              "__shared__ " + Declaration + ";");
+    // Kernels move tiles as vectors, and trust to where the compiler happens to
+    // put them. The gradient has more arrays, so they may lie elsewhere.
+    bool IsDynamic = Sym->Where == Space::DynamicShared;
+    bool MayHoldVectors =
+        IsDynamic || (Sym->Ty->isArray() && !Sym->Ty->innermost()->isRecord() &&
+                      Sym->Ty->Size % 16 == 0);
+    Out.add(spellAlignment(
+                std::max<uint64_t>(Sym->Alignment, MayHoldVectors ? 16 : 0)) +
+            (IsDynamic ? "extern __shared__ " : "__shared__ ") + Declaration +
+            ";");
   }
 }
 

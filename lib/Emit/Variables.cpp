@@ -28,6 +28,9 @@ void Variables::reserve(StringRef Text) {
 
 Variables::Variables(Function &F, const Placement &Places) : Places(Places) {
   reserve("clad threadIdx blockIdx blockDim gridDim");
+  // A field's name is joined to its object's, which may make a keyword.
+  reserve("char8_t char16_t char32_t co_await co_return co_yield dynamic_cast "
+          "reinterpret_cast thread_local wchar_t");
   llvm::SetVector<const Type *> Types;
   for (Value *Param : F.Params)
     Types.insert(Param->Ty);

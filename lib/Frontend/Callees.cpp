@@ -36,6 +36,20 @@ private:
   Function &Body;
 };
 
+/// A lambda converts to a pointer to a function whose body only code generation
+/// fills in. That stands for the lambda's own.
+const FunctionDecl *forwardeeOf(const FunctionDecl *F) {
+  const auto *Method = dyn_cast<CXXMethodDecl>(F);
+  if (!Method || !Method->isLambdaStaticInvoker())
+    return F;
+  const CXXMethodDecl *Call = Method->getParent()->getLambdaCallOperator();
+  FunctionTemplateDecl *Generic = Call->getDescribedFunctionTemplate();
+  void *Unused = nullptr;
+  return Generic ? Generic->findSpecialization(
+                       F->getTemplateSpecializationArgs()->asArray(), Unused)
+                 : Call;
+}
+
 class DeclCallee final : public Callee {
 public:
   DeclCallee(Program &P, const FunctionDecl *Decl, bool Dispatches)
@@ -45,13 +59,13 @@ public:
     if (Body || Dispatches || isHidden(Decl))
       return Body;
     // A deleter may hold a pointer to one of these.
-    if (IsSystem && Parameters.size() == 1 &&
+    if (isToolchain(Decl) && Decl->isExternC() &&
         llvm::is_contained({"free", "cudaFree", "cudaFreeHost", "cudaFreeArray",
                             "cudaStreamDestroy"},
                            Name))
       return Body = &release();
     const FunctionDecl *Definition = findModel(P.S, Decl);
-    if (Definition || Decl->getBody(Definition))
+    if (Definition || forwardeeOf(Decl)->getBody(Definition))
       Body = &Lowering(P, Definition, *this).run();
     return Body;
   }
@@ -210,9 +224,9 @@ std::string DeclCallee::pattern() {
     else
       Call += escapePattern(Method->isVirtual() && !Dispatches
                                 ? P.nameOf(Decl)
-                                : P.shortNameOf(Decl));
+                                : P.memberNameOf(Method));
     ++Next;
-  } else if (!Method &&
+  } else if (!Method && P.Portable &&
              (Decl->isOverloadedOperator() ||
               llvm::all_of(Decl->redecls(), [](const FunctionDecl *Each) {
                 return Each->getFriendObjectKind();
@@ -271,7 +285,7 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
                         ->getRedeclContext()
                         ->lookup(Decl->getDeclName())
                         .isSingleResult();
-  C.IsSink = (C.IsSystem || Decl->isNoReturn()) && isSink(Decl);
+  C.IsSink = isSink(Decl);
   C.IsNonDifferentiable = isNonDifferentiable(Decl);
   C.Channels = channelsOf(Decl, C.IsSystem);
   if (Portable)

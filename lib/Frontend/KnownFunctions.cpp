@@ -12,10 +12,50 @@
 
 namespace cuclad {
 
+/// Whether \p Path is a header of the compiler, of CUDA, or of the C or the C++
+/// library. Others may share their folders, so its name must tell.
+static bool isToolchainHeader(StringRef Path, FileManager &Files) {
+  const StringRef Name = llvm::sys::path::filename(Path);
+  if (Path.contains("/c++/") || Name.starts_with("__clang_cuda_") ||
+      llvm::is_contained({"cuda.h", "cuda_runtime.h", "cuda_runtime_api.h",
+                          "cuda_profiler_api.h", "cuda_fp16.h", "cuda_bf16.h",
+                          "cuda_fp8.h", "cuda_fp6.h", "cuda_fp4.h"},
+                         Name))
+    return true;
+  // A library may have a math.h of its own.
+  return llvm::is_contained({"assert.h", "complex.h", "malloc.h", "math.h",
+                             "stdio.h", "stdlib.h", "string.h", "unistd.h"},
+                            Name) &&
+         llvm::all_of(std::array{"errno.h", "unistd.h"}, [&](StringRef Other) {
+           return Files
+               .getOptionalFileRef((Path.drop_back(Name.size()) + Other).str())
+               .has_value();
+         });
+}
+
+bool isToolchain(const Decl *D) {
+  if (const auto *F = dyn_cast<FunctionDecl>(D); F && F->getBuiltinID())
+    return true;
+  const SourceManager &Sources = D->getASTContext().getSourceManager();
+  return llvm::any_of(D->redecls(), [&](const Decl *Each) {
+    // What such a header includes is part of it.
+    SourceLocation Loc = Each->getLocation();
+    if (Loc.isInvalid())
+      return true;
+    while (Loc.isValid() && Sources.isInSystemHeader(Loc)) {
+      const PresumedLoc Place = Sources.getPresumedLoc(Loc);
+      if (isToolchainHeader(Place.getFilename(), Sources.getFileManager()))
+        return true;
+      Loc = Place.getIncludeLoc();
+    }
+    return false;
+  });
+}
+
 static bool returnsClass(const FunctionDecl *Decl, StringRef Name) {
   const CXXRecordDecl *Result =
       Decl->getReturnType().getNonReferenceType()->getAsCXXRecordDecl();
-  return Result && identifierOf(Result) == Name;
+  return Result && identifierOf(Result) == Name && Result->isInStdNamespace();
 }
 
 bool isSink(const FunctionDecl *Decl) {
@@ -40,8 +80,9 @@ bool isSink(const FunctionDecl *Decl) {
                                         "cudaStreamAttachMemAsync"};
   StringRef Name = identifierOf(Decl);
   Name.consume_front("__builtin_");
-  return Decl->isNoReturn() || llvm::is_contained(Names, Name) ||
-         returnsClass(Decl, "basic_ostream");
+  return Decl->isNoReturn() || ((llvm::is_contained(Names, Name) ||
+                                 returnsClass(Decl, "basic_ostream")) &&
+                                isToolchain(Decl));
 }
 
 /// A pointer to a structure that only its library knows. Streams and events
@@ -73,6 +114,9 @@ static bool keepsDataInHandle(const FunctionDecl *Decl) {
 }
 
 unsigned channelsOf(const FunctionDecl *Decl, bool IsSystem) {
+  // For another library, a name is only a ground for caution where there is no
+  // body to read.
+  IsSystem &= !Decl->hasBody() || isToolchain(Decl);
   if (IsSystem && identifierOf(Decl).starts_with("cudaMemcpy") &&
       identifierOf(Decl).contains("ToArray"))
     return ThroughHandles | WritesArrays;

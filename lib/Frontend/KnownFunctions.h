@@ -4,6 +4,7 @@
 #define CUCLAD_FRONTEND_KNOWNFUNCTIONS_H
 
 namespace clang {
+class Decl;
 class FunctionDecl;
 } // namespace clang
 
@@ -11,7 +12,11 @@ namespace cuclad {
 
 class Callee;
 
-/// See Callee::IsSink. \p Decl is a library's, or does not return.
+/// Whether the compiler, CUDA, or the C or the C++ library declares \p D. Only
+/// then does its name tell what it does: any library can be a system header.
+bool isToolchain(const clang::Decl *D);
+
+/// See Callee::IsSink.
 bool isSink(const clang::FunctionDecl *Decl);
 
 /// Each Channel that the name and the signature of \p Decl suggest.

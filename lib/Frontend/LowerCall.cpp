@@ -1,6 +1,8 @@
 //===- LowerCall.cpp - Calls ----------------------------------------------===//
 
+#include "Frontend/KnownFunctions.h"
 #include "Frontend/Lowering.h"
+#include "Frontend/Rules.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -77,7 +79,12 @@ Value *Lowering::call(const CallExpr *E, Value *Object) {
 
   if (Lowered V = modelIntrinsic(E, identifierOf(Called), Object))
     return *V;
-  if (P.isSystem(Called) && !P.callee(Called)->Custom) {
+  // A model of a built-in function may call that function.
+  auto HasModel = [&] {
+    const FunctionDecl *Model = findModel(P.S, Called);
+    return Model && Model != Decl;
+  };
+  if (isToolchain(Called) && !P.callee(Called)->Custom && !HasModel()) {
     std::string Spelling = Called->getNameAsString();
     if (Lowered V = compilerBuiltin(E, Spelling))
       return *V;
@@ -87,11 +94,10 @@ Value *Lowering::call(const CallExpr *E, Value *Object) {
       return *V;
     if (Lowered V = mathFunction(E, Spelling))
       return *V;
+    if (Called->getDeclContext()->getRedeclContext()->isTranslationUnit())
+      if (Lowered V = runtimeCall(E, Spelling))
+        return *V;
   }
-  if (P.isSystem(Called) &&
-      Called->getDeclContext()->getRedeclContext()->isTranslationUnit())
-    if (Lowered V = runtimeCall(E, Called->getNameAsString()))
-      return *V;
 
   SmallVector<Value *> Operands;
   bool Dispatches = false;

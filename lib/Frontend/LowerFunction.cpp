@@ -1,6 +1,7 @@
 //===- LowerFunction.cpp - Parameters, constructors and destructors -------===//
 
 #include "Frontend/Lowering.h"
+#include "Frontend/Rules.h"
 #include "Support/Compatibility.h"
 
 #include "clang/AST/ASTLambda.h"
@@ -128,6 +129,8 @@ void Lowering::bindParameters() {
 }
 
 void Lowering::initializeMembers(const CXXConstructorDecl *Constructor) {
+  if (std::optional<Problem> Ignored = findIgnoredRule(P, Constructor))
+    refuse(Ignored->Message, Ignored->Advice);
   const CXXRecordDecl *Class = Constructor->getParent();
   // An object gets its class between its bases and its members.
   bool HasClass = Constructor->isDelegatingConstructor();

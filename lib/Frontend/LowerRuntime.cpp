@@ -192,7 +192,7 @@ void Lowering::launch(
           ? Stream
           : B.cast(Stream, Ctx.namedType(Type::Handle, "cudaStream_t", 8)));
   Callee *Target = P.callee(Called);
-  if (hasRule(Called)) {
+  if (hasRule(P, Called)) {
     for (auto [I, Param] : llvm::enumerate(Target->Parameters))
       Operands.push_back(Argument(I, Param));
     emitCall(P.launcher(Called), Operands);

@@ -131,6 +131,7 @@ void Lowering::declare(const VarDecl *Var) {
     fullExpression([&] { Addresses[Var] = value(Var->getInit()); });
   } else {
     Value *Object = Addresses[Var] = B.var(P.type(T), nameOf(Var));
+    Object->Def->Imm = static_cast<int64_t>(extraAlignmentOf(Var));
     if (Var->getInit())
       fullExpression([&] { initialize(Object, Var->getInit()); });
     if (T.isDestructedType()) {
@@ -327,7 +328,8 @@ void Lowering::assembly(const GCCAsmStmt *S) {
 static bool onlyRethrows(const CXXTryStmt *S) {
   for (unsigned I = 0; I < S->getNumHandlers(); ++I) {
     const auto *Block = cast<CompoundStmt>(S->getHandler(I)->getHandlerBlock());
-    if (Block->body_empty() || !isa<CXXThrowExpr>(Block->body_back()))
+    const auto *Last = dyn_cast_or_null<CXXThrowExpr>(Block->body_back());
+    if (!Last || Last->getSubExpr())
       return false;
   }
   return true;

@@ -73,12 +73,17 @@ public:
   /// See Callee::dispatcher.
   Callee *dispatcher(const CXXMethodDecl *Method);
 
+  // Names.cpp
   std::string nameOf(QualType T);
+  /// Leads to \p Decl, and to none of its overloads.
   std::string nameOf(const NamedDecl *Decl);
+  /// The same, for what follows `object.` in a call.
+  std::string memberNameOf(const CXXMethodDecl *Method);
   /// Its qualified name, whether or not the text may use that.
   std::string pathOf(const NamedDecl *Decl);
-  /// Without the scope, and with a function's template arguments.
-  std::string shortNameOf(const NamedDecl *Decl);
+
+  /// The user's rules, by the name of the function that each is for.
+  std::optional<llvm::StringMap<SmallVector<NamedDecl *, 2>>> UsersRules;
 
   bool isSystem(const Decl *D) const;
   static bool isNonDifferentiable(const Decl *D);
@@ -90,7 +95,9 @@ private:
   Type &newType(QualType T, Type::Kind Kind);
   std::string nameOf(const TemplateArgument &Argument);
   std::string declareAlias(QualType T);
-  std::string declareAlias(const VarDecl *Local);
+  std::string declareAlias(const NamedDecl *Decl);
+  /// Without the scope, and with a function's template arguments.
+  std::string shortNameOf(const NamedDecl *Decl);
 
   DenseMap<QualType, const Type *> Types;
   DenseMap<QualType, std::string> TypeNames;
@@ -99,7 +106,8 @@ private:
   DenseMap<Callee *, Callee *> Launchers;
   std::vector<std::unique_ptr<Callee>> Owned;
   std::deque<Rule> Rules;
-  const Symbol *DynamicShared = nullptr;
+  DenseMap<const Decl *, std::string> Aliases;
+  Symbol *DynamicShared = nullptr;
   DenseMap<const VarDecl *, std::string> Initializers;
   DenseMap<std::pair<const Decl *, int64_t>, Callee *> Tables;
   DenseMap<Callee *, Callee *> Dispatchers;
@@ -110,6 +118,9 @@ private:
 
 /// What \p T, or each element of it, stands for.
 Resource resourceOf(QualType T);
+
+/// The alignment that \p Var asks for beyond its type's, or zero.
+uint64_t extraAlignmentOf(const VarDecl *Var);
 
 /// See Callee::identity.
 std::string identityOf(const FunctionDecl *Decl);

@@ -91,6 +91,7 @@ findDeclaration(const FunctionDecl *F, StringRef Name, unsigned Parameters) {
        Scope->lookup(&F->getASTContext().Idents.get(Name))) {
     const auto *Declared = dyn_cast<FunctionDecl>(Each);
     if (!Declared || Declared->isDefined() ||
+        !Declared->getReturnType()->isVoidType() ||
         Declared->getNumParams() != Parameters)
       continue;
     Request::Declaration Found;

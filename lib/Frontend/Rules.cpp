@@ -2,17 +2,20 @@
 
 #include "Frontend/Rules.h"
 
+#include "Frontend/KnownFunctions.h"
+
 #include "clang/AST/Attr.h"
+#include "clang/Basic/SourceManager.h"
 #include "clang/Sema/Overload.h"
 #include "clang/Sema/Sema.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
 
 namespace cuclad {
 
 using Path = SmallVector<std::string>;
 
-/// What stands for \p F's name in those of its rules.
-static std::string stemOf(const FunctionDecl *F) {
+std::string stemOf(const FunctionDecl *F) {
   if (StringRef Own = identifierOf(F); !Own.empty()) {
     Own.consume_front("__builtin_");
     return Own.str();
@@ -33,6 +36,18 @@ static std::string stemOf(const FunctionDecl *F) {
     if (F->getOverloadedOperator() == Kind)
       return std::string("operator_") + Word;
   return "";
+}
+
+StringRef ourFolderOf(const Decl *D) {
+  const PresumedLoc Place =
+      D->getASTContext().getSourceManager().getPresumedLoc(D->getLocation());
+  const StringRef File = Place.isValid() ? Place.getFilename() : "";
+  const StringRef Folder =
+      llvm::sys::path::filename(llvm::sys::path::parent_path(File));
+  return File.contains("clad/") &&
+                 llvm::is_contained({"Libraries", "Models", "Runtime"}, Folder)
+             ? Folder
+             : "";
 }
 
 static DeclContextLookupResult lookUp(ASTContext &AST, const Path &Steps) {
@@ -96,9 +111,23 @@ static bool servesClassOf(const NamedDecl *Candidate, const FunctionDecl *F) {
   return true;
 }
 
-static SmallVector<NamedDecl *> rulesOf(const FunctionDecl *F,
-                                        StringRef Suffix) {
+SmallVector<NamedDecl *> rulesOf(const FunctionDecl *F, StringRef Suffix) {
   SmallVector<NamedDecl *> Found = candidatesOf(F, Suffix);
+  // Which of `sin` and `std::sin` is declared, and which brought in by `using`,
+  // is the library's own affair.
+  const DeclContext *Scope = F->getParent()->getRedeclContext();
+  if ((Scope->isTranslationUnit() || Scope->isStdNamespace()) &&
+      F->getIdentifier() && isToolchain(F)) {
+    auto Add = [&](Path Steps) {
+      Steps.push_back(stemOf(F) + Suffix.str());
+      llvm::append_range(Found, lookUp(F->getASTContext(), Steps));
+    };
+    if (Scope->isTranslationUnit())
+      Add({"clad", "custom_derivatives", "std"});
+    else if (llvm::any_of(lookUp(F->getASTContext(), {"std", stemOf(F)}),
+                          llvm::IsaPred<UsingShadowDecl>))
+      Add({"clad", "custom_derivatives"});
+  }
   for (NamedDecl *Each : candidatesOf(F, Suffix, /*Shared=*/true))
     if (servesClassOf(Each, F))
       Found.push_back(Each);
@@ -209,6 +238,8 @@ public:
       : P(P), F(F), Made(Made) {}
   /// Returns the one that was chosen, if any.
   const FunctionDecl *findPullback(ArrayRef<NamedDecl *> Candidates);
+  /// The same, with no error if none fits.
+  FunctionDecl *choosePullback(ArrayRef<NamedDecl *> Candidates);
   std::string findHelper(StringRef Suffix, QualType Returned);
 
 private:
@@ -280,6 +311,18 @@ Problem RuleFinder::misfit(const NamedDecl *Candidate, QualType Returned,
           "declare it as '" + Wanted.spell(Heading, Policy) + "'"};
 }
 
+FunctionDecl *RuleFinder::choosePullback(ArrayRef<NamedDecl *> Candidates) {
+  for (auto [TakesCall, IsBrief] :
+       {std::pair(false, false), {false, true}, {true, false}, {true, true}}) {
+    Made.TakesCall = TakesCall;
+    Made.IsBrief = IsBrief;
+    FunctionDecl *Found = choose(P.S, Candidates, F, pullbackSignature().Types);
+    if (Found && Found->hasAttr<CUDAGlobalAttr>() == Made.IsLaunched)
+      return Found;
+  }
+  return nullptr;
+}
+
 const FunctionDecl *RuleFinder::findPullback(ArrayRef<NamedDecl *> Candidates) {
   if (F->getReturnType()->isReferenceType() || F->isVariadic()) {
     Made.PullbackFault = {
@@ -289,13 +332,7 @@ const FunctionDecl *RuleFinder::findPullback(ArrayRef<NamedDecl *> Candidates) {
         "give the rule to a function that wraps it, or define a '_model'"};
     return nullptr;
   }
-  for (auto [TakesCall, IsBrief] :
-       {std::pair(false, false), {false, true}, {true, false}, {true, true}}) {
-    Made.TakesCall = TakesCall;
-    Made.IsBrief = IsBrief;
-    FunctionDecl *Found = choose(P.S, Candidates, F, pullbackSignature().Types);
-    if (!Found || Found->hasAttr<CUDAGlobalAttr>() != Made.IsLaunched)
-      continue;
+  if (FunctionDecl *Found = choosePullback(Candidates)) {
     // The device's pass sees no launch that would instantiate a kernel, and a
     // device function's body may be needed.
     if (Made.IsLaunched || Found->hasAttr<CUDADeviceAttr>()) {
@@ -334,16 +371,54 @@ static std::string exportedName(const FunctionDecl *F) {
   return stemOf(F) + "_pullback_" + fingerprint(identityOf(F));
 }
 
-bool hasRule(const FunctionDecl *F) {
-  return isImported(F) ||
-         llvm::any_of(
-             std::array{"_pullback", "_effects", "_forward"},
-             [&](StringRef Suffix) { return !rulesOf(F, Suffix).empty(); });
+bool isShapedFor(Program &P, NamedDecl *Given, const FunctionDecl *F) {
+  const StringRef Name = Given->getName();
+  if (Name.ends_with("_pullback")) {
+    Rule Trial;
+    Trial.IsLaunched = F->hasAttr<CUDAGlobalAttr>();
+    return RuleFinder(P, F, Trial).choosePullback(Given);
+  }
+  const Signature Own(F);
+  SmallVector<QualType> Types = Own.Types;
+  if (!Name.ends_with("_model"))
+    Types.append(Own.Types);
+  const FunctionDecl *Found = choose(P.S, Given, F, Types);
+  return Found &&
+         llvm::all_of(llvm::zip(Found->parameters(), Own.Types), [&](auto Two) {
+           return P.AST.hasSameUnqualifiedType(
+               std::get<0>(Two)->getType().getNonReferenceType(),
+               std::get<1>(Two).getNonReferenceType());
+         });
+}
+
+std::string spellModel(const FunctionDecl *F) {
+  const PrintingPolicy &Policy = F->getASTContext().getPrintingPolicy();
+  return Signature(F).spell(F->getReturnType().getAsString(Policy) + " " +
+                                stemOf(F) + "_model",
+                            Policy);
+}
+
+static SmallVector<NamedDecl *> pullbacksOf(Program &P, const FunctionDecl *F) {
+  SmallVector<NamedDecl *> Found = rulesOf(F, "_pullback");
+  // The run time's are for the copies that the compiler lowers itself. And a
+  // built-in function is not meant by the rule of a user's namesake.
+  llvm::erase_if(Found, [&](NamedDecl *Each) {
+    return ourFolderOf(Each) == "Runtime" ||
+           (isToolchain(F) && !isShapedFor(P, Each, F) &&
+            servesUsersFunction(P, Each, F));
+  });
+  return Found;
+}
+
+bool hasRule(Program &P, const FunctionDecl *F) {
+  return isImported(F) || !pullbacksOf(P, F).empty() ||
+         !rulesOf(F, "_effects").empty() || !rulesOf(F, "_forward").empty() ||
+         (!isa<CXXConstructorDecl>(F) && findIgnoredRule(P, F));
 }
 
 void attachRule(Program &P, const FunctionDecl *F, Callee &C) {
   C.Communicates = isAnnotated(F, "communicates");
-  if (!hasRule(F))
+  if (!hasRule(P, F))
     return;
   Rule &Made = P.newRule();
   C.Custom = &Made;
@@ -354,7 +429,7 @@ void attachRule(Program &P, const FunctionDecl *F, Callee &C) {
   if (!Made.IsLaunched)
     Made.Forward = Finder.findHelper("_forward", F->getReturnType());
 
-  if (SmallVector<NamedDecl *> Candidates = rulesOf(F, "_pullback");
+  if (SmallVector<NamedDecl *> Candidates = pullbacksOf(P, F);
       !Candidates.empty()) {
     if (const FunctionDecl *Found = Finder.findPullback(Candidates)) {
       Made.Pullback = nameOfRule(P, Found);
@@ -368,6 +443,8 @@ void attachRule(Program &P, const FunctionDecl *F, Callee &C) {
     Made.Pullback = exportedName(F);
     Made.IsImported = Made.IsBrief = Made.IsThreadSafe = true;
     setSides(F, Made.OnHost, Made.OnDevice);
+  } else {
+    Made.PullbackFault = findIgnoredRule(P, F);
   }
   // A kernel's pullback calls it again. Its rule vouches that it only computes.
   if (!F->isDefined() && F->hasAttr<CUDADeviceAttr>() &&
@@ -405,6 +482,10 @@ bool isHidden(const FunctionDecl *F) {
 
 const FunctionDecl *findModel(Sema &S, const FunctionDecl *F) {
   SmallVector<NamedDecl *> Candidates = rulesOf(F, "_model");
+  if (Candidates.empty() && isToolchain(F) &&
+      F->getParent()->getRedeclContext()->isTranslationUnit())
+    llvm::append_range(Candidates, lookUp(S.Context, {"clad", "math_models",
+                                                      stemOf(F) + "_model"}));
   if (Candidates.empty())
     return nullptr;
   Signature Own(F);

@@ -14,9 +14,21 @@
 
 namespace cuclad {
 
-/// Whether \p F has a `_pullback`, `_effects` or `_forward`, or is left to the
-/// file that defines it.
-bool hasRule(const FunctionDecl *F);
+/// What stands for \p F's name in those of its rules.
+std::string stemOf(const FunctionDecl *F);
+
+/// The folder of cuclad's headers that \p D is in, if any.
+StringRef ourFolderOf(const Decl *D);
+
+/// What has the name and the place of a rule for \p F, whether or not it fits.
+SmallVector<NamedDecl *> rulesOf(const FunctionDecl *F, StringRef Suffix);
+
+/// Whether the parameters of \p Given suit \p F, wherever it is declared.
+bool isShapedFor(Program &P, NamedDecl *Given, const FunctionDecl *F);
+
+/// Whether \p F has a `_pullback`, `_effects` or `_forward`, is left to the
+/// file that defines it, or has a rule that cannot be used.
+bool hasRule(Program &P, const FunctionDecl *F);
 
 /// Sets \p C's Callee::Custom, if \p F has a rule.
 void attachRule(Program &P, const FunctionDecl *F, Callee &C);
@@ -31,6 +43,16 @@ bool isHidden(const FunctionDecl *F);
 /// The definition of `f_model`, which is differentiated in place of \p F's. It
 /// takes the same parameters, after a pointer to the object if there is one.
 const FunctionDecl *findModel(Sema &S, const FunctionDecl *F);
+/// The declaration that it would need.
+std::string spellModel(const FunctionDecl *F);
+
+// IgnoredRules.cpp
+
+/// Whether \p Given is the rule of a user's function that has \p F's name.
+bool servesUsersFunction(Program &P, NamedDecl *Given, const FunctionDecl *F);
+
+/// Why a rule that looks meant for \p F, which has no pullback, is not used.
+std::optional<Problem> findIgnoredRule(Program &P, const FunctionDecl *F);
 
 } // namespace cuclad
 

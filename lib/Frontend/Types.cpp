@@ -8,7 +8,6 @@
 #include "clang/AST/RecordLayout.h"
 #include "clang/Basic/SourceManager.h"
 #include "llvm/ADT/SmallPtrSet.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 
 namespace cuclad {
@@ -125,8 +124,9 @@ const Type *Program::type(QualType T) {
 
 bool Program::isNarrowClass(const RecordDecl *Decl) {
   return llvm::is_contained(
-      {"__half", "__half2", "__nv_bfloat16", "__nv_bfloat162"},
-      identifierOf(Decl));
+             {"__half", "__half2", "__nv_bfloat16", "__nv_bfloat162"},
+             identifierOf(Decl)) &&
+         Decl->getParent()->getRedeclContext()->isTranslationUnit();
 }
 
 static bool hidesReal(const RecordDecl *Decl) {
@@ -266,129 +266,13 @@ unsigned Program::indexOf(const CXXRecordDecl *Derived, QualType Base) const {
          Derived->bases_begin();
 }
 
-static bool isNameable(QualType T);
-
-static bool isNameable(const TemplateArgument &Argument) {
-  if (Argument.getKind() == TemplateArgument::Pack)
-    return llvm::all_of(Argument.pack_elements(),
-                        [](const auto &Each) { return isNameable(Each); });
-  if (Argument.getKind() == TemplateArgument::Integral)
-    return !Argument.getIntegralType()->isEnumeralType();
-  return Argument.getKind() == TemplateArgument::Type &&
-         isNameable(Argument.getAsType());
-}
-
-static bool isNameable(const DeclContext *Scope) {
-  if (Scope->getRedeclContext()->isFileContext())
-    return true;
-  const auto *Tag = dyn_cast<TagDecl>(Scope);
-  if (!Tag || !Tag->getIdentifier())
-    return false;
-  if (const auto *Instance = dyn_cast<ClassTemplateSpecializationDecl>(Tag))
-    for (const TemplateArgument &Argument :
-         Instance->getTemplateArgs().asArray())
-      if (!isNameable(Argument))
-        return false;
-  return isNameable(Tag->getParent());
-}
-
-/// Whether Clang's spelling of \p T is valid, and can precede a declarator.
-static bool isNameable(QualType T) {
-  if (T->isPointerType() || T->isReferenceType())
-    return isNameable(T->getPointeeType());
-  if (const TagDecl *Tag = T->getAsTagDecl())
-    return isNameable(Tag);
-  return T->isBuiltinType() && !T->isNullPtrType();
-}
-
-std::string Program::declareAlias(QualType T) {
-  TranslationUnitDecl *Unit = AST.getTranslationUnitDecl();
-  const TagDecl *Tag = T->getAsTagDecl();
-  StringRef Hint = Tag ? identifierOf(Tag) : "";
-  std::string Name = "_clad_" + (Hint.empty() ? "type" : Hint.str()) +
-                     std::to_string(TypeNames.size());
-  Unit->addDecl(TypedefDecl::Create(AST, Unit, {}, {}, &AST.Idents.get(Name),
-                                    AST.getTrivialTypeSourceInfo(T)));
-  return "::" + Name;
-}
-
-std::string Program::nameOf(QualType T) {
-  T = T.getCanonicalType();
-  if (auto Known = TypeNames.find(T); Known != TypeNames.end())
-    return Known->second;
-  std::string Name = Portable        ? Portable->nameOf(T, isNameable(T))
-                     : isNameable(T) ? T.getAsString(Policy)
-                                     : declareAlias(T);
-  if (Name == "CUstream_st *" || Name == "CUevent_st *")
-    Name = Name[2] == 's' ? "cudaStream_t" : "cudaEvent_t";
-  else if (Name == "cudaError")
-    Name = "cudaError_t";
-  return TypeNames[T] = Name;
-}
-
-std::string Program::nameOf(const TemplateArgument &Argument) {
-  if (Argument.getKind() == TemplateArgument::Type)
-    return nameOf(Argument.getAsType());
-  if (Argument.getKind() == TemplateArgument::Integral &&
-      Argument.getIntegralType()->isEnumeralType())
-    return "(" + nameOf(Argument.getIntegralType()) + ")" +
-           llvm::toString(Argument.getAsIntegral(), 10);
-  std::string Text;
-  llvm::raw_string_ostream OS(Text);
-  Argument.print(Policy, OS, /*IncludeType=*/true);
-  return Text;
-}
-
-std::string Program::shortNameOf(const NamedDecl *Decl) {
-  if (const auto *Conversion = dyn_cast<CXXConversionDecl>(Decl))
-    return "operator " + nameOf(Conversion->getConversionType());
-  ArrayRef<TemplateArgument> Arguments;
-  if (const auto *F = dyn_cast<FunctionDecl>(Decl);
-      F && F->getTemplateSpecializationArgs())
-    Arguments = F->getTemplateSpecializationArgs()->asArray();
-  else if (const auto *Var = dyn_cast<VarTemplateSpecializationDecl>(Decl))
-    Arguments = Var->getTemplateArgs().asArray();
-  else
-    return Decl->getNameAsString();
-
-  SmallVector<std::string> Names;
-  for (const TemplateArgument &Argument : Arguments) {
-    if (Argument.getKind() != TemplateArgument::Pack) {
-      Names.push_back(nameOf(Argument));
-      continue;
-    }
-    // What follows a pack can only be deduced.
-    for (const TemplateArgument &Element : Argument.pack_elements())
-      Names.push_back(nameOf(Element));
-    break;
-  }
-  return Decl->getNameAsString() + (Decl->getIdentifier() ? "<" : " <") +
-         llvm::join(Names, ", ") + ">";
-}
-
-std::string Program::nameOf(const NamedDecl *Decl) {
-  std::string Substitute = Portable ? Portable->substituteFor(Decl) : "";
-  return Substitute.empty() ? pathOf(Decl) : Substitute;
-}
-
-std::string Program::pathOf(const NamedDecl *Decl) {
-  std::string Name = shortNameOf(Decl);
-  for (const DeclContext *Scope = Decl->getDeclContext(); Scope;
-       Scope = Scope->getParent()) {
-    if (const auto *Enum = dyn_cast<EnumDecl>(Scope); Enum && !Enum->isScoped())
-      continue;
-    if (const auto *Tag = dyn_cast<TagDecl>(Scope))
-      return nameOf(canonicalTypeOf(Tag)) + "::" + Name;
-    const auto *Space = dyn_cast<NamespaceDecl>(Scope);
-    if (Space && !Space->isAnonymousNamespace() && !Space->isInline())
-      Name.insert(0, Space->getName().str() + "::");
-  }
-  // Generated code has such names of its own, in scopes further in.
-  StringRef First =
-      StringRef(Name).take_until([](char C) { return C == ':' || C == '<'; });
-  bool MayBeHidden = First.starts_with("_") || First.contains("_grad") ||
-                     First.contains("_pullback");
-  return MayBeHidden && !isSystem(Decl) ? "::" + Name : Name;
+uint64_t extraAlignmentOf(const VarDecl *Var) {
+  const ASTContext &AST = Var->getASTContext();
+  const QualType T = Var->getType().getCanonicalType();
+  if (T->isReferenceType() || T->isIncompleteType())
+    return 0;
+  const CharUnits Own = AST.getDeclAlign(Var, /*ForAlignof=*/true);
+  return Own > AST.getTypeAlignInChars(T) ? Own.getQuantity() : 0;
 }
 
 bool Program::hasSymbol(const VarDecl *Decl) {
@@ -400,24 +284,15 @@ bool Program::hasSymbol(const VarDecl *Decl) {
          (!OnDevice || OnDevice->isImplicit());
 }
 
-std::string Program::declareAlias(const VarDecl *Local) {
-  TranslationUnitDecl *Unit = AST.getTranslationUnitDecl();
-  std::string Name =
-      "_clad_" + Local->getNameAsString() + std::to_string(Symbols.size());
-  DeclarationName Alias = &AST.Idents.get(Name);
-  auto *Using = UsingDecl::Create(AST, Unit, {}, {}, {Alias, {}}, false);
-  Unit->addDecl(UsingShadowDecl::Create(AST, Unit, {}, Alias, Using,
-                                        const_cast<VarDecl *>(Local)));
-  return "::" + Name;
-}
-
 const Symbol *Program::symbol(const VarDecl *Decl) {
   Decl = Decl->getMostRecentDecl();
   if (Decl->hasAttr<CUDASharedAttr>() && Decl->hasExternalStorage()) {
     // All such arrays are one.
     if (!DynamicShared)
-      DynamicShared = Ctx.newSymbol(
-          {"_shared", Ctx.arrayOf(Ctx.Char, 0), Space::DynamicShared});
+      DynamicShared = const_cast<Symbol *>(Ctx.newSymbol(
+          {"_shared", Ctx.arrayOf(Ctx.Char, 0), Space::DynamicShared}));
+    DynamicShared->Alignment = std::max<uint64_t>(
+        DynamicShared->Alignment, AST.getDeclAlign(Decl, true).getQuantity());
     return DynamicShared;
   }
   if (const Symbol *Known = Symbols.lookup(Decl))
@@ -426,7 +301,7 @@ const Symbol *Program::symbol(const VarDecl *Decl) {
   QualType T = Decl->getType().getNonReferenceType();
   S.Ty = type(T);
   S.IsConst = AST.getBaseElementType(T).isConstQualified();
-  S.Alignment = Decl->getMaxAlignment() / 8;
+  S.Alignment = extraAlignmentOf(Decl);
   S.MayBeAlias = Decl->getType()->isReferenceType() ||
                  Decl->hasAttr<AliasAttr>() || Decl->hasAttr<AsmLabelAttr>();
   auto IsWritten = [](const Attr *A) { return A && !A->isImplicit(); };
@@ -443,8 +318,7 @@ const Symbol *Program::symbol(const VarDecl *Decl) {
                    .starts_with("curand_");
   S.Name = S.isShared() || (Portable && Decl->isStaticLocal())
                ? Decl->getNameAsString()
-           : Decl->isStaticLocal() ? declareAlias(Decl)
-                                   : nameOf(Decl);
+               : nameOf(Decl);
   const Symbol *Made = Symbols[Decl] = Ctx.newSymbol(std::move(S));
   if (Portable)
     Portable->examine(*Made, Decl);

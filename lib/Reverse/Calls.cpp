@@ -317,6 +317,7 @@ void Sweeps::reverseCall(Op &O) {
       std::tie(Primal, Adjoint) = NextBuffer();
     } else if (!isReferent(Param)) {
       Value *Copy = B.var(Saved->Object->Ty->Element);
+      Copy->Def->Imm = Saved->Object->Def->Imm;
       ArrayRef<Value *> Scalars = Saved->Scalars;
       B.forEachScalar(Copy, [&](ArrayRef<Value *> At) {
         B.store(At[0], recall(takeFront(Scalars)));

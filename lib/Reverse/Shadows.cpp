@@ -41,7 +41,7 @@ private:
   Value *shadow(Value *V);
   Value *derive(Value *V);
   Value *carried(Value *V);
-  Value *zeroed(Builder B, const Type *Ty);
+  Value *zeroed(Builder B, const Type *Ty, uint64_t Alignment);
   Value *ofSymbol(const Symbol *Sym, Location Where);
   Builder atEntry() const { return Builder(Ctx, *Entry); }
 
@@ -93,10 +93,11 @@ void Shadower::addParameters() {
         {"_context", Ctx.namedType(Type::Handle, "clad::KernelContext", 0)});
 }
 
-Value *Shadower::zeroed(Builder B, const Type *Ty) {
+Value *Shadower::zeroed(Builder B, const Type *Ty, uint64_t Alignment) {
   if (Ty->Size <= MaxStackShadow || P.Request.side() == Side::Device) {
     Value *Var = B.var(Ty);
     Var->Def->Text = " = {}";
+    Var->Def->Imm = static_cast<int64_t>(Alignment);
     P.ShadowObjects.insert(Var);
     return Var;
   }
@@ -117,7 +118,7 @@ Value *Shadower::ofSymbol(const Symbol *Sym, Location Where) {
   std::string Name =
       "_d_" + (Bare.empty() ? StringRef(Sym->Name).ltrim('_') : Bare).str();
   if (!Sym->isShared()) {
-    Value *Var = Symbols[Sym] = zeroed(B, Sym->Ty);
+    Value *Var = Symbols[Sym] = zeroed(B, Sym->Ty, Sym->Alignment);
     Var->Name = Name.substr(0, Name.find('<'));
     return Var;
   }
@@ -197,8 +198,7 @@ Value *Shadower::derive(Value *V) {
   Builder B = Builder(Ctx, O).after(O);
   switch (O.Code) {
   case Opcode::Var:
-
-    return zeroed(B, V->Ty->Element);
+    return zeroed(B, V->Ty->Element, O.Imm);
   case Opcode::Global:
     return ofSymbol(O.Sym, O.Where);
   case Opcode::Alloc:

@@ -4,6 +4,7 @@
 #include "Export.h"
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Injection.h"
+#include "Frontend/OwnErrors.h"
 #include "Frontend/Requests.h"
 #include "Frontend/Rules.h"
 
@@ -45,6 +46,8 @@ public:
   void HandleCXXStaticMemberVarInstantiation(VarDecl *D) override { search(D); }
 
   void HandleTranslationUnit(ASTContext &AST) override {
+    if (Faults)
+      Faults->report();
     if (!Finder || AST.getDiagnostics().hasErrorOccurred())
       return;
     for (const FoundRequest &Late : llvm::drop_begin(Finder->Found, Answered))
@@ -74,6 +77,7 @@ private:
   PluginOptions Options;
   std::optional<RequestFinder> Finder;
   std::optional<Export> Exported;
+  std::optional<OwnErrors> Faults;
   size_t Answered = 0;
 };
 
@@ -125,6 +129,9 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
       !Flags.CudaGpuBinaryFileName.empty() ||
       (Exported && Compiler.getLangOpts().CUDA &&
        !Compiler.getLangOpts().CUDAIsDevice);
+  Options.Generation.IsRelocatable =
+      Compiler.getLangOpts().GPURelocatableDeviceCode;
+  Options.Generation.IsOptimized = Flags.OptimizationLevel > 0;
   Context Ctx;
   Program Source(S, Compiler.getASTContext(), Ctx, hasMathRule);
   if (Exported)
@@ -135,6 +142,7 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
   Generator Gradients(Ctx, Options.Generation, Reports);
 
   std::string Compiled, Shown;
+  std::vector<OwnErrors::Part> Parts;
   auto Linked = Finder->Exported.takeVector();
   while (Answered < Finder->Found.size() || !Linked.empty()) {
     std::optional<FoundRequest> Found;
@@ -148,6 +156,10 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
     Answer Made = Gradients.answer(*R);
     for (const Problem &P : Made.Problems)
       Reports.report(P);
+    Parts.push_back({Made.Space, R->Where});
+    if (!Exported)
+      Compiled += "namespace " + Made.Space + " {\n" +
+                  shieldFromNamesakes(S, Made.Compiled) + "}\n";
     Compiled += Made.Compiled;
     if (Exported && Found)
       Exported->add(*Found, *R, Made);
@@ -164,10 +176,13 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
   // An else-if ladder's reverse may nest as deep as the ladder is long.
   Compiler.getLangOpts().BracketDepth = std::numeric_limits<int>::max();
   if (Exported)
-    return Exported->finish(Compiled, Forgotten);
+    Compiled = Exported->finish(Compiled, Forgotten);
+  if (Parts.empty())
+    return Compiled;
   // Inlined member functions mention private members.
-  if (!Compiled.empty())
+  if (!Exported)
     Compiler.getLangOpts().AccessControl = false;
+  Faults.emplace(S, std::move(Parts));
   return Compiled;
 }
 

@@ -6,7 +6,9 @@
 
 #include <cmath>
 
-namespace clad::custom_derivatives {
+// The plugin looks here only for CUDA's and the C library's own functions: a
+// user's `norm` may mean anything.
+namespace clad::math_models {
 
 template <class T> CLAD_HOST_DEVICE T frexp_model(T x, int *exponent) {
   *exponent = x == 0 || !std::isfinite(x) ? 0 : std::ilogb(x) + 1;
@@ -43,4 +45,4 @@ CLAD_SAME_MODEL(normf, norm)
 CLAD_SAME_MODEL(rnormf, rnorm)
 #undef CLAD_SAME_MODEL
 
-} // namespace clad::custom_derivatives
+} // namespace clad::math_models

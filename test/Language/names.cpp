@@ -1,0 +1,186 @@
+// Generated code stands at the end of the file. Its names must still lead to
+// the declarations that the original's did.
+
+// RUN: %build %s -o %t
+// RUN: %run %t | FileCheck %s
+// CHECK: {{^}}0 wrong
+
+#include "agree.h"
+
+#include <sstream>
+#include <string>
+#include <vector>
+
+// Keeps a call from being inlined.
+#define STAYS CLAD_NONDIFFERENTIABLE
+
+// A better overload comes later, or an equal one.
+STAYS int early(long) { return 2; }
+STAYS int twin(int n) { return n; }
+STAYS int byValue(int n) { return n; }
+int byValue(int &n) { return -n; }
+double laterOverloads(double x) { return x * early(3) * twin(4) * byValue(int(x + 5)); }
+int early(int) { return 100; }
+int twin(int n, int more = 9) { return n + more; }
+
+// Only a qualified call keeps the argument's namespace out.
+namespace shapes {
+struct Box {
+  int side = 3;
+  friend STAYS int volume(const Box &b) { return b.side * b.side * b.side; }
+  template <class T>
+  friend STAYS int scaled(const Box &b, T by) { return b.side * by; }
+  friend STAYS Box operator+(const Box &a, const Box &b) { return {a.side + b.side}; }
+};
+int area(const Box &) { return -1; }
+} // namespace shapes
+STAYS int area(const shapes::Box &b) { return b.side * b.side; }
+double arguments(double x) {
+  const shapes::Box box;
+  return x * ::area(box) * volume(box + box) * scaled(box, 2);
+}
+
+// Template arguments that have no spelling.
+int triple(int n) { return 3 * n; }
+template <int (*F)(int)>
+STAYS int through(int n) { return F(n); }
+template <template <class...> class List>
+STAYS int lengthOf(int n) { return List<int>(n).size(); }
+template <class... A, class B>
+STAYS int afterPack(B b, A...) { return b + sizeof...(A); }
+template <class T, class = std::enable_if_t<std::is_integral_v<T>>, void * = nullptr>
+STAYS int constrained(T n) { return n; }
+struct Sized {
+  int n = 5;
+};
+template <int Sized::*Member>
+STAYS int fieldOf(const Sized &s) { return s.*Member; }
+double templates(double x) {
+  return x * through<triple>(2) * lengthOf<std::vector>(3) * afterPack(1, 'a', 2.0) * constrained(2) *
+         fieldOf<&Sized::n>(Sized());
+}
+
+// Spelled out, the second argument would make an error of the other overload.
+template <class T>
+struct Needs {
+  typename T::Missing missing;
+};
+template <class T>
+struct Has {};
+struct Grid : Has<Grid> {
+  template <class R, class T>
+  R count(const Needs<T> &) const { return 0; }
+  template <class R, class T>
+  STAYS R count(const Has<T> &) const { return 4; }
+  template <class R, class T>
+  static R total(const Needs<T> &) { return 0; }
+  template <class R, class T>
+  STAYS static R total(const Has<T> &) { return 5; }
+  template <class T>
+  int operator()(const T *) const { return 0; }
+  template <class T>
+  STAYS int operator()(T) const { return 6; }
+  template <class T>
+  STAYS operator T() const { return T(7); }
+};
+double members(double x) {
+  const Grid grid;
+  return x * grid.count<int>(grid) * Grid::total<long>(grid) * grid(1) * int(grid);
+}
+
+// Declared only inside the function.
+double blockScope(double x) {
+  extern STAYS int elsewhere(int);
+  extern int counted;
+  return x * elsewhere(2) * counted;
+}
+namespace definitions {
+int function(int n) __asm__("_Z9elsewherei");
+int function(int n) { return n + 1; }
+int variable __asm__("counted") = 3;
+} // namespace definitions
+
+// A function hides a class, and a using-directive makes names ambiguous.
+struct energy {
+  double parts[2];
+};
+enum Mode { Fast = 2,
+            Slow };
+int size = 2;
+STAYS int steps(Mode mode) { return mode; }
+double hidden(double x) {
+  energy e = {{x, x * x}};
+  return e.parts[size - 1] * steps(Slow) * std::sin(x);
+}
+int energy(int n) { return n; }
+namespace later {
+int size, Slow, steps;
+struct Mode {};
+double cos(double) { return 100; }
+} // namespace later
+
+// The user has a gradient of their own, under the name that a generated one has.
+struct Pair {
+  double a, b;
+};
+double product(const Pair &p) { return p.a * p.b; }
+double product_grad(const Pair &, Pair *) { return -1; }
+struct named_grad {
+  double values[2];
+};
+namespace named_pullback {
+STAYS int one() { return size - 1; }
+} // namespace named_pullback
+double named(double x) {
+  named_grad kept = {{x, x * x}};
+  struct {
+    double local, PI;
+  } thread = {x, 2}, M = {1, x};
+  for (int i = 0; i < 9 * size; ++i) {
+    thread.local *= 1 + M.PI / 9;
+    M.PI *= 0.9;
+  }
+  return kept.values[named_pullback::one()] * thread.local;
+}
+
+// Closures that are copied, destroyed and converted.
+double closures(double x) {
+  const std::vector<double> weights = {x, 2 * x};
+  auto weigh = [weights](double v) { return v * weights[0] * weights[1]; };
+  auto copy = weigh;
+  auto moved = std::move(weigh);
+  double (*plain)(double) = [](double v) { return v * v; };
+  double (*generic)(double) = [](auto v) { return std::sin(v); };
+  return copy(x) + moved(x) + plain(x) * generic(x);
+}
+
+struct Label {
+  int length;
+  template <class T>
+  STAYS explicit Label(T *) : length(2) {}
+  template <class T, int N>
+  Label(T (&)[N], int) : length(N) {}
+};
+double printing(double x) {
+  std::ostringstream text;
+  text << "n" << 12 << ' ' << std::string("ab") << std::endl;
+  return x * text.str().size() * Label("abc").length;
+}
+
+int main() {
+  AGREE(laterOverloads);
+  AGREE(arguments);
+  AGREE(templates);
+  AGREE(members);
+  AGREE(blockScope);
+  AGREE(hidden);
+  AGREE(named);
+  AGREE(closures);
+  AGREE(printing);
+  Pair d = {};
+  clad::gradient(product).execute(Pair{2, 3}, &d);
+  wrong += d.a != 3 || d.b != 2;
+  return report();
+}
+
+using namespace later;
