@@ -87,12 +87,16 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
     if (OnDevice)
       Out.Kernels += forBothPasses(Text);
   }
-  Out.Kernels += "static __device__ clad::KernelNeeds " + Name + "_needs" +
-                 " = " + (OnDevice ? Needs.str() : "{}") + ";\n" +
-                 "static clad::KernelPlan &" + Name + "_plan() {\n" +
-                 "  static clad::KernelPlan _plan(" + quote(Wrapper.Name) +
-                 ", (const void *)" + Name + ", (const void *)" + Name +
-                 "_general, &" + Name + "_needs);\n  return _plan;\n}\n";
+  bool Converts = llvm::any_of(Wrapper.Params, [&](Value *V) {
+    return Request.Requested[V->Index] && mayBeWidened(adjointType(Ctx, V->Ty));
+  });
+  Out.Kernels +=
+      "static __device__ clad::KernelNeeds " + Name + "_needs" + " = " +
+      (OnDevice ? Needs.str() : "{}") + ";\n" + "static clad::KernelPlan &" +
+      Name + "_plan() {\n" + "  static clad::KernelPlan _plan(" +
+      quote(Wrapper.Name) + ", (const void *)" + Name + ", (const void *)" +
+      Name + "_general, &" + Name + "_needs" +
+      (Converts ? ", clad::sum_converter()" : "") + ");\n  return _plan;\n}\n";
 }
 
 /// The name of something that is generated for \p Launch and, unless it exists
@@ -307,8 +311,15 @@ Function &Launcher::finish(const std::string &Kernel,
             "<<<#0grid(), #0block(), #0sharedBytes(), #0stream()>>>(",
         Launch);
     for (Value *V : llvm::concat<Value *const>(Scalars, Adjoints))
-      if (V)
-        Start.Text += Hole(Start, V) + ", ";
+      if (V) {
+        std::string Argument = Hole(Start, V);
+        // The first operand is the launch.
+        if (size_t Position = Start.operands().size() - 2;
+            Position >= Scalars.size() && mayBeWidened(V->Ty))
+          Argument =
+              "#0widened(" + std::to_string(Position) + ", " + Argument + ")";
+        Start.Text += Argument + ", ";
+      }
     Start.Text += "#0context())";
   }
   B.verbatim("#0finish()", Launch);

@@ -54,7 +54,12 @@ void LauncherNeeds::addVariant(const Reversed &Variant, bool IsFast) {
     Common.Assumed = Variant.Needs.Assumed;
   Common.ExtraSharedBytes =
       std::max(Common.ExtraSharedBytes, Variant.Needs.ExtraSharedBytes);
-  Common.ShadowsDynamicShared |= Variant.Needs.ShadowsDynamicShared;
+  Common.DynamicShadows =
+      std::max(Common.DynamicShadows, Variant.Needs.DynamicShadows);
+  for (auto [Position, Format, IsValue] : Variant.Needs.Widened)
+    Widened[Slot] += llvm::formatv("{{{0}, {1}, {2}}, ", Position,
+                                   Format->spell() != "__half", IsValue)
+                         .str();
   Common.NeedsDisjoint |= Variant.Needs.NeedsDisjoint;
 }
 
@@ -68,14 +73,14 @@ std::string LauncherNeeds::str() const {
         Terms += std::to_string(Factor + 1) + ", ";
       Terms += "}}, ";
     }
-  return llvm::formatv("{{{0:x}, {{{1:x}, {2:x}}, {{{3:x}, {4:x}}, {5:x}, {6}, "
-                       "{7}, {{{8}, {9}}, {10}, {11}, {12}, {{{13}}, {14}}",
-                       Writes, Reads[0], Reads[1], Clobbers[0], Clobbers[1],
-                       Common.Assumed.UnitDimensions, Common.ExtraSharedBytes,
-                       Common.ShadowsDynamicShared, UsesTape[0], UsesTape[1],
-                       HasSideEffects, Recurses ? RecursionStackBytes : 0,
-                       Common.Assumed.BlockMultiple, Terms,
-                       Common.NeedsDisjoint);
+  return llvm::formatv(
+      "{{{0:x}, {{{1:x}, {2:x}}, {{{3:x}, {4:x}}, {5:x}, {6}, "
+      "{7}, {{{8}, {9}}, {10}, {11}, {12}, {{{13}}, {14}, {{{{{15}}, {{{16}}}}",
+      Writes, Reads[0], Reads[1], Clobbers[0], Clobbers[1],
+      Common.Assumed.UnitDimensions, Common.ExtraSharedBytes,
+      Common.DynamicShadows, UsesTape[0], UsesTape[1], HasSideEffects,
+      Recurses ? RecursionStackBytes : 0, Common.Assumed.BlockMultiple, Terms,
+      Common.NeedsDisjoint, Widened[0], Widened[1]);
 }
 
 bool cuclad::mayRestrict(Function &Kernel) {

@@ -22,6 +22,7 @@ private:
   SmallVector<unsigned> Buffers;
   uint64_t Writes = 0, Reads[2] = {}, Clobbers[2] = {};
   KernelNeeds Common;
+  std::string Widened[2];
   bool UsesTape[2] = {}, HasSideEffects = false, Recurses = false;
 };
 

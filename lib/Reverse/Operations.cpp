@@ -92,7 +92,13 @@ void Sweeps::reverseAccess(Op &O) {
     B = B.atEnd(*B.createIf(B.binary(Opcode::Ne, Shadow, Primal)).Regions[0]);
   }
   int How = int(lookupOr(P.Sharings, &O, Sharing::Nobody));
-  if (O.is(Opcode::Load)) {
+  if (O.is(Opcode::Load) && Shadow->Ty->Element->isNarrow() &&
+      P.Request.side() == Side::Host) {
+    if (!HostSums)
+      HostSums =
+          newStorage(Ctx.namedType(Type::Record, "clad::HostSums", 1), "_sums");
+    B.verbatim("#0add($1, $2)", {HostSums, Shadow, Seed});
+  } else if (O.is(Opcode::Load)) {
     Op &Sum = B.create(Opcode::Accumulate, {Shadow, Seed});
     Sum.Imm = How;
     if (P.SoleAccesses.contains(&O))

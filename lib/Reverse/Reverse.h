@@ -64,7 +64,15 @@ struct ReverseRequest {
 struct KernelNeeds {
   LaunchAssumptions Assumed;
   uint64_t ExtraSharedBytes = 0;
-  bool ShadowsDynamicShared = false;
+  /// The size of the shadow of dynamic shared memory, as a multiple of that.
+  unsigned DynamicShadows = 0;
+  /// Adjoint parameters that must point to floats, in place of 16-bit reals.
+  struct WideAdjoint {
+    unsigned Position;
+    const Type *Format;
+    bool IsValue;
+  };
+  SmallVector<WideAdjoint> Widened;
   /// Even the general variant takes its buffers not to overlap.
   bool NeedsDisjoint = false;
 };
@@ -95,6 +103,10 @@ SmallVector<unsigned> realsGivenAsBytes(Op &Launch, ArrayRef<bool> Active);
 
 /// What each scalar of \p Kernel's arguments stands for.
 SmallVector<Resource> resourcesOf(const Callee &Kernel);
+
+/// Whether a kernel may want floats for its adjoint of type \p Adjoint. If so,
+/// its launcher passes that through `widened`.
+bool mayBeWidened(const Type *Adjoint);
 
 /// Whether there is a rule for the math library's function \p Name.
 bool hasMathRule(StringRef Name);

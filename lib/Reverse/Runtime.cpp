@@ -214,12 +214,19 @@ void Sweeps::reverseLaunch(Op &O) {
 
   SmallVector<std::string> Arguments, Adjoints;
   SmallVector<Value *> Sums;
+  auto AddAdjoint = [&](Value *Of, std::string Text) {
+    if (mayBeWidened(adjointType(Ctx, Of->Ty)))
+      Text = Self + "widened(" +
+             std::to_string(argumentsOf(O).size() + Adjoints.size()) + ", " +
+             Text + ")";
+    Adjoints.push_back(Text);
+  };
   unsigned Buffer = 0;
   for (auto [I, V] : llvm::enumerate(argumentsOf(O))) {
     if (!V->Ty->isPointer()) {
       Arguments.push_back(Hole(recall(V)));
       if (P.Active.isActive(V)) {
-        Adjoints.push_back(Member("sum", V->Ty, false, Sums.size()));
+        AddAdjoint(V, Member("sum", V->Ty, false, Sums.size()));
         Sums.push_back(V);
       }
       continue;
@@ -227,7 +234,7 @@ void Sweeps::reverseLaunch(Op &O) {
     Arguments.push_back(
         Member("primal", V->Ty->Element, V->Ty->PointsToConst, Buffer));
     if (P.Shadows[&O][LaunchArguments + I])
-      Adjoints.push_back(Member("adjoint", V->Ty->Element, false, Buffer));
+      AddAdjoint(V, Member("adjoint", V->Ty->Element, false, Buffer));
     ++Buffer;
   }
   Adjoints.push_back(Self + "context()");

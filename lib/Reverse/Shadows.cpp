@@ -11,6 +11,7 @@
 
 #include "IR/Rule.h"
 #include "Reverse/Plan.h"
+#include "Reverse/Widening.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -35,20 +36,23 @@ private:
   void saveReferents(Op &Call);
   void requireShadows(Op &O, const ObjectSet &Needed);
   void storePointer(Op &Store);
-  const Type *shadowType(const Type *Ty) const {
-    return Ctx.pointerTo(Ty->Element, false, Ty->PointsToVolatile);
+  bool isWide(Value *V) const { return P.Pointers.of(V).intersects(Widened); }
+  const Type *shadowType(Value *V) const {
+    return Ctx.pointerTo(isWide(V) ? wideShadowType(Ctx, V->Ty->Element)
+                                   : V->Ty->Element,
+                         false, V->Ty->PointsToVolatile);
   }
   Value *shadow(Value *V);
   Value *derive(Value *V);
   Value *carried(Value *V);
   Value *zeroed(Builder B, const Type *Ty, uint64_t Alignment);
-  Value *ofSymbol(const Symbol *Sym, Location Where);
+  Value *ofSymbol(const Symbol *Sym, bool IsWide, Location Where);
   Builder atEntry() const { return Builder(Ctx, *Entry); }
 
   Plan &P;
   Context &Ctx;
   const std::deque<Object> &Objects;
-  ObjectSet Shadowed;
+  ObjectSet Shadowed, Widened;
   ValueMap Known;
   DenseMap<const Symbol *, Value *> Symbols;
   Op *Entry = nullptr;
@@ -109,7 +113,7 @@ Value *Shadower::zeroed(Builder B, const Type *Ty, uint64_t Alignment) {
   return atEntry().cast(Memory, Ctx.pointerTo(Ty));
 }
 
-Value *Shadower::ofSymbol(const Symbol *Sym, Location Where) {
+Value *Shadower::ofSymbol(const Symbol *Sym, bool IsWide, Location Where) {
   if (Value *Made = Symbols.lookup(Sym))
     return Made;
   Builder B = atEntry();
@@ -126,32 +130,34 @@ Value *Shadower::ofSymbol(const Symbol *Sym, Location Where) {
   auto FromContext = [&](const char *Pattern, const Type *Ty) {
     return B.verbatim(Pattern, P.KernelContext, Ty, Effect::Pure).result();
   };
+  const Type *Ty = IsWide ? wideShadowType(Ctx, Sym->Ty) : Sym->Ty;
   const Type *Bytes = Ctx.pointerTo(Ctx.Char);
-  Value *Address = nullptr, *Size = Ctx.constant(Ctx.Size, Sym->Ty->Size);
+  Value *Address = nullptr, *Size = Ctx.constant(Ctx.Size, Ty->Size);
   KernelNeeds &Needs = P.Result.Needs;
   if (Sym->Where == Space::DynamicShared) {
-    Needs.ShadowsDynamicShared = true;
+    Needs.DynamicShadows = std::max(Needs.DynamicShadows, IsWide ? 2U : 1U);
     Address = FromContext("(char *)$0.shadowShared()", Bytes);
     Size = FromContext("$0.sharedBytes()", Ctx.Size);
-  } else if (P.StaticSharedBytes + Sym->Ty->Size <= MaxStaticShared) {
-    P.StaticSharedBytes += llvm::alignTo(Sym->Ty->Size, 16);
+  } else if (P.StaticSharedBytes + Ty->Size <= MaxStaticShared) {
+    P.StaticSharedBytes += llvm::alignTo(Ty->Size, 16);
     Symbol Twin = *Sym;
     Twin.Name = Name;
+    Twin.Ty = Ty;
     Address = B.global(Ctx.newSymbol(std::move(Twin)));
   } else {
     Address = B.offset(FromContext("(char *)$0.extraShared()", Bytes),
                        Ctx.constant(Ctx.Size, Needs.ExtraSharedBytes));
-    Needs.ExtraSharedBytes += llvm::alignTo(Sym->Ty->Size, 16);
+    Needs.ExtraSharedBytes += llvm::alignTo(Ty->Size, 16);
   }
   Address->Name = Name;
   B.verbatim("clad::zero_shared($0, $1)", {Address, Size});
-  return Symbols[Sym] = B.cast(Address, Ctx.pointerTo(Sym->Ty));
+  return Symbols[Sym] = B.cast(Address, Ctx.pointerTo(Ty));
 }
 
 /// A pointer that a region receives or yields gets a twin beside it.
 Value *Shadower::carried(Value *V) {
   Op &O = V->Def->is(Opcode::Recurse) ? *V->Def->Label : *V->Def;
-  const Type *Ty = shadowType(V->Ty);
+  const Type *Ty = shadowType(V);
   unsigned I = V->Index;
   Value *Unset = Ctx.undefined(Ty);
   // Each twin is known before its sources are asked for, which ends cycles.
@@ -183,7 +189,8 @@ Value *Shadower::carried(Value *V) {
     Feed(O.body().yield());
   }
   for (auto [User, Slot] : Feeds)
-    User->setOperand(Slot, shadow(User->operand(I)));
+    User->setOperand(Slot,
+                     Builder(Ctx, *User).cast(shadow(User->operand(I)), Ty));
   return Known[V];
 }
 
@@ -198,21 +205,24 @@ Value *Shadower::derive(Value *V) {
   Builder B = Builder(Ctx, O).after(O);
   switch (O.Code) {
   case Opcode::Var:
-    return zeroed(B, V->Ty->Element, O.Imm);
+    return zeroed(B, shadowType(V)->Element, O.Imm);
   case Opcode::Global:
-    return ofSymbol(O.Sym, O.Where);
+    return ofSymbol(O.Sym, isWide(V), O.Where);
   case Opcode::Alloc:
     return B.create(Opcode::Alloc, V, V->Ty, "shadow($0)").result();
   case Opcode::Offset:
     return B.offset(Base, O.operand(1));
   case Opcode::Member:
-    return B.member(Base, O.Imm);
+    return isWide(V)
+               ? wideMember(B, Base, O.operand(0)->Ty->Element->Fields[O.Imm])
+               : B.member(Base, O.Imm);
   case Opcode::Decay:
     return B.decay(Base);
   case Opcode::Load:
     return B.load(Base);
   case Opcode::Select:
-    return B.select(O.operand(0), shadow(O.operand(1)), shadow(O.operand(2)));
+    return B.select(O.operand(0), B.cast(shadow(O.operand(1)), shadowType(V)),
+                    B.cast(shadow(O.operand(2)), shadowType(V)));
   default:
     if (Base)
       return Base;
@@ -238,7 +248,7 @@ Value *Shadower::shadow(Value *V) {
     B = B.after(*Raw->Def);
   else if (Raw->Def)
     B = B.atStart(Raw->Def->body());
-  Value *Made = B.cast(Raw, shadowType(V->Ty));
+  Value *Made = B.cast(Raw, shadowType(V));
   if (HasShadow && Made->Name.empty() && !V->Name.empty())
     Made->Name = "_d_" + V->Name;
   return Known[V] = Made;
@@ -355,6 +365,10 @@ void Shadower::serve(Op &O) {
     if (mayLackShadow(P.Pointers.of(O.operand(0))))
       P.MayLackShadow.insert(&O);
     Found[0] = shadow(O.operand(0));
+    if (const Type *Ty = O.operand(0)->Ty; isWide(O.operand(0)))
+      Found[0] = Builder(Ctx, O).cast(
+          Found[0],
+          Ctx.pointerTo(Ctx.widened(Ty->Element), false, Ty->PointsToVolatile));
     break;
   case Opcode::Copy:
   case Opcode::Fill:
@@ -405,6 +419,7 @@ void Shadower::serve(Op &O) {
 void Shadower::run() {
   findShadowed();
   addParameters();
+  Widened = planWidening(P, Shadowed);
   Op *First = &P.F.Body->Ops.front();
   // A marker, as shadows are also put between the first operations.
   Entry = &Builder(Ctx, *First)

@@ -277,9 +277,13 @@ Function &Sweeps::run() {
       (!P.Request.Allowed.Reductions || P.StaticSharedBytes >= MaxStaticShared))
     ByValue = Sharing::Anyone;
   for (auto [V, Adjoint] : llvm::zip(P.F.Params, P.Adjoints))
-    if (Adjoint && P.Active.isActive(V))
-      B.create(Opcode::Accumulate, {Storage[Adjoint], adjointOf(V)}).Imm =
-          int(ByValue);
+    if (Adjoint && P.Active.isActive(V)) {
+      // A launcher widens the adjoint of a 16-bit real.
+      Value *Sum = P.Request.isKernel() && V->Ty->isNarrow()
+                       ? B.cast(Storage[Adjoint], Ctx.pointerTo(Ctx.Float))
+                       : Storage[Adjoint];
+      B.create(Opcode::Accumulate, {Sum, adjointOf(V)}).Imm = int(ByValue);
+    }
 
   bool TracksCalls = anyOp(*Gradient.Body, [](Op &O) {
     return StringRef(O.Text).starts_with("_calls.");

@@ -137,7 +137,7 @@ private:
   Op *Prologue = nullptr;
   Level *Innermost = nullptr;
   ValueMap Storage;
-  Value *Tape = nullptr;
+  Value *Tape = nullptr, *HostSums = nullptr;
   DenseMap<Op *, std::string> Pullbacks;
 };
 

@@ -83,21 +83,25 @@ void cuclad::sumInTables(Accumulator &A) {
   };
   for (Op *O : collect(*A.F.Body, HasSize)) {
     Value *Base = baseOf(O->operand(0));
-    if (!Base->Def && Base->Ty == O->operand(0)->Ty &&
-        Base->Ty->Element->isReal())
+    // The launcher gives floats for a table of 16-bit reals.
+    if (const Type *Ty = Base->Ty->Element;
+        !Base->Def && Ty->isReal() &&
+        O->operand(0)->Ty ==
+            Ctx.pointerTo(Ctx.widened(Ty), false, Base->Ty->PointsToVolatile))
       Tables[Base].push_back(O);
   }
   Builder End(Ctx, A.F.Body->yield());
   Op *Zeroed = nullptr;
-  for (auto &[Base, Sums] : Tables) {
+  for (auto &[Param, Sums] : Tables) {
     int64_t Count = 0;
     for (Op *O : Sums)
       Count = std::max(Count, O->operand(2)->Int);
     Builder Start = End.atStart(*A.F.Body);
     const Type *Ty = Sums[0]->operand(1)->Ty;
-    Value *Copy = A.newShared(Start, Ty, Count, "_table" + Base->Name);
+    Value *Copy = A.newShared(Start, Ty, Count, "_table" + Param->Name);
     if (!Copy)
       continue;
+    Value *Base = Start.cast(Param, Sums[0]->operand(0)->Ty);
     Start.verbatim("clad::zero_shared($0, $1)",
                    {Copy, Ctx.constant(Ctx.Size, Count * Ty->Size)});
     if (!Zeroed) {

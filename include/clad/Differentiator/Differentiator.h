@@ -7,6 +7,7 @@
 #include "../Runtime/Call.h"
 #include "../Runtime/Checkpoints.h"
 #include "../Runtime/HostCopyPullbacks.h"
+#include "../Runtime/HostSums.h"
 #include "../Runtime/LocalTape.h"
 #include "../Runtime/Math.h"
 #include "../Runtime/Request.h"

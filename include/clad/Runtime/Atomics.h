@@ -4,17 +4,6 @@
 
 #include "Storage.h"
 
-#if defined(__CUDA_ARCH__) && !defined(__NVCC__) && __clang_major__ < 20
-// CUDA's atomicAdd for bfloat16 calls this, and Clang 19 leaves it undefined.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern "C" inline __device__ unsigned short
-__usAtomicCAS(unsigned short *p, unsigned short expected, unsigned short next) {
-  __atomic_compare_exchange_n(p, &expected, next, false, __ATOMIC_RELAXED,
-                              __ATOMIC_RELAXED);
-  return expected;
-}
-#endif
-
 namespace clad {
 namespace detail {
 
@@ -34,26 +23,46 @@ template <class T> using Plain = NonDeduced<std::remove_cv_t<T>>;
 template <class T>
 using Wide = std::conditional_t<std::is_class_v<T>, float, std::remove_cv_t<T>>;
 
-#ifdef __CUDA_ARCH__
-/// Sets one or two bytes to `(old & keep) + v`, and returns the old value.
-template <class Bits> __device__ Bits updateNarrow(Bits *p, Bits keep, Bits v) {
+#if CLAD_HAS_CUDA
+/// Replaces one or two bytes, which probably hold \p guess, by what \p change
+/// makes of them. Returns the old value. Every card can do it this way.
+template <class Bits, class Change>
+__device__ Bits updateSmall(Bits *p, NonDeduced<Bits> guess, Change change) {
 #ifdef __NVCC__
   const size_t address = reinterpret_cast<size_t>(p);
   auto *word = reinterpret_cast<unsigned *>(address & ~size_t(3));
   const unsigned shift = 8 * (address & 3), mask = unsigned(Bits(~0U)) << shift;
   for (unsigned seen = *word;;) {
-    const Bits old = Bits(seen >> shift), next = Bits((old & keep) + v);
-    const unsigned found =
-        atomicCAS(word, seen, (seen & ~mask) | unsigned(next) << shift);
+    guess = Bits(seen >> shift);
+    const unsigned found = atomicCAS(
+        word, seen, (seen & ~mask) | unsigned(Bits(change(guess))) << shift);
     if (found == seen)
-      return old;
+      return guess;
     seen = found;
   }
 #else
-  return keep ? __atomic_fetch_add(p, v, __ATOMIC_RELAXED)
-              : __atomic_exchange_n(p, v, __ATOMIC_RELAXED);
+  while (!__atomic_compare_exchange_n(p, &guess, Bits(change(guess)), false,
+                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+  return guess;
 #endif
 }
+#endif
+
+#ifdef __CUDA_ARCH__
+template <class T> __device__ void addReal(T *p, T v) { atomicAdd(p, v); }
+
+#if __CUDA_ARCH__ < 600
+__device__ inline void addReal(double *p, double v) {
+  auto *word = reinterpret_cast<unsigned long long *>(p);
+  unsigned long long seen = 0, guess = 0;
+  do {
+    guess = seen;
+    seen = atomicCAS(word, guess,
+                     __double_as_longlong(__longlong_as_double(guess) + v));
+  } while (seen != guess);
+}
+#endif
 #endif
 
 /// Whether no other thread can see *p. A device has no atomics for such memory.
@@ -73,12 +82,15 @@ template <class T> CLAD_HOST_DEVICE void atomic_add(T *p, detail::Wide<T> v) {
   auto *plain = const_cast<std::remove_cv_t<T> *>(p);
 #ifdef __CUDA_ARCH__
   using Bits = detail::BitsOf<T>;
-  if constexpr (!std::is_integral_v<T>)
-    atomicAdd(plain, detail::Plain<T>(v));
-  else if constexpr (sizeof(T) >= 4)
+  if constexpr (sizeof(T) < 4)
+    detail::updateSmall(reinterpret_cast<Bits *>(plain), 0, [v](Bits old) {
+      const auto term = detail::Wide<T>(clad::bit_cast<detail::Plain<T>>(old));
+      return clad::bit_cast<Bits>(detail::Plain<T>(term + v));
+    });
+  else if constexpr (std::is_integral_v<T>)
     atomicAdd(reinterpret_cast<Bits *>(plain), Bits(v));
   else
-    detail::updateNarrow(reinterpret_cast<Bits *>(plain), Bits(~0U), Bits(v));
+    detail::addReal(plain, v);
 #else
   *plain = detail::Wide<T>(*plain) + v;
 #endif
@@ -93,7 +105,7 @@ CLAD_HOST_DEVICE detail::Plain<T> atomic_exchange(T *p, detail::Plain<T> v) {
   if constexpr (sizeof(Bits) >= 4)
     bits = atomicExch(word, bits);
   else
-    bits = detail::updateNarrow(word, Bits(0), bits);
+    bits = detail::updateSmall(word, 0, [bits](Bits) { return bits; });
   return clad::bit_cast<detail::Plain<T>>(bits);
 #else
   detail::Plain<T> old = *plain;

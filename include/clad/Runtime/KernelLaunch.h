@@ -3,6 +3,7 @@
 #pragma once
 
 #include "KernelPlan.h"
+#include "WideSums.h"
 
 namespace clad {
 namespace detail {
@@ -19,10 +20,30 @@ public:
   KernelContext context() const { return kernelContext; }
 
 protected:
+  /// What the kernel takes for the \p adjoint at \p position. The copy of a
+  /// buffer is kept in \p sums, and \p extentOf finds its allocation.
+  template <class T, class Find>
+  T *widen(size_t position, T *adjoint, WideSums &sums, Find extentOf) {
+    const KernelNeeds::Widened *wanted = name && adjoint ? toWiden : nullptr;
+    while (wanted && wanted->position != position)
+      wanted = wanted->position ? wanted + 1 : nullptr;
+    if (!wanted)
+      return adjoint;
+    const Extent whole =
+        wanted->isValue ? Extent{bytesOf(adjoint), 2} : extentOf(adjoint);
+    if (!wanted->isValue)
+      lastingSums = &sums;
+    return static_cast<T *>(
+        (wanted->isValue ? ownSums : sums)
+            .widen(adjoint, whole, wanted->isBfloat, converter, lane));
+  }
+
   /// Gets ready to launch `variant` with `config` on the current device.
   void prepare(const KernelPlan &plan, const KernelFacts &facts, int device) {
     constexpr size_t sharedWithoutOptIn = 48 << 10;
     name = plan.name();
+    toWiden = facts.needs.widened[variant];
+    converter = plan.converter;
     lane = {device, config.stream};
     const size_t staticShared = facts.staticShared[variant];
     config.sharedBytes =
@@ -47,6 +68,10 @@ protected:
       return;
     if (const cudaError_t error = cudaPeekAtLastError(); error != errorBefore)
       check(error, "launching the gradient of kernel", name);
+    ownSums.round(/*isAlone=*/false);
+    check(ownSums.giveAll([&](int) { return lane; }), "cudaFreeAsync");
+    if (lastingSums)
+      lastingSums->round(/*isAlone=*/true);
     tape.give();
     debugWait(lane, "running the gradient of kernel", name);
     name = nullptr;
@@ -55,6 +80,7 @@ protected:
   LaunchConfig config;
   Variant variant = Neither;
   Lane lane;
+  WideSums ownSums; ///< Those that end with the launch.
 
 private:
   void raiseStack(size_t bytes) const {
@@ -100,6 +126,9 @@ private:
   const char *name = nullptr; ///< Set between prepare and conclude.
   KernelContext kernelContext;
   Scratch tape;
+  const KernelNeeds::Widened *toWiden = nullptr;
+  const void *converter = nullptr;
+  WideSums *lastingSums = nullptr;
   cudaError_t errorBefore = cudaSuccess;
 };
 
@@ -145,6 +174,21 @@ public:
   template <class T> T *adjoint(size_t i) {
     uncollected &= ~(1ULL << i);
     return static_cast<T *>(adjoints[i]);
+  }
+
+  template <class T> T *widened(size_t position, T *adjoint) {
+    return widen(position, adjoint, ownSums, [&](const volatile void *p) {
+      using namespace detail;
+      Extent whole = anyExtentOf(p);
+      if (!whole.base) // Perhaps the end of a range.
+        whole = anyExtentOf(bytesOf(p) - 1);
+      if (!whole.base)
+        failAtSite(cudaErrorInvalidDevicePointer,
+                   "launching the gradient of kernel", kernel.name(),
+                   "the adjoints of 16-bit reals must be in device, managed "
+                   "or pinned memory");
+      return whole;
+    });
   }
 
   /// For a parameter that is passed by value, at \p position from zero.

@@ -18,7 +18,8 @@ struct KernelNeeds {
   /// Must be 1 for the fast variant: bits 0-2 blockDim.xyz, 3-5 gridDim.xyz.
   unsigned unitDims;
   unsigned extraSharedBytes;
-  bool shadowsDynamicShared, usesTape[2];
+  unsigned char dynamicShadows; ///< Its size, as a multiple of the original's.
+  bool usesTape[2];
   bool hasSideEffects; ///< The original must not be replayed.
   unsigned stackBytes; ///< The room that recursion needs, if there is any.
 
@@ -34,6 +35,11 @@ struct KernelNeeds {
   Term terms[MaxTerms] = {};
   /// A rule is given a buffer, which must not change before the reverse sweep.
   bool needsDisjoint = false;
+  /// The adjoints of 16-bit reals for which each variant takes floats.
+  struct Widened {
+    unsigned short position; ///< Among the arguments. Zero ends the list.
+    bool isBfloat, isValue;
+  } widened[2][65] = {};
 };
 
 /// A launch's integer arguments.
@@ -93,8 +99,11 @@ inline KernelNeeds readNeeds(const void *needsSymbol, const char *kernelName) {
 class KernelPlan : detail::Immovable {
 public:
   KernelPlan(const char *name, const void *fast, const void *general,
-             const void *needs)
-      : kernelName(name), variants{fast, general}, needsSymbol(needs) {}
+             const void *needs, const void *sumConverter = nullptr)
+      : converter(sumConverter), kernelName(name), variants{fast, general},
+        needsSymbol(needs) {}
+
+  const void *const converter;
 
   const char *name() const { return kernelName; }
   const void *kernel(detail::Variant variant) const {
@@ -166,7 +175,7 @@ inline bool isValid(const LaunchConfig &config, const KernelFacts &facts) {
 inline size_t layOutShared(KernelContext &context, size_t userBytes,
                            const KernelNeeds &needs) {
   context.shadowOffset = unsigned(roundUp(userBytes, 16));
-  context.shadowBytes = needs.shadowsDynamicShared ? unsigned(userBytes) : 0;
+  context.shadowBytes = needs.dynamicShadows * unsigned(userBytes);
   context.extraOffset =
       context.shadowOffset + unsigned(roundUp(context.shadowBytes, 16));
   if (!context.shadowBytes && !needs.extraSharedBytes)

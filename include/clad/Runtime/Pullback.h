@@ -54,6 +54,13 @@ public:
     return reinterpret_cast<T *>(owner.launch->arguments[i].adjoint);
   }
 
+  template <class T> T *widened(size_t position, T *adjoint) {
+    return widen(position, adjoint, session.wideSums,
+                 [&](const volatile void *p) -> detail::Extent {
+                   return *session.allocations.findArgument(p);
+                 });
+  }
+
   /// A zeroed cell in device memory, for the adjoint of an argument by value.
   template <class T> T *sum(size_t i) {
     static_assert(sizeof(T) <= sizeof(Cell));

@@ -3,6 +3,7 @@
 
 #include "History.h"
 #include "KernelPlan.h"
+#include "WideSums.h"
 
 namespace clad::detail {
 
@@ -99,6 +100,7 @@ public:
   Timeline timeline;
   Allocations allocations;
   History history;
+  WideSums wideSums;
   List<Launched *> launches;
   List<Release> releases;
   /// Host code may write these addresses without further notice.
@@ -333,6 +335,8 @@ private:
     cudaError_t result = history.freeAll();
     auto keep = [&](cudaError_t code) { result = result ? result : code; };
     keep(allocations.freeShadows());
+    keep(wideSums.giveAll(
+        [&](int device) { return timeline.lastLane(device); }));
     // In the user's order, so a stream outlives the frees that it was given.
     for (const Release &release : releases)
       keep(release.perform());
