@@ -222,7 +222,8 @@ std::string PortableNames::addressOf(const FunctionDecl *F) {
   if (!obstacleTo(F, /*Dispatches=*/true).empty())
     return "";
   return isPublicFunction(F)
-             ? "static_cast<" + pointerTypeOf(F) + ">(&::" + P.pathOf(F) + ")"
+             ? "static_cast<" + pointerTypeOf(F) +
+                   ">(&::" + StringRef(P.pathOf(F)).ltrim(':').str() + ")"
              : expose(F);
 }
 
