@@ -52,11 +52,13 @@ private:
   Value *atTie(Value *V, const Pair &Tied) const;
   bool agreeAtTie(Value *P, Value *Q, const Pair &Tied,
                   unsigned Depth = 0) const;
-  bool isChoice(Value *Test, Value *Then, Value *Else) const;
+  Value *choiceIn(Value *Test, Value *Then, Value *Else,
+                  Ties::Equalities *Provided = nullptr) const;
   void chooseValue(Op &Load);
+  void flattenLogic(Op &If);
   void flatten(Op &If);
   void flattenStore(Op &If, Op *Then, Op *Else);
-  void classify(Value *Test, Decisions &Into);
+  void classify(Value *Compared, Value *Test, Decisions &Into);
   Value *sideFor(Op &Kink, const Pair &Tied);
   void takeSides(Ties &Found);
 
@@ -153,10 +155,29 @@ bool Finder::agreeAtTie(Value *P, Value *Q, const Pair &Tied,
   return false;
 }
 
-bool Finder::isChoice(Value *Test, Value *Then, Value *Else) const {
-  std::optional<Comparison> Compared = comparisonOf(withoutNot(Test));
-  return Compared && Then->Ty->isReal() &&
-         agreeAtTie(Then, Else, Pair(Ctx, Compared->Greater, Compared->Lesser));
+/// The comparison in \p Test at whose tie the arms agree, or null. In
+/// `a > b || isnan(a)` it decides only if the rest is as \p Provided says.
+Value *Finder::choiceIn(Value *Test, Value *Then, Value *Else,
+                        Ties::Equalities *Provided) const {
+  Test = withoutNot(Test);
+  if (std::optional<Comparison> Compared = comparisonOf(Test))
+    return Then->Ty->isReal() &&
+                   agreeAtTie(Then, Else,
+                              Pair(Ctx, Compared->Greater, Compared->Lesser))
+               ? Test
+               : nullptr;
+  Op *Logic = Test->producer();
+  if (!Logic || !Logic->is(Opcode::And, Opcode::Or))
+    return nullptr;
+  for (unsigned I : {0, 1})
+    if (Value *Part = Logic->operand(I); Part->Users.size() == 1)
+      if (Value *Found = choiceIn(Part, Then, Else, Provided)) {
+        if (Provided)
+          Provided->emplace_back(Logic->operand(1 - I),
+                                 Ctx.boolean(Logic->is(Opcode::And)));
+        return Found;
+      }
+  return nullptr;
 }
 
 /// A store to one local variable leaves the others, and arguments, alone.
@@ -231,7 +252,7 @@ void Finder::flattenStore(Op &If, Op *Then, Op *Else) {
   Value *Old = Then && Else ? nullptr : comparedAt(Store.operand(0), Test, If);
   Value *IfSo = Then ? Then->operand(1) : Old,
         *IfNot = Else ? Else->operand(1) : Old;
-  if (!IfSo || !IfNot || !isChoice(Test, IfSo, IfNot) ||
+  if (!IfSo || !IfNot || !choiceIn(Test, IfSo, IfNot) ||
       (!Old && !isSameAddress(Then->operand(0), Else->operand(0))))
     return;
   for (Region *Arm : If.Regions)
@@ -254,11 +275,27 @@ void Finder::flattenStore(Op &If, Op *Then, Op *Else) {
   Store.moveBefore(If.Regions[0]->yield());
 }
 
+/// Undoes the short circuit of `isnan(a) || a > b`.
+void Finder::flattenLogic(Op &If) {
+  auto IsTest = [](Op &O) {
+    return O.is(Opcode::Yield) ||
+           (isSpeculatable(O) && O.result()->Ty->isBool());
+  };
+  Value *Then = If.Regions[0]->yield().operand(0),
+        *Else = If.Regions[1]->yield().operand(0);
+  if (llvm::none_of(std::array{If.operand(0), Then, Else}, comparisonOf) ||
+      anyOp(*If.Regions[0], std::not_fn(IsTest)) ||
+      anyOp(*If.Regions[1], std::not_fn(IsTest)))
+    return;
+  for (Region *Arm : If.Regions)
+    splice(*Arm, If);
+  If.result()->replaceWith(Builder(Ctx, If).select(If.operand(0), Then, Else));
+  If.erase();
+}
+
 /// Runs both arms of \p If, if it only makes such choices.
 void Finder::flatten(Op &If) {
   Value *Test = If.operand(0);
-  if (!comparisonOf(withoutNot(Test)))
-    return;
   Op *Stores[2] = {};
   for (auto [Arm, Store] : llvm::zip(If.Regions, Stores)) {
     size_t Size = 0;
@@ -273,8 +310,8 @@ void Finder::flatten(Op &If) {
   auto Yielded = [&](int Arm, Value *V) {
     return If.Regions[Arm]->yield().operand(V->Index);
   };
-  if (!llvm::all_of(If.Results, [&](Value *V) {
-        return isChoice(Test, Yielded(0, V), Yielded(1, V));
+  if (If.Results.empty() || !llvm::all_of(If.Results, [&](Value *V) {
+        return choiceIn(Test, Yielded(0, V), Yielded(1, V));
       }))
     return;
   for (Region *Arm : If.Regions)
@@ -285,15 +322,20 @@ void Finder::flatten(Op &If) {
   Changed = true;
 }
 
-void Finder::classify(Value *Test, Decisions &Into) {
-  for (Op *User : Test->Users)
-    if (User->is(Opcode::Not))
-      classify(User->result(), Into);
+/// Sorts the users of \p Test, which is \p Compared or logic on it.
+void Finder::classify(Value *Compared, Value *Test, Decisions &Into) {
+  for (Op *User : Test->Users) {
+    if (Guards.contains(User))
+      continue;
+    if (User->is(Opcode::Not) ||
+        (User->is(Opcode::And, Opcode::Or) && Test->Users.size() == 1))
+      classify(Compared, User->result(), Into);
     else if (User->is(Opcode::Select) && User->operand(0) == Test &&
-             isChoice(Test, User->operand(1), User->operand(2)))
+             choiceIn(Test, User->operand(1), User->operand(2)) == Compared)
       Into.Choices.push_back(User);
-    else if (!Guards.contains(User))
+    else
       Into.Others.push_back(User);
+  }
 }
 
 /// The results of \p O, and what arithmetic makes of them.
@@ -372,6 +414,9 @@ void Finder::takeSides(Ties &Found) {
 Ties Finder::run() {
   for (Op *Load : collect(*F.Body, Opcode::Load))
     chooseValue(*Load);
+  for (Op *If : collect(*F.Body, Opcode::If))
+    if (If->Results.size() == 1 && If->result()->Ty->isBool())
+      flattenLogic(*If);
   // Inner ones first, which lets a clamp's outer one follow.
   SmallVector<Op *> Branches = collect(*F.Body, Opcode::If);
   for (Op *If : llvm::reverse(Branches))
@@ -381,7 +426,7 @@ Ties Finder::run() {
   walk(*F.Body, [&](Op &O) {
     for (Value *Test : O.Results)
       if (std::optional<Comparison> Compared = comparisonOf(Test))
-        classify(Test,
+        classify(Test, Test,
                  ByPair[Pair(Ctx, Compared->Greater, Compared->Lesser).key()]);
   });
 
@@ -390,9 +435,10 @@ Ties Finder::run() {
     if (!Decided.Others.empty())
       continue;
     for (Op *Choice : Decided.Choices) {
-      Comparison Compared = *comparisonOf(withoutNot(Choice->operand(0)));
+      Ties::Equalities &Equal = Found.Shared[Choice];
+      Comparison Compared = *comparisonOf(choiceIn(
+          Choice->operand(0), Choice->operand(1), Choice->operand(2), &Equal));
       Pair Tied(Ctx, Compared.Greater, Compared.Lesser);
-      auto &Equal = Found.Shared[Choice];
       Equal.emplace_back(Compared.Greater, Compared.Lesser);
       // Only a run can tell what the inner choice of a clamp gave.
       if (atTie(Choice->operand(1), Tied) != atTie(Choice->operand(2), Tied))

@@ -8,9 +8,11 @@
 namespace cuclad {
 
 struct Ties {
+  using Equalities = SmallVector<std::pair<Value *, Value *>, 2>;
+
   /// Each Select that gives half of its adjoint to either arm where both values
   /// of each of these pairs are equal.
-  DenseMap<const Op *, SmallVector<std::pair<Value *, Value *>, 2>> Shared;
+  DenseMap<const Op *, Equalities> Shared;
   /// Calls such as `fabs` and `fmax` that take one side at a tie: whether their
   /// first argument then counts as the greater.
   DenseMap<const Op *, bool> Sided;

@@ -67,12 +67,16 @@ int main() {
   EXPECT(2, 0.5, 0.5, double m = -INFINITY; for (int i = 0; i < 2; ++i) if (x[i] > m) m = x[i]; return m);
   EXPECT(2, 0.5, 0.5, if (x[1] > x[0]) x[0] = x[1]; return x[0]);
   EXPECT(0, 0.5, 0, if (x[0] > 0) x[1] = x[0]; else x[1] = 0; return x[1]);
+  EXPECT(2, 0.5, 0.5, double a = x[0], b = x[1]; return std::isnan(a) || a > b ? a : b);
+  EXPECT(2, 0.5, 0.5, double a = x[0], b = x[1]; return a < b || a != a ? a : b);
+  EXPECT(2, 0.5, 0.5, double m = x[0], b = x[1]; if (lastIndex >= 0 && b > m) m = b; return m);
   EXPECT(0, 0.5, 0, float v = x[0]; return v > 0.0 ? v : 0.0f);
   EXPECT(0, 0, 0, return x[0] < 0 ? -x[0] : x[0]);
 
   // The comparison decides more, or its arms are not what it compares.
   EXPECT(2, 1, 0, double m = -INFINITY; for (int i = 0; i < 2; ++i) if (x[i] > m) { m = x[i]; lastIndex = i; } return m);
   EXPECT(2, 1, 0, return std::max({x[0], x[1], 1.0}));
+  EXPECT(2, 1, 0, double m = x[0], b = x[1]; if (lastIndex < 0 && b > m) m = b; return m);
   EXPECT(0, 0.1, 0, return x[0] > 0 ? x[0] : 0.1 * x[0]);
   EXPECT(0, 0, 1, return x[0] > 0 ? x[0] : x[1]);
   EXPECT(2, 0, 1, return x[0] < x[1] ? x[1] : 1 < x[0] ? x[1] + 1 : x[0]);
