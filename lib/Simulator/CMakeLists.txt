@@ -23,6 +23,7 @@ add_library(cucladsim SHARED
   Api/Call.cpp
   Api/Copies.cpp
   Api/Devices.cpp
+  Api/Driver.cpp
   Api/Errors.cpp
   Api/Kernels.cpp
   Api/Memory.cpp
@@ -48,6 +49,7 @@ add_library(cucladsim SHARED
   Jit/Libraries.cpp
   Jit/Program.cpp
   Jit/Retarget.cpp
+  Machine/Managed.cpp
   Machine/Memory.cpp
   Machine/Ordering.cpp
   Machine/Races.cpp

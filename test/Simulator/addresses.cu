@@ -81,6 +81,33 @@ int *freed() {
 // HOST-NEXT: offset 4 of 16 bytes of device memory
 void hostAccess() { std::printf("%d\n", allocate()[1]); }
 
+// RUN: not %run-sim CUCLAD_SIM_CONCURRENT_MANAGED=0 %t managed 2>&1 | FileCheck %s --check-prefix=MANAGED
+// RUN: %run-sim %t managed | FileCheck %s --check-prefix=CLEAN
+// MANAGED: error: host access to managed memory while a kernel may be running
+// MANAGED-NEXT: at {{.*}}addresses.cu:[[@LINE+8]]
+void managed() {
+  int *cells = nullptr;
+  OK(cudaMallocManaged(&cells, 2 * sizeof(int)));
+  poke<<<1, 1>>>(cells, 0);
+  OK(cudaDeviceSynchronize());
+  EXPECT(cells[0] == 1);
+  poke<<<1, 1>>>(cells, 0);
+  cells[1] = 2;
+  OK(cudaFree(cells));
+}
+
+// RUN: %run-sim %t reset | FileCheck %s --check-prefix=CLEAN
+void reset() {
+  void *before = nullptr, *pooled = nullptr, *after = nullptr;
+  OK(cudaMallocHost(&before, 8));
+  OK(cudaMallocAsync(&pooled, 8, nullptr));
+  OK(cudaDeviceReset());
+  OK(cudaMallocHost(&after, 8));
+  EXPECT(after == before);
+  OK(cudaFreeHost(after));
+  OK(cudaFree(pooled));
+}
+
 // RUN: not %run-sim %t double-free 2>&1 | FileCheck %s --check-prefix=TWICE
 // TWICE: error: use of freed memory in cudaFree
 // TWICE-NEXT: at {{.*}}addresses.cu:[[@LINE+2]]
@@ -158,6 +185,8 @@ int main(int argc, char **argv) {
       {"literal", [] { scribble<<<1, 1>>>(0); }},
       {"foreign-free", [] { release<<<1, 1>>>(allocate()); }},
       {"host-access", hostAccess},
+      {"managed", managed},
+      {"reset", reset},
       {"double-free", doubleFree},
       {"long-copy", longCopy},
       {"leak", leak},

@@ -1,6 +1,7 @@
 #include "Api/Call.h"
 
 #include "Api/Process.h"
+#include "Machine/Managed.h"
 
 namespace cuclad::sim {
 
@@ -20,6 +21,7 @@ Call::Call(const char *Name)
   if (runningOperation())
     fail(concat(Name, " was called from a host function in a stream"),
          {"at " + HostTrace::capture().describe()});
+  unlockManagedMemory();
 }
 
 Stream *Call::stream(cudaStream_t Handle) {
@@ -65,6 +67,7 @@ cudaError_t Call::finish(cudaError_t Result) {
     hostThread().LastError = Result;
   if (options().Trace)
     printLine(concat(Name, " device=", Device, Details));
+  lockManagedMemory();
   return Result;
 }
 

@@ -68,12 +68,18 @@ cudaError_t cudaDeviceReset() {
     waitFor(workOf(Index));
     // Other devices may have copies pending from the memory that goes.
     runUntil(allWork());
+    // Pools belong to the device, and not to its context.
     for (Allocation *Buffer : liveAllocations())
-      if (Buffer->Device == Index && Buffer->Kind != MemoryKind::Literal)
+      if (Buffer->Device == Index && Buffer->Kind != MemoryKind::Literal &&
+          Buffer->Kind != MemoryKind::Pooled &&
+          Buffer->Kind != MemoryKind::Reserved)
         deallocate(*Buffer);
+    reuseAddresses();
     destroyStreams(Index);
     unloadPrograms(Index);
+    const size_t InPools = device(Index).UsedBytes;
     device(Index) = Device();
+    device(Index).UsedBytes = InPools;
     hostThread().LastError = cudaSuccess;
     return cudaSuccess;
   });

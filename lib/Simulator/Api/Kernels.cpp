@@ -3,6 +3,7 @@
 #include "Api/Call.h"
 #include "Api/Registry.h"
 #include "Device/Launch.h"
+#include "Machine/Managed.h"
 
 #include <cstring>
 
@@ -96,8 +97,8 @@ static cudaError_t launch(const char *Name, const void *Stub,
       std::memcpy(Config.Arguments.data() + Parameter.Offset, *Arguments++,
                   Parameter.Size);
     std::string Label = "kernel '" + Config.Code->Name + "'";
-    enqueue(Target, std::move(Label),
-            [Config = std::move(Config)] { runLaunch(Config); });
+    noteLaunch(enqueue(Target, std::move(Label),
+                       [Config = std::move(Config)] { runLaunch(Config); }));
     return cudaSuccess;
   });
 }

@@ -4,8 +4,7 @@
 #include "Api/Registry.h"
 #include "Machine/Transfer.h"
 
-#include <cstring>
-#include <cuda.h>
+#include <algorithm>
 
 using namespace cuclad::sim;
 
@@ -87,34 +86,6 @@ static cudaError_t requireManaged(const void *Address, size_t Bytes) {
                  Buffer->contains(Address, Bytes)
              ? cudaSuccess
              : cudaErrorInvalidValue;
-}
-
-static CUresult getAddressRange(CUdeviceptr *Base, size_t *Size,
-                                CUdeviceptr Address) {
-  // The driver's errors are not the runtime's last error.
-  Call Current("cuMemGetAddressRange");
-  Current.finish(cudaSuccess);
-  const Allocation *Buffer = findLive(reinterpret_cast<void *>(Address));
-  if (!Buffer)
-    return CUDA_ERROR_NOT_FOUND;
-  give(Base, reinterpret_cast<CUdeviceptr>(Buffer->Base));
-  give(Size, Buffer->Size);
-  return CUDA_SUCCESS;
-}
-
-static cudaError_t findEntryPoint(const char *Name, const char *Symbol,
-                                  void **Function,
-                                  cudaDriverEntryPointQueryResult *Status) {
-  return queryCall(Name, [&](Call &Current) {
-    if (!Symbol)
-      return cudaErrorInvalidValue;
-    Current.trace("symbol", Symbol);
-    const bool Known = std::strcmp(Symbol, "cuMemGetAddressRange") == 0;
-    give(Status, Known ? cudaDriverEntryPointSuccess
-                       : cudaDriverEntryPointSymbolNotFound);
-    return give(Function,
-                Known ? reinterpret_cast<void *>(getAddressRange) : nullptr);
-  });
 }
 
 extern "C" {
@@ -267,18 +238,6 @@ cudaError_t cudaStreamAttachMemAsync(cudaStream_t Handle, void *Address,
   return streamCall(__func__, Handle, [&](Call &, Stream &) {
     return requireManaged(Address, Bytes);
   });
-}
-
-cudaError_t cudaGetDriverEntryPoint(const char *Symbol, void **Function,
-                                    unsigned long long /*Flags*/,
-                                    cudaDriverEntryPointQueryResult *Status) {
-  return findEntryPoint(__func__, Symbol, Function, Status);
-}
-
-cudaError_t cudaGetDriverEntryPointByVersion(
-    const char *Symbol, void **Function, unsigned /*Version*/,
-    unsigned long long /*Flags*/, cudaDriverEntryPointQueryResult *Status) {
-  return findEntryPoint(__func__, Symbol, Function, Status);
 }
 
 } // extern "C"

@@ -2,6 +2,7 @@
 
 #include "Api/Call.h"
 #include "Device/Signals.h"
+#include "Machine/Managed.h"
 
 #include <cstdlib>
 
@@ -47,6 +48,7 @@ static void reportLeaks() {
   if (!Started || ExitStatus != 0 || runningOperation())
     return;
   // Work that nothing waited for may still print, or fail a check.
+  unlockManagedMemory();
   runUntil(allWork());
   if (options().Check)
     reportLeaks();

@@ -36,7 +36,8 @@ static cudaDeviceProp propertiesOf(int Index) {
   P.asyncEngineCount = P.concurrentKernels = P.cooperativeLaunch = 1;
   P.unifiedAddressing = P.canMapHostMemory = P.hostRegisterSupported = 1;
   P.canUseHostPointerForRegisteredMem = P.streamPrioritiesSupported = 1;
-  P.managedMemory = P.concurrentManagedAccess = P.memoryPoolsSupported = 1;
+  P.managedMemory = P.memoryPoolsSupported = 1;
+  P.concurrentManagedAccess = options().ConcurrentManagedAccess;
   return P;
 }
 

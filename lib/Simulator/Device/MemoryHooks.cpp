@@ -35,7 +35,8 @@ static ReadWindow &windowOf(SiteId Site) {
 
 static bool isReachable(const Allocation &Buffer, int From) {
   if (Buffer.Device == From || Buffer.isOnHost() ||
-      Buffer.Kind == MemoryKind::Managed || Buffer.Kind == MemoryKind::Literal)
+      Buffer.Kind == MemoryKind::Managed ||
+      Buffer.Kind == MemoryKind::Reserved || Buffer.Kind == MemoryKind::Literal)
     return true;
   return Buffer.Kind == MemoryKind::Pooled ? (Buffer.Guests >> From & 1) != 0
                                            : device(From).Peers[Buffer.Device];
@@ -57,7 +58,7 @@ static void *checkGlobal(void *Address, Access &Attempt) {
   }
   Attempt.Offset = Buffer->offsetOf(Address);
   checkGlobalAccess(*Buffer, Attempt);
-  if (Attempt.Kind == AccessKind::Read)
+  if (Attempt.Kind == AccessKind::Read && Buffer->Kind != MemoryKind::Reserved)
     windowOf(Attempt.Site).open(*Buffer, Attempt.Size);
   return Buffer->dataAt(Address);
 }

@@ -30,10 +30,14 @@ static pthread_t KernelThread;
 static void handleSignal(int Signal, siginfo_t *Info, void * /*Context*/) {
   if (RunningThread && pthread_equal(pthread_self(), KernelThread))
     reportKernelCrash(Signal, Info->si_addr);
-  if (Signal != SIGFPE && isSimulatedAddress(Info->si_addr))
-    fail("host access to device memory",
+  if (Signal != SIGFPE && isSimulatedAddress(Info->si_addr)) {
+    const Allocation *Buffer = findLive(Info->si_addr);
+    fail(Buffer && Buffer->Kind == MemoryKind::Managed
+             ? "host access to managed memory while a kernel may be running"
+             : "host access to device memory",
          {"at " + HostTrace::capture().describe(),
           describeAddress(Info->si_addr)});
+  }
   // A fault repeats on return, but a signal that someone sent does not.
   sigaction(Signal, &PreviousActions[Signal], nullptr);
   if (Info->si_code <= 0)

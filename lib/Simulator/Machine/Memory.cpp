@@ -6,12 +6,14 @@
 #include <cstring>
 #include <map>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
+#include <utility>
 
 namespace cuclad::sim {
 
 /// Addresses are not reused until these run out, so stale pointers stay stale.
-constexpr size_t ArenaBytes = size_t{1} << 38;
+constexpr size_t LargestArena = size_t{1} << 38;
 constexpr size_t MinHeapCharge = 128;
 constexpr size_t RecentEntries = 256;
 
@@ -20,30 +22,44 @@ struct Arena {
   Arena();
 
   size_t PageBytes;
-  char *Storage;
+  size_t Bytes = LargestArena;
+  char *Storage = nullptr;
   /// The same as Storage outside checking mode.
-  char *Facade;
-  size_t Cursor;
+  char *Facade = nullptr;
+  /// The offsets between these two are free.
+  size_t Cursor = 0, Limit = 0;
+  uint64_t LastId = 0;
   std::map<const char *, Allocation> ByBase;
   /// Checking mode looks up each access of each thread.
   std::array<Allocation *, RecentEntries> Recent{};
 };
 } // namespace
 
-static char *reserve(int Protection) {
-  void *Base = mmap(nullptr, ArenaBytes, Protection,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (Base == MAP_FAILED)
-    fail(concat("cannot reserve ", ArenaBytes >> 30,
-                " GiB of address space for device memory; see 'ulimit -v'"));
-  return static_cast<char *>(Base);
+/// Halves the arena until the system grants it. Under a limit, three quarters
+/// stay for the program, the threads' stacks and the checks' history.
+Arena::Arena() : PageBytes(sysconf(_SC_PAGESIZE)) {
+  constexpr size_t SmallestArena = size_t{16} << 20;
+  const size_t Ranges = options().Check ? 2 : 1;
+  rlimit Allowed = {};
+  getrlimit(RLIMIT_AS, &Allowed);
+  for (; Bytes >= SmallestArena; Bytes /= 2) {
+    if (Ranges * Bytes > Allowed.rlim_cur / 4)
+      continue;
+    void *Base = mmap(nullptr, Ranges * Bytes, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (Base == MAP_FAILED)
+      continue;
+    if (mprotect(Base, Bytes, PROT_READ | PROT_WRITE) == 0) {
+      Storage = static_cast<char *>(Base);
+      Facade = Storage + (Ranges - 1) * Bytes;
+      Cursor = PageBytes;
+      Limit = Bytes;
+      return;
+    }
+    munmap(Base, Ranges * Bytes);
+  }
+  fail("cannot reserve address space for device memory; see 'ulimit -v'");
 }
-
-Arena::Arena()
-    : PageBytes(sysconf(_SC_PAGESIZE)),
-      Storage(reserve(PROT_READ | PROT_WRITE)),
-      Facade(options().Check ? reserve(PROT_NONE) : Storage),
-      Cursor(PageBytes) {}
 
 static Arena &arena() {
   static auto *Instance = new Arena;
@@ -61,10 +77,10 @@ static void forget(const Allocation &Buffer) {
   arena().ByBase.erase(Base);
 }
 
-/// Moves the cursor to the start of the arena's widest gap.
-static size_t recycleAddresses() {
+/// Moves the cursor to the first gap of \p Span bytes, if there is one.
+static void recycleAddresses(size_t Span) {
   Arena &Space = arena();
-  std::map<size_t, size_t> Taken = {{ArenaBytes, 0}};
+  std::map<size_t, size_t> Taken = {{Space.Bytes, 0}};
   Space.Recent.fill(nullptr);
   for (auto It = Space.ByBase.begin(); It != Space.ByBase.end();) {
     const Allocation &Buffer = It->second;
@@ -73,29 +89,30 @@ static size_t recycleAddresses() {
     It = Buffer.Freed ? Space.ByBase.erase(It) : std::next(It);
   }
   size_t Start = Space.PageBytes;
-  size_t Widest = 0;
   for (auto [Offset, Size] : Taken) {
-    if (Offset > Start && Offset - Start > Widest) {
-      Widest = Offset - Start;
+    if (Offset >= Start + Span) {
       Space.Cursor = Start;
+      Space.Limit = Offset;
+      return;
     }
     Start = Offset + Size + Space.PageBytes;
   }
-  return Space.Cursor + Widest;
 }
 
+void reuseAddresses() { arena().Limit = arena().Cursor; }
+
 /// Returns an offset into the arena, or zero if it is full.
-static size_t takeAddresses(size_t Size) {
-  static size_t Limit = ArenaBytes;
+static size_t takeAddresses(size_t Size, size_t Alignment) {
   Arena &Space = arena();
   // The spare page keeps a small overrun out of the next buffer.
-  const size_t Span = roundToPages(Size) + Space.PageBytes;
-  if (Span > Limit - Space.Cursor)
-    Limit = recycleAddresses();
-  if (Span > Limit - Space.Cursor)
+  const size_t Span = roundToPages(Size + Alignment - 1) + Space.PageBytes;
+  if (Span > Space.Limit - Space.Cursor)
+    recycleAddresses(Span);
+  if (Span > Space.Limit - Space.Cursor)
     return 0;
-  Space.Cursor += Span;
-  return Space.Cursor - Span;
+  const size_t Start = std::exchange(Space.Cursor, Space.Cursor + Span);
+  return Start +
+         (-reinterpret_cast<uintptr_t>(Space.Facade + Start) % Alignment);
 }
 
 static bool usesDeviceBudget(MemoryKind Kind) {
@@ -103,8 +120,10 @@ static bool usesDeviceBudget(MemoryKind Kind) {
 }
 
 static bool fits(MemoryKind Kind, const Device &Owner, size_t Size) {
-  if (Size >= ArenaBytes)
+  if (Size >= arena().Bytes)
     return false;
+  if (Kind == MemoryKind::Reserved)
+    return true;
   if (usesDeviceBudget(Kind))
     return Owner.UsedBytes + Size <= options().MemoryBytes;
   if (Kind == MemoryKind::Heap)
@@ -120,6 +139,7 @@ Allocation &adopt(MemoryKind Kind, int Device, void *Base, size_t Size) {
   New.Device = Device;
   New.Base = New.Data = static_cast<char *>(Base);
   New.Size = Size;
+  New.Id = ++arena().LastId;
   New.History.reset(Size);
   // A fiber's stack cannot be walked through compiled device code.
   if (Kind != MemoryKind::Heap && Kind != MemoryKind::Literal)
@@ -127,9 +147,10 @@ Allocation &adopt(MemoryKind Kind, int Device, void *Base, size_t Size) {
   return New;
 }
 
-Allocation *allocate(MemoryKind Kind, int Device, size_t Size) {
+Allocation *allocate(MemoryKind Kind, int Device, size_t Size,
+                     size_t Alignment) {
   const size_t Offset =
-      fits(Kind, device(Device), Size) ? takeAddresses(Size) : 0;
+      fits(Kind, device(Device), Size) ? takeAddresses(Size, Alignment) : 0;
   if (Offset == 0)
     return nullptr;
   if (usesDeviceBudget(Kind))
@@ -204,9 +225,17 @@ bool isSimulatedAddress(const void *Address) {
   auto IsIn = [&](const char *Range) {
     return reinterpret_cast<uintptr_t>(Address) -
                reinterpret_cast<uintptr_t>(Range) <
-           ArenaBytes;
+           arena().Bytes;
   };
   return IsIn(arena().Storage) || IsIn(arena().Facade);
+}
+
+bool Allocation::isMapped(size_t Offset, size_t Bytes) const {
+  size_t Reached = Offset;
+  for (auto [Start, Length] : Chunks)
+    if (Start <= Reached)
+      Reached = std::max(Reached, Start + Length);
+  return Reached - Offset >= Bytes;
 }
 
 std::string Allocation::describe() const {

@@ -11,6 +11,7 @@
 #include "Machine/Races.h"
 #include "Support/Locations.h"
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,6 +21,8 @@ namespace cuclad::sim {
 enum class MemoryKind : uint8_t {
   Device,
   Pooled,
+  /// From cuMemAddressReserve. Only its chunks exist.
+  Reserved,
   /// From `malloc` in a kernel.
   Heap,
   /// A `__device__` or `__constant__` variable.
@@ -39,6 +42,10 @@ struct Allocation {
   /// Where the bytes are.
   char *Data = nullptr;
   size_t Size = 0;
+  /// Unlike its address, no other allocation ever has this.
+  uint64_t Id = 0;
+  /// The offsets and sizes of what is mapped in a reservation.
+  std::map<size_t, size_t> Chunks;
   unsigned Flags = 0;
   /// A `__constant__` variable.
   bool IsConstant = false;
@@ -66,8 +73,10 @@ struct Allocation {
            reinterpret_cast<uintptr_t>(Base);
   }
   bool contains(const void *Address, size_t Bytes) const {
-    return offsetOf(Address) < Size && Bytes <= Size - offsetOf(Address);
+    return offsetOf(Address) < Size && Bytes <= Size - offsetOf(Address) &&
+           (Kind != MemoryKind::Reserved || isMapped(offsetOf(Address), Bytes));
   }
+  bool isMapped(size_t Offset, size_t Bytes) const;
   char *dataAt(const void *Address) const { return Data + offsetOf(Address); }
 
   /// For example "64 bytes of device memory allocated at main.cu:7".
@@ -75,7 +84,11 @@ struct Allocation {
 };
 
 /// Returns null if the device has no room. The contents are not yet poisoned.
-Allocation *allocate(MemoryKind Kind, int Device, size_t Size);
+Allocation *allocate(MemoryKind Kind, int Device, size_t Size,
+                     size_t Alignment = 1);
+
+/// Lets later allocations have the addresses of those that were freed.
+void reuseAddresses();
 
 /// Records memory that someone else owns.
 Allocation &adopt(MemoryKind Kind, int Device, void *Base, size_t Size);

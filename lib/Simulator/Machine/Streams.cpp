@@ -179,6 +179,8 @@ void waitFor(const Clock &Work) {
   table().Awaited.add(Work);
 }
 
+bool wasAwaited(const Clock &Work) { return table().Awaited.includes(Work); }
+
 bool pollFor(const Clock &Work) {
   if (!table().Finished.includes(Work)) {
     runOne(Work);

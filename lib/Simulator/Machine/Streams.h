@@ -68,6 +68,8 @@ Clock allWork();
 /// Runs \p Work. Whatever the host issues later is ordered after it.
 void waitFor(const Clock &Work);
 
+bool wasAwaited(const Clock &Work);
+
 /// Returns whether \p Work is done. If not, it advances a little, so that a
 /// loop of queries ends.
 bool pollFor(const Clock &Work);

@@ -29,6 +29,8 @@ static Options readOptions() {
   Result.PlainAtomics = readNumber("CUCLAD_SIM_PLAIN_ATOMICS", 0, 0, 1) != 0;
   Result.LeastAlignment =
       readNumber("CUCLAD_SIM_LEAST_ALIGNMENT", 0, 0, 1) != 0 && Result.Check;
+  Result.ConcurrentManagedAccess =
+      readNumber("CUCLAD_SIM_CONCURRENT_MANAGED", 1, 0, 1) != 0;
   Result.Seed = readNumber("CUCLAD_SIM_SEED", 0, 0, UINT64_MAX);
   Result.FailingAllocation =
       readNumber("CUCLAD_SIM_FAIL_ALLOC", 0, 0, UINT64_MAX);

@@ -16,6 +16,7 @@ struct Options {
   bool PlainAtomics = false;
   /// Local and shared variables get no more alignment than they declare.
   bool LeastAlignment = false;
+  bool ConcurrentManagedAccess = true;
   /// Zero keeps threads and blocks in the order of their indices.
   uint64_t Seed = 0;
   /// The allocation that fails, counted from one. Zero means none.
