@@ -67,7 +67,7 @@ private:
 
   // Kernels.cpp
   std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) override;
-  std::string replayTestOf(Op &Launch) override;
+  std::string needsOf(Op &Launch) override;
   std::pair<std::string, std::string>
   nameFor(Op &Launch, const std::string &Suffix, std::string Key);
   Function &wrapLaunch(Op &Launch, BoundSymbols &Bound);

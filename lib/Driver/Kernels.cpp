@@ -153,11 +153,17 @@ std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
   return Name;
 }
 
-std::string Generator::replayTestOf(Op &Launch) {
+std::string Generator::needsOf(Op &Launch) {
   copyIfUnnameable(Launch);
   if (!Launch.Target->body())
-    return "false";
-  auto [Name, Opening] = nameFor(Launch, "_is_replayable", "");
+    return llvm::any_of(Launch.operands(),
+                        [](Value *V) {
+                          return V->Ty->isPointer() &&
+                                 V->Ty->Element->holdsPointers();
+                        })
+               ? "clad::unknown_kernel(true)"
+               : "clad::unknown_kernel(false)";
+  auto [Name, Opening] = nameFor(Launch, "_effects", "");
   if (Opening.empty())
     return Name + "()";
   std::string Initializer = " = {}";
@@ -173,10 +179,9 @@ std::string Generator::replayTestOf(Op &Launch) {
   }
   Out.Kernels +=
       Opening + "static __device__ clad::KernelNeeds " + Name + "_needs" +
-      Initializer + ";\n" + "static bool " + Name +
-      "() {\n  static const bool _answer = !clad::detail::readNeeds(&" + Name +
-      "_needs, " + quote(Launch.Target->Name) +
-      ").hasSideEffects;\n  return _answer;\n}\n}\n";
+      Initializer + ";\n" + "static const clad::KernelNeeds &" + Name +
+      "() {\n  static const auto _answer = clad::detail::readNeeds(&" + Name +
+      "_needs, " + quote(Launch.Target->Name) + ");\n  return _answer;\n}\n}\n";
   return Name + "()";
 }
 
@@ -287,9 +292,11 @@ Function &Launcher::finish(const std::string &Kernel,
   SmallVector<std::string> Buffers;
   for (auto [V, Adjoint] : llvm::zip(Scalars, Adjoints))
     if (V->Ty->isPointer()) {
+      bool IsField = V->TheKind != Value::Param;
       std::string Primal = Hole(Made, V);
       Buffers.push_back("{" + Primal + ", " +
-                        (Adjoint ? Hole(Made, Adjoint) : "nullptr") + "}");
+                        (Adjoint ? Hole(Made, Adjoint) : "nullptr") +
+                        (IsField ? ", true}" : "}"));
     }
   SmallVector<std::string> Integers;
   for (Value *V : Scalars)
@@ -306,10 +313,7 @@ Function &Launcher::finish(const std::string &Kernel,
       B.verbatim("#0fast()", Launch, Ctx.Bool, Effect::Reads).result());
   for (auto [Arm, Suffix] :
        llvm::zip(Choice.Regions, std::array{"", "_general"})) {
-    Op &Start = B.atEnd(*Arm).verbatim(
-        Kernel + Suffix +
-            "<<<#0grid(), #0block(), #0sharedBytes(), #0stream()>>>(",
-        Launch);
+    Op &Start = B.atEnd(*Arm).verbatim("#0start(" + Kernel + Suffix, Launch);
     for (Value *V : llvm::concat<Value *const>(Scalars, Adjoints))
       if (V) {
         std::string Argument = Hole(Start, V);
@@ -318,9 +322,9 @@ Function &Launcher::finish(const std::string &Kernel,
             Position >= Scalars.size() && mayBeWidened(V->Ty))
           Argument =
               "#0widened(" + std::to_string(Position) + ", " + Argument + ")";
-        Start.Text += Argument + ", ";
+        Start.Text += ", " + Argument;
       }
-    Start.Text += "#0context())";
+    Start.Text += ")";
   }
   B.verbatim("#0finish()", Launch);
   removeDeadCode(F);

@@ -25,15 +25,55 @@ uint64_t LauncherNeeds::maskOfWrites(Function &F) const {
   return Mask;
 }
 
+static bool writesElsewhere(Function &F) {
+  PointsTo Pointers(F);
+  return llvm::any_of(
+      Effects(F, Pointers, /*Disjoint=*/true).Writes,
+      [&](const Effects::Access &Write) {
+        if (Write.By->is(Opcode::Call) && Write.By->Target->IsSink)
+          return false;
+        if (Write.By->is(Opcode::Call) && Write.By->Target->IsAssembly &&
+            llvm::any_of(Write.By->operands(), [](Value *V) {
+              Op *Cast = V->from(Opcode::Cast);
+              return Cast && V->Ty->isInt() &&
+                     Cast->operand(0)->Ty->isPointer();
+            }))
+          return true;
+        // A pointer that was made from an integer leads to no object.
+        return (Write.Objects.empty() && !Write.By->is(Opcode::Call)) ||
+               Pointers.any(Write.Objects, [](const Object &O) {
+                 return O.TheKind == Object::Indirect ||
+                        O.TheKind == Object::Foreign ||
+                        (O.TheKind == Object::Static && O.Sym->isOnDevice());
+               });
+      });
+}
+
+/// After such a call there is no device left to replay on.
+static bool endsKernel(const Op &O) {
+  return O.is(Opcode::Call) && O.Target->IsSystem &&
+         llvm::is_contained({"__assert_fail", "__assertfail", "__trap"},
+                            O.Target->Name);
+}
+
 LauncherNeeds::LauncherNeeds(Function &Primal) {
   for (Value *Param : Primal.Params)
     if (Param->Ty->isPointer())
       Buffers.push_back(Param->Index);
   Writes = maskOfWrites(Primal);
+  WritesElsewhere = writesElsewhere(Primal);
+  for (auto [Bit, Index] : llvm::enumerate(Buffers))
+    Unused |= uint64_t(Primal.Params[Index]->Users.empty()) << Bit % 64;
+  // What could not be lowered may use any pointer.
+  if (anyOp(*Primal.Body,
+            [](Op &O) { return O.is(Opcode::Unsupported, Opcode::Launch); })) {
+    Unused = 0;
+    Writes = ~uint64_t(0);
+  }
   HasSideEffects = anyOp(*Primal.Body, [](Op &O) {
     return (O.is(Opcode::Call, Opcode::Verbatim, Opcode::Unsupported,
                  Opcode::Alloc, Opcode::Free, Opcode::Launch) &&
-            O.Effects == Effect::Opaque) ||
+            O.Effects == Effect::Opaque && !endsKernel(O)) ||
            (O.is(Opcode::Atomic) && O.hasUsedResult()) ||
            (O.is(Opcode::Cast) && O.result()->Ty->isPointer() &&
             O.operand(0)->Ty->isInt()) ||
@@ -75,12 +115,13 @@ std::string LauncherNeeds::str() const {
     }
   return llvm::formatv(
       "{{{0:x}, {{{1:x}, {2:x}}, {{{3:x}, {4:x}}, {5:x}, {6}, "
-      "{7}, {{{8}, {9}}, {10}, {11}, {12}, {{{13}}, {14}, {{{{{15}}, {{{16}}}}",
+      "{7}, {{{8}, {9}}, {10}, {11}, {12}, {{{13}}, {14}, {{{{{15}}, {{{16}}}, "
+      "{17:x}, {18}}",
       Writes, Reads[0], Reads[1], Clobbers[0], Clobbers[1],
       Common.Assumed.UnitDimensions, Common.ExtraSharedBytes,
       Common.DynamicShadows, UsesTape[0], UsesTape[1], HasSideEffects,
       Recurses ? RecursionStackBytes : 0, Common.Assumed.BlockMultiple, Terms,
-      Common.NeedsDisjoint, Widened[0], Widened[1]);
+      Common.NeedsDisjoint, Widened[0], Widened[1], Unused, WritesElsewhere);
 }
 
 bool cuclad::mayRestrict(Function &Kernel) {

@@ -20,10 +20,11 @@ private:
 
   /// The positions of the primal's pointer parameters.
   SmallVector<unsigned> Buffers;
-  uint64_t Writes = 0, Reads[2] = {}, Clobbers[2] = {};
+  uint64_t Unused = 0, Writes = 0, Reads[2] = {}, Clobbers[2] = {};
   KernelNeeds Common;
   std::string Widened[2];
   bool UsesTape[2] = {}, HasSideEffects = false, Recurses = false;
+  bool WritesElsewhere = false;
 };
 
 /// Whether disjoint buffers may be declared `__restrict__`, which lets the

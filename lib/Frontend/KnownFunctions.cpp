@@ -75,8 +75,6 @@ bool isSink(const FunctionDecl *Decl) {
                                         "cudaMemPrefetchAsync",
                                         "cudaMemAdvise",
                                         "cudaPointerGetAttributes",
-                                        "cudaHostRegister",
-                                        "cudaHostUnregister",
                                         "cudaStreamAttachMemAsync"};
   StringRef Name = identifierOf(Decl);
   Name.consume_front("__builtin_");

@@ -160,7 +160,8 @@ Value *Lowering::volumeCall(const CallExpr *E, StringRef Name) {
   return O.result();
 }
 
-void Lowering::launch(
+/// Returns the status if \p E has one.
+Value *Lowering::launch(
     const CallExpr *E, const Expr *Kernel, ArrayRef<Value *> Configuration,
     llvm::function_ref<Value *(unsigned, const Parameter &)> Argument) {
   Kernel = Kernel->IgnoreParenCasts();
@@ -170,9 +171,9 @@ void Lowering::launch(
   const auto *Called =
       dyn_cast_or_null<FunctionDecl>(Kernel->getReferencedDeclOfCallee());
   if (!Called) {
-    unsupported(E, "a launch through a pointer to a kernel");
-    return;
+    return unsupported(E, "a launch through a pointer to a kernel");
   }
+  const Type *Status = E->getType()->isVoidType() ? nullptr : typeOf(E);
 
   SmallVector<Value *> Operands;
   auto AddScalars = [&](Value *Object) {
@@ -196,14 +197,17 @@ void Lowering::launch(
     for (auto [I, Param] : llvm::enumerate(Target->Parameters))
       Operands.push_back(Argument(I, Param));
     emitCall(P.launcher(Called), Operands);
-    return;
+    return Status
+               ? B.verbatim("cudaPeekAtLastError()", {}, Status, Effect::Reads)
+                     .result()
+               : nullptr;
   }
   for (auto [I, Param] : llvm::enumerate(Target->Parameters)) {
     if (Param.How == Passing::Copy &&
         Param.Ty->Element->countScalars() > MaxArgumentScalars) {
-      unsupported(E, "a launch with an argument of more than " +
-                         std::to_string(MaxArgumentScalars) + " scalars");
-      return;
+      return unsupported(E, "a launch with an argument of more than " +
+                                std::to_string(MaxArgumentScalars) +
+                                " scalars");
     }
     Value *V = B.cast(Argument(I, Param), Param.Ty);
     if (Param.How == Passing::Copy)
@@ -211,7 +215,9 @@ void Lowering::launch(
     else
       Operands.push_back(V);
   }
-  B.create(Opcode::Launch, Operands).Target = Target;
+  Op &Launch = B.create(Opcode::Launch, Operands, Status);
+  Launch.Target = Target;
+  return Status ? Launch.result() : nullptr;
 }
 
 Value *Lowering::launchThroughRuntime(const CallExpr *E) {
@@ -219,15 +225,41 @@ Value *Lowering::launchThroughRuntime(const CallExpr *E) {
   for (unsigned I : {1, 2, 4, 5})
     Configuration.push_back(value(E->getArg(I)));
   Value *Slots = value(E->getArg(3));
-  launch(E, E->getArg(0), Configuration,
-         [&](unsigned I, const Parameter &Param) {
-           Value *Slot = B.load(B.offset(Slots, Ctx.constant(Ctx.Int, I)));
-           return Param.How == Passing::Copy
-                      ? Slot
-                      : B.load(B.cast(Slot, Ctx.pointerTo(Param.Ty)));
-         });
-  return B.verbatim("cudaPeekAtLastError()", {}, typeOf(E), Effect::Reads)
-      .result();
+  return launch(
+      E, E->getArg(0), Configuration, [&](unsigned I, const Parameter &Param) {
+        Value *Slot = B.load(B.offset(Slots, Ctx.constant(Ctx.Int, I)));
+        return Param.How == Passing::Copy
+                   ? Slot
+                   : B.load(B.cast(Slot, Ctx.pointerTo(Param.Ty)));
+      });
+}
+
+/// The pattern of clad::Run's member for a call that gives something up, or
+/// that may take it back. Empty for other calls.
+static std::string releasePattern(const CallExpr *E, StringRef Name) {
+  Name.consume_back("_v2");
+  auto Is = [&](std::initializer_list<StringRef> Names) {
+    return llvm::is_contained(Names, Name);
+  };
+  if (Is({"cudaEventDestroy", "cudaHostRegister", "cudaHostUnregister",
+          "cudaDeviceEnablePeerAccess", "cudaDeviceDisablePeerAccess"}))
+    return callPattern(Name, E->getNumArgs());
+  auto Through = [&](StringRef Member) {
+    return callPattern(Member, E->getNumArgs(),
+                       {"::" + E->getDirectCallee()->getNameAsString()});
+  };
+  if (Is({"cuMemMap", "cuMemUnmap"}))
+    return Through(Name == "cuMemMap" ? "cudaMap" : "cudaUnmap");
+  if (Is({"cudaIpcCloseMemHandle", "cudaDestroyExternalMemory",
+          "cudaDestroyExternalSemaphore", "cudaLibraryUnload", "cuMemFree",
+          "cuMemFreeAsync", "cuMemFreeHost", "cuMemAddressFree",
+          "cuIpcCloseMemHandle", "cuDestroyExternalMemory",
+          "cuDestroyExternalSemaphore", "cuArrayDestroy",
+          "cuMipmappedArrayDestroy", "cuTexObjectDestroy",
+          "cuSurfObjectDestroy", "cuStreamDestroy", "cuEventDestroy",
+          "cuModuleUnload", "cuLibraryUnload"}))
+    return Through("cudaRelease");
+  return "";
 }
 
 Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
@@ -263,7 +295,7 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
   }
 
   if (Is({"cudaMalloc", "cudaMallocManaged", "cudaMallocHost", "cudaHostAlloc",
-          "cudaMallocAsync", "cudaMallocPitch"}))
+          "cudaMallocAsync", "cudaMallocFromPoolAsync", "cudaMallocPitch"}))
     return allocation(E, Name.str());
   if (Is({"cudaFree", "cudaFreeHost", "cudaFreeAsync", "cudaFreeArray",
           "cudaFreeMipmappedArray", "cudaDestroyTextureObject",
@@ -272,6 +304,12 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
         .create(Opcode::Free, arguments(E), typeOf(E),
                 callPattern(Name, E->getNumArgs()))
         .result();
+  if (std::string Pattern = releasePattern(E, Name); !Pattern.empty()) {
+    Op &Release = B.create(Opcode::Free, arguments(E), typeOf(E), Pattern);
+    // Should an exception pass, clad::Run would not do this by itself.
+    Release.Imm = 1;
+    return Release.result();
+  }
   if (Name == "cudaLaunchKernel")
     return launchThroughRuntime(E);
   if (Name == "cudaGetSymbolAddress") {
@@ -289,7 +327,8 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
     return B.verbatim("clad::mapping_error($0)", Given[1], typeOf(E)).result();
   }
   if (Is({"cudaGraphLaunch", "cudaStreamBeginCapture", "cudaDeviceReset",
-          "cudaLaunchHostFunc", "cudaStreamAddCallback"}))
+          "cudaLaunchHostFunc", "cudaStreamAddCallback", "cuCtxDestroy_v2",
+          "cuDevicePrimaryCtxReset_v2", "cuCtxDisablePeerAccess"}))
     return unsupported(E, "'" + Name.str() + "'");
 
   StringRef Spelling = Name;

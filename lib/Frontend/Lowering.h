@@ -193,7 +193,7 @@ private:
   Value *volumeCall(const CallExpr *E, StringRef Name);
   Value *symbolAddress(const Expr *E);
   Value *fieldOf(Value *Object, StringRef Name);
-  void
+  Value *
   launch(const CallExpr *E, const Expr *Kernel, ArrayRef<Value *> Configuration,
          llvm::function_ref<Value *(unsigned, const Parameter &)> Argument);
   Value *launchThroughRuntime(const CallExpr *E);

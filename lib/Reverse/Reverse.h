@@ -18,8 +18,8 @@ public:
   /// Orders the pullback of the kernel that \p Launch starts, with an adjoint
   /// for each argument that \p Active marks, and returns its name.
   virtual std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) = 0;
-  /// An expression that tells whether \p Launch may be run a second time.
-  virtual std::string replayTestOf(Op &Launch) = 0;
+  /// An expression for the clad::KernelNeeds of a launch without a pullback.
+  virtual std::string needsOf(Op &Launch) = 0;
   /// The name of a function that does what \p Given's pullback does, but adds
   /// atomically through the parameters that \p Shared marks. Empty if it does
   /// more with them than add.

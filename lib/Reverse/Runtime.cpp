@@ -5,7 +5,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "IR/Rule.h"
 #include "Reverse/Holes.h"
 #include "Reverse/Sweeps.h"
 #include "Support/Compatibility.h"
@@ -16,56 +15,6 @@ using namespace cuclad;
 
 static ArrayRef<Value *> argumentsOf(const Op &Launch) {
   return Launch.operands().drop_front(LaunchArguments);
-}
-
-void cuclad::announceToRuntime(Plan &P) {
-  if (P.Request.side() != Side::Host)
-    return;
-  ObjectSet OnDevice;
-  for (Op *Launch : collect(*P.F.Body, Opcode::Launch))
-    for (Value *V : argumentsOf(*Launch))
-      OnDevice |= P.Pointers.of(V);
-  auto IsTracked = [&](Op &O) {
-    const Rule *Given = O.is(Opcode::Call) ? O.Target->Custom : nullptr;
-    return Given && Given->MaySeeDevice &&
-           (P.Work.contains(&O) || !Given->Effects.empty() ||
-            !Given->Forward.empty());
-  };
-  for (Op *Call : collect(*P.F.Body, IsTracked))
-    for (unsigned I : P.Pointers.touchedBy(*Call, false, false))
-      if (mayBeOnDevice(P.Pointers.Objects[I]) && I != PointsTo::Elsewhere)
-        OnDevice.set(I);
-  walk(*P.F.Body, [&](Op &O) {
-    Builder B(P.Ctx, O);
-    if (O.is(Opcode::Alloc) &&
-        P.Pointers.any(P.Pointers.of(O.Results[O.Imm]),
-                       [](const Object &Each) { return Each.IsGivenAway; })) {
-      // Making the shadow may fail, before anything else owns the memory.
-      Op &Next = *std::next(O.getIterator());
-      bool IsShadow = Next.is(Opcode::Alloc) &&
-                      llvm::is_contained(Next.operands(), O.Results[O.Imm]);
-      B.after(IsShadow ? Next : O)
-          .verbatim("_run.escapes($0)", O.Results[O.Imm]);
-    }
-
-    bool IsPlainWrite = O.is(Opcode::Store, Opcode::Update) ||
-                        (O.is(Opcode::Copy, Opcode::Fill) &&
-                         StringRef(O.Text).starts_with("mem"));
-    if (IsPlainWrite && P.Pointers.of(O.operand(0)).intersects(OnDevice))
-      B.verbatim("_run.willWrite($0)", O.operand(0));
-    if (!O.is(Opcode::Call) || O.Target->IsSink || OnDevice.empty() ||
-        IsTracked(O))
-      return;
-    ObjectSet Written = P.Pointers.touchedBy(O, true, false) & OnDevice;
-    for (Value *V : O.operands())
-      if (V->Ty->isPointer() && !V->Ty->PointsToConst &&
-          P.Pointers.of(V).intersects(Written)) {
-        B.verbatim("_run.willWrite($0)", V);
-        Written.intersectWithComplement(P.Pointers.of(V));
-      }
-    if (!Written.empty() || O.Target->CallsUnknown)
-      B.verbatim("_run.willWriteAll()");
-  });
 }
 
 /// The Run, told which of the user's lines its next error is about.
@@ -137,6 +86,17 @@ static Value *shortened(Builder &At, Value *Address) {
                  At.Ctx->pointerTo(Address->Ty->Element));
 }
 
+/// Where a name may stand for several kernels, its type picks one.
+static std::string addressOfKernel(Callee &Kernel) {
+  if (!Kernel.IsOverloaded)
+    return Kernel.pattern();
+  SmallVector<std::string> Types;
+  for (const Parameter &Param : Kernel.Parameters)
+    Types.push_back(escapePattern(
+        (Param.How == Passing::Copy ? Param.Ty->Element : Param.Ty)->spell()));
+  return "static_cast<void (*)(" + list(Types) + ")>(" + Kernel.pattern() + ")";
+}
+
 void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
   SmallVector<Value *> Operands = Into.Copy.map(O.operands());
   Holes Hole;
@@ -150,21 +110,26 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
 
   // Objects are put together again from their scalars.
   SmallVector<std::string> Arguments;
+  SmallVector<bool> IsField;
   ArrayRef<Value *> Scalars = ArrayRef(Operands).drop_front(LaunchArguments);
   for (const Parameter &Param : O.Target->Parameters) {
     if (Param.How != Passing::Copy) {
+      IsField.push_back(false);
       Arguments.push_back(Hole(takeFront(Scalars)));
       continue;
     }
     Value *Object = At.var(Param.Ty->Element, Param.Name);
     At.forEachScalar(Object, [&](ArrayRef<Value *> Part) {
+      IsField.push_back(true);
       At.store(shortened(At, Part[0]), takeFront(Scalars));
     });
     Arguments.push_back(Hole(Object, '@'));
   }
 
+  IsField.resize(Operands.size() - LaunchArguments);
+
   bool HasPullback = P.Work.contains(&O);
-  SmallVector<std::string> Buffers, Written, Read, Integers;
+  SmallVector<std::string> Buffers, Integers;
   SmallVector<bool> Active;
   for (unsigned I = LaunchArguments; I < Operands.size(); ++I) {
     Value *Shadow = HasPullback ? P.Shadows[&O][I] : nullptr;
@@ -174,30 +139,36 @@ void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {
     if (!Operands[I]->Ty->isPointer())
       continue;
     std::string Primal = Hole(Operands[I]);
-    (Operands[I]->Ty->PointsToConst ? Read : Written).push_back(Primal);
-    Buffers.push_back("{" + Primal + ", " +
-                      (Shadow ? Hole(Into.Copy.map(Shadow)) : "nullptr") + "}");
+    Buffers.push_back(
+        !HasPullback ? Primal
+                     : "{" + Primal + ", " +
+                           (Shadow ? Hole(Into.Copy.map(Shadow)) : "nullptr") +
+                           (IsField[I - LaunchArguments] ? ", true}" : "}"));
   }
 
   std::string Pattern;
   if (HasPullback) {
     Pullbacks[&O] = P.Outside.pullbackOf(O, Active);
-    Pattern = "_run.launch(" + Pullbacks[&O] + "_plan(), {" +
-              list(Configuration) + "},\n{" + list(Buffers) + "}";
+    Pattern = Pullbacks[&O] + "_plan()";
   } else {
-    std::string MayReplay = P.Outside.replayTestOf(O);
-    // What lies under a texture may have changed by then.
-    if (llvm::any_of(resourcesOf(*O.Target),
-                     [](Resource Names) { return Names != Resource::None; }))
-      MayReplay = "false";
-    Pattern = "_run.launch(" + MayReplay + ", {" + list(Configuration) +
-              "},\n{" + list(Written) + "}, {" + list(Read) + "}";
+    // What lies under a texture may have changed by the time of a replay.
+    bool Samples = llvm::any_of(resourcesOf(*O.Target), [](Resource Names) {
+      return Names != Resource::None;
+    });
+    Pattern = P.Outside.needsOf(O) + (Samples ? ", false" : ", true");
   }
-  Pattern += ", " + escapePattern(quote(P.Outside.describe(O.Where))) +
-             ",\n[=] { " + O.Target->pattern() + "<<<" + list(Configuration) +
-             ">>>(" + list(Arguments) + "); }" +
-             (Integers.empty() ? ")" : ", {" + list(Integers) + "})");
-  At.verbatim(Pattern, Hole.Operands).CapturesOperands = true;
+  Arguments.insert(Arguments.begin(), addressOfKernel(*O.Target));
+  Pattern =
+      "_run.launch(" + Pattern + ", {" + list(Configuration) + "},\n{" +
+      list(Buffers) + "}, " +
+      escapePattern(quote(P.Outside.describe(O.Where))) +
+      ",\n[=](const clad::LaunchConfig &_config) { return _config.launch(" +
+      list(Arguments) + "); }" +
+      (Integers.empty() ? ")" : ", {" + list(Integers) + "})");
+  Op &Made = At.verbatim(Pattern, Hole.Operands);
+  Made.CapturesOperands = true;
+  for (Value *Status : O.Results)
+    Into.Copy.Values[Status] = Ctx.addResult(Made, Status->Ty);
 }
 
 void Sweeps::reverseLaunch(Op &O) {
@@ -237,17 +208,17 @@ void Sweeps::reverseLaunch(Op &O) {
       AddAdjoint(V, Member("adjoint", V->Ty->Element, false, Buffer));
     ++Buffer;
   }
-  Adjoints.push_back(Self + "context()");
-  std::string Launch = "<<<" + Self + "grid(), " + Self + "block(), " + Self +
-                       "sharedBytes(), " + Self + "stream()>>>(\n" +
-                       list(Arguments) + (Arguments.empty() ? "" : ",\n") +
-                       list(Adjoints) + ")";
+  std::string Launch;
+  for (const std::string &Each : llvm::concat<std::string>(Arguments, Adjoints))
+    Launch +=
+        (!Adjoints.empty() && &Each == &Adjoints.front() ? ",\n" : ", ") + Each;
   for (auto [Test, Suffix] :
        {std::pair("fast", ""), std::pair("general", "_general")}) {
     Value *Runs =
         B.verbatim(Self + Test + "()", Back, Ctx.Bool, Effect::Reads).result();
     B.atEnd(*B.createIf(Runs).Regions[0])
-        .verbatim(Pullbacks[&O] + Suffix + Launch, Hole.Operands);
+        .verbatim(Self + "start(" + Pullbacks[&O] + Suffix + Launch + ")",
+                  Hole.Operands);
   }
   B.verbatim(Self + "finish()", Back);
   for (auto [I, V] : llvm::enumerate(Sums))
@@ -299,10 +270,16 @@ void Sweeps::reverseCopy(Op &O) {
     Arguments.push_back("clad::Layout(" + std::to_string(Element->Size) +
                         ", {" + list(Reals) + "})");
   }
-  if (StringRef(O.Text).starts_with("cuda"))
-    B.verbatim(located(O));
+  // A call that failed has changed nothing.
+  Builder At = B;
+  for (Value *Status : O.Results) {
+    Value *Succeeded =
+        B.binary(Opcode::Eq, recall(Status), Ctx.constant(Status->Ty, 0));
+    At = B.atEnd(*B.createIf(Succeeded).Regions[0]);
+    At.verbatim(located(O));
+  }
   std::string Name = O.Text == "memmove" ? "memcpy" : O.Text;
-  B.verbatim("clad::custom_derivatives::" + Name + "_pullback(\n" +
-                 list(Arguments) + ")",
-             Hole.Operands);
+  At.verbatim("clad::custom_derivatives::" + Name + "_pullback(\n" +
+                  list(Arguments) + ")",
+              Hole.Operands);
 }

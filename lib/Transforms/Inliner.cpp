@@ -109,7 +109,7 @@ void Inliner::examine(Callee &Target, Facts &Own) {
                            Opcode::Shuffle, Opcode::Vote, Opcode::Fence);
     Own.IsUnsupported |= O.is(Opcode::Unsupported);
     Own.AsksSide |= O.is(Opcode::OnDevice);
-    Own.DoesMore |= Effects == Effect::Opaque && !O.is(Opcode::Free);
+    Own.DoesMore |= Effects == Effect::Opaque && (!O.is(Opcode::Free) || O.Imm);
   });
 }
 

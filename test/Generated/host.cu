@@ -18,11 +18,11 @@ __global__ void square(double *out, const double *in) {
 // CHECK: // Forward sweep
 // CHECK: double *_d_input = {{.*}}shadow(input);
 // CHECK: double *_d_output = {{.*}}shadow(output);
-// CHECK: square<<<
+// CHECK: launch(square,
 // CHECK: // Reverse sweep
 // CHECK: clad::custom_derivatives::cudaMemcpy_pullback(
 // CHECK: cudaMemcpyDeviceToHost,
-// CHECK: square_pullback<<<
+// CHECK: start(square_pullback,
 // CHECK: clad::custom_derivatives::cudaMemcpy_pullback(
 // CHECK: cudaMemcpyHostToDevice, _d_input, _d_x);
 double run(const double *x) {

@@ -11,6 +11,20 @@
 
 __global__ void scale(double *out, const double *in, float gain) { *out = *in * gain; }
 void launch(double *out, const double *in) { scale<<<1, 1>>>(out, in, 2); }
+void launchLater(double *out, const double *in) {
+  cudaMemset(out, 0, sizeof(double));
+  launch(out, in);
+}
+
+struct Options {
+  const char *title;
+  const double *gains;
+  bool hasGains;
+};
+__global__ void logged(double *out, const double *in, Options options) {
+  *out = *in * (options.hasGains ? *options.gains : 2);
+}
+void launchLogged(double *out, const double *in, Options options) { logged<<<1, 1>>>(out, in, options); }
 
 template <class Action>
 void attempt(Action action) {
@@ -23,7 +37,7 @@ void attempt(Action action) {
 }
 
 void calls() {
-  double host[4] = {};
+  double host[4] = {1, 2, 3, 4};
   float d_gain = 0;
   check::DeviceArray<double> memory(host, 4);
   double *out = memory.data, *in = out + 1, *d_out = out + 2, *d_in = out + 3;
@@ -48,8 +62,21 @@ void calls() {
   attempt([&] { clad::gradient(scale).execute_kernel(1, 1, out, in, 2, d_out, d_in, &d_gain); });
   // CHECK-NEXT: mistakes.cu:{{.*}} host memory
   attempt([&] { function.execute(out, in, d_out, host); });
+  // CHECK-NEXT: as its own adjoint
+  attempt([&] { function.execute(out, in, d_out, in); });
+  // CHECK-NEXT: the adjoint of 'in' is in ordinary host memory
+  attempt([&] { clad::gradient(launchLater).execute(out, in, d_out, host); });
+  // CHECK-NEXT: unchanged
+  std::puts(memory.read() == check::Values(host, host + 4) ? "unchanged" : "changed");
   // CHECK-NEXT: accepted
   attempt([&] { function.execute(out, in, d_out, d_in); });
+
+  // Pointers to the host that no thread follows are no mistake.
+  const Options options = {"run", host, false};
+  // CHECK-NEXT: accepted
+  attempt([&] { clad::gradient(logged, "out, in").execute_kernel(1, 1, out, in, options, d_out, d_in); });
+  // CHECK-NEXT: accepted
+  attempt([&] { clad::gradient(launchLogged, "out, in").execute(out, in, options, d_out, d_in); });
 }
 
 int main() { attempt(calls); }

@@ -49,9 +49,7 @@ __device__ clad::KernelNeeds needs = {1, {0, 0}, {0, 0}, 0b10, 24, true, {true, 
 void launch(const clad::LaunchConfig &config, double *out, const double *in, int pushes, void *const *d) {
   static clad::KernelPlan plan("probe", (const void *)probe<1>, (const void *)probe<2>, (const void *)&needs);
   clad::KernelLaunch l(plan, config, {{out, d[0]}, {in, d[1]}}, "user.cu:3");
-  auto kernel = l.fast() ? probe<1> : probe<2>;
-  kernel<<<l.grid(), l.block(), l.sharedBytes(), l.stream()>>>(
-      pushes, config.sharedBytes, l.adjoint<double>(0), l.adjoint<double>(1), l.context());
+  l.start(l.fast() ? probe<1> : probe<2>, pushes, config.sharedBytes, (double *)d[0], (double *)d[1]);
   l.finish();
 }
 
@@ -96,9 +94,7 @@ int main(int argc, char **) {
   EXPECT(variant() == general);
   g.execute_kernel(2, 512, out, in, 0, d_out, d_in);
   EXPECT(variant() == general);
-  // A buffer that is its own adjoint gets a shadow, and is left alone.
-  g.execute_kernel(2, 64, out, in, 0, out, d_in);
-  EXPECT(clad::fetch(out) == 0 && clad::last_call_memory().shadowBytes > 0);
+  EXPECT_ERROR("its own adjoint", g.execute_kernel(2, 64, out, in, 0, out, d_in));
 
   // Many threads that need a few chunks, then one that needs very many.
   g.execute_kernel(12, 70, out, in, 150, d_out, d_in);

@@ -158,6 +158,18 @@ CLAD_HOST_DEVICE inline void *const *checkAdjoints(const Derivative &derivative,
   return list;
 }
 
+/// \p buffers has each parameter's pointer, or null.
+inline void checkDistinct(const Derivative &derivative, void *const *buffers,
+                          void *const *adjoints) {
+  int next = 0;
+  for (Mask rest = derivative.requested; rest; rest >>= 1, ++buffers)
+    if (rest & 1 && adjoints[next++] == *buffers && *buffers)
+      fail({},
+           "a buffer was given to the gradient of '%s' as its own adjoint: "
+           "pass another of the same size",
+           derivative.name);
+}
+
 /// An override adds to the fields of its own class, so an adjoint must have
 /// them too. \p objects has each parameter's object if that is polymorphic.
 inline void checkClasses(const Derivative &derivative, void *const *objects,

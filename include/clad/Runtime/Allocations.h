@@ -23,6 +23,8 @@ struct Allocation : Extent {
   bool escaped = false, released = false;
   /// An unknown call may have freed it.
   bool suspect = false;
+  bool isRegistered = false; ///< By the function, which may unregister it.
+  bool mayGrow = false;      ///< It is made of chunks, from cuMemMap.
 
   Allocation *shadow = nullptr;
   Block block;            ///< A shadow's memory.
@@ -38,6 +40,9 @@ struct Allocation : Extent {
   size_t lastWrite = 0;
 
   bool hostCanSee() const { return home.space != Space::Device; }
+  bool needsFreeHost() const {
+    return home.space == Space::Pinned && bornOn < 0;
+  }
 
   /// Adjoints count too: one may share its allocation with a primal.
   void noteOurWrite(Stamp done) {
@@ -56,9 +61,16 @@ public:
 
   const List<Allocation *> &everMet() const { return all; }
 
+  /// Without shadows.
+  const List<Allocation *> &visibleToHost() const { return visible; }
+
   /// Replaces whatever was known about these addresses.
   Allocation &add(Extent extent, Home home, Allocation::Origin origin) {
-    return place(blank(), extent, home, origin);
+    visible.makeRoom();
+    Allocation &added = place(blank(), extent, home, origin);
+    if (added.hostCanSee())
+      visible.push(&added);
+    return added;
   }
 
   /// Asks only the table.
@@ -84,6 +96,10 @@ public:
     if (!p)
       return nullptr;
     Allocation *found = known(p);
+    if (found && found->mayGrow && !found->isSameAs(extentOf(p)))
+      failAtSite({}, "using a buffer", nullptr,
+                 "its mapped size has changed during the call; call cuMemMap "
+                 "before it");
     if (found && isStillThere(*found))
       return found;
     if (found)
@@ -95,7 +111,9 @@ public:
     if (!extent.base)
       failAtSite(cudaErrorInvalidValue, "cuMemGetAddressRange", nullptr,
                  "the driver cannot tell the size of a buffer");
-    return &add(extent, home, Allocation::Origin::Caller);
+    Allocation &added = add(extent, home, Allocation::Origin::Caller);
+    added.mayGrow = isFromMemMap(extent);
+    return &added;
   }
 
   /// For a kernel's argument, which may be the end of a range.
@@ -105,11 +123,8 @@ public:
   }
 
   static bool isStillThere(Allocation &allocation) {
-    if (allocation.suspect) {
-      const Extent now = anyExtentOf(allocation.base);
-      allocation.suspect =
-          now.base != allocation.base || now.bytes != allocation.bytes;
-    }
+    if (allocation.suspect)
+      allocation.suspect = !allocation.isSameAs(anyExtentOf(allocation.base));
     return !allocation.suspect;
   }
 
@@ -183,6 +198,8 @@ private:
     Allocation &shadow = blank();
     const Home home = primal.home;
     if (primal.hostCanSee()) {
+      if (home.space == Space::Managed && locksManagedMemory(home.device))
+        check(timeline.waitForDevice(home.device), "zeroing a shadow");
       shadow.block =
           Pool::instance().takeHostVisible(home, primal.bytes, "a shadow");
       std::memset(shadow.block.base, 0, primal.bytes);
@@ -211,7 +228,7 @@ private:
   }
 
   Timeline &timeline;
-  List<Allocation *> all, sorted;
+  List<Allocation *> all, sorted, visible;
 };
 
 } // namespace clad::detail

@@ -23,6 +23,19 @@ template <class P> void *polymorphicObject(std::remove_reference_t<P> &given) {
     return addressOf(given);
 }
 
+/// The caller's memory that a parameter of type P leads to, if any.
+template <class P>
+void *memoryOf([[maybe_unused]] std::remove_reference_t<P> &given) {
+  if constexpr (std::is_reference_v<P> &&
+                std::is_object_v<std::remove_reference_t<P>>)
+    return addressOf(given);
+  else if constexpr (std::is_convertible_v<P, const volatile void *> &&
+                     std::is_pointer_v<P>)
+    return bytesOf(given);
+  else
+    return nullptr;
+}
+
 /// Whether \p object is sure to be no more than a T.
 template <class T> bool isExactly([[maybe_unused]] T &object) {
 #ifdef __cpp_rtti
@@ -77,6 +90,8 @@ protected:
     void *const *list =
         check<D...>(adjoints, nullParameters<P...>(primal...), spare);
 #ifndef __CUDA_ARCH__
+    void *const buffers[] = {memoryOf<P>(primal)..., nullptr};
+    checkDistinct(derivative, buffers, list);
     if constexpr ((IsPolymorphic<P> || ...)) {
       void *const objects[] = {polymorphicObject<P>(primal)...};
       checkClasses(derivative, objects, list, spare);

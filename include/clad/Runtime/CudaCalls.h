@@ -116,6 +116,39 @@ inline bool isDefaultStream(cudaStream_t stream) {
   return !stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
 }
 
+inline int deviceAttribute(cudaDeviceAttr which, int device) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, device),
+        "cudaDeviceGetAttribute");
+  return value;
+}
+
+/// A program that has no device may still take a path that needs none.
+inline bool hasDevice() {
+  static const bool answer = [] {
+    int count = 0;
+    return cudaGetDeviceCount(&count) == cudaSuccess && count > 0;
+  }();
+  return answer;
+}
+
+/// Whether the host faults on all managed memory while any kernel runs on
+/// \p device, as it does on Windows and on many Tegra boards.
+inline bool locksManagedMemory(int device) {
+  enum : char { Unknown, No, Yes };
+  static char answers[MaxDevices];
+  char answer = __atomic_load_n(&answers[device], __ATOMIC_RELAXED);
+  if (answer == Unknown) {
+    answer =
+        deviceAttribute(cudaDevAttrManagedMemory, device) &&
+                !deviceAttribute(cudaDevAttrConcurrentManagedAccess, device)
+            ? Yes
+            : No;
+    __atomic_store_n(&answers[device], answer, __ATOMIC_RELAXED);
+  }
+  return answer == Yes;
+}
+
 /// Under CUCLAD_SYNC_DEBUG, waits for what was just issued and blames it.
 inline void debugWait(Lane lane, const char *operation,
                       const char *subject = nullptr) {
@@ -135,82 +168,14 @@ struct Extent {
   bool contains(const volatile void *p) const {
     return reinterpret_cast<size_t>(p) - reinterpret_cast<size_t>(base) < bytes;
   }
+  bool overlaps(Extent other) const {
+    return bytes && other.bytes &&
+           (contains(other.base) || other.contains(base));
+  }
+  bool isSameAs(Extent other) const {
+    return base == other.base && bytes == other.bytes;
+  }
 };
-
-/// A pool such as PyTorch's cuts many buffers out of one allocation. While this
-/// lives, its thread takes each of the extents for an allocation of its own, so
-/// that they are told apart, and their neighbours are not copied or restored.
-class Suballocations : Immovable {
-public:
-  Suballocations() : outer(current()) { current() = this; }
-  ~Suballocations() { current() = outer; }
-
-  List<Extent> extents;
-
-  /// The part of the driver's extent \p whole that \p p is in.
-  static Extent narrow(Extent whole, const volatile void *p) {
-    if (!current())
-      return whole;
-    char *from = whole.base, *to = from + whole.bytes;
-    for (const Extent &part : current()->extents) {
-      if (part.contains(p))
-        return part;
-      if (part.base < bytesOf(p))
-        from = greater(from, part.base + part.bytes);
-      else
-        to = lesser(to, part.base);
-    }
-    return whole.base ? Extent{from, size_t(to - from)} : whole;
-  }
-
-  /// Whether \p p is just past one of the extents, and in none.
-  static bool isEnd(const volatile void *p) {
-    if (!current())
-      return false;
-    bool follows = false;
-    for (const Extent &part : current()->extents) {
-      if (part.contains(p))
-        return false;
-      follows |= part.base + part.bytes == p;
-    }
-    return follows;
-  }
-
-private:
-  static Suballocations *&current() {
-    static thread_local Suballocations *innermost = nullptr;
-    return innermost;
-  }
-
-  Suballocations *outer;
-};
-
-/// Asking for an entry point spares users from linking the driver's library.
-template <class Function> Function *driverFunction(const char *name) {
-  void *entry = nullptr;
-#if CUDART_VERSION >= 12050
-  check(cudaGetDriverEntryPointByVersion(name, &entry, 12000, cudaEnableDefault,
-                                         nullptr),
-        "looking up", name);
-#else
-  check(cudaGetDriverEntryPoint(name, &entry, cudaEnableDefault, nullptr),
-        "looking up", name);
-#endif
-  return reinterpret_cast<Function *>(entry);
-}
-
-/// The allocation around \p p; empty if the driver does not know it.
-inline Extent extentOf(const volatile void *p) {
-  static auto *const getRange =
-      driverFunction<int(unsigned long long *, size_t *, unsigned long long)>(
-          "cuMemGetAddressRange");
-  unsigned long long base = 0;
-  size_t bytes = 0;
-  if (!getRange ||
-      getRange(&base, &bytes, reinterpret_cast<unsigned long long>(p)) != 0)
-    return Suballocations::narrow({}, p);
-  return Suballocations::narrow({reinterpret_cast<char *>(base), bytes}, p);
-}
 
 struct Home {
   Space space = Space::Pageable;
@@ -225,35 +190,11 @@ inline Home homeOf(const volatile void *p) {
     return {Space::Device, attributes.device};
   if (attributes.type == cudaMemoryTypeManaged)
     return {Space::Managed, attributes.device};
-  // Registered memory that kernels know by another address is of no use to
-  // them.
-  if (attributes.type == cudaMemoryTypeHost && attributes.devicePointer == p)
+  // With two addresses, the host could change it behind a kernel's back.
+  if (attributes.type == cudaMemoryTypeHost && attributes.devicePointer == p &&
+      attributes.hostPointer == p)
     return {Space::Pinned, attributes.device};
   return {};
-}
-
-/// Like extentOf, but also for what cuMemGetAddressRange is not documented to
-/// know: pinned memory, and that of other devices.
-inline Extent anyExtentOf(const volatile void *p) {
-  Extent extent = extentOf(p);
-  if (extent.base || homeOf(p).space == Space::Pageable)
-    return extent;
-  enum : int { RangeStart = 11, RangeSize = 12 };
-  static auto *const getAttribute =
-      driverFunction<int(void *, int, unsigned long long)>(
-          "cuPointerGetAttribute");
-  const auto address = reinterpret_cast<unsigned long long>(p);
-  if (!getAttribute || getAttribute(&extent.base, RangeStart, address) != 0 ||
-      getAttribute(&extent.bytes, RangeSize, address) != 0)
-    return {};
-  return extent;
-}
-
-inline int deviceAttribute(cudaDeviceAttr which, int device) {
-  int value = 0;
-  check(cudaDeviceGetAttribute(&value, which, device),
-        "cudaDeviceGetAttribute");
-  return value;
 }
 
 /// Copies on \p lane. Between devices only a peer copy can reach pool memory.

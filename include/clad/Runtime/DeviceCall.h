@@ -71,13 +71,9 @@ protected:
 
   /// Returns whether \p operand is memory that CUDA knows.
   bool locate(Operand &operand) {
-    // A program that has no device may still have rules.
-    static const bool hasDevice = [] {
-      int count = 0;
-      return cudaGetDeviceCount(&count) == cudaSuccess && count > 0;
-    }();
-    operand.primalIn =
-        hasDevice ? session.allocations.findArgument(operand.primal) : nullptr;
+    operand.primalIn = hasDevice()
+                           ? session.allocations.findArgument(operand.primal)
+                           : nullptr;
     if (!operand.primalIn)
       return false;
     if (operand.adjoint == operand.primal ||

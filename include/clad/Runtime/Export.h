@@ -11,7 +11,7 @@
 #if CLAD_EXPORT_FORMAT < 1
 #error                                                                         \
     "this file is from an older cuclad-gen than these headers support: generate it again"
-#elif CLAD_EXPORT_FORMAT > 1
+#elif CLAD_EXPORT_FORMAT > 2
 #error                                                                         \
     "this file is from a newer cuclad-gen than these headers: use the headers that came with it"
 #endif

@@ -24,6 +24,7 @@ public:
   void at(const char *) {}
   void willWrite(const volatile void *) {}
   void willWriteAll() {}
+  void willWriteOnHost() {}
   void synchronize() {}
   void abandon() {}
 };

@@ -9,6 +9,16 @@ struct LaunchConfig {
   dim3 grid, block;
   size_t sharedBytes = 0;
   cudaStream_t stream = nullptr;
+
+  /// Like `<<<>>>`, but returns the launch's own status. The last error cannot
+  /// tell that from an equal one that the program has yet to collect.
+  template <class... P>
+  cudaError_t launch(void (*kernel)(P...),
+                     detail::NonDeduced<P>... arguments) const {
+    void *slots[] = {__builtin_addressof(arguments)..., nullptr};
+    return cudaLaunchKernel(reinterpret_cast<const void *>(kernel), grid, block,
+                            slots, sharedBytes, stream);
+  }
 };
 
 namespace detail {

@@ -1,5 +1,4 @@
-// Launches of generated kernels. Generated code does the launch itself, with
-// the configuration that it gets here.
+// Launches of generated kernels.
 #pragma once
 
 #include "KernelPlan.h"
@@ -18,6 +17,13 @@ public:
   size_t sharedBytes() const { return config.sharedBytes; }
   cudaStream_t stream() const { return config.stream; }
   KernelContext context() const { return kernelContext; }
+
+  /// Launches the variant that was chosen, with the context as its last
+  /// argument.
+  template <class Kernel, class... A>
+  void start(Kernel *kernel, A... arguments) {
+    status = config.launch(kernel, arguments..., kernelContext);
+  }
 
 protected:
   /// What the kernel takes for the \p adjoint at \p position. The copy of a
@@ -66,7 +72,9 @@ protected:
   void conclude() {
     if (!name)
       return;
-    if (const cudaError_t error = cudaPeekAtLastError(); error != errorBefore)
+    // Exported source of format 1 launches with `<<<>>>`.
+    const cudaError_t last = cudaPeekAtLastError();
+    if (const cudaError_t error = last != errorBefore ? last : status)
       check(error, "launching the gradient of kernel", name);
     ownSums.round(/*isAlone=*/false);
     check(ownSums.giveAll([&](int) { return lane; }), "cudaFreeAsync");
@@ -129,7 +137,7 @@ private:
   const KernelNeeds::Widened *toWiden = nullptr;
   const void *converter = nullptr;
   WideSums *lastingSums = nullptr;
-  cudaError_t errorBefore = cudaSuccess;
+  cudaError_t errorBefore = cudaSuccess, status = cudaSuccess;
 };
 
 } // namespace detail
@@ -138,10 +146,9 @@ private:
 ///
 ///   clad::KernelLaunch l(plan, config, {{out, d_out}, {in, d_in}}, "k.cu:12");
 ///   if (l.fast())
-///     k_grad<<<l.grid(), l.block(), l.sharedBytes(), l.stream()>>>(...);
+///     l.start(k_grad, out, in, d_out, d_in);
 ///   else
-///     k_grad_general<<<l.grid(), l.block(), l.sharedBytes(),
-///     l.stream()>>>(...);
+///     l.start(k_grad_general, out, in, d_out, d_in);
 ///   l.finish();
 class KernelLaunch : public detail::GeneratedLaunch {
 public:
@@ -157,23 +164,14 @@ public:
     config = launch;
     variant = General;
     lane = {device, config.stream};
-    for (const Buffer &buffer : buffers)
-      adjoints[count++] = bytesOf(buffer.adjoint);
+    const bool disjoint = inspect(buffers, facts);
     // The launch will fail as the original's does, and leave the same error.
     if (!isValid(config, facts))
       return;
-    variant =
-        chooseVariant(config, facts, inspect(buffers.begin(), facts), integers);
+    variant = chooseVariant(config, facts, disjoint, integers);
     if (variant == Neither)
       failOnBlock(plan, config, facts);
     prepare(plan, facts, device);
-  }
-
-  /// Buffer i's adjoint. Use this where the adjoint given was the primal
-  /// itself: it is then a zeroed shadow that lasts for this launch.
-  template <class T> T *adjoint(size_t i) {
-    uncollected &= ~(1ULL << i);
-    return static_cast<T *>(adjoints[i]);
   }
 
   template <class T> T *widened(size_t position, T *adjoint) {
@@ -206,85 +204,52 @@ public:
                "launching the gradient of kernel", kernel.name(), reason);
   }
 
-  void finish() {
-    conclude();
-    shadows.give();
-    if (uncollected)
-      detail::failAtSite({}, "launching the gradient of kernel", kernel.name(),
-                         "a buffer was given as its own adjoint");
-  }
+  void finish() { conclude(); }
 
 private:
-  /// Empty for an allocation that the device can use but the driver cannot
-  /// delimit.
-  detail::Extent locate(const volatile void *p, size_t index, bool isAdjoint,
-                        const detail::KernelFacts &facts) const {
+  /// Stands for the allocation. Null if the device can use it, or may never
+  /// try, but the driver cannot delimit it.
+  const void *locate(const volatile void *p, size_t index, bool isAdjoint,
+                     bool mayBeOnHost) const {
     using namespace detail;
     Extent extent = extentOf(p);
     if (!extent.base) // Perhaps the end of a range.
       extent = extentOf(bytesOf(p) - 1);
-    if (!extent.base && !facts.reachesPageable &&
+    if (!extent.base && !mayBeOnHost && !reachesPageable &&
         homeOf(p).space == Space::Pageable)
       failOnHostPointer(kernel, index, isAdjoint);
-    return extent;
+    return extent.base;
   }
 
   /// Returns whether the buffers are disjoint enough for the fast variant.
-  bool inspect(const Buffer *buffers, const detail::KernelFacts &facts) {
+  bool inspect(std::initializer_list<Buffer> buffers,
+               const detail::KernelFacts &facts) const {
     detail::AliasTest aliases;
-    for (size_t i = 0; i < count; ++i) {
-      const Buffer buffer = buffers[i];
-      if (buffer.primal)
-        aliases.add(locate(buffer.primal, i, false, facts).base,
-                    facts.needs.writes >> i & 1);
-      if (buffer.adjoint && buffer.adjoint != buffer.primal)
-        aliases.add(locate(buffer.adjoint, i, true, facts).base, true);
-      else if (buffer.adjoint)
-        uncollected |= 1ULL << i;
-    }
-    const bool shadowsDisjoint = !uncollected || makeShadows(buffers, facts);
-    return aliases.passed() && shadowsDisjoint;
-  }
-
-  /// One block holds a shadow for each allocation that needs one. Returns false
-  /// if two buffers share theirs.
-  bool makeShadows(const Buffer *buffers, const detail::KernelFacts &facts) {
-    using namespace detail;
-    const char *bases[MaxBuffers] = {};
-    size_t starts[MaxBuffers] = {}, bytes = 0;
-    bool disjoint = true;
-    for (size_t i = 0; i < count; ++i) {
-      if (!(uncollected >> i & 1))
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      const Buffer buffer = buffers.begin()[i];
+      if (facts.needs.unused >> i & 1)
         continue;
-      const Extent extent = locate(buffers[i].primal, i, false, facts);
-      if (!extent.base)
-        failOnHostPointer(kernel, i, false);
-      size_t first = 0;
-      for (bases[i] = extent.base; bases[first] != extent.base;)
-        ++first;
-      starts[i] = first == i ? bytes : starts[first];
-      bytes += first == i ? roundUp(extent.bytes, 256) : 0;
-      disjoint &= first == i;
+      if (buffer.adjoint && buffer.adjoint == buffer.primal)
+        detail::failAtSite({}, "launching the gradient of kernel",
+                           kernel.name(),
+                           "a buffer was given as its own adjoint");
+      if (buffer.primal)
+        aliases.add(locate(buffer.primal, i, false, buffer.isField),
+                    facts.needs.writes >> i & 1);
+      if (buffer.adjoint)
+        aliases.add(
+            locate(buffer.adjoint, i, true,
+                   buffer.isField && detail::homeOf(buffer.primal).space ==
+                                         detail::Space::Pageable),
+            true);
     }
-    char *block = shadows.take(lane, bytes, "a shadow");
-    Meter::counts().use.shadowBytes += bytes;
-    check(cudaMemsetAsync(block, 0, bytes, lane.stream), "zeroing a shadow");
-    for (size_t i = 0; i < count; ++i)
-      if (bases[i])
-        adjoints[i] =
-            block + starts[i] + (bytesOf(buffers[i].primal) - bases[i]);
-    return disjoint;
+    return aliases.passed();
   }
 
   detail::Site site;
   detail::Meter meter;
   const KernelPlan &kernel;
-  detail::Scratch shadows;
-  void *adjoints[detail::MaxBuffers];
-  size_t count = 0;
   bool reachesPageable;
-  /// Shadows that were made but that the kernel has not been given.
-  unsigned long long uncollected = 0;
 };
 
 } // namespace clad

@@ -40,7 +40,21 @@ struct KernelNeeds {
     unsigned short position; ///< Among the arguments. Zero ends the list.
     bool isBfloat, isValue;
   } widened[2][65] = {};
+
+  unsigned long long unused = 0; ///< The original ignores the pointer.
+  /// The original writes through pointers that it finds in memory.
+  bool writesElsewhere = false;
 };
+
+/// The worst, for a kernel whose body cannot be seen. \p holdsPointers is about
+/// its buffers.
+inline KernelNeeds unknown_kernel(bool holdsPointers) {
+  KernelNeeds needs{};
+  needs.writes = ~0ULL;
+  needs.hasSideEffects = true;
+  needs.writesElsewhere = holdsPointers;
+  return needs;
+}
 
 /// A launch's integer arguments.
 using Integers = std::initializer_list<long>;
@@ -50,6 +64,8 @@ using Integers = std::initializer_list<long>;
 struct Buffer {
   const volatile void *primal;
   const volatile void *adjoint;
+  /// A struct may hold pointers that are meant for the host.
+  bool isField = false;
 };
 
 namespace detail {

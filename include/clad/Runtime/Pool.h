@@ -2,7 +2,7 @@
 // a short gradient, and would make it wait for the whole device.
 #pragma once
 
-#include "CudaCalls.h"
+#include "Driver.h"
 
 namespace clad {
 
@@ -47,6 +47,7 @@ struct Block {
   char *base = nullptr;
   size_t bytes = 0;
   Home home;
+  unsigned long long id = 0; ///< The driver's, if the host can see the block.
 };
 
 /// Device memory comes from a stream-ordered CUDA pool of our own on each
@@ -80,7 +81,7 @@ public:
                           ? cudaMallocManaged(&base, bytes, cudaMemAttachGlobal)
                           : cudaHostAlloc(&base, bytes, cudaHostAllocPortable),
                       bytes, purpose);
-      block = {static_cast<char *>(base), bytes, home};
+      block = {static_cast<char *>(base), bytes, home, bufferIdOf(base)};
       const Lock lock(mutex);
       closeAtExit();
     }
@@ -97,7 +98,7 @@ public:
       return cudaSuccess;
     Meter::counts().heldBytes -= given.bytes;
     if (given.home.space != Space::Device)
-      return destroy(cache(given));
+      return given.id ? evict(cache(given)) : destroy(given);
     if (!devices[given.home.device].pool)
       return cudaFree(given.base);
     const OnDevice on(lane.device);
@@ -140,7 +141,7 @@ public:
   void trim() {
     const Lock lock(mutex);
     while (cached > 0)
-      check(destroy(idle[--cached]), "releasing cached memory");
+      check(evict(idle[--cached]), "releasing cached memory");
     for (int device = 0; device < MaxDevices; ++device) {
       if (!devices[device].pool)
         continue;
@@ -222,18 +223,17 @@ private:
       idle[i] = idle[i + 1];
   }
 
-  /// cudaDeviceReset frees cached blocks without telling us.
+  /// cudaDeviceReset frees cached blocks without telling us, and the program
+  /// may then be given their addresses. It leaves the devices' pools alone.
   static bool survives(const Block &block) {
-    cudaPointerAttributes attributes{};
-    return cudaPointerGetAttributes(&attributes, block.base) == cudaSuccess &&
-           attributes.type == (block.home.space == Space::Managed
-                                   ? cudaMemoryTypeManaged
-                                   : cudaMemoryTypeHost);
+    return bufferIdOf(block.base) == block.id;
+  }
+
+  static cudaError_t evict(const Block &block) {
+    return block.base && survives(block) ? destroy(block) : cudaSuccess;
   }
 
   static cudaError_t destroy(const Block &block) {
-    if (!block.base || !survives(block))
-      return cudaSuccess;
     return block.home.space == Space::Managed ? cudaFree(block.base)
                                               : cudaFreeHost(block.base);
   }
@@ -247,7 +247,7 @@ private:
       Pool &self = instance();
       const Lock lock(self.mutex);
       while (self.cached > 0)
-        destroy(self.idle[--self.cached]);
+        evict(self.idle[--self.cached]);
       for (OfDevice &device : self.devices) {
         if (device.pool)
           cudaMemPoolDestroy(device.pool);

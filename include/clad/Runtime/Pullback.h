@@ -10,9 +10,8 @@ namespace clad {
 ///
 ///   clad::Pullback p(_run);
 ///   if (p.fast())
-///     k_pullback<<<p.grid(), p.block(), p.sharedBytes(), p.stream()>>>(
-///         p.primal<double>(0), a, p.adjoint<double>(0), p.sum<double>(0),
-///         p.context());
+///     p.start(k_pullback, p.primal<double>(0), a, p.adjoint<double>(0),
+///             p.sum<double>(0));
 ///   else if (p.general())
 ///     ...
 ///   p.finish();

@@ -17,17 +17,24 @@ namespace detail {
 class DeviceCall;
 } // namespace detail
 
-/// What cudaHostGetDevicePointer returns for \p host.
+/// What cudaHostGetDevicePointer returns for \p host, which generated code
+/// takes for the device's address too.
 inline cudaError_t mapping_error(void *host) {
   void *device = nullptr;
-  return cudaHostGetDevicePointer(&device, host, 0);
+  const cudaError_t code = cudaHostGetDevicePointer(&device, host, 0);
+  if (code == cudaSuccess && device != host)
+    detail::fail({}, "mapped memory has another address on the device, so it "
+                     "cannot be followed; "
+                     "allocate it with cudaHostAlloc, and not write-combined");
+  return code;
 }
 
 inline namespace with_cuda {
 
 class Run : public detail::HostHeap {
   using Allocation = detail::Allocation;
-  using Release = detail::Release;
+  using Extent = detail::Extent;
+  using Waits = detail::Releases::Waits;
   using Space = detail::Space;
   using Pointers = std::initializer_list<const volatile void *>;
 
@@ -83,10 +90,21 @@ public:
 
   template <class T>
   cudaError_t cudaMallocAsync(T **p, size_t bytes, cudaStream_t stream) {
-    const cudaError_t code = ::cudaMallocAsync(slot(p), bytes, stream);
-    if (code == cudaSuccess && *p)
-      ownOnStream(*p, bytes, stream);
-    return code;
+    return ownOnStream(::cudaMallocAsync(slot(p), bytes, stream), p, bytes,
+                       stream);
+  }
+
+  template <class T>
+  cudaError_t cudaMallocAsync(T **p, size_t bytes, cudaMemPool_t pool,
+                              cudaStream_t stream) {
+    return cudaMallocFromPoolAsync(p, bytes, pool, stream);
+  }
+
+  template <class T>
+  cudaError_t cudaMallocFromPoolAsync(T **p, size_t bytes, cudaMemPool_t pool,
+                                      cudaStream_t stream) {
+    return ownOnStream(::cudaMallocFromPoolAsync(slot(p), bytes, pool, stream),
+                       p, bytes, stream);
   }
 
   /// The zeroed shadow of what has just been allocated at \p p.
@@ -111,7 +129,9 @@ public:
     Allocation *freed = releasable(p, false);
     if (!freed)
       return ::cudaFree(refused(p));
-    defer(*freed, Release::Free, {freed->home.device});
+    defer(
+        *freed, [base = freed->base] { return ::cudaFree(base); },
+        freed->home.device, Waits::Yes);
     return session.timeline.waitForDevice(freed->home.device);
   }
 
@@ -120,7 +140,9 @@ public:
     if (!freed)
       return ::cudaFreeHost(refused(p));
     const int device = detail::currentDevice();
-    defer(*freed, Release::FreeHost, {device});
+    defer(
+        *freed, [base = freed->base] { return ::cudaFreeHost(base); }, device,
+        Waits::Yes);
     return session.timeline.waitForDevice(device);
   }
 
@@ -128,32 +150,101 @@ public:
     Allocation *freed = releasable(p, false);
     if (!freed)
       return ::cudaFreeAsync(refused(p), stream);
-    defer(*freed, Release::FreeAsync, session.timeline.lane(trackOf(stream)));
+    defer(
+        *freed,
+        [base = freed->base, stream] { return ::cudaFreeAsync(base, stream); },
+        session.timeline.lane(trackOf(stream)).device, Waits::No);
     return cudaSuccess;
   }
 
   cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-    if (detail::isDefaultStream(stream))
-      return ::cudaStreamDestroy(stream);
-    session.releases.push(
-        {Release::DestroyStream, nullptr, {detail::currentDevice(), stream}});
-    return cudaSuccess;
+    return detail::isDefaultStream(stream)
+               ? ::cudaStreamDestroy(stream)
+               : deferCall(Waits::Yes, {}, ::cudaStreamDestroy, stream);
+  }
+
+  cudaError_t cudaEventDestroy(cudaEvent_t event) {
+    return deferCall(Waits::No, {}, ::cudaEventDestroy, event);
   }
 
   cudaError_t cudaFreeArray(cudaArray_t array) {
-    return deferRelease(Release::FreeArray, array);
+    return deferCall(Waits::Yes, {}, ::cudaFreeArray, array);
   }
 
   cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t array) {
-    return deferRelease(Release::FreeMipmap, array);
+    return deferCall(Waits::Yes, {}, ::cudaFreeMipmappedArray, array);
   }
 
   cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texture) {
-    return deferRelease(Release::DestroyTexture, texture);
+    return deferCall(Waits::Yes, {}, ::cudaDestroyTextureObject, texture);
   }
 
   cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surface) {
-    return deferRelease(Release::DestroySurface, surface);
+    return deferCall(Waits::Yes, {}, ::cudaDestroySurfaceObject, surface);
+  }
+
+  /// Any other release of the runtime's or the driver's. Some of them wait for
+  /// the device, which the program may count on.
+  template <class Status, class... P>
+  Status cudaRelease(Status (*release)(P...),
+                     detail::NonDeduced<P>... arguments) {
+    const Status status = deferCall(Waits::Yes, {}, release, arguments...);
+    return status ? status
+                  : Status(session.timeline.waitForDevice(
+                        detail::currentDevice()));
+  }
+
+  // Releases that the program may undo, and the calls that undo them.
+
+  cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+    return session.releases.disablePeer(peer);
+  }
+
+  cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
+    return session.releases.enablePeer(peer, flags);
+  }
+
+  cudaError_t cudaHostRegister(void *p, size_t bytes, unsigned flags) {
+    const detail::Site site;
+    session.reclaim({detail::bytesOf(p), bytes});
+    const cudaError_t code = ::cudaHostRegister(p, bytes, flags);
+    if (Allocation *registered = code ? nullptr : session.allocations.find(p))
+      registered->isRegistered = true;
+    return code;
+  }
+
+  /// The program may free the memory next, out of our sight, and its addresses
+  /// must not stay registered then. So if snapshots serve, this does not wait.
+  cudaError_t cudaHostUnregister(void *p) {
+    const detail::Site site;
+    session.reclaim({detail::bytesOf(p), 1});
+    Allocation *found = session.allocations.find(p);
+    if (!found || found->base != p || found->home.space != Space::Pinned ||
+        found->origin != Allocation::Origin::Caller)
+      return ::cudaHostUnregister(p);
+    if (!found->shadow && !session.followsPointers) {
+      session.expose(*found);
+      return ::cudaHostUnregister(p);
+    }
+    deferCall(Waits::Yes, *found, ::cudaHostUnregister, p);
+    return session.timeline.waitForDevice(detail::currentDevice());
+  }
+
+  /// For cuMemUnmap and cuMemMap.
+  template <class Status, class Address>
+  Status cudaUnmap(Status (*unmap)(Address, size_t),
+                   detail::NonDeduced<Address> start, size_t bytes) {
+    return deferCall(Waits::Yes, {reinterpret_cast<char *>(start), bytes},
+                     unmap, start, bytes);
+  }
+
+  template <class Status, class Address, class... P>
+  Status cudaMap(Status (*map)(Address, size_t, P...),
+                 detail::NonDeduced<Address> start, size_t bytes,
+                 detail::NonDeduced<P>... rest) {
+    const detail::Site site;
+    session.reclaim({reinterpret_cast<char *>(start), bytes});
+    return map(start, bytes, rest...);
   }
 
   // Copies.
@@ -277,25 +368,48 @@ public:
     });
   }
 
-  // Launches. \p launcher does the launch, and may be called again to replay
-  // it.
+  // Launches. \p launcher is given \p config and does the launch. It may be
+  // called again to replay it.
 
-  /// A launch that a clad::Pullback will reverse.
+  /// A launch that a clad::Pullback will reverse, unless it fails.
   template <class Launcher>
-  void launch(KernelPlan &plan, const LaunchConfig &config,
-              std::initializer_list<Buffer> buffers, const char *where,
-              const Launcher &launcher, Integers integers = {}) {
+  cudaError_t launch(KernelPlan &plan, const LaunchConfig &config,
+                     std::initializer_list<Buffer> buffers, const char *where,
+                     const Launcher &launcher, Integers integers = {}) {
     const detail::Site site(where);
     detail::Accesses accesses;
     detail::Launched &launched =
         session.addLaunch(plan, config, buffers, integers, accesses);
-    session.settleLaunch(
-        launched, accesses,
-        issue(accesses, launched.track, launched.replayable, launcher));
+    const cudaError_t code =
+        issue(accesses, config, launched.replayable, launcher);
+    session.settleLaunch(launched, accesses, code == cudaSuccess);
+    return code;
   }
 
   /// A launch through which no derivative flows. It is not \p replayable if it
-  /// prints, or uses memory that is not listed.
+  /// reads a texture.
+  template <class Launcher>
+  cudaError_t launch(const KernelNeeds &needs, bool replayable,
+                     const LaunchConfig &config, Pointers buffers,
+                     const char *where, const Launcher &launcher) {
+    const detail::Site site(where);
+    detail::Accesses accesses;
+    size_t i = 0;
+    for (const volatile void *p : buffers) {
+      // Masks have no room for more, so they must not be trusted.
+      const bool fits = buffers.size() <= detail::MaxBuffers;
+      if (!fits || !(needs.unused >> i & 1))
+        replayable &=
+            session.addArguments(accesses, {p}, !fits || needs.writes >> i & 1);
+      ++i;
+    }
+    if (needs.writesElsewhere)
+      session.addAllAsWritten(accesses);
+    return issue(accesses, config, replayable && !needs.hasSideEffects,
+                 launcher);
+  }
+
+  /// The same, in exported source of format 1.
   template <class Launcher>
   void launch(bool replayable, const LaunchConfig &config, Pointers written,
               Pointers read, const char *where, const Launcher &launcher) {
@@ -303,7 +417,30 @@ public:
     detail::Accesses accesses;
     replayable &= session.addArguments(accesses, written, true);
     replayable &= session.addArguments(accesses, read, false);
-    issue(accesses, trackOf(config.stream), replayable, launcher);
+    issue(accesses, config, replayable, launcher);
+  }
+
+  /// For a requested buffer that \p kernel is given, before anything has run.
+  /// Unless that is \p certain, the host may be the one to use it.
+  static void checkAdjoint(const volatile void *primal,
+                           const volatile void *adjoint, bool certain,
+                           const char *name, const char *kernel,
+                           const char *where) {
+    if (!primal || !adjoint || !detail::hasDevice())
+      return;
+    const detail::Site site(where);
+    const Space space = detail::homeOf(primal).space;
+    if (space == Space::Pageable || (space != Space::Device && !certain) ||
+        detail::homeOf(adjoint).space != Space::Pageable ||
+        detail::homeOf(detail::bytesOf(adjoint) - 1).space != Space::Pageable)
+      return;
+    char reason[256];
+    std::snprintf(reason, sizeof(reason),
+                  "the adjoint of '%s' is in ordinary host memory, but must be "
+                  "in device, managed or pinned memory",
+                  name);
+    detail::failAtSite(cudaErrorInvalidDevicePointer,
+                       "launching the gradient of kernel", kernel, reason);
   }
 
   // Code that is out of our sight.
@@ -315,6 +452,9 @@ public:
   }
 
   void willWriteAll() { session.willWriteAll(); }
+
+  /// The same for a call that cannot reach device memory.
+  void willWriteOnHost() { session.willWriteOnHost(); }
 
   /// Completes all work on adjoints, for a pullback that issues its own.
   void synchronize() { session.synchronize(); }
@@ -345,9 +485,16 @@ private:
     return session.timeline.trackOf(stream, detail::currentDevice());
   }
 
+  /// Generated code stores the pointer whatever the status.
+  template <class T> static bool succeeded(cudaError_t code, T **p) {
+    if (code != cudaSuccess)
+      *p = nullptr;
+    return *p;
+  }
+
   template <class T>
   cudaError_t own(cudaError_t code, T **p, size_t bytes, Space space) {
-    if (code != cudaSuccess || !*p)
+    if (!succeeded(code, p))
       return code;
     Untracked fresh{detail::bytesOf(*p), space};
     session.allocations.add({fresh.memory, bytes},
@@ -357,16 +504,20 @@ private:
     return code;
   }
 
-  void ownOnStream(const volatile void *p, size_t bytes, cudaStream_t stream) {
-    Untracked fresh{detail::bytesOf(p), Space::Device};
+  template <class T>
+  cudaError_t ownOnStream(cudaError_t code, T **p, size_t bytes,
+                          cudaStream_t stream) {
+    if (!succeeded(code, p))
+      return code;
+    Untracked fresh{detail::bytesOf(*p), Space::Device};
     const detail::Track track = trackOf(stream);
+    // The pool need not be on the stream's device.
     Allocation &added = session.allocations.add(
-        {detail::bytesOf(p), bytes},
-        {Space::Device, session.timeline.lane(track).device},
-        Allocation::Origin::Run);
+        {fresh.memory, bytes}, detail::homeOf(*p), Allocation::Origin::Run);
     fresh.memory = nullptr;
     added.bornOn = track;
     added.byUser.note(session.timeline.stamp(track));
+    return code;
   }
 
   void *shadowOf(const volatile void *p) {
@@ -404,7 +555,7 @@ private:
     Allocation *found = session.allocations.find(p);
     return found && found->base == p && !found->released &&
                    found->origin != Allocation::Origin::Symbol &&
-                   (found->home.space == Space::Pinned) == pinned
+                   !found->isRegistered && found->needsFreeHost() == pinned
                ? found
                : nullptr;
   }
@@ -416,17 +567,22 @@ private:
     return detail::bytesOf(p) + (found && found->released);
   }
 
-  void defer(Allocation &freed, Release::Kind kind, detail::Lane lane) {
-    session.releases.push({kind, freed.base, lane});
+  template <class Call>
+  void defer(Allocation &freed, const Call &call, int device, Waits waits) {
+    session.releases.add(call, device, waits);
     freed.released = true;
   }
 
-  template <class Handle>
-  cudaError_t deferRelease(Release::Kind kind, Handle handle) {
-    if (handle)
-      session.releases.push(
-          {kind, reinterpret_cast<void *>(handle), {detail::currentDevice()}});
-    return cudaSuccess;
+  /// A null handle has nothing to keep, and CUDA knows what its status is.
+  template <class Status, class Handle, class... P>
+  Status
+  deferCall(Waits waits, Extent unmapped, Status (*release)(Handle, P...),
+            detail::NonDeduced<Handle> handle, detail::NonDeduced<P>... rest) {
+    if (!handle)
+      return release(handle, rest...);
+    session.releases.add([=] { return cudaError_t(release(handle, rest...)); },
+                         detail::currentDevice(), waits, unmapped);
+    return Status();
   }
 
   static cudaMemcpy3DParms boxCopy(cudaPitchedPtr dst, cudaPitchedPtr src,
@@ -444,18 +600,28 @@ private:
     return session.write(what, detail::Closure(call));
   }
 
-  /// Leaves the launch's error for the user, and returns whether it had none.
   template <class Launcher>
-  bool issue(detail::Accesses &accesses, detail::Track track, bool replayable,
-             const Launcher &launcher) {
-    auto call = [launcher] {
-      const cudaError_t before = cudaPeekAtLastError();
-      launcher();
-      const cudaError_t after = cudaPeekAtLastError();
-      return after == before ? cudaSuccess : after;
-    };
-    return session.perform("running a kernel", accesses, track, replayable,
-                           detail::Closure(call)) == cudaSuccess;
+  cudaError_t issue(detail::Accesses &accesses, const LaunchConfig &config,
+                    bool replayable, const Launcher &launcher) {
+    auto call = [launcher, config] { return statusOf(launcher, config, 0); };
+    return session.perform("running a kernel", accesses, trackOf(config.stream),
+                           replayable, detail::Closure(call));
+  }
+
+  template <class Launcher>
+  static auto statusOf(const Launcher &launcher, const LaunchConfig &config,
+                       int) -> decltype(launcher(config)) {
+    return launcher(config);
+  }
+
+  /// Exported source of format 1 launches with `<<<>>>`.
+  template <class Launcher>
+  static cudaError_t statusOf(const Launcher &launcher, const LaunchConfig &,
+                              long) {
+    const cudaError_t before = cudaPeekAtLastError();
+    launcher();
+    const cudaError_t after = cudaPeekAtLastError();
+    return after == before ? cudaSuccess : after;
   }
 
   detail::Session session;

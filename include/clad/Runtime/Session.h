@@ -3,6 +3,7 @@
 
 #include "History.h"
 #include "KernelPlan.h"
+#include "Releases.h"
 #include "WideSums.h"
 
 namespace clad::detail {
@@ -38,45 +39,6 @@ struct Write {
   cudaStream_t stream;
 };
 
-/// A call of the user's that waits for the reverse sweep.
-struct Release {
-  enum Kind : unsigned char {
-    Free,
-    FreeHost,
-    FreeAsync,
-    FreeArray,
-    FreeMipmap,
-    DestroyTexture,
-    DestroySurface,
-    DestroyStream
-  } kind;
-  void *memory;
-  Lane lane;
-
-  cudaError_t perform() const noexcept {
-    const OnDevice on(lane.device);
-    switch (kind) {
-    case Free:
-      return cudaFree(memory);
-    case FreeHost:
-      return cudaFreeHost(memory);
-    case FreeAsync:
-      return cudaFreeAsync(memory, lane.stream);
-    case FreeArray:
-      return cudaFreeArray(static_cast<cudaArray_t>(memory));
-    case FreeMipmap:
-      return cudaFreeMipmappedArray(static_cast<cudaMipmappedArray_t>(memory));
-    case DestroyTexture:
-      return cudaDestroyTextureObject(reinterpret_cast<size_t>(memory));
-    case DestroySurface:
-      return cudaDestroySurfaceObject(reinterpret_cast<size_t>(memory));
-    case DestroyStream:
-      break;
-    }
-    return cudaStreamDestroy(lane.stream);
-  }
-};
-
 /// Makes no CUDA call unless the function does, so it works without a device.
 class Session : Immovable {
 public:
@@ -102,7 +64,9 @@ public:
   History history;
   WideSums wideSums;
   List<Launched *> launches;
-  List<Release> releases;
+  Releases releases;
+  /// A pullback may read memory that is not among its arguments.
+  bool followsPointers = false;
   /// Host code may write these addresses without further notice.
   Extent quiet{nullptr, ~size_t(0)};
 
@@ -110,6 +74,8 @@ public:
   cudaError_t perform(const char *name, Accesses &accesses, Track track,
                       bool replayable, Closure issue) {
     quiet = {};
+    for (const Access &access : accesses)
+      replayable &= !access.of->isRegistered;
     history.prepare(accesses, track, replayable);
     const cudaError_t code = issue();
     const bool record =
@@ -127,11 +93,13 @@ public:
       return issue();
     const Track track = timeline.trackOf(what.stream, currentDevice());
     Accesses accesses;
-    accesses.add({from});
     accesses.add(
         {to, true, to && what.dst == to->base && what.bytes == to->bytes});
-    const bool isUpload = what.src && !from;
-    if (isUpload && history.isRecording() && !to->hostCanSee() &&
+    accesses.add({from});
+    // The host refills a pinned buffer as it does any other.
+    const bool isUpload =
+        what.src && (!from || from->home.space == Space::Pinned);
+    if (isUpload && history.isRecording() && to && !to->hostCanSee() &&
         what.bytes <= to->bytes / 4)
       return upload(what, accesses, track, issue);
     return perform(what.name, accesses, track, to && !isUpload, issue);
@@ -148,6 +116,14 @@ public:
       tracked &= allocation || !p;
     }
     return tracked;
+  }
+
+  /// For a kernel that could write any buffer.
+  void addAllAsWritten(Accesses &accesses) const {
+    for (Allocation *allocation : allocations.everMet())
+      if (allocation->current && !allocation->released &&
+          Allocations::isStillThere(*allocation))
+        accesses.add({allocation, true});
   }
 
   /// Decides now which variant the pullback will be, and so what it will read.
@@ -169,8 +145,9 @@ public:
     AliasTest aliases;
     for (const Buffer &buffer : buffers) {
       const bool written = needs.writes >> launch.arguments.size() & 1;
+      const bool unused = needs.unused >> launch.arguments.size() & 1;
       const Launched::Argument argument =
-          launch.arguments.push(resolve(buffer));
+          launch.arguments.push(resolve(unused ? Buffer{} : buffer));
       if (argument.primal)
         aliases.add(argument.primalIn, written);
       if (argument.adjoint)
@@ -181,13 +158,20 @@ public:
     launch.variant = chooseVariant(config, facts, aliases.passed(), integers);
     launch.tooLarge = launch.variant == Neither;
     launch.replayable = !needs.hasSideEffects;
+    followsPointers |= needs.hasSideEffects;
+    if (needs.writesElsewhere)
+      addAllAsWritten(accesses);
     const Variant variant = launch.tooLarge ? General : launch.variant;
     const auto pulled = needs.reads[variant] | needs.clobbers[variant];
     for (size_t i = 0; i < launch.arguments.size(); ++i) {
       const Launched::Argument &argument = launch.arguments[i];
       const bool isPulled = pulled >> i & 1;
-      // Even a device that can reach such memory cannot have it snapshotted.
-      if (argument.primal && !argument.primalIn && isPulled)
+      // If the kernel read it, the original would fault. A device that can
+      // reach such memory cannot have it snapshotted.
+      const bool isOnHost = argument.primal && !argument.primalIn;
+      if (isOnHost && buffers.begin()[i].isField && !facts.reachesPageable)
+        continue;
+      if (isOnHost && isPulled)
         failOnHostPointer(plan, i, false);
       if (argument.adjoint && !argument.adjointIn)
         failOnHostPointer(plan, i, true);
@@ -234,6 +218,33 @@ public:
     quiet = {nullptr, ~size_t(0)};
   }
 
+  void willWriteOnHost() {
+    for (Allocation *allocation : allocations.visibleToHost())
+      if (!allocation->released)
+        expose(*allocation);
+  }
+
+  /// The program is about to map \p range, which it may have unmapped as far as
+  /// it knows. Pullbacks get snapshots of what lies there.
+  void reclaim(Extent range) {
+    for (Extent old; (old = releases.unmappedIn(range)).bytes;) {
+      if (Allocation *allocation = allocations.known(old.base)) {
+        if (allocation->shadow && !allocation->mayGrow && !old.isSameAs(range))
+          failAtSite({}, "registering memory", nullptr,
+                     "it overlaps another range that carried a derivative; "
+                     "register one range for the whole call");
+        expose(*allocation);
+      }
+      releases.unmapNow(old);
+    }
+  }
+
+  /// Keeps what pullbacks need of \p allocation, which may then change or go.
+  void expose(Allocation &allocation) {
+    history.prepareUnseenWrite(allocation);
+    allocation.suspect = allocation.origin == Allocation::Origin::Caller;
+  }
+
   void synchronize() {
     history.replayer.putBackAll();
     allocations.zeroAllShadows();
@@ -245,11 +256,8 @@ public:
       return;
     history.replayer.putBackAll();
     const Stamp end = timeline.join();
-    // Memory may be in use on another device, and a destroyed stream leaves the
-    // caller nothing to wait for.
-    for (const Release &release : releases)
-      if (release.kind != Release::FreeAsync)
-        timeline.waitOnHost(end, "waiting for the reverse sweep");
+    if (releases.waits())
+      timeline.waitOnHost(end, "waiting for the reverse sweep");
     check(close(), "releasing the memory and streams of a gradient");
   }
 
@@ -265,12 +273,10 @@ public:
     timeline.drain();
     for (const Allocation *lost : allocations.everMet())
       if (lost->origin == Allocation::Origin::Run && !lost->released &&
-          !lost->escaped)
-        Release{lost->home.space == Space::Pinned ? Release::FreeHost
-                                                  : Release::Free,
-                lost->base,
-                {lost->home.device}}
-            .perform();
+          !lost->escaped) {
+        const OnDevice on(lost->home.device);
+        lost->needsFreeHost() ? cudaFreeHost(lost->base) : cudaFree(lost->base);
+      }
     close();
   }
 
@@ -306,6 +312,10 @@ private:
       }
     };
     quiet = {};
+    // The step will not read the source.
+    Allocation *from = accesses.size() > 1 ? accesses.pop().of : nullptr;
+    if (from)
+      timeline.wait(track, from->rewritten);
     history.prepare(accesses, track, true);
     if (const cudaError_t code = issue()) {
       history.commit(accesses, track, nullptr);
@@ -319,15 +329,12 @@ private:
     const Log log{what.dst, step->log, lane};
     step->replace(Closure(log));
     history.commit(accesses, track, step);
+    if (from)
+      from->byUser.note(accesses[0].of->byUser.back());
     copyBytes(log.block.base, home, what.dst, home, what.bytes, lane,
               what.name);
     accesses[0].of->byRuntime.note(timeline.stamp(track));
     return cudaSuccess;
-  }
-
-  void expose(Allocation &allocation) {
-    history.prepareUnseenWrite(allocation);
-    allocation.suspect = allocation.origin == Allocation::Origin::Caller;
   }
 
   cudaError_t close() noexcept {
@@ -337,9 +344,7 @@ private:
     keep(allocations.freeShadows());
     keep(wideSums.giveAll(
         [&](int device) { return timeline.lastLane(device); }));
-    // In the user's order, so a stream outlives the frees that it was given.
-    for (const Release &release : releases)
-      keep(release.perform());
+    keep(releases.performAll());
     return result;
   }
 

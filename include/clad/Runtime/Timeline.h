@@ -88,7 +88,10 @@ public:
   Stamp stamp(Track track) {
     State &state = *states[track];
     ++state.now;
-    if (userTracks > 1 && !state.isPrivate)
+    // Host code comes next, and we cannot tell which memory it will touch.
+    if (locksManagedMemory(state.lane.device))
+      waitOnHost(Stamp{track, state.now}, "waiting for managed memory");
+    else if (userTracks > 1 && !state.isPrivate)
       record(state);
     return {track, state.now};
   }

@@ -45,7 +45,7 @@ inline void forward(clad::Run &run, double *out, double *d_out, const double *in
                     const double *d_in, double a, cudaStream_t stream = nullptr, int n = N) {
   const unsigned blocks = (n + 31) / 32;
   run.launch(mixPlan(), {blocks, 32, 0, stream}, {{out, d_out}, {in, d_in}}, "user.cu:12",
-             [=] { mix<<<blocks, 32, 0, stream>>>(out, in, a, n); });
+             [=](const clad::LaunchConfig &config) { return config.launch(mix, out, in, a, n); });
 }
 
 // Returns whether the fast variant ran.
@@ -53,9 +53,8 @@ inline bool reverse(clad::Run &run, double a, double *d_a = nullptr, int n = N) 
   clad::Pullback p(run);
   if (p.fast() || p.general()) {
     auto kernel = p.fast() ? mixPullback<true> : mixPullback<false>;
-    kernel<<<p.grid(), p.block(), p.sharedBytes(), p.stream()>>>(
-        p.primal<double>(0), p.primal<const double>(1), a, n, p.adjoint<double>(0),
-        p.adjoint<double>(1), d_a ? p.sum<double>(0) : nullptr, p.context());
+    p.start(kernel, p.primal<double>(0), p.primal<const double>(1), a, n, p.adjoint<double>(0),
+            p.adjoint<double>(1), d_a ? p.sum<double>(0) : nullptr);
   }
   p.finish();
   if (d_a)

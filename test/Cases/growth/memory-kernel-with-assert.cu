@@ -1,0 +1,43 @@
+// A time loop whose kernel has an assertion that never fails. A budget must still hold.
+
+// RUN: %build %s -o %t
+// RUN: %run %t | FileCheck %s
+// CHECK: PASS
+
+#include "check.h"
+#include <cassert>
+
+constexpr int n = 1024, steps = 400;
+constexpr size_t bytes = n * sizeof(double);
+
+__global__ void step(double *next, const double *u) {
+  int i = threadIdx.x;
+  next[i] = u[i] + 0.002 * sin(u[(i + 1) % n]);
+  assert(isfinite(next[i]));
+}
+
+double loss(const double *x) {
+  double *u, *next, result;
+  cudaMalloc(&u, bytes);
+  cudaMalloc(&next, bytes);
+  cudaMemcpy(u, x, bytes, cudaMemcpyHostToDevice);
+  for (int t = 0; t < steps; ++t) {
+    step<<<1, n>>>(next, u);
+    std::swap(u, next);
+  }
+  cudaMemcpy(&result, u, sizeof result, cudaMemcpyDeviceToHost);
+  cudaFree(u);
+  cudaFree(next);
+  return result;
+}
+
+int main() {
+  clad::set_memory_budget(32 * bytes);
+  std::vector<double> x(n, 1), d_x(n);
+  clad::gradient(loss).execute(x.data(), d_x.data());
+  size_t peak = clad::last_call_memory().peakBytes;
+  std::printf("peak: %zu states\n", peak / bytes);
+  if (peak > 64 * bytes)
+    check::fail("too much memory");
+  return CHECK_HOST(loss, n);
+}
