@@ -31,8 +31,8 @@ bool cuclad::absorbsZero(const Op &O) {
          });
 }
 
-static void spellOut(Op &O) {
-  O.Text = O.is(Opcode::Mul) ? "clad::times" : "clad::over";
+static void spellOut(Op &O, const char *Product) {
+  O.Text = O.is(Opcode::Mul) ? Product : "clad::over";
   O.Code = Opcode::Math;
 }
 
@@ -220,7 +220,7 @@ void Run::tryPlainFirst(Context &Ctx) {
   for (Op *O : Members) {
     anyOp(Copier.clone(*O, Again), [](Op &Each) {
       if (absorbsZero(Each))
-        spellOut(Each);
+        spellOut(Each, "clad::times_again");
       // Unrolled, it would hold all that the first try loaded in registers.
       else if (Each.is(Opcode::Loop) && !anyOp(Each, readsLocalArray))
         Each.Text = "#pragma unroll 1";
@@ -265,6 +265,6 @@ void cuclad::lowerProducts(Function &F, bool ForSpeed) {
   if (ForSpeed)
     tryPlainFirst(*F.Ctx, *F.Body, /*IsUnrolled=*/false);
   for (Op *O : collect(*F.Body, absorbsZero))
-    spellOut(*O);
+    spellOut(*O, "clad::times");
   removeDeadCode(F);
 }

@@ -83,7 +83,7 @@ void root_pullback(double x, double seed, double *dx) { *dx += seed * 0.5 / sqrt
 } // namespace clad::custom_derivatives
 
 double onHost(const double *x) {
-  const double zero = x[0] - x[0], bad = log(-x[1]) * x[2], pole = x[1] / zero;
+  const double same = x[0], zero = x[0] - same, bad = log(-x[1]) * x[2], pole = x[1] / zero;
   const double dropped[] = {bad, pole, acos(1 + zero), pow(zero, x[2] / 2), cbrt(zero), x[0] * x[1]};
   double sum = fmax(root(zero), x[2]) + x[1] / (1 + exp(1e4 * x[0])) + 0 * root(zero);
   for (int i = 0; i < 6; ++i)

@@ -14,9 +14,14 @@ template <class T> CLAD_HOST_DEVICE T times(T adjoint, T slope) {
   return adjoint == 0 || slope == 0 ? T(0) : product;
 }
 
+/// The same after a plain try, whose products this does not keep in registers.
+template <class T> CLAD_HOST_DEVICE T times_again(T adjoint, T slope) {
+  return (slope == 0 ? T(0) : adjoint) * (adjoint == 0 ? T(0) : slope);
+}
+
 /// A quotient that is zero if the adjoint is.
 template <class T> CLAD_HOST_DEVICE T over(T adjoint, T divisor) {
-  return adjoint == 0 ? T(0) : adjoint / divisor;
+  return adjoint / (adjoint == 0 ? T(1) : divisor);
 }
 
 /// What a custom rule gave for \p seed, unless it made a NaN of a zero.
