@@ -145,7 +145,8 @@ def blame(cases: Sequence[Case], output: str) -> dict[str, Verdict]:
     """The cases that a compiler's errors, or their notes, point into."""
     named = {case.name: case for case in cases}
     blamed: dict[str, Verdict] = {}
-    for diagnostic in re.split(r"^(?=.*\berror: )", output, flags=re.M)[1:]:
+    diagnostics = re.split(r"^(?=.*\b(?:error|warning): )", output, flags=re.M)
+    for diagnostic in filter(re.compile(r".*\berror: ").match, diagnostics):
         for name in named.keys() & re.findall(r"\b(\w+):\d+:\d+", diagnostic):
             blamed.setdefault(name, rejection(named[name], diagnostic))
     return blamed
