@@ -46,6 +46,12 @@ static Expression prefixed(const std::string &Sign, const Expression &E) {
           Precedence::Prefix};
 }
 
+static Expression addressOf(const Expression &Object, const Value *Address) {
+  return Address->Ty->Element->OverloadsAddress
+             ? Expression{"clad::address(" + Object.Text + ")"}
+             : prefixed("&", Object);
+}
+
 static bool isNumber(const Type *Ty) {
   return (Ty->isReal() && !Ty->isNarrow()) || (Ty->isIntegral() && !Ty->IsEnum);
 }
@@ -81,7 +87,7 @@ Expression Expressions::value(Value *V) {
   if (Places.isInline(V))
     return compute(*V->Def);
   if (Objects.contains(V))
-    return prefixed("&", object(V));
+    return addressOf(object(V), V);
   if (auto Known = Stored.find(V); Known != Stored.end())
     return {Known->second + ".get()"};
   return {Named.of(V)->Name};
@@ -350,7 +356,7 @@ Expression Expressions::compute(Op &O) {
   case Opcode::FunctionRef:
     return {O.Text};
   case Opcode::Global:
-    return prefixed("&", object(O.result()));
+    return addressOf(object(O.result()), O.result());
   case Opcode::Offset:
     return {value(O.operand(0)).at(Precedence::Sum) + " + " +
                 index(O.operand(1)).at(Precedence::Product),
@@ -359,8 +365,8 @@ Expression Expressions::compute(Op &O) {
     return object(O.operand(0));
   case Opcode::Member:
     if (!fieldOf(O).Name.empty())
-      return {"&" + memberPrefix(O.operand(0)) + fieldOf(O).Name,
-              Precedence::Prefix};
+      return addressOf({memberPrefix(O.operand(0)) + fieldOf(O).Name},
+                       O.result());
     return fieldByOffset(O);
   case Opcode::Load:
     return object(O.operand(0));

@@ -65,6 +65,8 @@ public:
                            Name))
       return Body = &release();
     const FunctionDecl *Definition = findModel(P.S, Decl);
+    if (!Definition && isMath())
+      return Body = &math();
     if (Definition || forwardeeOf(Decl)->getBody(Definition))
       Body = &Lowering(P, Definition, *this).run();
     return Body;
@@ -81,6 +83,8 @@ public:
 private:
   std::string arguments(unsigned From) const;
   Function &release();
+  bool isMath() const;
+  Function &math();
 
   Program &P;
   const FunctionDecl *Decl;
@@ -166,8 +170,11 @@ std::string DeclCallee::arguments(unsigned From) const {
   SmallVector<std::string> Holes;
   for (unsigned I = From; I < Parameters.size(); ++I) {
     const Parameter &Param = Parameters[I];
+    // In the IR, a reference to a function is a pointer.
+    const QualType Written = Decl->getParamDecl(I - From)->getType();
     if (Param.How == Passing::Scalar)
-      Holes.push_back("$" + std::to_string(I));
+      Holes.push_back((Written->isReferenceType() ? "*$" : "$") +
+                      std::to_string(I));
     else if (Param.How == Passing::Reference || Param.Ty->Element->IsPlain)
       Holes.push_back(Param.How == Passing::RValueReference
                           ? moved(Param, I)
@@ -185,6 +192,29 @@ Function &DeclCallee::release() {
                          P.type(Decl->getReturnType()), Name + "($0)");
   for (Value *V : Free.Results)
     F.Body->yield().addOperand(V);
+  return F;
+}
+
+bool DeclCallee::isMath() const {
+  const DeclContext *Scope = Decl->getParent()->getRedeclContext();
+  auto IsNumber = [](const Parameter &Param) {
+    return Param.Ty->isInt() || (Param.Ty->isReal() && !Param.Ty->isNarrow());
+  };
+  return (Scope->isTranslationUnit() || Scope->isStdNamespace()) &&
+         Decl->getReturnType()->isRealFloatingType() &&
+         llvm::all_of(Parameters, IsNumber) && P.IsMath(Name) &&
+         isToolchain(Decl);
+}
+
+/// For a call through a pointer. Others have become operations already.
+Function &DeclCallee::math() {
+  Function &F = P.Ctx.newFunction(Name, Program::locate(Decl->getLocation()));
+  for (const Parameter &Param : Parameters)
+    F.addParam(Param);
+  F.Body->yield().addOperand(
+      Builder(P.Ctx, F.Body->yield())
+          .math((Decl->isInStdNamespace() ? "std::" : "") + Name, F.Params,
+                P.type(Decl->getReturnType())));
   return F;
 }
 

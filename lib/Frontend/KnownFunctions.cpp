@@ -19,7 +19,8 @@ static bool isToolchainHeader(StringRef Path, FileManager &Files) {
   if (Path.contains("/c++/") || Name.starts_with("__clang_cuda_") ||
       llvm::is_contained({"cuda.h", "cuda_runtime.h", "cuda_runtime_api.h",
                           "cuda_profiler_api.h", "cuda_fp16.h", "cuda_bf16.h",
-                          "cuda_fp8.h", "cuda_fp6.h", "cuda_fp4.h"},
+                          "cuda_fp8.h", "cuda_fp6.h", "cuda_fp4.h",
+                          "NvccBuiltins.h"},
                          Name))
     return true;
   // A library may have a math.h of its own.

@@ -32,27 +32,39 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
   }
   const auto *Bound =
       isa<CXXMemberCallExpr>(E) ? cast<BinaryOperator>(Called) : nullptr;
-  if (Object || E->isGLValue())
-    return unsupported(E, "this call through a pointer");
-
   Value *Self = Bound ? value(Bound->getLHS()) : nullptr;
+  // After the pointer, the operands are those of a direct call.
   SmallVector<Value *> Operands = {value(Bound ? Bound->getRHS() : Called)};
-  std::string Pointer = "$0(";
+  if (Object)
+    Operands.push_back(Object);
+  auto Hole = [&](Value *V, bool ByAddress, bool Moves) {
+    const std::string Index = std::to_string(Operands.size());
+    Operands.push_back(V);
+    return Moves ? "clad::moved(@" + Index + ")"
+                 : (ByAddress ? "@" : "$") + Index;
+  };
+  std::string Pattern = "$0";
   if (Bound) {
-    Operands.push_back(Self);
-    Pointer =
-        Bound->getLHS()->isXValue() ? "(clad::moved(@1).*$0)(" : "($1->*$0)(";
+    const bool Moves = Bound->getLHS()->isXValue();
+    Pattern = "(" + Hole(Self, false, Moves) + (Moves ? ".*$0)" : "->*$0)");
   }
   SmallVector<std::string> Holes;
   for (const Expr *Argument : E->arguments()) {
-    bool ByAddress = Argument->isGLValue() || P.isObject(Argument->getType());
-    Holes.push_back((ByAddress ? "@" : "$") + std::to_string(Operands.size()));
-    Operands.push_back(value(Argument));
+    const bool IsCopy =
+        Argument->isPRValue() && P.isObject(Argument->getType());
+    Holes.push_back(
+        Hole(value(Argument), Argument->isGLValue() || IsCopy,
+             Argument->isXValue() || (IsCopy && !typeOf(Argument)->IsPlain)));
   }
-  Callee *Target = P.opaqueCallee("a call through a function pointer",
-                                  Pointer + llvm::join(Holes, ", ") + ")");
+  Pattern += "(" + llvm::join(Holes, ", ") + ")";
+  if (Object)
+    Pattern = "::new ((void *)$1) " +
+              escapePattern(Object->Ty->Element->spell()) + "(" + Pattern + ")";
+  else if (E->isGLValue())
+    Pattern = "clad::address(" + Pattern + ")";
+  Callee *Target = P.opaqueCallee("a call through a function pointer", Pattern);
   Target->IsIndirect = true;
-  return emitCall(Target, Operands, typeOf(E));
+  return emitCall(Target, Operands, Object ? nullptr : typeOf(E));
 }
 
 Value *Lowering::call(const CallExpr *E, Value *Object) {

@@ -58,6 +58,16 @@ Value *Lowering::variable(const DeclRefExpr *E) {
                                        : unsupported(E, "this variable");
 }
 
+Value *Lowering::addressOf(Value *Object, const FieldDecl *Field) {
+  if (!Field->getParent()->isUnion() || Object->Ty->Element->IsUnion)
+    return B.member(Object, Program::indexOf(Field));
+  // The members of this union are names for one another.
+  return B.cast(B.member(Object, 0),
+                Ctx.pointerTo(P.type(Field->getType()),
+                              Object->Ty->PointsToConst,
+                              Object->Ty->PointsToVolatile));
+}
+
 Value *Lowering::member(Value *Object, const FieldDecl *Field) {
   QualType Class = canonicalTypeOf(Field->getParent());
   if (P.type(Class)->isNarrow())
@@ -68,7 +78,7 @@ Value *Lowering::member(Value *Object, const FieldDecl *Field) {
                             Object->Ty->PointsToConst && !Field->isMutable(),
                             Object->Ty->PointsToVolatile));
 
-  Value *Address = B.member(Object, Program::indexOf(Field));
+  Value *Address = addressOf(Object, Field);
   return Field->getType()->isReferenceType() ? B.load(Address) : Address;
 }
 
@@ -338,6 +348,8 @@ Value *Lowering::value(const Expr *E) {
     return materialize(E);
   if (isa<CXXConstructExpr>(E))
     return B.load(materialize(E));
+  if (Lowered V = complexOperation(E))
+    return *V;
   if (const auto *Cast = dyn_cast<CastExpr>(E))
     return conversion(Cast);
   if (const auto *Binary = dyn_cast<BinaryOperator>(E))

@@ -121,7 +121,7 @@ void Lowering::construct(Value *Object, const CXXConstructExpr *E) {
 void Lowering::initializeField(Value *Object, const FieldDecl *Field,
                                const Expr *E) {
   llvm::SaveAndRestore Owner(Initializing, Object);
-  Value *Address = B.member(Object, Program::indexOf(Field));
+  Value *Address = addressOf(Object, Field);
   if (Field->isBitField())
     store({Address, Field}, value(E));
   else if (Field->getType()->isReferenceType())
@@ -205,6 +205,8 @@ void Lowering::initialize(Value *Object, const Expr *E) {
   }
   if (E->isGLValue())
     return B.copyObject(Object, value(E));
+  if (std::optional<Complex> Z = computeComplex(E))
+    return storeComplex(Object, *Z);
   if (const auto *Construct = dyn_cast<CXXConstructExpr>(E))
     return construct(Object, Construct);
   if (const auto *Call = dyn_cast<CallExpr>(E)) {
@@ -362,6 +364,22 @@ Value *Lowering::newExpression(const CXXNewExpr *E) {
                      });
   }
   return B.cast(Object, typeOf(E));
+}
+
+/// The reverse sweep may read the old contents, so the memory always moves.
+Value *Lowering::reallocation(const CallExpr *E) {
+  SmallVector<Value *> Given = arguments(E);
+  Value *Old = Given[0], *Bytes = Given[1];
+  Value *New = hostAllocation("malloc", Bytes);
+  Value *Moves =
+      B.binary(Opcode::And, B.cast(Old, Ctx.Bool), B.cast(New, Ctx.Bool));
+  Moved Inside(*this, *B.createIf(Moves).Regions[0]);
+  Value *Kept = B.verbatim("_run.bytesKept($0, $1)", {Old, Bytes}, Ctx.Size,
+                           Effect::Reads)
+                    .result();
+  B.create(Opcode::Copy, {New, Old, Kept}, nullptr, "memcpy").Imm = 1;
+  release("free", Old);
+  return New;
 }
 
 void Lowering::deleteExpression(const CXXDeleteExpr *E) {

@@ -103,6 +103,8 @@ private:
   Value *value(const Expr *E);
   void discard(const Expr *E);
   Value *variable(const DeclRefExpr *E);
+  /// Where \p Field itself is, even if it is a reference.
+  Value *addressOf(Value *Object, const FieldDecl *Field);
   Value *member(Value *Object, const FieldDecl *Field);
   Value *conversion(const CastExpr *E);
   Value *baseConversion(const CastExpr *E);
@@ -132,6 +134,19 @@ private:
   Value *memberPointer(const Expr *E, const Expr *Named);
   Value *throughMemberPointer(const BinaryOperator *E);
 
+  // LowerComplex.cpp
+  /// A real number has no imaginary part, which is not the same as a zero.
+  struct Complex {
+    Value *Real, *Imaginary;
+  };
+  Complex complexValue(const Expr *E);
+  Complex loadComplex(Value *Address);
+  void storeComplex(Value *Address, Complex Z);
+  Complex complexArithmetic(BinaryOperatorKind Kind, Complex L, Complex R);
+  std::optional<Complex> computeComplex(const Expr *E);
+  /// An operation on complex numbers that gives a scalar or an address.
+  Lowered complexOperation(const Expr *E);
+
   // LowerObject.cpp
   void initialize(Value *Object, const Expr *E);
   template <class List>
@@ -148,6 +163,7 @@ private:
   Value *scratch(const Type *Ty);
   Value *materialize(const Expr *E, bool Extended = false);
   Value *newExpression(const CXXNewExpr *E);
+  Value *reallocation(const CallExpr *E);
   void deleteExpression(const CXXDeleteExpr *E);
 
   // LowerVirtual.cpp

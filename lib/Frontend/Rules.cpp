@@ -482,8 +482,9 @@ bool isHidden(const FunctionDecl *F) {
 
 const FunctionDecl *findModel(Sema &S, const FunctionDecl *F) {
   SmallVector<NamedDecl *> Candidates = rulesOf(F, "_model");
-  if (Candidates.empty() && isToolchain(F) &&
-      F->getParent()->getRedeclContext()->isTranslationUnit())
+  if (const DeclContext *Scope = F->getParent()->getRedeclContext();
+      Candidates.empty() && F->getIdentifier() &&
+      (Scope->isTranslationUnit() || Scope->isStdNamespace()) && isToolchain(F))
     llvm::append_range(Candidates, lookUp(S.Context, {"clad", "math_models",
                                                       stemOf(F) + "_model"}));
   if (Candidates.empty())

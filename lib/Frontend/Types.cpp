@@ -10,6 +10,8 @@
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/Support/Path.h"
 
+#include <set>
+
 namespace cuclad {
 
 Program::Program(Sema &S, ASTContext &AST, Context &Ctx,
@@ -117,6 +119,13 @@ const Type *Program::type(QualType T) {
     return Types[T] = Ctx.namedType(IsReal ? Type::Real : Type::Int, nameOf(T),
                                     AST.getTypeSizeInChars(T).getQuantity(),
                                     T->isSignedIntegerType());
+  if (const auto *Complex = T->getAs<ComplexType>();
+      Complex && type(Complex->getElementType())->isReal()) {
+    const Type *Part = type(Complex->getElementType());
+    Type &New = newType(T, Type::Record);
+    New.Fields = {{"", Part, 0}, {"", Part, Part->Size}};
+    return &New;
+  }
   Type &New = newType(T, Type::Handle);
   New.HidesReal = T->hasFloatingRepresentation();
   return &New;
@@ -192,6 +201,46 @@ bool Program::hasRealHeirs(const CXXRecordDecl *Class) {
       });
 }
 
+using Scalars = std::set<std::pair<uint64_t, const Type *>>;
+
+static void addScalars(const Type *Ty, uint64_t Offset, Scalars &Into) {
+  if (!Ty->isAggregate() || Ty->IsUnion)
+    Into.emplace(Offset, Ty);
+  else if (Ty->isArray())
+    for (uint64_t I = 0; I < Ty->Count; ++I)
+      addScalars(Ty->Element, Offset + I * Ty->Element->Size, Into);
+  else
+    for (const Field &Part : Ty->Fields)
+      addScalars(Part.Ty, Offset + Part.Offset, Into);
+}
+
+/// The member of \p Union, if any, whose scalars the others only rename, as in
+/// `union { float v[2]; struct { float x, y; }; }`.
+static std::optional<Field> findWholeMember(const RecordDecl *Union,
+                                            ArrayRef<Field> Members) {
+  constexpr uint64_t MaxScalars = 4096;
+  SmallVector<Scalars> Own;
+  Scalars All;
+  llvm::SmallPtrSet<const Type *, 2> Classes;
+  for (auto [Decl, Member] : llvm::zip(Union->fields(), Members)) {
+    if (Decl->isBitField() || Member.Ty->countScalars() > MaxScalars)
+      return std::nullopt;
+    addScalars(Member.Ty, 0, Own.emplace_back());
+    All.insert(Own.back().begin(), Own.back().end());
+    // Outside the union, a compiler takes two classes' fields to be apart.
+    if (llvm::any_of(Member.Ty->innermost()->Fields,
+                     [](const Field &F) {
+                       return F.Ty->isAggregate() || !F.Name.empty();
+                     }) &&
+        !Own.back().empty())
+      Classes.insert(Member.Ty->innermost());
+  }
+  const Scalars *Whole = llvm::find(Own, All);
+  if (Whole == Own.end() || Classes.size() > 1)
+    return std::nullopt;
+  return Members[Whole - Own.begin()];
+}
+
 const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
   Type &New = newType(T, Type::Record);
   const auto *Class = dyn_cast_or_null<CXXRecordDecl>(Decl);
@@ -205,6 +254,12 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
   New.HasRealHeirs =
       !Class->isEmpty() && !Class->isPolymorphic() && hasRealHeirs(Class);
   New.IsAbstract = Class->isAbstract();
+  auto LeavesAddress = [&](const CXXRecordDecl *Each) {
+    return Each->lookup(AST.DeclarationNames.getCXXOperatorName(OO_Amp))
+        .empty();
+  };
+  New.OverloadsAddress =
+      !LeavesAddress(Class) || !Class->forallBases(LeavesAddress);
   New.HasDestructor = !Class->hasTrivialDestructor();
   New.IsPlain = Class->hasTrivialDefaultConstructor() &&
                 Class->isTriviallyCopyable() && !Class->isLambda() &&
@@ -220,6 +275,9 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
                       static_cast<uint64_t>(Offset.getQuantity()),
                       /*IsBase=*/true});
   }
+  // Its fields go by their offsets, so that they may alias their synonyms.
+  const auto *Outer = dyn_cast<RecordDecl>(Class->getParent());
+  const bool IsSynonym = Outer && Outer->isUnion() && !Class->getIdentifier();
   for (const FieldDecl *Member : Class->fields()) {
     // Generated code initialises members by assigning to them.
     bool Assignable =
@@ -228,6 +286,7 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
     uint64_t Bit = Layout.getFieldOffset(Member->getFieldIndex());
     // The standard library's own names would only be noise.
     bool IsHidden =
+        IsSynonym ||
         (identifierOf(Member).starts_with("_M_") && isSystem(Member)) ||
         (Portable &&
          !(isPublic(Member) && isWritable(T) && isWritable(Member->getType())));
@@ -248,6 +307,11 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
   New.IsPlain &=
       llvm::all_of(Fields, [](const Field &F) { return F.Ty->IsPlain; });
   New.IsPlain |= isNarrowClass(Class);
+  if (std::optional<Field> Whole =
+          New.IsUnion ? findWholeMember(Class, Fields) : std::nullopt) {
+    Fields = {*Whole};
+    New.IsUnion = false;
+  }
   New.Fields = std::move(Fields);
   return &New;
 }

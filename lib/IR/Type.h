@@ -59,6 +59,8 @@ struct Type {
   /// Declaring one runs no code.
   bool IsPlain = true;
   bool HasDestructor = false;
+  /// `&` may not give its address.
+  bool OverloadsAddress = false;
   /// Holds a number in a form that the calculus cannot see, such as `_Float16`.
   bool HidesReal = false;
   /// It may be the base of an object of any class, and so hold anything.

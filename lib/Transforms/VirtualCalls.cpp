@@ -135,7 +135,44 @@ cuclad::dispatchVirtualCalls(Function &F, unsigned Depth,
   return Chosen;
 }
 
+/// Device code cannot name a table. But any mark tells the class of a local
+/// object as well, if no other code gets to see that object.
+static bool markClasses(Function &F) {
+  SmallVector<Op *> Tables = collect(*F.Body, isTable);
+  if (Tables.empty())
+    return false;
+  PointsTo Pointers(F);
+  auto IsLocal = [](const Object &O) { return O.TheKind == Object::Local; };
+  auto IsMarked = [&](const Object &O) {
+    return IsLocal(O) && O.Root->Ty->Element->contains(
+                             [](const Type &T) { return T.IsVirtualTable; });
+  };
+  const bool IsSeenOutside = anyOp(*F.Body, [&](Op &O) {
+    if (O.is(Opcode::Call) && !isTable(O))
+      return llvm::any_of(O.operands(), [&](Value *V) {
+        return Pointers.any(Pointers.closure(Pointers.of(V)), IsMarked);
+      });
+    if (!O.is(Opcode::Load, Opcode::Store) ||
+        !O.operand(0)->Ty->Element->IsVirtualTable)
+      return false;
+    const ObjectSet &Holders = Pointers.of(O.operand(0));
+    return Holders.empty() || Pointers.any(Holders, std::not_fn(IsMarked));
+  });
+  if (IsSeenOutside)
+    return false;
+  DenseMap<Callee *, int64_t> Marks;
+  for (Op *Table : Tables) {
+    const int64_t Mark =
+        Marks.try_emplace(Table->Target, Marks.size() + 1).first->second;
+    Table->result()->replaceWith(F.Ctx->constant(Table->result()->Ty, Mark));
+    Table->erase();
+  }
+  return true;
+}
+
 void cuclad::refuseVirtualTables(Function &F) {
+  if (markClasses(F))
+    return;
   SmallVector<Op *> Tests = collect(*F.Body, isClassTest);
   for (Op *Test : Tests)
     refuse(*F.Ctx, *Test,

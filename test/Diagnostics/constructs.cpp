@@ -101,8 +101,8 @@ double quadruple(double x, __float128 *wide) {
   return x;
 }
 
-double complexNumber(double x, _Complex double *z) {
-  *z = x; // expected-error {{cannot differentiate a conversion from 'double' to '_Complex double'}}
+double complexNumber(double x, _Complex int *z) {
+  *z = x; // expected-error {{cannot differentiate a conversion from 'int' to '_Complex int'}}
   return x;
 }
 

@@ -60,8 +60,8 @@ double punned(const double *x) {
   return *reinterpret_cast<const float *>(x);
 }
 
-double complexCopy(const _Complex double *from, _Complex double *to) {
-  // expected-error@+2 {{cannot differentiate values of type '_Complex double'}}
+double wideCopy(const __float128 *from, __float128 *to) {
+  // expected-error@+2 {{cannot differentiate values of type '__float128'}}
   // expected-note@+1 {{use 'float' or 'double'}}
   *to = *from;
   return 0;
@@ -206,7 +206,7 @@ void requests() {
   clad::gradient(assembly);
   clad::gradient(bits);
   clad::gradient(punned);
-  clad::gradient(complexCopy);
+  clad::gradient(wideCopy);
   clad::gradient(copiesUnions, "to, from");
   clad::gradient(copiesBytes, "to, from");
   clad::gradient(workspace, "x");

@@ -7,6 +7,7 @@
 
 #include "agree.h"
 
+#include <memory>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -167,6 +168,30 @@ double printing(double x) {
   return x * text.str().size() * Label("abc").length;
 }
 
+struct Odd {
+  double values[4];
+  const Odd *operator&() const { return nullptr; }
+};
+double addresses(double x) {
+  const Odd first = {{x, x, x * x, x}}, second = first;
+  return (size > 3 ? std::addressof(first) : std::addressof(second))->values[size];
+}
+
+Pair squared(double x) { return {x, x * x}; }
+Pair doubled(double x) { return {x, 2 * x}; }
+double &last(Pair &p) { return p.b; }
+STAYS int consume(std::unique_ptr<int> p) { return *p; }
+int (*volatile consumer)(std::unique_ptr<int>) = consume;
+STAYS int atTwo(int (&f)(int)) { return f(2); }
+double apply(double (*f)(double), double x) { return f(x); }
+double pointers(double x) {
+  Pair (*make)(double) = size > 3 ? doubled : squared;
+  double &(*choose)(Pair &) = last;
+  Pair p = make(x);
+  choose(p) *= apply(sin, x) * apply(std::exp, x);
+  return p.b * consumer(std::make_unique<int>(2)) * atTwo(triple);
+}
+
 int main() {
   AGREE(laterOverloads);
   AGREE(arguments);
@@ -177,6 +202,8 @@ int main() {
   AGREE(named);
   AGREE(closures);
   AGREE(printing);
+  AGREE(addresses);
+  AGREE(pointers);
   Pair d = {};
   clad::gradient(product).execute(Pair{2, 3}, &d);
   wrong += d.a != 3 || d.b != 2;

@@ -2,6 +2,7 @@
 // code calls. docs/runtime.md describes the latter.
 #pragma once
 
+#include "../Models/Complex.h"
 #include "../Models/Math.h"
 #include "../Runtime/Atomics.h"
 #include "../Runtime/Call.h"
@@ -24,6 +25,7 @@
 #include "../Runtime/Reduce.h"
 #include "../Runtime/Run.h"
 #include "../Runtime/Shuffle.h"
+#include "NvccBuiltins.h"
 #else
 #include "../Runtime/HostRun.h"
 #endif

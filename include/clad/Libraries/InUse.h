@@ -13,4 +13,5 @@
 #endif
 #if CLAD_HAS_CUDA && defined(THRUST_VERSION)
 #include "Thrust.h"
+#include "ThrustComplex.h"
 #endif

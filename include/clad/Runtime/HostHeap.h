@@ -3,6 +3,7 @@
 
 #include "List.h"
 
+#include <malloc.h>
 #include <new>
 
 namespace clad::detail {
@@ -39,6 +40,13 @@ public:
       piece = find(bytesOf(p) - 1);
     base = piece ? piece->base : nullptr;
     bytes = piece ? piece->bytes : 0;
+  }
+
+  /// How much of what \p p leads to a `realloc` to \p bytes carries over.
+  size_t bytesKept(void *p, size_t bytes) const {
+    const Piece *piece = find(p);
+    const size_t had = piece ? piece->bytes : malloc_usable_size(p);
+    return had < bytes ? had : bytes;
   }
 
 protected:

@@ -55,6 +55,15 @@ cudaError_t cudaSetDevice(int Index) {
   });
 }
 
+// There is no profiler to tell. Their header is not part of every toolkit.
+extern "C" cudaError_t cudaProfilerStart() {
+  return runtimeCall(__func__, [](Call &) { return cudaSuccess; });
+}
+
+extern "C" cudaError_t cudaProfilerStop() {
+  return runtimeCall(__func__, [](Call &) { return cudaSuccess; });
+}
+
 cudaError_t cudaDeviceSynchronize() {
   return runtimeCall(__func__, [](Call &Current) {
     waitFor(workOf(Current.device()));
