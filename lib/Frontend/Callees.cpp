@@ -81,7 +81,8 @@ public:
   }
 
 private:
-  std::string arguments(unsigned From) const;
+  std::string arguments(unsigned From, QualType Signature) const;
+  QualType signature() const;
   Function &release();
   bool isMath() const;
   Function &math();
@@ -166,16 +167,39 @@ static std::string moved(const Parameter &P, unsigned Index) {
          ">(@" + std::to_string(Index) + ")";
 }
 
-std::string DeclCallee::arguments(unsigned From) const {
+/// The type to call it by. An argument that is an object has been made already,
+/// and one that cannot be moved would be copied once more. But the ABI passes
+/// it by its address, just as it would a reference.
+QualType DeclCallee::signature() const {
+  const auto *Own = Decl->getType()->getAs<FunctionProtoType>();
+  const auto *Method = dyn_cast<CXXMethodDecl>(Decl);
+  if (P.Portable || IsConstructor ||
+      (Method && Method->isVirtual() && !Dispatches))
+    return Decl->getType();
+  SmallVector<QualType> Types(Own->param_types());
+  for (QualType &T : Types)
+    if (const CXXRecordDecl *Class = T->getAsCXXRecordDecl();
+        Class && Class->hasDefinition() && !Class->canPassInRegisters() &&
+        !Class->hasMoveConstructor())
+      T = P.AST.getLValueReferenceType(T);
+  return P.AST.getFunctionType(Own->getReturnType(), Types,
+                               Own->getExtProtoInfo());
+}
+
+std::string DeclCallee::arguments(unsigned From, QualType Signature) const {
   SmallVector<std::string> Holes;
   for (unsigned I = From; I < Parameters.size(); ++I) {
     const Parameter &Param = Parameters[I];
-    // In the IR, a reference to a function is a pointer.
-    const QualType Written = Decl->getParamDecl(I - From)->getType();
-    if (Param.How == Passing::Scalar)
+    // In the IR, a reference to a function and `nullptr` are plain pointers.
+    const QualType Written =
+        Signature->castAs<FunctionProtoType>()->getParamType(I - From);
+    if (Written.getNonReferenceType()->isNullPtrType() &&
+        (!Written->isLValueReferenceType() || Param.Ty->PointsToConst))
+      Holes.push_back("nullptr");
+    else if (Param.How == Passing::Scalar)
       Holes.push_back((Written->isReferenceType() ? "*$" : "$") +
                       std::to_string(I));
-    else if (Param.How == Passing::Reference || Param.Ty->Element->IsPlain)
+    else if (Written->isLValueReferenceType() || Param.Ty->Element->IsPlain)
       Holes.push_back(Param.How == Passing::RValueReference
                           ? moved(Param, I)
                           : "@" + std::to_string(I));
@@ -237,13 +261,15 @@ std::string DeclCallee::pattern() {
            escapePattern(Parameters[0].Ty->Element->spell()) + Arguments;
   };
   if (IsConstructor)
-    return Construct(arguments(1));
+    return Construct(arguments(1, Decl->getType()));
 
   bool ReturnsObject =
       !Parameters.empty() && Parameters[0].How == Passing::Result;
   unsigned Next = ReturnsObject;
   std::string Call;
   const auto *Method = dyn_cast<CXXMethodDecl>(Decl);
+  const QualType Signature = signature();
+  const bool IsRetyped = !P.AST.hasSameType(Signature, Decl->getType());
   if (Method && Method->isImplicitObjectMemberFunction()) {
     Call = Method->getRefQualifier() == RQ_RValue
                ? moved(Parameters[Next], Next) + "."
@@ -251,6 +277,12 @@ std::string DeclCallee::pattern() {
     if (std::string Pointer = P.Portable ? P.Portable->substituteFor(Decl) : "";
         !Pointer.empty())
       Call = "(" + Call + "*" + Pointer + ")";
+    else if (IsRetyped)
+      Call = "(" + Call + "*reinterpret_cast<" +
+             P.nameOf(memberPointerType(Signature, Method->getParent())) +
+             ">(static_cast<" +
+             P.nameOf(memberPointerType(Decl->getType(), Method->getParent())) +
+             ">(&" + escapePattern(P.pathOf(Decl)) + ")))";
     else
       Call += escapePattern(Method->isVirtual() && !Dispatches
                                 ? P.nameOf(Decl)
@@ -265,8 +297,11 @@ std::string DeclCallee::pattern() {
     Call = escapePattern(Decl->getNameAsString());
   } else {
     Call = escapePattern(P.nameOf(Decl));
+    if (IsRetyped)
+      Call = "reinterpret_cast<" + P.nameOf(P.AST.getPointerType(Signature)) +
+             ">(&" + Call + ")";
   }
-  Call += arguments(Next);
+  Call += arguments(Next, Signature);
   if (ReturnsObject)
     return Construct("(" + Call + ")");
   return Decl->getReturnType()->isReferenceType()

@@ -75,7 +75,7 @@ CASE(vectorBits, double a[] = {x, x}; Pair v = *(Pair *)a; *(Pair *)a = v; retur
 CASE(vectorConversion, return __builtin_convertvector(Pair{x, x}, Floats)[0])               // expected-error + {{cannot differentiate}}
 CASE(vectorShuffle, Pair v = {x, 1}; return __builtin_shufflevector(v, v, 1, 0)[1])         // expected-error + {{cannot differentiate}}
 CASE(matrix, Matrix m; m[0][0] = x; return m[0][0])                                         // expected-error + {{cannot differentiate}}
-CASE(imaginary, return (double)(x * 2.0i * 2.0i))                                           // expected-error + {{cannot differentiate}}
+CASE(imaginary, return (double)(x * (2i * 2i)))                                             // expected-error + {{cannot differentiate}}
 CASE(half, _Float16 h = x; return h)                                                        // expected-error + {{cannot differentiate}}
 CASE(objectBits, struct Box { double v; }; return __builtin_bit_cast(Box, x).v)             // expected-error + {{cannot differentiate}}
 CASE(bitsOfObject, struct Box { double v; } box{x}; return __builtin_bit_cast(double, box)) // expected-error + {{cannot differentiate}}

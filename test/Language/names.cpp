@@ -183,13 +183,33 @@ double &last(Pair &p) { return p.b; }
 STAYS int consume(std::unique_ptr<int> p) { return *p; }
 int (*volatile consumer)(std::unique_ptr<int>) = consume;
 STAYS int atTwo(int (&f)(int)) { return f(2); }
+STAYS int isNull(std::nullptr_t) { return 2; }
 double apply(double (*f)(double), double x) { return f(x); }
 double pointers(double x) {
   Pair (*make)(double) = size > 3 ? doubled : squared;
   double &(*choose)(Pair &) = last;
   Pair p = make(x);
   choose(p) *= apply(sin, x) * apply(std::exp, x);
-  return p.b * consumer(std::make_unique<int>(2)) * atTwo(triple);
+  return p.b * consumer(std::make_unique<int>(2)) * atTwo(triple) * isNull(nullptr);
+}
+
+// An argument is made once, even if it cannot be moved.
+struct Counted {
+  int copies = 1;
+  Counted() = default;
+  Counted(const Counted &other) : copies(other.copies + 1) {}
+  STAYS int plus(Counted other) const { return copies + other.copies; }
+};
+STAYS int generation(Counted c) { return c.copies; }
+struct Pinned {
+  int n = 3;
+  Pinned() = default;
+  Pinned(const Pinned &) = delete;
+};
+STAYS int contents(Pinned p) { return p.n; }
+double copies(double x) {
+  const Counted c;
+  return x * generation(c) * c.plus(c) * contents(Pinned());
 }
 
 int main() {
@@ -204,6 +224,7 @@ int main() {
   AGREE(printing);
   AGREE(addresses);
   AGREE(pointers);
+  AGREE(copies);
   Pair d = {};
   clad::gradient(product).execute(Pair{2, 3}, &d);
   wrong += d.a != 3 || d.b != 2;
