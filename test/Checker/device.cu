@@ -3,6 +3,7 @@
 // REQUIRES: cuda
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
+// RUN: %run CUCLAD_SIM_CHECK=0 %t long | FileCheck %s
 // A shuffled schedule makes the atomic sum noisy, as a GPU does.
 // RUN: %run CUCLAD_SIM_SEED=1 %t | FileCheck %s
 
@@ -65,6 +66,20 @@ void kernels() {
   cudaGetLastError();
 }
 
+__global__ void bendAll(float *out, const float *in) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = bend(in[i]);
+}
+
+void oneOfMany() {
+  constexpr int Many = 100000;
+  std::vector<float> values(Many, 4.5F);
+  values[31415] = 5.5F;
+  OnDevice<float> in(values), out(Many, 0);
+  const CheckReport report = clad::check_gradient(bendAll, clad::gradient(bendAll), Many / 250, 250, buffer(out.data, Many), buffer(in.data, Many));
+  expect(report.verdict == CheckReport::Differs && report.index == 31415, report.text.c_str(), __LINE__);
+}
+
 __global__ void step(double *state, const double *rates) { state[threadIdx.x] *= sin(rates[threadIdx.x]); }
 
 double solve(double *managed, const double *device, const double *pinned, cudaStream_t stream) {
@@ -91,7 +106,9 @@ void hostFunctions() {
   cudaFree(managed);
 }
 
-int main() {
+int main(int argc, char **) {
+  if (argc > 1)
+    oneOfMany();
   kernels();
   hostFunctions();
   // CHECK: PASS

@@ -113,6 +113,65 @@ void floats() {
   EXPECT(!report);
 }
 
+// A faint term whose rule is wrong by `factor`, beside a long sum.
+template <class T>
+T penalty(T x) { return x * x; }
+
+namespace clad::custom_derivatives {
+template <class T>
+void penalty_pullback(T x, T d_result, T *d_x) { *d_x += d_result * 2 * x * factor; }
+} // namespace clad::custom_derivatives
+
+template <class T>
+T regularised(const T *x, int n, T weight) {
+  T sum = 0;
+  for (int i = 0; i < n; ++i)
+    sum += i == n / 3 ? weight * penalty(x[i]) : x[i] * x[i];
+  return sum;
+}
+
+template <class T>
+T offset(T x, T weight) { return 1000 + weight * penalty(x); }
+
+template <class T>
+void faintTerms(T weight) {
+  const std::vector<T> x = ramp<T>(1000);
+  for (const double wrongBy : {1.0, 0.0, 0.5}) {
+    factor = wrongBy;
+    for (const int n : {20, 1000}) {
+      const CheckReport report = clad::check_gradient(regularised<T>, clad::gradient(regularised<T>, "x"), buffer(x.data(), n), n, weight);
+      expect(wrongBy == 1 ? bool(report) : !report && report.index == n / 3, report.text.c_str(), __LINE__);
+    }
+    // Until no step can show the slope, it is never taken on trust.
+    for (T fainter = weight; offset<T>(0.5, fainter) != offset<T>(1, fainter); fainter /= 2) {
+      const CheckReport report = clad::check_gradient(offset<T>, clad::gradient(offset<T>, "x"), 1, fainter);
+      expect(report.verdict != (wrongBy == 1 ? CheckReport::Differs : CheckReport::Agrees), report.text.c_str(), __LINE__);
+    }
+  }
+}
+
+template <class T>
+void mapCubes(T *out, const T *in, int n) {
+  const int wrongAt = n / 7;
+  for (int i = 0; i < n; ++i)
+    out[i] = std::sin(i == wrongAt ? penalty(in[i]) : in[i] * in[i]) + std::fmax(in[i], T(0.25));
+}
+
+template <class T>
+void oneOfMany() {
+  constexpr int Many = 100000;
+  EXPECT_VERDICT(Agrees, checkEnergy<T>(Many, 0, 1));
+  const CheckReport report = checkEnergy<T>(Many, 31415, 2);
+  expect(report.verdict == CheckReport::Differs && report.index == 31415, report.text.c_str(), __LINE__);
+
+  std::vector<T> in = ramp<T>(Many, -0.5), out(Many);
+  for (const double wrongBy : {1.0, 2.0}) {
+    factor = wrongBy;
+    const CheckReport mapped = clad::check_gradient(mapCubes<T>, clad::gradient(mapCubes<T>, "out, in"), buffer(out.data(), Many), buffer(in.data(), Many), Many);
+    expect(wrongBy == 1 ? bool(mapped) : mapped.verdict == CheckReport::Differs && mapped.index == Many / 7, mapped.text.c_str(), __LINE__);
+  }
+}
+
 void rectify(float *out, const float *in, int n) {
   for (int i = 0; i < n; ++i)
     out[i] = std::fmax(in[i], 0.0F) + std::fabs(in[i] - in[(i + 1) % n]);
@@ -219,6 +278,10 @@ int main() {
   EXPECT_VERDICT(Differs, clad::check_gradient(noisy, clad::gradient(noisy), 1.0F));
   wrongRules();
   floats();
+  faintTerms(0.01F);
+  faintTerms(1e-10);
+  oneOfMany<float>();
+  oneOfMany<double>();
   kinks();
   arguments();
   // CHECK: PASS

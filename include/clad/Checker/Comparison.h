@@ -1,13 +1,11 @@
 // Chooses where to compare a gradient with finite differences, and judges it.
-//
-// All results are summed into one number, each with a random seed as its
-// weight. One call of the gradient gives the slope of that in every input.
 #pragma once
 
 #include "Arguments.h"
-#include "Slopes.h"
+#include "Probe.h"
+#include "Sieve.h"
 
-#include <random>
+#include <optional>
 #include <tuple>
 
 namespace clad {
@@ -21,6 +19,9 @@ struct CheckOptions {
   size_t samples = 32;
   /// Of the random seeds and directions.
   unsigned seed = 0;
+  /// About how often the search of a long parameter may call the function. Zero
+  /// means 20,000, or 5,000 beyond 25,000 reals.
+  size_t calls = 0;
 };
 
 struct CheckReport {
@@ -49,92 +50,32 @@ inline namespace CLAD_CHECKER {
 
 class Comparison {
 public:
-  /// Calls the function or its gradient on the copies, and returns the result.
-  using Call = std::function<double(bool gradient)>;
-
-  /// \p resultSize is that of the returned real, if there is one.
-  Comparison(Copies &copies, const Derivative &derivative, Call call,
-             size_t resultSize, const CheckOptions &options)
-      : copies(copies), derivative(derivative), call(std::move(call)),
-        options(options), random(options.seed), resultSize(resultSize) {
-    bool hasFloat = resultSize == sizeof(float);
-    for (const Operand &each : copies.operands) {
-      for (RealAt real : each.element.reals)
-        hasFloat |=
-            real.size == sizeof(float) && (each.isRequested || each.isWritable);
-      if (each.isRequested && each.countReals())
-        inputs.push_back({&each});
-    }
-    if (inputs.empty())
+  Comparison(Copies &copies, const Derivative &derivative,
+             Experiment::Call call, size_t resultSize,
+             const CheckOptions &options)
+      : experiment(copies, std::move(call), resultSize, options.seed),
+        derivative(derivative), options(options) {
+    if (experiment.inputs.empty())
       fail({}, "check_gradient: no requested parameter of '%s' holds a real",
            derivative.name);
-    longest = hasFloat ? 1.0 / 32 : 1e-3;
-    shortest = hasFloat ? 1e-6 : 1e-10;
     if (!(options.tolerance > 0))
-      this->options.tolerance = hasFloat ? 2e-3 : 1e-6;
+      this->options.tolerance = experiment.hasFloat ? 2e-3 : 1e-6;
   }
 
   CheckReport run() {
-    base = evaluate(copies.initial);
-    if (!std::isfinite(base.value))
+    if (const double value = experiment.start(); !std::isfinite(value))
       return without(CheckReport::Inconclusive,
-                     format("the function returns %g", base.value));
-    elsewhere = moveAll();
-    nearby = evaluate(elsewhere);
-    const Outcome alongside = runGradient();
-    // Atomic sums round differently each time.
-    jitter = std::fabs(changeTo(evaluate(copies.initial)).excess);
-
-    const Change drift = changeTo(alongside);
-    if (!(std::fabs(drift.excess) <= 100 * (drift.rounding + jitter) +
-                                         std::fabs(changeTo(nearby).excess)) &&
-        std::isfinite(changeTo(nearby).excess))
+                     format("the function returns %g", value));
+    if (!experiment.matchesResults())
       return without(CheckReport::Differs,
                      "its results are not those of the function");
-
-    CheckReport worst;
-    for (const Input &input : inputs) {
-      CheckReport next = check(input);
-      if (&input == &inputs[0] || std::tie(next.verdict, next.error) >
-                                      std::tie(worst.verdict, worst.error))
-        worst = std::move(next);
-    }
-    return worst;
+    std::optional<CheckReport> worst;
+    for (const Input &input : experiment.inputs)
+      keepWorse(worst, check(input));
+    return *worst;
   }
 
 private:
-  struct Input {
-    const Operand *operand;
-    /// The size of a step from zero.
-    double typical = 1;
-  };
-  struct Outcome {
-    double value;
-    Image memory;
-  };
-  struct Seed {
-    RealAt at;
-    double weight;
-  };
-
-  /// What moving the reals in [first, last) together has shown.
-  struct Probe {
-    size_t first, last;
-    /// Per unit of an input if it is alone.
-    double slope;
-    Excess excess;
-
-    double size() const {
-      return std::max(std::fabs(slope), std::fabs(slope + excess.value));
-    }
-    double error() const {
-      return excess.value == 0 ? 0 : std::fabs(excess.value) / size();
-    }
-    bool differs(double tolerance) const {
-      return std::fabs(excess.value) > tolerance * size() + excess.uncertainty;
-    }
-  };
-
   /// The most that may be uncertain of a slope that counts as confirmed, and
   /// the least by which a group must differ.
   static constexpr double Coarse = 0.05;
@@ -145,250 +86,167 @@ private:
     return text;
   }
 
-  static double epsilon(size_t size) {
-    return size == sizeof(float) ? std::numeric_limits<float>::epsilon()
-                                 : std::numeric_limits<double>::epsilon();
+  static void keepWorse(std::optional<CheckReport> &worst, CheckReport next) {
+    if (!worst || std::tie(next.verdict, next.error) >
+                      std::tie(worst->verdict, worst->error))
+      worst = std::move(next);
   }
 
-  /// The mean magnitude of the finite reals that are not zero, if there are
-  /// any.
-  static double typicalOf(const Operand &operand, const Image &image) {
-    double mean = 0, count = 0;
-    for (size_t i = 0; i < operand.countReals(); ++i)
-      if (const double x = image.get(operand.real(i)); std::isnormal(x))
-        mean += (std::fabs(x) - mean) / ++count;
-    return mean;
-  }
-
-  /// Between a half and one, with either sign.
-  double draw() {
-    const double unit = double(random() >> 8) / (1 << 23) - 1;
-    return (unit + std::copysign(1.0, unit)) / 2;
-  }
-
-  /// Steps are relative, so that no input changes its sign.
-  double scaleOf(const Input &input, double x) const {
-    return std::isnormal(x) ? std::fabs(x) : input.typical;
-  }
-
-  Outcome evaluate(const Image &at, bool withGradient = false) {
-    copies.write(at, false);
-    const double value = call(withGradient);
-    finishWork(withGradient ? "running the gradient" : "running the function");
-    return {value, copies.read(false)};
-  }
-
-  Image moveAll() {
-    Image moved = copies.initial;
-    for (Input &input : inputs) {
-      for (const Image *image : {&base.memory, &copies.initial})
-        if (const double typical = typicalOf(*input.operand, *image))
-          input.typical = typical;
-      for (size_t i = 0; i < input.operand->countReals(); ++i) {
-        const RealAt at = input.operand->real(i);
-        const double x = copies.initial.get(at);
-        moved.set(at, x + longest * draw() * scaleOf(input, x));
-      }
-    }
-    return moved;
-  }
-
-  /// Seeds what the function writes. It may write what is there already, which
-  /// only a call with other inputs shows.
-  Image chooseSeeds() {
-    Image image(copies.initial.bytes.size());
-    seeds.clear();
-    for (const Input &input : inputs) {
-      const Operand &operand = *input.operand;
-      // No output is to drown another.
-      const double typical = typicalOf(operand, base.memory);
-      const double weight = std::clamp(
-          (base.value ? std::fabs(base.value) : 1) / (typical ? typical : 1),
-          1e-12, 1e12);
-      for (size_t i = 0; operand.isWritable && i < operand.countReals(); ++i) {
-        const RealAt at = operand.real(i);
-        const double result = base.memory.get(at);
-        if (!std::isfinite(result) || image.get(at) != 0 ||
-            (result == copies.initial.get(at) &&
-             nearby.memory.get(at) == elsewhere.get(at)))
-          continue;
-        image.set(at, weight * draw());
-        seeds.push_back({at, image.get(at)});
-      }
-    }
-    return image;
-  }
-
-  /// With new seeds each time.
-  Outcome runGradient() {
-    copies.write(chooseSeeds(), true);
-    Outcome outcome = evaluate(copies.initial, true);
-    gradient = copies.read(true);
-    return outcome;
+  Probe probeOne(const Input &input, size_t index, double longest) {
+    return probe(experiment, input, index, index + 1, longest,
+                 options.tolerance);
   }
 
   /// Under some seeds two kinks cancel, and leave a tie looking like a fault.
   bool isAtKink(const Input &input, size_t index) {
-    for (int more = 0; more < 4 && seeds.size() > 1; ++more) {
-      runGradient();
-      const Probe again = probe(input, index, index + 1);
+    for (int more = 0; more < 4 && experiment.hasManyResults(); ++more) {
+      experiment.reseed();
+      const Probe again = probeOne(input, index, experiment.usual);
       if (!again.differs(options.tolerance) &&
-          again.excess.uncertainty > again.size())
+          Safety * again.excess.kink > again.size() &&
+          again.excess.kink > again.excess.uncertainty)
         return true;
     }
     return false;
   }
 
-  /// Result by result, so that those that did not change add no rounding.
-  Change changeTo(const Outcome &other) const {
-    Change change{other.value - base.value, 0, other.value == base.value};
-    double largest = 0, squares = 0;
-    for (const Seed &seed : seeds) {
-      const double before = base.memory.get(seed.at),
-                   after = other.memory.get(seed.at),
-                   rounding =
-                       epsilon(seed.at.size) * std::fabs(seed.weight * before);
-      largest = std::max(largest, rounding);
-      if (after == before)
-        continue;
-      change.excess += seed.weight * (after - before);
-      change.isNil = false;
-      squares += rounding * rounding;
-    }
-    change.rounding = std::max(largest, std::sqrt(squares)) + jitter +
-                      epsilon(resultSize) * std::fabs(base.value);
-    return change;
+  /// An effect of \p negligible, which is slope times input, may stay in doubt.
+  CheckReport judge(const Input &input, const Probe &found, double negligible) {
+    const CheckReport unmeasured =
+        report(CheckReport::Agrees, input,
+               {found.first, found.last, found.slope, {0, 0}});
+    if (found.differs(options.tolerance))
+      return isAtKink(input, found.first)
+                 ? unmeasured
+                 : report(CheckReport::Differs, input, found);
+    const double doubt = found.doubt(experiment.hasManyResults());
+    const double scale =
+        experiment.scaleOf(input, input.operand->real(found.first));
+    if (doubt <= std::max(options.tolerance, Coarse) *
+                     std::max(found.size(), found.excess.kink))
+      return report(CheckReport::Agrees, input, found);
+    // Not even a faint slope is excused if the differences speak against it.
+    const bool isSuspect =
+        std::fabs(found.excess.value) > Coarse * found.size() +
+                                            found.excess.uncertainty / 3 +
+                                            Safety * found.excess.kink;
+    return doubt * scale <= negligible && !isSuspect
+               ? unmeasured
+               : report(CheckReport::Inconclusive, input, found);
   }
 
-  /// Whether \p seen may come from the order of atomic sums alone. That order
-  /// often repeats, so one more call would not tell.
-  bool isNoise(const Change &seen, const Image &moved) {
-    if (!(std::fabs(seen.excess) <= 4 * seen.rounding))
-      return false;
-    for (int tries = 0; tries < 12 && jitter == 0; ++tries) {
-      if (changeTo(evaluate(moved)).isNil)
-        return true;
-      jitter = std::fabs(changeTo(evaluate(copies.initial)).excess);
-    }
-    return jitter != 0;
-  }
-
-  Probe probe(const Input &input, size_t first, size_t last) {
-    struct Term {
-      RealAt at;
-      double start, direction, slope;
-    };
-    std::vector<Term> terms;
-    double slope = 0, norm = 0;
-    for (size_t i = first; i < last; ++i) {
-      const RealAt at = input.operand->real(i);
-      const double x = copies.initial.get(at), own = gradient.get(at);
-      // An output may start as anything.
-      if (!std::isfinite(x))
-        continue;
-      // Along the gradient, a group's slopes add up and outgrow the noise.
-      double direction = scaleOf(input, x) * draw();
-      if (own != 0)
-        direction = std::copysign(direction, own);
-      terms.push_back({at, x, direction, own});
-      slope += own * direction;
-      norm = std::hypot(norm, own * direction);
-    }
-    if (terms.empty())
-      return {first, last, 0, {0, 0}};
-
-    auto change = [&](double step) {
-      Image moved = copies.initial;
-      double predicted = 0;
-      for (const Term &term : terms) {
-        moved.set(term.at, term.start + step * term.direction);
-        predicted += term.slope * (moved.get(term.at) - term.start);
-      }
-      Change found = changeTo(evaluate(moved));
-      // Any slope sinks into the noise once the step is short enough.
-      if (norm == 0 && std::fabs(step) == longest && !found.isNil &&
-          isNoise(found, moved))
-        found = {0, found.rounding, true};
-      found.excess -= predicted;
-      return found;
-    };
-    const Excess excess =
-        measureExcess(change, longest, shortest, options.tolerance * norm);
-    const double unit = last - first == 1 ? terms[0].direction : 1;
-    return {first,
-            last,
-            slope / unit,
-            {excess.value / unit, excess.uncertainty / std::fabs(unit)}};
-  }
-
-  /// Halves the whole of a parameter, towards where it differs most.
-  void search(const Input &input, std::vector<Probe> &probes) {
-    Probe group = probe(input, 0, input.operand->countReals());
-    probes.push_back(group);
-    auto weigh = [&](const Probe &half) {
-      const double x = copies.initial.get(input.operand->real(half.first));
-      return std::fabs(half.excess.value) *
-             (half.last - half.first == 1 ? scaleOf(input, x) : 1);
-    };
-    while (group.last - group.first > 1) {
-      const size_t middle = group.first + (group.last - group.first) / 2;
-      const Probe low = probe(input, group.first, middle),
-                  high = probe(input, middle, group.last);
-      probes.insert(probes.end(), {low, high});
-      group = weigh(low) >= weigh(high) ? low : high;
-    }
+  /// Takes longer steps if the usual ones do not resolve the slope.
+  CheckReport examine(const Input &input, size_t index, double negligible) {
+    const Probe near = probeOne(input, index, experiment.usual);
+    const bool seemsIdle = near.slope == 0 && near.excess.isFlat;
+    if (!std::isfinite(experiment.valueAt(input.operand->real(index))) ||
+        (seemsIdle && experiment
+                          .move({Sieve::towardsZero(experiment, input, index)},
+                                Experiment::Longest, true)
+                          .isNil))
+      return judge(input, near, 0);
+    if (CheckReport first = judge(input, near, 0);
+        !seemsIdle && first.verdict != CheckReport::Inconclusive)
+      return first;
+    const Probe far = probeOne(input, index, Experiment::Longest);
+    const bool isBetter =
+        seemsIdle ? !far.excess.isFlat
+                  : far.excess.uncertainty < near.excess.uncertainty;
+    return judge(input, isBetter ? far : near, negligible);
   }
 
   CheckReport check(const Input &input) {
     const size_t count = input.operand->countReals();
     for (size_t i = 0; i < count; ++i)
       if (const RealAt at = input.operand->real(i);
-          std::isfinite(copies.initial.get(at)) &&
-          !std::isfinite(gradient.get(at)))
+          std::isfinite(experiment.valueAt(at)) &&
+          !std::isfinite(experiment.slopeAt(at)))
         return report(CheckReport::Differs, input,
-                      {i, i + 1, gradient.get(at), {}});
+                      {i, i + 1, experiment.slopeAt(at), {}});
+    if (count > std::max<size_t>(options.samples, 2))
+      return checkLong(input);
+    std::optional<CheckReport> worst;
+    for (size_t i = 0; i < count; ++i)
+      keepWorse(
+          worst,
+          examine(input, i, options.tolerance * meanEffect(experiment, input)));
+    return *worst;
+  }
 
-    // Evenly spaced, with both ends: that is where stencils go wrong.
-    std::vector<Probe> probes;
-    const size_t samples =
-        std::min(count, std::max<size_t>(options.samples, 2));
-    for (size_t i = 0; i < samples; ++i) {
-      const size_t index = i ? i * (count - 1) / (samples - 1) : 0;
-      probes.push_back(probe(input, index, index + 1));
-    }
-    if (samples < count)
-      search(input, probes);
-
-    // The narrowest first, and of those the worst.
-    std::sort(probes.begin(), probes.end(), [](Probe a, Probe b) {
-      return std::pair(a.last - a.first, b.error()) <
-             std::pair(b.last - b.first, a.error());
-    });
-    const double loose = std::max(options.tolerance, Coarse);
+  /// Finds slopes that are all a little off, though no one of them shows it.
+  std::optional<Probe> findBias(const Input &input, size_t first, size_t last) {
     // The kinks in a group can hide each other, but hardly under six sets of
     // seeds and directions.
-    auto groupDiffers = [&](Probe group) {
-      for (int more = 0; more < 5 && group.differs(loose); ++more) {
-        runGradient();
-        group = probe(input, group.first, group.last);
-      }
-      return group.differs(loose);
+    for (int tries = 1;; ++tries) {
+      const Probe all = probe(experiment, input, first, last, experiment.usual,
+                              options.tolerance);
+      if (!all.differs(std::max(options.tolerance, Coarse)))
+        return {};
+      if (tries == 6)
+        return all;
+      experiment.reseed();
+    }
+  }
+
+  /// The reals with the least effects, which a group would drown.
+  std::vector<size_t> faintest(const Input &input, size_t most) const {
+    std::vector<std::pair<double, size_t>> effects;
+    for (size_t i = 0; i < input.operand->countReals(); ++i) {
+      const RealAt at = input.operand->real(i);
+      const double effect =
+          experiment.slopeAt(at) * experiment.scaleOf(input, at);
+      if (std::isnormal(effect))
+        effects.emplace_back(std::fabs(effect), i);
+    }
+    std::sort(effects.begin(), effects.end());
+    std::vector<size_t> indices;
+    for (size_t i = 0; i < std::min(most, effects.size()); ++i)
+      indices.push_back(effects[i].second);
+    return indices;
+  }
+
+  CheckReport checkLong(const Input &input) {
+    const size_t count = input.operand->countReals();
+    const size_t samples = std::max<size_t>(options.samples, 2);
+    std::optional<CheckReport> worst =
+        report(CheckReport::Agrees, input, {0, count, 0, {0, 0}});
+    auto differs = [&] { return worst->verdict == CheckReport::Differs; };
+    // Evenly spaced, with both ends: that is where stencils go wrong. The sieve
+    // will answer for those that are not resolved.
+    for (size_t i = 0; i < samples; ++i) {
+      const size_t index = i * (count - 1) / (samples - 1);
+      if (CheckReport found =
+              judge(input, probeOne(input, index, experiment.usual), 0);
+          found.verdict != CheckReport::Inconclusive)
+        keepWorse(worst, std::move(found));
+    }
+    if (differs())
+      return *worst;
+    const std::optional<Probe> bias = findBias(input, 0, count);
+    if (bias && findBias(input, 0, count / 2) &&
+        findBias(input, count / 2, count))
+      return report(CheckReport::Differs, input, *bias);
+    for (const size_t index : faintest(input, samples / 4))
+      keepWorse(worst,
+                examine(input, index, std::numeric_limits<double>::infinity()));
+
+    size_t unresolved = 0;
+    const double negligible = Sieve::Resolution * meanEffect(experiment, input);
+    auto onSuspect = [&](size_t index) {
+      CheckReport found = examine(input, index, negligible);
+      unresolved += found.verdict == CheckReport::Inconclusive;
+      keepWorse(worst, std::move(found));
+      return !differs() && unresolved < 8;
     };
-    for (const Probe &each : probes)
-      if (each.last - each.first == 1
-              ? each.differs(options.tolerance) && !isAtKink(input, each.first)
-              : groupDiffers(each))
-        return report(CheckReport::Differs, input, each);
-    // Reals that have no effect say nothing about those that have one.
-    const bool isIdle =
-        std::all_of(probes.begin(), probes.end(), [](const Probe &each) {
-          return each.size() == 0 && each.excess.uncertainty == 0;
-        });
-    for (const Probe &each : probes)
-      if (isIdle || (each.excess.uncertainty < Coarse * each.size() &&
-                     !each.differs(loose)))
-        return report(CheckReport::Agrees, input, each);
-    return report(CheckReport::Inconclusive, input, probes.back());
+    const size_t budget = options.calls   ? options.calls
+                          : count > 25000 ? 5000
+                                          : 20000;
+    if (!differs() &&
+        !Sieve(experiment, input, budget, onSuspect).run(options.tolerance))
+      keepWorse(worst, report(CheckReport::Inconclusive, input,
+                              {0, count, 0, {0, 0}}));
+    return bias && !differs() ? report(CheckReport::Differs, input, *bias)
+                              : *worst;
   }
 
   CheckReport without(CheckReport::Verdict verdict,
@@ -420,7 +278,7 @@ private:
       why = format("the largest relative error is %.1e, at ", worst.error()) +
             place;
     else if (verdict == CheckReport::Inconclusive)
-      why = "the slopes in " + name +
+      why = "the slopes in " + place +
             " are lost in rounding or noise, or lie at kinks; try other "
             "inputs, a smaller problem, or double";
     else if (isFinite)
@@ -441,22 +299,9 @@ private:
     return made;
   }
 
-  Copies &copies;
+  Experiment experiment;
   const Derivative &derivative;
-  Call call;
   CheckOptions options;
-  std::mt19937 random;
-  size_t resultSize;
-  /// Steps, relative to an input.
-  double longest, shortest;
-
-  std::vector<Input> inputs;
-  std::vector<Seed> seeds;
-  /// The outcomes at the given inputs, and at those in `elsewhere`.
-  Outcome base{0, Image()}, nearby{0, Image()};
-  Image elsewhere, gradient;
-  /// By how much two equal calls differ.
-  double jitter = 0;
 };
 
 } // namespace CLAD_CHECKER
