@@ -4,6 +4,8 @@
 # project uses. CMake takes both kinds for C++: its own support for CUDA with
 # Clang lags behind the toolkits, and it would pass on flags meant for nvcc.
 
+include("${CMAKE_CURRENT_LIST_DIR}/CucladLanguage.cmake")
+
 function(cuclad_enable target)
   cmake_parse_arguments(PARSE_ARGV 1 arg SIMULATOR "" "")
   if(arg_UNPARSED_ARGUMENTS)
@@ -63,6 +65,11 @@ function(_cuclad_enable target simulated)
     message(FATAL_ERROR "cuclad_enable: '${target}' needs a CUDA toolkit, and none "
       "was found; set CUCLAD_CUDA_ROOT")
   endif()
+  _cuclad_collect_for_cuda(${target} own)
+  if(NOT CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
+    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]]
+      CALL _cuclad_collect_for_cuda [[${target}]] top)")
+  endif()
   get_target_property(standard ${target} CUDA_STANDARD)
   if(standard)
     target_compile_features(${target} PRIVATE cxx_std_${standard})
@@ -79,35 +86,72 @@ function(_cuclad_enable target simulated)
   endif()
 endfunction()
 
-# Makes the target's CUDA sources C++ in CMake's eyes. Sets ${result} to whether
-# there are any.
+# Puts a stand-in in the place of each of the target's CUDA sources. Sets
+# ${result} to whether there are any.
 function(_cuclad_adopt_sources target result)
-  get_target_property(sources ${target} SOURCES)
+  get_property(sources TARGET ${target} PROPERTY SOURCES)
   get_target_property(folder ${target} SOURCE_DIR)
+  get_target_property(output ${target} BINARY_DIR)
   set(${result} FALSE PARENT_SCOPE)
+  set(kept "")
   foreach(source IN LISTS sources)
     if(source MATCHES "[$]<.*[.]cu(>|$)|[.]cu>")
       message(FATAL_ERROR "cuclad_enable: '${target}' has a CUDA source inside a "
         "generator expression, ${source}; add it under an if() instead")
-    elseif(source MATCHES "[$]<|>$")
-      continue()
+    elseif(NOT source MATCHES "[$]<|>$")
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${folder}" NORMALIZE OUTPUT_VARIABLE path)
+      # As for CMake, a relative path may also name a generated file.
+      if(NOT EXISTS "${path}")
+        cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${output}" NORMALIZE OUTPUT_VARIABLE path)
+      endif()
+      set(file SOURCE "${path}" TARGET_DIRECTORY ${target})
+      get_property(language ${file} PROPERTY LANGUAGE)
+      get_property(is_header ${file} PROPERTY HEADER_FILE_ONLY)
+      if(NOT is_header AND (language STREQUAL "CUDA" OR source MATCHES "[.]cu$"))
+        _cuclad_make_stand_in(source ${target} "${path}")
+        set(${result} TRUE PARENT_SCOPE)
+      endif()
     endif()
-    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${folder}")
-    set(file SOURCE "${source}" TARGET_DIRECTORY ${target})
-    get_property(adopted ${file} PROPERTY CUCLAD_CUDA)
-    get_property(language ${file} PROPERTY LANGUAGE)
-    if(NOT adopted AND (language STREQUAL "CUDA" OR source MATCHES "[.]cu$"))
-      set(adopted TRUE)
-      set_property(${file} PROPERTY CUCLAD_CUDA TRUE)
-      set_property(${file} PROPERTY LANGUAGE CXX)
-      # Several targets may share the file, each with flags of its own.
-      set_property(${file} APPEND PROPERTY COMPILE_OPTIONS
-        -xcuda "$<TARGET_PROPERTY:CUCLAD_CUDA_FLAGS>")
-    endif()
-    if(adopted)
-      set(${result} TRUE PARENT_SCOPE)
-    endif()
+    list(APPEND kept "${source}")
   endforeach()
+  set_property(TARGET ${target} PROPERTY SOURCES "${kept}")
+endfunction()
+
+# A file's language is the same for all targets of a folder, and others may want
+# it left to nvcc. So ${result} is another file, which includes it.
+function(_cuclad_make_stand_in result target source)
+  get_target_property(output ${target} BINARY_DIR)
+  cmake_path(GET source FILENAME name)
+  string(MD5 key "${source}")
+  string(SUBSTRING "${key}" 0 8 key)
+  set(path "${output}/${target}.cuclad/${key}/${name}")
+  file(CONFIGURE OUTPUT "${path}" CONTENT "#include \"@source@\"\n" @ONLY)
+
+  foreach(property COMPILE_DEFINITIONS COMPILE_FLAGS COMPILE_OPTIONS INCLUDE_DIRECTORIES
+      OBJECT_DEPENDS)
+    get_property(value SOURCE "${source}" TARGET_DIRECTORY ${target} PROPERTY ${property})
+    _cuclad_for_cuda(own_${property} "${value}")
+  endforeach()
+  separate_arguments(flags UNIX_COMMAND "${own_COMPILE_FLAGS}")
+  _cuclad_split_shell(own_COMPILE_OPTIONS "${own_COMPILE_OPTIONS};${flags}")
+  # Through properties, as a comma would end an argument of the expressions below.
+  foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES)
+    set_property(TARGET ${target} PROPERTY CUCLAD_${key}_${property} "${own_${property}}")
+    set(all_${property}
+      "$<GENEX_EVAL:$<TARGET_PROPERTY:CUCLAD_${property}>;$<TARGET_PROPERTY:CUCLAD_${key}_${property}>>")
+  endforeach()
+  # As options, definitions come after those for C++, and so override them.
+  set(definitions "$<FILTER:${all_COMPILE_DEFINITIONS},INCLUDE,.>")
+  set(options "$<FILTER:${all_COMPILE_OPTIONS},INCLUDE,.>")
+  set(file SOURCE "${path}" TARGET_DIRECTORY ${target})
+  set_property(${file} PROPERTY LANGUAGE CXX)
+  set_property(${file} PROPERTY OBJECT_DEPENDS "${source}" ${own_OBJECT_DEPENDS})
+  set_property(${file} PROPERTY INCLUDE_DIRECTORIES
+    "$<FILTER:${all_INCLUDE_DIRECTORIES},INCLUDE,.>")
+  set_property(${file} PROPERTY COMPILE_OPTIONS -xcuda "$<TARGET_PROPERTY:CUCLAD_CUDA_FLAGS>"
+    "$<$<NOT:$<STREQUAL:${definitions},>>:-Wno-macro-redefined;-D$<JOIN:${definitions},;-D>>"
+    "$<$<NOT:$<STREQUAL:${options},>>:--nvcc-options=$<JOIN:${options},\t>>")
+  set(${result} "${path}" PARENT_SCOPE)
 endfunction()
 
 # Turns CUDA_ARCHITECTURES into flags. With none, cuclad++ chooses.

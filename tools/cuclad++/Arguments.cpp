@@ -1,5 +1,7 @@
 #include "Arguments.h"
 
+#include "NvccOptions.h"
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -114,8 +116,18 @@ static Command expandResponseFiles(const Command &Words) {
   return Expanded;
 }
 
+static Command expandNvccOptions(const Command &Words) {
+  const std::string Prefix = "--nvcc-options=";
+  Command Expanded;
+  for (const std::string &Word : Words)
+    Expanded += startsWith(Word, Prefix)
+                    ? translateNvccOptions(Word.substr(Prefix.size()))
+                    : Command{Word};
+  return Expanded;
+}
+
 Arguments parseArguments(const Command &Given) {
-  const Command Words = expandResponseFiles(Given);
+  const Command Words = expandNvccOptions(expandResponseFiles(Given));
   Arguments Result;
   std::string Language = "none";
   for (size_t I = 0; I < Words.size(); ++I) {

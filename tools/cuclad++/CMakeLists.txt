@@ -1,5 +1,5 @@
 add_executable(cuclad++
-  Arguments.cpp Flags.cpp Installation.cpp Main.cpp Process.cpp Simulated.cpp)
+  Arguments.cpp Flags.cpp Installation.cpp Main.cpp NvccOptions.cpp Process.cpp Simulated.cpp)
 
 # The two paths are first guesses: the program may be moved to another machine.
 target_compile_definitions(cuclad++ PRIVATE

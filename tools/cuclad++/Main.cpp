@@ -21,6 +21,8 @@ Compiles C++ and CUDA with clang++ and the cuclad plugin.
   --no-plugin      Leave the plugin out
   --shared-cudart  Link the shared CUDA runtime, not the static one
   --instead-of CXX Ignore CXX, which a build system puts after a launcher
+  --nvcc-options=WORDS
+                   Translate a build system's options for nvcc, separated by tabs
   --version        Print the versions of cuclad and Clang
   --help           Print this text
 
