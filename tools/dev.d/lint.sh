@@ -23,7 +23,7 @@ classify_files() {
     *) [[ ! -x $file || $(head -n 1 "$file") != '#!'*sh ]] || shell+=("$file") ;;
     esac
   done
-  require_packages "clang-format-$llvm_major"
+  require_llvm "clang-format-$llvm_major"
   ((${#python[@]} == 0)) || require_python_packages ruff==0.17.8 mypy==2.5.0
 }
 
@@ -114,7 +114,8 @@ command_lint() {
   fi
   if ((${#cxx[@]})); then
     check clang-format "$llvm/bin/clang-format" --dry-run -Werror "${cxx[@]}"
-    require_packages "clang-tidy-$llvm_major" "${mpi_packages[@]:?}" libeigen3-dev
+    require_llvm "clang-tidy-$llvm_major"
+    require_packages "${mpi_packages[@]:?}" libeigen3-dev
     configure
     # The front end's flags name its precompiled header.
     ninja -C "$build" --quiet lib/CMakeFiles/cuclad-frontend.dir/cmake_pch.hxx.pch
