@@ -8,6 +8,7 @@
 // CHECK: refused: {{.*}}mpi.cpp:{{[0-9]+}}: cannot differentiate the call of 'MPI_Scan': only 'MPI_SUM'
 // CHECK: refused: {{.*}}'MPI_Sendrecv': only 'MPI_FLOAT', 'MPI_DOUBLE'
 // CHECK: refused: {{.*}}'MPI_Isend': the rank that received the message gave no adjoint
+// CHECK: refused: {{.*}}'MPI_Start': a persistent request has no rule
 // CHECK: all passed
 
 #include "clad/Differentiator/Differentiator.h"
@@ -54,7 +55,8 @@ enum Routine {
   Refused,
   ScannedMaximum = Refused,
   Bytes,
-  Swallowed
+  Swallowed,
+  Persistent
 };
 Routine routine;
 bool inPlace;
@@ -315,6 +317,13 @@ void communicate(double *a, double *b) {
   case Bytes:
     MPI_Sendrecv(a, sizeof(double), MPI_BYTE, next, 0, b, sizeof(double), MPI_BYTE, previous, 0, world, MPI_STATUS_IGNORE);
     break;
+  case Persistent: {
+    // Not even of integers, as the reverse sweep would read the last that came.
+    static int steps;
+    MPI_Recv_init(&steps, 1, MPI_INT, previous, 1, world, &requests[0]);
+    MPI_Start(&requests[0]);
+    break;
+  }
   case Swallowed:
     MPI_Isend(a, Part, MPI_DOUBLE, next, 1, world, &requests[0]);
     dropMessage();
@@ -401,7 +410,7 @@ int main(int argc, char **argv) {
       ++failures;
     }
   }
-  for (const Routine refused : {ScannedMaximum, Bytes, Swallowed})
+  for (const Routine refused : {ScannedMaximum, Bytes, Swallowed, Persistent})
     try {
       routine = refused;
       gradient.execute(x.data(), direction.data());

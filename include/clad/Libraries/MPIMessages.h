@@ -116,25 +116,28 @@ int transfer(Call &call, Span from, Span to, Counted counted) {
   return result;
 }
 
+/// The compiler cannot tell which buffer a persistent request reads or writes.
+inline constexpr const char *NotPersistent =
+    "a persistent request has no rule; use 'MPI_Isend' and 'MPI_Irecv'";
+
 /// A receive's buffer may change until it is completed, so what a kernel has
 /// left in the same allocation meanwhile is not what a replay would leave.
 inline void noteCompletion(Call &call, int count, const MPI_Request *requests) {
-  for (const SharedReceive &receive : counted::Pending(count, requests))
+  for (const SharedReceive &receive : counted::Pending(count, requests)) {
+    if (receive && Ledger::Access()->persistent.count(receive->request))
+      call.fail(NotPersistent);
     if (receive)
       call.writes(receive->data);
+  }
 }
 
-/// The compiler cannot tell which buffers a persistent request stands for.
 inline void noteStart(Call &call, int count, const MPI_Request *requests) {
   for (int i = 0; requests && i < count; ++i) {
     const Ledger::Access ledger;
     const auto entry = ledger->persistent.find(requests[i]);
-    if (entry == ledger->persistent.end() || entry->second.mayHoldReals)
-      call.fail("a persistent request has no rule; use 'MPI_Isend' and "
-                "'MPI_Irecv', or if no derivative is to pass, start it in a "
-                "function that is marked CLAD_NONDIFFERENTIABLE");
-    if (!entry->second.isSend)
-      call.writes(entry->second.data);
+    if (entry == ledger->persistent.end() || !entry->second.isSend ||
+        entry->second.mayHoldReals)
+      call.fail(NotPersistent);
   }
 }
 
