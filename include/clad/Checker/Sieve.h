@@ -167,18 +167,19 @@ private:
   /// Sets the step with the least noise, and returns that.
   double chooseStep(double enough) {
     double least = noiseAt(step = experiment.usual);
-    auto tryOut = [&](double length) {
-      const double noise = noiseAt(length);
+    auto tryOut = [&](double other) {
+      const double noise = noiseAt(other);
       if (noise < least) {
         least = noise;
-        step = length;
+        step = other;
       }
     };
     const double ratio = experiment.hasFloat ? 4 : 10;
-    for (double length = step / ratio;
-         length > experiment.shortest && 2 * rounding / length < least;
-         length /= ratio)
+    double length = experiment.usual / ratio;
+    while (length > experiment.shortest && 2 * rounding / length < least) {
       tryOut(length);
+      length /= ratio;
+    }
     while (4 * least > enough && step >= experiment.usual &&
            step < Experiment::Longest) {
       const double before = step;

@@ -56,6 +56,7 @@ CLAD_READS_WINDOW(MPI_Rget)
 
 // These have no rule. Another rank may need the derivative of what they are
 // given, even where this one does not.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is declared.
 #define CLAD_NO_RULE(name) extern "C" CLAD_COMMUNICATES decltype(name) name;
 CLAD_NO_RULE(MPI_Accumulate)
 CLAD_NO_RULE(MPI_Alltoallw)

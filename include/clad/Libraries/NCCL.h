@@ -11,6 +11,7 @@
 
 #include <nccl.h>
 
+#include <algorithm>
 #include <tuple>
 #include <vector>
 
@@ -314,7 +315,8 @@ inline ncclResult_t ncclGroupEnd_forward(Call &call) {
   const ncclResult_t status = ncclGroupEnd();
   if (group.depth == 0 && !nccl::hasFailed(status))
     call.fail("its group was started outside the differentiated function");
-  if (group.depth == 0 || --group.depth > 0)
+  group.depth = std::max(group.depth - 1, 0);
+  if (group.depth > 0)
     return status;
   if (!nccl::hasFailed(status))
     call.state<nccl::Operations>().swap(group.open);
