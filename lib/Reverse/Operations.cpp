@@ -94,10 +94,7 @@ void Sweeps::reverseAccess(Op &O) {
   int How = int(lookupOr(P.Sharings, &O, Sharing::Nobody));
   if (O.is(Opcode::Load) && Shadow->Ty->Element->isNarrow() &&
       P.Request.side() == Side::Host) {
-    if (!HostSums)
-      HostSums =
-          newStorage(Ctx.namedType(Type::Record, "clad::HostSums", 1), "_sums");
-    B.verbatim("#0add($1, $2)", {HostSums, Shadow, Seed});
+    B.verbatim("#0add($1, $2)", {hostSums(), Shadow, Seed});
   } else if (O.is(Opcode::Load)) {
     Op &Sum = B.create(Opcode::Accumulate, {Shadow, Seed});
     Sum.Imm = How;

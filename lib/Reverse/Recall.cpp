@@ -120,6 +120,13 @@ Value *Sweeps::tape() {
   return Tape;
 }
 
+Value *Sweeps::hostSums() {
+  if (!HostSums)
+    HostSums =
+        newStorage(Ctx.namedType(Type::Record, "clad::HostSums", 1), "_sums");
+  return HostSums;
+}
+
 Value *Sweeps::save(Value *V, Level &L) {
   Value *Saved = L.Forward->Copy.map(V), *Restored = nullptr;
   Builder Early = B.atEnd(*L.Forward->Regions[L.Primal]);

@@ -278,6 +278,8 @@ void Sweeps::reverseCopy(Op &O) {
     At = B.atEnd(*B.createIf(Succeeded).Regions[0]);
     At.verbatim(located(O));
   }
+  if (Real && Real->isNarrow() && O.is(Opcode::Copy))
+    B.verbatim("#0serveCopies()", hostSums());
   std::string Name = O.Text == "memmove" ? "memcpy" : O.Text;
   At.verbatim("clad::custom_derivatives::" + Name + "_pullback(\n" +
                   list(Arguments) + ")",

@@ -88,6 +88,7 @@ private:
   Value *recompute(Value *V, Level &L);
   Value *save(Value *V, Level &L);
   Value *tape();
+  Value *hostSums();
 
   // Operations.cpp
   void reverseArithmetic(Op &O);

@@ -166,7 +166,26 @@ void checkTable() {
   expect("table", dIn.data[1], kTerms);
 }
 
+/// One bias on the device, and one on the host, go to every second row.
+void broadcast(Bf16 *rows, const Bf16 *onDevice, const Bf16 *onHost) {
+  for (int row = 0; row < 300; ++row, rows += 4) {
+    cudaMemcpy(rows, onDevice, 2 * sizeof(Bf16), cudaMemcpyDeviceToDevice);
+    cudaMemcpy(rows + 2, onHost, 2 * sizeof(Bf16), cudaMemcpyHostToDevice);
+  }
+}
+
+void checkCopies() {
+  const check::Values ones(1200, 1), zeros(4, 0);
+  const check::DeviceArray<Bf16> rows(ones.data(), 1200), dRows(ones.data(), 1200), bias(ones.data(), 4),
+      dBias(zeros.data(), 4);
+  Bf16 other[] = {1.0F, 1.0F}, dOther[] = {0.0F, 0.0F};
+  clad::gradient(broadcast).execute(rows.data, bias.data + 2, other, dRows.data, dBias.data + 2, dOther);
+  expect("copies on the device", dBias.read()[3], 300);
+  expect("uploads", dOther[1], 300);
+}
+
 int main() {
+  checkCopies();
   checkHost();
   checkTable();
   checkPair("shared", clad::gradient(viaShared));

@@ -1,58 +1,70 @@
 // Sums of 16-bit adjoints in host code, whose buffers have no known length.
 #pragma once
 
+#include "List.h"
 #include "Storage.h"
 
-#include <cstdlib>
-
 namespace clad {
+namespace detail {
 
-/// Remembers each sum in float, by its address. The adjoint is always that sum
-/// rounded, so whatever else reads or changes it need not know.
+/// Adds to a 16-bit \p adjoint, which is \p sum rounded unless something else
+/// has changed it.
+template <class T>
+CLAD_HOST_DEVICE void addThrough(float &sum, T &adjoint, float term) {
+  sum = (float(T(sum)) == float(adjoint) ? sum : float(adjoint)) + term;
+  adjoint = T(sum);
+}
+
+} // namespace detail
+
+/// Remembers each sum in float, by its address.
 class HostSums : detail::Immovable {
 public:
-  ~HostSums() { std::free(cells); }
+  /// The one that the adjoints of copies add through.
+  static HostSums *&ofCopies() {
+    static thread_local HostSums *serving = nullptr;
+    return serving;
+  }
+
+  ~HostSums() {
+    for (const Page &page : pages)
+      std::free(page.sums);
+    if (ofCopies() == this)
+      ofCopies() = nullptr;
+  }
+
+  void serveCopies() { ofCopies() = this; }
 
   template <class T> void add(T *p, float term) {
-    using Narrow = std::remove_cv_t<T>;
-    Narrow &adjoint = *const_cast<Narrow *>(p);
-    if (2 * used >= capacity)
-      grow();
-    Cell &cell = find(&adjoint);
-    used += !cell.address;
-    const bool isCurrent = float(Narrow(cell.sum)) == float(adjoint);
-    cell = {&adjoint, (isCurrent ? cell.sum : float(adjoint)) + term};
-    adjoint = Narrow(cell.sum);
+    const size_t index = reinterpret_cast<size_t>(p) / sizeof(T);
+    if (!latest.sums || latest.number != index / PageSums)
+      latest = find(index / PageSums);
+    detail::addThrough(latest.sums[index % PageSums],
+                       *const_cast<std::remove_cv_t<T> *>(p), term);
   }
 
 private:
-  struct Cell {
-    const void *address;
-    float sum;
+  static constexpr size_t PageSums = 1 << 14;
+
+  struct Page {
+    size_t number;
+    float *sums;
   };
 
-  Cell &find(const void *address) const {
-    size_t at = reinterpret_cast<size_t>(address) * 0x9e3779b97f4a7c15 >> 20;
-    while (cells[at % capacity].address &&
-           cells[at % capacity].address != address)
-      ++at;
-    return cells[at % capacity];
+  Page find(size_t number) {
+    const size_t at =
+        pages.countWhile([&](Page page) { return page.number < number; });
+    if (at == pages.size() || pages[at].number != number) {
+      pages.makeRoom();
+      void *sums = detail::allocated(std::calloc(PageSums, sizeof(float)),
+                                     PageSums * sizeof(float));
+      pages.insert(at, {number, static_cast<float *>(sums)});
+    }
+    return pages[at];
   }
 
-  void grow() {
-    const size_t before = capacity, after = 2 * capacity + 63;
-    Cell *old = cells;
-    cells = static_cast<Cell *>(detail::allocated(
-        std::calloc(after, sizeof(Cell)), after * sizeof(Cell)));
-    capacity = after;
-    for (size_t i = 0; i < before; ++i)
-      if (old[i].address)
-        find(old[i].address) = old[i];
-    std::free(old);
-  }
-
-  Cell *cells = nullptr;
-  size_t used = 0, capacity = 0;
+  detail::List<Page> pages; ///< In order.
+  Page latest{};
 };
 
 } // namespace clad

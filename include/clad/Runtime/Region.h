@@ -1,8 +1,7 @@
 // Where the numbers are in the memory that a copy or memset touched.
 #pragma once
 
-#include "List.h"
-#include "Storage.h"
+#include "HostSums.h"
 
 #include <initializer_list>
 
@@ -62,6 +61,8 @@ struct View {
   char *base = nullptr;
   size_t pitch = 0, slicePitch = 0;
   bool packed = false;
+  /// For 16-bit adjoints on a device, their sums in float from `base` on.
+  float *sums = nullptr;
 
   /// \p rank counts the numbers in the record before \p slot.
   CLAD_HOST_DEVICE char *at(const Shape &shape, size_t slice, size_t row,
@@ -88,14 +89,34 @@ inline bool overlap(const View &a, const View &b, const Shape &shape) {
   return x < y + b.spanBytes(shape) && y < x + a.spanBytes(shape);
 }
 
+template <class T>
+CLAD_HOST_DEVICE void addNumber(T &adjoint, T term,
+                                [[maybe_unused]] const View &in) {
+  if constexpr (!std::is_class_v<T>) {
+    adjoint = T(adjoint + term);
+  } else {
+#ifdef __CUDA_ARCH__
+    addThrough(in.sums[&adjoint - reinterpret_cast<T *>(in.base)], adjoint,
+               float(term));
+#else
+    if (HostSums *sums = HostSums::ofCopies())
+      sums->add(&adjoint, float(term));
+    else
+      adjoint = T(float(adjoint) + float(term));
+#endif
+  }
+}
+
 /// One pass over a shape: reads `from`, zeroes it, and adds to `to`, if there
 /// is one. Packed views are staging: they are assigned to, and not zeroed.
 template <class T>
-CLAD_HOST_DEVICE void moveNumber(char *to, bool toPacked, char *from,
+CLAD_HOST_DEVICE void moveNumber(char *to, const View &into, char *from,
                                  bool fromPacked) {
   T *source = reinterpret_cast<T *>(from), *target = reinterpret_cast<T *>(to);
-  if (target)
-    *target = toPacked ? *source : T(*target + *source);
+  if (target && into.packed)
+    *target = *source;
+  else if (target)
+    addNumber(*target, *source, into);
   if (!fromPacked)
     *source = T();
 }
@@ -113,7 +134,7 @@ template <class T> void moveOnHost(const Shape &shape, View to, View from) {
         // Apart, so that it is vectorised.
         char *target = place(to, 0, 0, 0), *source = place(from, 0, 0, 0);
         for (size_t i = 0; target && i < shape.rowBytes; i += sizeof(T))
-          moveNumber<T>(target + i, to.packed, source + i, true);
+          moveNumber<T>(target + i, to, source + i, true);
         if (!from.packed)
           std::memset(source, 0, shape.rowBytes);
         continue;
@@ -121,7 +142,7 @@ template <class T> void moveOnHost(const Shape &shape, View to, View from) {
       for (size_t record = 0; record < records; ++record)
         for (unsigned slot = 0, rank = 0; slot < shape.slots; ++slot)
           if (shape.holds(record, slot)) {
-            moveNumber<T>(place(to, record, slot, rank), to.packed,
+            moveNumber<T>(place(to, record, slot, rank), to,
                           place(from, record, slot, rank), from.packed);
             ++rank;
           }

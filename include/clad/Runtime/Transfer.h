@@ -20,7 +20,7 @@ __global__ void moveOnDevice(Shape shape, View to, View from) {
   if (shape.isOneRun()) {
     for (size_t i = first * sizeof(T); i < shape.rowBytes;
          i += threads * sizeof(T))
-      moveNumber<T>(to.base ? to.base + i : nullptr, to.packed, from.base + i,
+      moveNumber<T>(to.base ? to.base + i : nullptr, to, from.base + i,
                     from.packed);
     return;
   }
@@ -33,8 +33,8 @@ __global__ void moveOnDevice(Shape shape, View to, View from) {
       continue;
     const unsigned rank = __popcll(shape.mask & ((1ULL << slot) - 1));
     moveNumber<T>(
-        to.base ? to.at(shape, slice, row, record, slot, rank) : nullptr,
-        to.packed, from.at(shape, slice, row, record, slot, rank), from.packed);
+        to.base ? to.at(shape, slice, row, record, slot, rank) : nullptr, to,
+        from.at(shape, slice, row, record, slot, rank), from.packed);
   }
 }
 
@@ -42,6 +42,9 @@ __global__ void moveOnDevice(Shape shape, View to, View from) {
 struct Passes {
   HostPass host;
   const void *kernel;
+  /// For 16-bit reals, whose sums are kept in float.
+  const void *converter = nullptr;
+  bool isBfloat = false;
 };
 
 enum class Blocks : bool { No, Yes };
@@ -153,6 +156,9 @@ private:
       const size_t work =
           shape.records() * shape.slots * shape.rows * shape.slices;
       const auto blocks = unsigned(lesser((work - 1) / threads + 1, maxBlocks));
+      if (passes.converter && target.base && !target.packed)
+        target.sums = session.wideSums.sumsOf(
+            target.base, *from.in, passes.isBfloat, passes.converter, lane);
       void *arguments[] = {&shape, &target, &source};
       check(cudaLaunchKernel(passes.kernel, dim3(blocks), dim3(threads),
                              arguments, 0, lane.stream),
@@ -257,9 +263,12 @@ void reverseCopy(Region region, const void *dst, const void *src,
   region.split<T>(layout, [&](auto number, Shape shape, View to, View from) {
     using Number = decltype(number);
     const auto kernel = moveOnDevice<Number>;
-    transfer.reverse(
-        {moveOnHost<Number>, reinterpret_cast<const void *>(kernel)}, shape, to,
-        from);
+    Passes passes{moveOnHost<Number>, reinterpret_cast<const void *>(kernel)};
+    if constexpr (std::is_class_v<Number>) {
+      passes.converter = sum_converter<Number>();
+      passes.isBfloat = clad::bit_cast<unsigned short>(Number(1.0F)) == 0x3f80;
+    }
+    transfer.reverse(passes, shape, to, from);
   });
 }
 

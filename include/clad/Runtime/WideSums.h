@@ -1,9 +1,9 @@
 // Copies in float of 16-bit adjoints, which a generated kernel gets in their
 // place: a sum that is kept in 16 bits soon stops growing.
 //
-// After each launch the adjoint is the copy, rounded. So copies, rules and host
-// code need not know. The next launch goes on from the unrounded number, unless
-// one of them has changed the adjoint since.
+// After each launch the adjoint is the copy, rounded. So rules and host code
+// need not know. The next launch goes on from the unrounded number, unless one
+// of them has changed the adjoint since.
 #pragma once
 
 #include "Atomics.h"
@@ -20,11 +20,15 @@ struct WideCopy {
   unsigned short *narrow;
   size_t count;
   bool isBfloat;
-  /// The floats, and then what each adjoint was when they last agreed.
+  /// The floats, and then what each adjoint was before the launch.
   Block block;
 
   __host__ __device__ float *wide() const {
     return reinterpret_cast<float *>(block.base);
+  }
+
+  float *at(const volatile void *adjoint) const {
+    return wide() + (bytesOf(adjoint) - bytesOf(narrow)) / 2;
   }
 
   // Bit by bit, so that the headers of the two types are not needed.
@@ -52,9 +56,9 @@ __global__ void convertSums(Copy copy, typename Copy::Step step) {
   for (size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x; i < copy.count;
        i += size_t(gridDim.x) * blockDim.x) {
     if (step < Copy::Round) {
-      const unsigned short now = copy.narrow[i];
-      if (step == Copy::Fill || now != seen[i])
-        copy.wide()[i] = copy.toFloat(seen[i] = now);
+      const unsigned short now = seen[i] = copy.narrow[i];
+      if (step == Copy::Fill || now != copy.rounded(copy.wide()[i]))
+        copy.wide()[i] = copy.toFloat(now);
       continue;
     }
     const float sum = copy.wide()[i], before = copy.toFloat(seen[i]);
@@ -62,7 +66,7 @@ __global__ void convertSums(Copy copy, typename Copy::Step step) {
     if (next == copy.rounded(before))
       continue;
     if (step == Copy::Round)
-      copy.narrow[i] = seen[i] = next;
+      copy.narrow[i] = next;
     else
       updateSmall(copy.narrow + i, old, [&](unsigned short now) {
         return now == old ? next
@@ -80,29 +84,21 @@ public:
   /// The copy of \p adjoint, which is in \p whole, for a launch on \p user.
   void *widen(const volatile void *adjoint, Extent whole, bool isBfloat,
               const void *converter, Lane user) {
-    kernel = converter;
-    lane = user;
-    auto *narrow = reinterpret_cast<unsigned short *>(whole.base);
-    const size_t count = whole.bytes / 2;
-    size_t i = 0;
-    while (i < copies.size() &&
-           (copies[i].narrow != narrow || copies[i].count != count ||
-            copies[i].isBfloat != isBfloat ||
-            copies[i].block.home.device != lane.device))
-      ++i;
-    const bool isNew = i == copies.size();
-    if (isNew) {
-      copies.makeRoom();
-      copies.push({narrow, count, isBfloat,
-                   Pool::instance().take(lane.device, 6 * count, lane,
-                                         "the sums of 16-bit adjoints")});
-    }
+    const size_t before = copies.size();
+    const size_t i = find(whole, isBfloat, converter, user);
     bool isOpen = false;
     for (const size_t each : open)
       isOpen |= each == i;
-    if (!isOpen)
-      convert(copies[open.push(i)], isNew ? WideCopy::Fill : WideCopy::Refresh);
-    return copies[i].wide() + (bytesOf(adjoint) - whole.base) / 2;
+    if (!isOpen && open.push(i) < before)
+      convert(copies[i], WideCopy::Refresh);
+    return copies[i].at(adjoint);
+  }
+
+  /// The same for code that keeps both up to date itself, with addThrough.
+  float *sumsOf(const volatile void *adjoint, Extent whole, bool isBfloat,
+                const void *converter, Lane user) {
+    const size_t i = find(whole, isBfloat, converter, user);
+    return copies[i].at(adjoint);
   }
 
   /// After the launch. If \p isAlone, no other stream adds to the adjoints.
@@ -125,6 +121,25 @@ public:
   }
 
 private:
+  /// Makes the copy if there is none.
+  size_t find(Extent whole, bool isBfloat, const void *converter, Lane user) {
+    kernel = converter;
+    lane = user;
+    auto *narrow = reinterpret_cast<unsigned short *>(whole.base);
+    const size_t count = whole.bytes / 2;
+    for (size_t i = 0; i < copies.size(); ++i)
+      if (copies[i].narrow == narrow && copies[i].count == count &&
+          copies[i].isBfloat == isBfloat &&
+          copies[i].block.home.device == lane.device)
+        return i;
+    copies.makeRoom();
+    convert(copies.push({narrow, count, isBfloat,
+                         Pool::instance().take(lane.device, 6 * count, lane,
+                                               "the sums of 16-bit adjoints")}),
+            WideCopy::Fill);
+    return copies.size() - 1;
+  }
+
   void convert(WideCopy copy, WideCopy::Step step) const {
     constexpr size_t threads = 256, maxBlocks = 1 << 14;
     const auto blocks = unsigned(lesser(copy.count / threads + 1, maxBlocks));
@@ -144,7 +159,8 @@ private:
 
 /// For the KernelPlan of a kernel that may have 16-bit adjoints. A template, so
 /// that other programs do not compile it.
-template <class Copy = detail::WideCopy> const void *sum_converter() {
+template <class Unused = void> const void *sum_converter() {
+  using Copy = std::conditional_t<true, detail::WideCopy, Unused>;
   return reinterpret_cast<const void *>(detail::convertSums<Copy>);
 }
 
