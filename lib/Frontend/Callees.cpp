@@ -288,6 +288,8 @@ std::string DeclCallee::pattern() {
                                 ? P.nameOf(Decl)
                                 : P.memberNameOf(Method));
     ++Next;
+  } else if (Method && Method->isExplicitObjectMemberFunction()) {
+    Call = "(&" + escapePattern(P.pathOf(Decl)) + ")";
   } else if (!Method && P.Portable &&
              (Decl->isOverloadedOperator() ||
               llvm::all_of(Decl->redecls(), [](const FunctionDecl *Each) {

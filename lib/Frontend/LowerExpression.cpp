@@ -44,6 +44,10 @@ Value *Lowering::variable(const DeclRefExpr *E) {
     Reference.Target = P.callee(Called);
     return Reference.result();
   }
+  if (const auto *Argument = dyn_cast<TemplateParamObjectDecl>(D))
+    if (Value *Copy = scratch(P.type(D->getType()));
+        storeConstant(Copy, D->getType(), Argument->getValue()))
+      return B.cast(Copy, typeOf(E));
   const auto *Var = dyn_cast<VarDecl>(D);
   if (Var && Program::hasSymbol(Var))
     return B.cast(B.global(P.symbol(Var)), typeOf(E));

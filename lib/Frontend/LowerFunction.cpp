@@ -111,6 +111,9 @@ void Lowering::bindParameters() {
   }
 
   const auto *Method = dyn_cast<CXXMethodDecl>(Decl);
+  if (Method && Method->isExplicitObjectMemberFunction() &&
+      isLambdaCallOperator(Method) && Method->getParent()->capture_size())
+    This = Addresses[Decl->getParamDecl(0)];
   if (!This || !isLambdaCallOperator(Method))
     return;
   DenseMap<const ValueDecl *, FieldDecl *> Captures;

@@ -39,8 +39,8 @@ Lowering::Lowered Lowering::compilerBuiltin(const CallExpr *E, StringRef Name) {
   default:
     break;
   }
-  if (isOneOf(Name, {"realloc", "__builtin_realloc"}))
-    return reallocation(E);
+  if (Lowered V = specialAllocation(E, Name))
+    return V;
   if (E->getDirectCallee()->hasAttr<ReturnsTwiceAttr>())
     return unsupported(E, "a function that returns twice, such as 'setjmp'");
   const auto *Method = dyn_cast<CXXMethodDecl>(E->getDirectCallee());

@@ -324,8 +324,7 @@ Value *Lowering::newExpression(const CXXNewExpr *E) {
   QualType T = E->getAllocatedType();
   const FunctionDecl *Allocator = E->getOperatorNew();
   bool InPlace = Allocator->isReservedGlobalPlacementOperator();
-  if (!InPlace && (isa<CXXMethodDecl>(Allocator) || E->getNumPlacementArgs() ||
-                   E->passAlignment()))
+  if (!InPlace && (isa<CXXMethodDecl>(Allocator) || E->getNumPlacementArgs()))
     return unsupported(E, "a special 'operator new'");
 
   Value *Count = E->isArray() ? B.cast(value(*E->getArraySize()), Ctx.Size)
@@ -334,11 +333,14 @@ Value *Lowering::newExpression(const CXXNewExpr *E) {
       Ctx.constant(Ctx.Size, E->isArray() && !InPlace ? cookieOf(AST, T) : 0);
   Value *Bytes =
       B.binary(Opcode::Mul, Count, Ctx.constant(Ctx.Size, P.type(T)->Size));
+  SmallVector<Value *> Wanted = {B.binary(Opcode::Add, Bytes, Cookie)};
+  if (E->passAlignment())
+    Wanted.push_back(
+        Ctx.constant(Ctx.Size, AST.getTypeAlignInChars(T).getQuantity()));
   Value *Memory =
-      InPlace
-          ? value(E->getPlacementArg(0))
-          : hostAllocation(E->isArray() ? "operatorNewArray" : "operatorNew",
-                           B.binary(Opcode::Add, Bytes, Cookie));
+      InPlace ? value(E->getPlacementArg(0))
+              : hostAllocation(
+                    E->isArray() ? "operatorNewArray" : "operatorNew", Wanted);
   if (!Cookie->equals(0)) {
     Memory = B.offset(B.cast(Memory, Ctx.pointerTo(Ctx.Char)), Cookie);
     B.verbatim("clad::array_length($0) = $1", {Memory, Count});
@@ -366,22 +368,6 @@ Value *Lowering::newExpression(const CXXNewExpr *E) {
   return B.cast(Object, typeOf(E));
 }
 
-/// The reverse sweep may read the old contents, so the memory always moves.
-Value *Lowering::reallocation(const CallExpr *E) {
-  SmallVector<Value *> Given = arguments(E);
-  Value *Old = Given[0], *Bytes = Given[1];
-  Value *New = hostAllocation("malloc", Bytes);
-  Value *Moves =
-      B.binary(Opcode::And, B.cast(Old, Ctx.Bool), B.cast(New, Ctx.Bool));
-  Moved Inside(*this, *B.createIf(Moves).Regions[0]);
-  Value *Kept = B.verbatim("_run.bytesKept($0, $1)", {Old, Bytes}, Ctx.Size,
-                           Effect::Reads)
-                    .result();
-  B.create(Opcode::Copy, {New, Old, Kept}, nullptr, "memcpy").Imm = 1;
-  release("free", Old);
-  return New;
-}
-
 void Lowering::deleteExpression(const CXXDeleteExpr *E) {
   QualType T = E->getDestroyedType();
   const CXXRecordDecl *Class = T->getAsCXXRecordDecl();
@@ -389,10 +375,12 @@ void Lowering::deleteExpression(const CXXDeleteExpr *E) {
       Class && T.isDestructedType() ? Class->getDestructor() : nullptr;
   bool Dispatches = Destructor && Destructor->isVirtual() &&
                     !E->isArrayForm() && !Class->isEffectivelyFinal();
-  auto FreesItself = [](const CXXRecordDecl *Derived) {
-    return isa_and_nonnull<CXXMethodDecl>(
+  auto FreesItself = [&](const CXXRecordDecl *Derived) {
+    const FunctionDecl *Own =
         Derived->getDestructor() ? Derived->getDestructor()->getOperatorDelete()
-                                 : nullptr);
+                                 : nullptr;
+    return Own && (isa<CXXMethodDecl>(Own) ||
+                   Own->parameters().back()->getType()->isAlignValT());
   };
   if (isa<CXXMethodDecl>(E->getOperatorDelete()) ||
       (Dispatches && llvm::any_of(P.familyOf(Class), FreesItself))) {
@@ -400,10 +388,17 @@ void Lowering::deleteExpression(const CXXDeleteExpr *E) {
     return;
   }
   Value *Object = value(E->getArgument());
-  StringRef Release =
-      E->isArrayForm() ? "operatorDeleteArray" : "operatorDelete";
+  auto Release = [&](Value *Start) {
+    if (E->getOperatorDelete()->parameters().back()->getType()->isAlignValT())
+      releaseAligned(
+          E->isArrayForm(), Start,
+          Ctx.constant(Ctx.Size, AST.getTypeAlignInChars(T).getQuantity()));
+    else
+      release(E->isArrayForm() ? "operatorDeleteArray" : "operatorDelete",
+              Start);
+  };
   if (!T.isDestructedType())
-    return release(Release, Object);
+    return Release(Object);
 
   Moved Inside(*this, *B.createIf(B.cast(Object, Ctx.Bool)).Regions[0]);
   Value *Start = Ctx.constant(Ctx.Long, 0);
@@ -424,8 +419,7 @@ void Lowering::deleteExpression(const CXXDeleteExpr *E) {
   } else {
     destroy(Object, T);
   }
-  release(Release,
-          Start->equals(0)
+  Release(Start->equals(0)
               ? Object
               : B.offset(B.cast(Object, Ctx.pointerTo(Ctx.Char)), Start));
 }

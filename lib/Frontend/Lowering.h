@@ -163,8 +163,13 @@ private:
   Value *scratch(const Type *Ty);
   Value *materialize(const Expr *E, bool Extended = false);
   Value *newExpression(const CXXNewExpr *E);
-  Value *reallocation(const CallExpr *E);
   void deleteExpression(const CXXDeleteExpr *E);
+
+  // LowerHeap.cpp
+  /// The C and C++ libraries' allocations that move or align memory.
+  Lowered specialAllocation(const CallExpr *E, StringRef Name);
+  Value *reallocation(const CallExpr *E);
+  void releaseAligned(bool IsArray, Value *Pointer, Value *Alignment);
 
   // LowerVirtual.cpp
   /// See Program::virtualTable.

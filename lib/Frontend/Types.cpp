@@ -110,7 +110,8 @@ const Type *Program::type(QualType T) {
     New.Signed = T->isSignedIntegerOrEnumerationType();
     if (!Enum->getParentFunctionOrMethod() && !Enum->isCXXClassMember())
       for (const EnumConstantDecl *Item : Enum->enumerators())
-        New.Enumerators.emplace(Item->getInitVal().getExtValue(), nameOf(Item));
+        New.Enumerators.emplace(
+            Item->getInitVal().extOrTrunc(64).getZExtValue(), nameOf(Item));
     return &New;
   }
   bool IsReal = T == AST.FloatTy || T == AST.DoubleTy || T == AST.LongDoubleTy;

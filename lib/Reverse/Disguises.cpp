@@ -101,6 +101,8 @@ static bool movesAsIntegers(Plan &P, Op &O, Value *View) {
 static void reinterpretation(Plan &P, Op &Cast) {
   const Type *From = tracedElementType(Cast.operand(0));
   const Type *To = Cast.result()->Ty->Element;
+  if (To == Cast.operand(0)->Ty->Element)
+    return;
   if (!From || !From->holdsReals() || !P.leadsToVaried(Cast.operand(0)) ||
       (Cast.is(Opcode::Member) && !From->IsUnion))
     return;

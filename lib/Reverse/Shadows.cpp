@@ -107,9 +107,8 @@ Value *Shadower::zeroed(Builder B, const Type *Ty, uint64_t Alignment) {
   }
   Value *Memory = atEntry()
                       .create(Opcode::Alloc, Ctx.constant(Ctx.Size, Ty->Size),
-                              Ctx.pointerTo(Ctx.Void), "calloc(1, $0)")
+                              Ctx.pointerTo(Ctx.Void), "zeros($0)")
                       .result();
-  atEntry().create(Opcode::Free, Memory, nullptr, "free($0)");
   return atEntry().cast(Memory, Ctx.pointerTo(Ty));
 }
 

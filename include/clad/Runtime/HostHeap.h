@@ -29,9 +29,36 @@ public:
     return own(::operator new[](bytes), bytes, Kind::NewArray);
   }
 
+  void *alignedAlloc(size_t alignment, size_t bytes) {
+    makeRoom();
+    return own(memalign(alignment, bytes), bytes, Kind::Malloc, alignment);
+  }
+  void *operatorNew(size_t bytes, size_t alignment) {
+    makeRoom();
+    return own(::operator new(bytes, std::align_val_t(alignment)), bytes,
+               Kind::New, alignment);
+  }
+  void *operatorNewArray(size_t bytes, size_t alignment) {
+    makeRoom();
+    return own(::operator new[](bytes, std::align_val_t(alignment)), bytes,
+               Kind::NewArray, alignment);
+  }
+  /// Zeros that last until the call ends. Any object may start on a page.
+  void *zeros(size_t bytes, size_t alignment = 4096) {
+    released.makeRoom();
+    char *room = bytesOf(allocated(std::calloc(bytes + alignment, 1), bytes));
+    defer(room, Kind::Malloc);
+    return alignment ? room + -reinterpret_cast<size_t>(room) % alignment
+                     : room;
+  }
+
   void free(const volatile void *p) { defer(p, Kind::Malloc); }
-  void operatorDelete(const volatile void *p) { defer(p, Kind::New); }
-  void operatorDeleteArray(const volatile void *p) { defer(p, Kind::NewArray); }
+  void operatorDelete(const volatile void *p, size_t alignment = 0) {
+    defer(p, Kind::New, alignment);
+  }
+  void operatorDeleteArray(const volatile void *p, size_t alignment = 0) {
+    defer(p, Kind::NewArray, alignment);
+  }
 
   /// The start and the size of what was allocated around \p p, or zeros.
   void findExtent(const volatile void *p, char *&base, size_t &bytes) const {
@@ -78,12 +105,9 @@ protected:
     Piece *piece = find(p);
     if (!piece)
       return nullptr;
-    if (!piece->shadow) {
-      released.makeRoom();
-      const size_t bytes = greater(piece->bytes, 1);
-      piece->shadow = bytesOf(allocated(std::calloc(bytes, 1), bytes));
-      defer(piece->shadow, Kind::Malloc);
-    }
+    if (!piece->shadow)
+      piece->shadow =
+          bytesOf(zeros(greater(piece->bytes, 1), piece->alignment));
     return piece->shadow + (bytesOf(p) - piece->base);
   }
 
@@ -104,6 +128,8 @@ private:
     char *base;
     Kind kind;
     size_t bytes = 0;
+    /// Zero unless one was asked for.
+    size_t alignment = 0;
     char *shadow = nullptr;
     bool escaped = false;
   };
@@ -115,15 +141,15 @@ private:
     released.makeRoom(2 * owned.size() + 2);
   }
 
-  void *own(void *p, size_t bytes, Kind kind) {
+  void *own(void *p, size_t bytes, Kind kind, size_t alignment = 0) {
     if (p)
-      owned.push({bytesOf(p), kind, bytes});
+      owned.push({bytesOf(p), kind, bytes, alignment});
     return p;
   }
 
-  void defer(const volatile void *p, Kind kind) {
+  void defer(const volatile void *p, Kind kind, size_t alignment = 0) {
     if (p)
-      released.push({bytesOf(p), kind});
+      released.push({bytesOf(p), kind, 0, alignment});
   }
 
   /// From the back: callers ask about what they have just allocated.
@@ -147,6 +173,10 @@ private:
   static void release(const Piece &piece) {
     if (piece.kind == Kind::Malloc)
       std::free(piece.base);
+    else if (piece.alignment && piece.kind == Kind::New)
+      ::operator delete(piece.base, std::align_val_t(piece.alignment));
+    else if (piece.alignment)
+      ::operator delete[](piece.base, std::align_val_t(piece.alignment));
     else if (piece.kind == Kind::New)
       ::operator delete(piece.base);
     else
