@@ -112,9 +112,7 @@ void Generator::answerFunction(const Request &R) {
     // what it calls may belong to either side, but it may not launch.
     if (!IsCompiled) {
       walk(*Result.Gradient->Body, [](Op &O) {
-        if ((O.is(Opcode::Verbatim) && StringRef(O.Text).contains("<<<")) ||
-            (O.is(Opcode::Call) && O.Target->Custom &&
-             O.Target->Custom->IsLaunched))
+        if (O.is(Opcode::Verbatim) && StringRef(O.Text).contains("<<<"))
           O.erase();
       });
       Out.Functions +=

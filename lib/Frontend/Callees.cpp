@@ -4,6 +4,7 @@
 #include "Frontend/Lowering.h"
 #include "Frontend/PortableNames.h"
 #include "Frontend/Rules.h"
+#include "IR/Kernels.h"
 
 #include "clang/AST/Attr.h"
 #include "clang/Basic/SourceManager.h"
@@ -61,7 +62,8 @@ public:
     // A deleter may hold a pointer to one of these.
     if (isToolchain(Decl) && Decl->isExternC() &&
         llvm::is_contained({"free", "cudaFree", "cudaFreeHost", "cudaFreeArray",
-                            "cudaStreamDestroy"},
+                            "cudaStreamDestroy", "cudaEventDestroy",
+                            "cudaHostUnregister"},
                            Name))
       return Body = &release();
     const FunctionDecl *Definition = findModel(P.S, Decl);
@@ -122,12 +124,12 @@ Launcher::Launcher(Context &Ctx, Callee &Kernel, Location Where)
 }
 
 std::string Launcher::pattern() {
-  SmallVector<std::string> Holes;
+  SmallVector<std::string> Holes = {addressOfKernel(Kernel)};
   for (unsigned I = LaunchArguments; I < Parameters.size(); ++I)
     Holes.push_back((Parameters[I].How == Passing::Copy ? "@" : "$") +
                     std::to_string(I));
-  return Kernel.pattern() +
-         "<<<dim3($0, $1, $2), dim3($3, $4, $5), $6, $7>>>(" +
+  return "clad::LaunchConfig{dim3($0, $1, $2), dim3($3, $4, $5), $6, "
+         "$7}.launch(" +
          llvm::join(Holes, ", ") + ")";
 }
 
@@ -214,6 +216,7 @@ Function &DeclCallee::release() {
   Op &Free = Builder(P.Ctx, F.Body->yield())
                  .create(Opcode::Free, F.addParam(Parameters[0]),
                          P.type(Decl->getReturnType()), Name + "($0)");
+  Free.Imm = !llvm::is_contained({"free", "cudaFree", "cudaFreeHost"}, Name);
   for (Value *V : Free.Results)
     F.Body->yield().addOperand(V);
   return F;

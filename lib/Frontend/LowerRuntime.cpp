@@ -196,11 +196,7 @@ Value *Lowering::launch(
   if (hasRule(P, Called)) {
     for (auto [I, Param] : llvm::enumerate(Target->Parameters))
       Operands.push_back(Argument(I, Param));
-    emitCall(P.launcher(Called), Operands);
-    return Status
-               ? B.verbatim("cudaPeekAtLastError()", {}, Status, Effect::Reads)
-                     .result()
-               : nullptr;
+    return emitCall(P.launcher(Called), Operands, Status);
   }
   for (auto [I, Param] : llvm::enumerate(Target->Parameters)) {
     if (Param.How == Passing::Copy &&
@@ -241,7 +237,9 @@ static std::string releasePattern(const CallExpr *E, StringRef Name) {
   auto Is = [&](std::initializer_list<StringRef> Names) {
     return llvm::is_contained(Names, Name);
   };
-  if (Is({"cudaEventDestroy", "cudaHostRegister", "cudaHostUnregister",
+  if (Is({"cudaFreeArray", "cudaFreeMipmappedArray", "cudaDestroyTextureObject",
+          "cudaDestroySurfaceObject", "cudaStreamDestroy", "cudaEventDestroy",
+          "cudaHostRegister", "cudaHostUnregister",
           "cudaDeviceEnablePeerAccess", "cudaDeviceDisablePeerAccess"}))
     return callPattern(Name, E->getNumArgs());
   auto Through = [&](StringRef Member) {
@@ -297,9 +295,7 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
   if (Is({"cudaMalloc", "cudaMallocManaged", "cudaMallocHost", "cudaHostAlloc",
           "cudaMallocAsync", "cudaMallocFromPoolAsync", "cudaMallocPitch"}))
     return allocation(E, Name.str());
-  if (Is({"cudaFree", "cudaFreeHost", "cudaFreeAsync", "cudaFreeArray",
-          "cudaFreeMipmappedArray", "cudaDestroyTextureObject",
-          "cudaDestroySurfaceObject", "cudaStreamDestroy"}))
+  if (Is({"cudaFree", "cudaFreeHost", "cudaFreeAsync"}))
     return B
         .create(Opcode::Free, arguments(E), typeOf(E),
                 callPattern(Name, E->getNumArgs()))

@@ -147,10 +147,19 @@ void cuclad::announceToRuntime(Plan &P) {
   walk(*P.F.Body, [&](Op &O) {
     if (O.is(Opcode::Alloc))
       announceEscape(P, O);
+    // The reverse of making a buffer's shadow clears it for the buffer's last
+    // user.
+    if (O.is(Opcode::Alloc) && O.operands().size() == 1 &&
+        O.operand(0)->Ty->isPointer() && O.operand(0)->producer() &&
+        mayReuseBuffer(*O.operand(0)->Def))
+      P.Work.insert(&O);
     bool IsPlainWrite = O.is(Opcode::Store, Opcode::Update, Opcode::Atomic) ||
                         (O.is(Opcode::Copy, Opcode::Fill) && O.Results.empty());
     if (IsPlainWrite && P.Pointers.of(O.operand(0)).intersects(Watched))
-      Builder(P.Ctx, O).verbatim("_run.willWrite($0)", O.operand(0));
+      Builder(P.Ctx, O).verbatim(O.is(Opcode::Copy, Opcode::Fill)
+                                     ? "_run.willWrite($0)"
+                                     : "_run.willStore($0)",
+                                 O.operand(0));
     if (O.is(Opcode::Call) && !O.Target->IsSink && !OnDevice.empty() &&
         !isTracked(P, O))
       announceCall(P, O, OnDevice, Watched);

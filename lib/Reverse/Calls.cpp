@@ -235,6 +235,13 @@ bool Sweeps::forwardCall(Op &O, Pass &Into, Builder &At) {
     for (Value *V : ArrayRef(With.Operands).drop_front(O.operands().size()))
       Made.addOperand(V);
   }
+  if (Given.IsLaunched && Given.Forward.empty()) {
+    Made.Code = Opcode::Verbatim;
+    Made.Effects = Effect::Opaque;
+    Made.Text = "#" + std::to_string(Made.operands().size()) + "launched(" +
+                O.Target->pattern() + ")";
+    Made.addOperand(Call);
+  }
   At.verbatim("_calls.end()");
   return true;
 }
@@ -408,7 +415,7 @@ void Sweeps::invokeRule(const RuleCall &Found, Value *Call,
   if (First && !Launches && Given.hasAdjointFor(Parameters[0].Ty))
     Pass(Adjoints[0], '@');
   for (Value *V : O.Results)
-    if (Given.hasAdjointFor(V->Ty))
+    if (!Given.IsLaunched && Given.hasAdjointFor(V->Ty))
       Pass(P.Active.isActive(V) ? B.cast(adjointOf(V), V->Ty)
                                 : Ctx.constant(V->Ty, 0),
            '$');
@@ -453,7 +460,13 @@ void Sweeps::invokeRule(const RuleCall &Found, Value *Call,
             "), dim3(" + list(ArrayRef(Sizes).slice(LaunchBlock, 3)) + "), " +
             list(ArrayRef(Sizes).take_back(2)) + ">>>";
   }
-  B.verbatim(Name + "(" + list(Arguments) + ")", Hole.Operands);
+  Builder At = B;
+  if (Given.IsLaunched && Call) {
+    Value *Ran =
+        B.verbatim("#0hasRun()", Call, Ctx.Bool, Effect::Reads).result();
+    At = B.atEnd(*B.createIf(Ran).Regions[0]);
+  }
+  At.verbatim(Name + "(" + list(Arguments) + ")", Hole.Operands);
   if (Call)
     B.verbatim("_calls.finish()");
 }

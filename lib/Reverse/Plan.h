@@ -112,6 +112,8 @@ void generateSweeps(Plan &P);
 const Type *copiedType(const Plan &P, const Op &O);
 /// The one type of real that fills \p Ty, as `float` fills `float4`, or null.
 const Type *soleReal(const Type *Ty);
+/// Whether \p O is an allocation that may be given one that was freed before.
+bool mayReuseBuffer(const Op &O);
 bool isAtomicSum(const Op &O);
 /// Whether \p O is a call or a launch that has neither a rule nor a mark.
 bool isJudgedByTypes(const Op &O);

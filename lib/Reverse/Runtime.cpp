@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Kernels.h"
 #include "Reverse/Holes.h"
 #include "Reverse/Sweeps.h"
 #include "Support/Compatibility.h"
@@ -15,6 +16,16 @@ using namespace cuclad;
 
 static ArrayRef<Value *> argumentsOf(const Op &Launch) {
   return Launch.operands().drop_front(LaunchArguments);
+}
+
+bool cuclad::mayReuseBuffer(const Op &O) {
+  bool Repeats = false;
+  for (Op *Outer = O.parentOp(); Outer; Outer = Outer->parentOp())
+    Repeats |= Outer->repeats();
+  return Repeats && O.is(Opcode::Alloc) &&
+         llvm::is_contained(
+             {"cudaMalloc", "cudaMallocAsync", "cudaMallocFromPoolAsync"},
+             StringRef(O.Text).split('(').first);
 }
 
 /// The Run, told which of the user's lines its next error is about.
@@ -44,7 +55,8 @@ bool Sweeps::forwardRuntime(Op &O, Pass &Into, Builder &At) {
   Op &Copy = Into.Copy.cloneShell(O, At);
   Copy.Code = Opcode::Verbatim;
   bool MayFail = IsCopy || (O.Text == "shadow($0)" && O.operand(0)->Index);
-  Copy.Text = (MayFail ? located(O) : "_run") + "." + O.Text;
+  Copy.Text = (MayFail ? located(O) : "_run") +
+              (mayReuseBuffer(O) ? ".again()." : ".") + O.Text;
   if (IsCopy) {
     Holes Hole;
     Copy.Text +=
@@ -84,17 +96,6 @@ static Value *shortened(Builder &At, Value *Address) {
   Value *Bytes = At.cast(Object, At.Ctx->pointerTo(At.Ctx->Char));
   return At.cast(At.offset(Bytes, At.Ctx->constant(At.Ctx->Int, Offset)),
                  At.Ctx->pointerTo(Address->Ty->Element));
-}
-
-/// Where a name may stand for several kernels, its type picks one.
-static std::string addressOfKernel(Callee &Kernel) {
-  if (!Kernel.IsOverloaded)
-    return Kernel.pattern();
-  SmallVector<std::string> Types;
-  for (const Parameter &Param : Kernel.Parameters)
-    Types.push_back(escapePattern(
-        (Param.How == Passing::Copy ? Param.Ty->Element : Param.Ty)->spell()));
-  return "static_cast<void (*)(" + list(Types) + ")>(" + Kernel.pattern() + ")";
 }
 
 void Sweeps::forwardLaunch(Op &O, Pass &Into, Builder &At) {

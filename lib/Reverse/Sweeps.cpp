@@ -155,6 +155,9 @@ void Sweeps::reverse(Op &O) {
     return reverseCopy(O);
   case Opcode::Launch:
     return reverseLaunch(O);
+  case Opcode::Alloc:
+    B.verbatim("_run.clearShadow($0)", recall(O.result()));
+    return;
   default:
     return reverseArithmetic(O);
   }

@@ -4,7 +4,7 @@
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // RUN: %run CUCLAD_MEMORY_BUDGET=1K %t | FileCheck %s
-// CHECK-COUNT-4: PASS
+// CHECK-COUNT-5: PASS
 
 #include "state.h"
 
@@ -66,6 +66,22 @@ double inactiveLaunches(const double *x) {
   return sumAndFree(state);
 }
 
+__global__ void square(double *v) { v[threadIdx.x] *= v[threadIdx.x]; }
+
+namespace clad::custom_derivatives {
+__global__ void square_pullback(double *v, double *d_v) { d_v[threadIdx.x] *= 2 * v[threadIdx.x]; }
+} // namespace clad::custom_derivatives
+
+double launchesWithARule(const double *x) {
+  double *state = upload(x);
+  void *arguments[] = {&state};
+  square<<<0, N>>>(state);
+  see(cudaLaunchKernel(square, 1, N, arguments, 0, nullptr));
+  see(cudaLaunchKernel(square, 0, N, arguments, 0, nullptr));
+  see(cudaGetLastError());
+  return sumAndFree(state);
+}
+
 // The caller finds the last error, too.
 double allocations(const double *x) {
   double *state = upload(x), sum = 0;
@@ -107,4 +123,4 @@ int compare(double (*f)(const double *), Gradient gradient) {
 
 #define COMPARE(f) compare(f, clad::gradient(f))
 
-int main() { return COMPARE(copies) + COMPARE(launches) + COMPARE(inactiveLaunches) + COMPARE(allocations); }
+int main() { return COMPARE(copies) + COMPARE(launches) + COMPARE(inactiveLaunches) + COMPARE(launchesWithARule) + COMPARE(allocations); }

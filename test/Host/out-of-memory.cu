@@ -29,6 +29,19 @@ double f(const double *x, size_t bytes) {
   return sum;
 }
 
+// Alone it has room for both buffers, so it must not take its way out.
+double twice(const double *x) {
+  double *u, *spare, y;
+  cudaMalloc(&u, 3 * MB);
+  cudaMemcpy(u, x, N * sizeof(double), cudaMemcpyHostToDevice);
+  if (cudaMalloc(&spare, 3 * MB) == cudaSuccess)
+    twist<<<1, N>>>(u);
+  cudaMemcpy(&y, u, sizeof(y), cudaMemcpyDeviceToHost);
+  cudaFree(u);
+  cudaFree(spare);
+  return y;
+}
+
 size_t freeBytes() {
   clad::release_memory();
   size_t free, total;
@@ -58,6 +71,13 @@ int main() {
   runOut("shadow", 5 * MB);
   clad::set_memory_budget(1024 * MB);
   runOut("snapshots", MB / 2);
+
+  // CHECK: crowded out: {{.*}}the function's own allocation: out of memory
+  try {
+    clad::gradient(twice).execute(x.data(), dx.data());
+  } catch (const clad::Error &error) {
+    std::printf("crowded out: %s\n", error.what());
+  }
 
   // The function's own allocation fails as it does in the original.
   // CHECK: own allocation: -1

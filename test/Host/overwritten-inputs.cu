@@ -5,9 +5,11 @@
 // RUN: %run %t | FileCheck %s
 // RUN: %run CUCLAD_SIM_SEED=1 CUCLAD_MEMORY_BUDGET=5K %t | FileCheck %s
 // RUN: %run CUCLAD_SIM_CONCURRENT_MANAGED=0 CUCLAD_MEMORY_BUDGET=1 %t | FileCheck %s
-// CHECK-COUNT-8: PASS
+// CHECK-COUNT-9: PASS
 
 #include "state.h"
+
+#include <cstring>
 
 constexpr size_t Bytes = N * sizeof(double);
 constexpr int Steps = 24;
@@ -111,6 +113,25 @@ double writesThroughConst(const double *x) {
   return sumAndFree(state);
 }
 
+// The host changes one cell, a few or most of them, between launches.
+double touchesTheState(const double *x) {
+  double *state, sum = 0;
+  cudaMallocManaged(&state, Bytes);
+  std::copy(x, x + N, state);
+  for (int step = 0; step < Steps; ++step) {
+    advance<<<1, N>>>(state, state);
+    cudaDeviceSynchronize();
+    for (int i = step % 5 == 4 ? 20 : step % 3; i >= 0; --i)
+      state[3 + i] *= 1 + 0.01 * state[0];
+    if (step % 7 == 6)
+      memset(state + 3, 0, 3 * sizeof(double));
+  }
+  for (int i = 0; i < N; ++i)
+    sum += state[i];
+  cudaFree(state);
+  return sum;
+}
+
 // The host's adjoint code touches managed memory that no kernel is given.
 double keepsManagedMemoryApart(const double *x) {
   double *scratch;
@@ -139,6 +160,7 @@ int main() {
   CHECK_HOST(copiesInACall, N);
   CHECK_HOST(writesThroughATable, N);
   CHECK_HOST(writesThroughConst, N);
+  CHECK_HOST(touchesTheState, N);
   CHECK_HOST(keepsManagedMemoryApart, N);
   cudaFreeHost(pinned);
   cudaFree(managed);

@@ -4,7 +4,7 @@
 // RUN: %build %s -o %t
 // RUN: %run CUCLAD_SIM_DEVICES=2 %t | FileCheck %s
 // RUN: %run CUCLAD_SIM_DEVICES=2 CUCLAD_SIM_SEED=3 CUCLAD_MEMORY_BUDGET=1K %t | FileCheck %s
-// CHECK-COUNT-7: PASS
+// CHECK-COUNT-9: PASS
 
 #include "state.h"
 
@@ -59,6 +59,7 @@ double registersVectors(const double *x) {
     cudaMemcpyAsync(forcing, varied.data(), Bytes, cudaMemcpyHostToDevice);
     weigh<<<1, N>>>(state, forcing);
     weigh<<<1, N>>>(state, constants.data());
+    weigh<<<1, N>>>(state, varied.data());
     cudaDeviceSynchronize();
   }
   cudaFree(forcing);
@@ -112,6 +113,45 @@ double togglesPeerAccess(const double *x) {
   return sumAndFree(state);
 }
 
+__global__ void fill(double *v) { v[threadIdx.x] = 1; }
+
+// The pool has room for one buffer. What is left in its adjoint at each
+// allocation belongs to constants, and not to the trip before.
+double reusesASmallPool(const double *x) {
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.maxSize = 2 << 20;
+  cudaMemPool_t pool;
+  expect(cudaMemPoolCreate(&pool, &properties));
+  double *state = upload(x);
+  for (int step = 0; step < 3; ++step) {
+    double *scratch;
+    expect(cudaMallocAsync(&scratch, 1100 << 10, pool, nullptr));
+    fill<<<1, N>>>(scratch);
+    weigh<<<1, N>>>(scratch, state);
+    weigh<<<1, N>>>(state, scratch);
+    cudaFreeAsync(scratch, nullptr);
+  }
+  expect(cudaMemPoolDestroy(pool));
+  return sumAndFree(state);
+}
+
+// Each stream is destroyed long before its pullback, and all read one buffer.
+double makesAStreamEachStep(const double *x) {
+  double *state = upload(x), *by = upload(x);
+  cudaDeviceSynchronize();
+  for (int step = 0; step < 50; ++step) {
+    cudaStream_t stream;
+    cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    weigh<<<1, N, 0, stream>>>(state, by);
+    cudaStreamSynchronize(stream);
+    cudaStreamDestroy(stream);
+  }
+  cudaFree(by);
+  return sumAndFree(state);
+}
+
 // The pool is on the other device, and is destroyed before the frees are done.
 double destroysItsPool(const double *x) {
   cudaMemPoolProps properties{};
@@ -162,6 +202,8 @@ int main() {
   CHECK_HOST(registersVectors, N);
   CHECK_HOST(registersBehindAPointer, N);
   CHECK_HOST(togglesPeerAccess, N);
+  CHECK_HOST(reusesASmallPool, N);
+  CHECK_HOST(makesAStreamEachStep, N);
   CHECK_HOST(destroysItsPool, N);
   CHECK_HOST(destroysAnEvent, N);
   try {

@@ -19,7 +19,9 @@ struct Allocation : Extent {
 
   Home home;
   Origin origin = Origin::Caller;
-  Track bornOn = -1; ///< For a stream-ordered allocation.
+  /// For a stream-ordered allocation.
+  Track bornOn = -1, freedOn = -1;
+  cudaMemPool_t pool = nullptr;
   bool escaped = false, released = false;
   /// An unknown call may have freed it.
   bool suspect = false;
@@ -29,6 +31,8 @@ struct Allocation : Extent {
   Allocation *shadow = nullptr;
   Block block;            ///< A shadow's memory.
   bool needsZero = false; ///< Left to the first stream that uses the shadow.
+  bool isReused =
+      false; ///< A shadow whose primal was freed and given out again.
 
   /// The user orders their own operations, so those wait only for ours.
   Uses byUser, byRuntime;
@@ -123,8 +127,14 @@ public:
   }
 
   static bool isStillThere(Allocation &allocation) {
-    if (allocation.suspect)
-      allocation.suspect = !allocation.isSameAs(anyExtentOf(allocation.base));
+    if (allocation.suspect) {
+      // The driver may have rounded up the size that the function asked for.
+      const Extent now = anyExtentOf(allocation.base);
+      allocation.suspect =
+          allocation.origin == Allocation::Origin::Run
+              ? now.base != allocation.base || now.bytes < allocation.bytes
+              : !allocation.isSameAs(now);
+    }
     return !allocation.suspect;
   }
 

@@ -65,6 +65,10 @@ public:
                              session.timeline.lane(made.track).device);
   }
 
+  /// For generated code: a kernel's rule is left out if its launch failed.
+  cudaError_t launched(cudaError_t code) { return status = code; }
+  bool hasRun() const { return status == cudaSuccess; }
+
 protected:
   explicit DeviceCall(Run &run) : session(run.session) {}
   ~DeviceCall() { giveBlocks(); }
@@ -95,7 +99,7 @@ protected:
       return;
     if (!isOrdered)
       track = session.timeline.trackOf(nullptr, currentDevice());
-    session.quiet = {};
+    session.endHostWrites();
     index = session.history.now();
     session.history.prepare(accesses, track, false);
     for (const Access &access : accesses)
@@ -116,7 +120,7 @@ protected:
       return;
     const Lane lane = session.timeline.lane(track);
     device.enter(lane.device);
-    session.quiet = {};
+    session.endHostWrites();
     session.history.recall(accesses, index);
     bool waits = !isOrdered;
     for (const Operand &operand : operands)
@@ -239,7 +243,7 @@ private:
   List<Acquired> acquired;
   List<Staged> staged;
   OnDevice device;
-  cudaError_t errorBefore = cudaSuccess;
+  cudaError_t errorBefore = cudaSuccess, status = cudaSuccess;
 };
 
 } // namespace clad::detail

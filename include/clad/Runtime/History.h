@@ -71,6 +71,7 @@ public:
     const Stamp done = timeline.stamp(track);
     for (Access &access : accesses) {
       access.of->byUser.note(done);
+      timeline.condense(access.of->byUser);
       if (!step)
         continue;
       if (access.writes)

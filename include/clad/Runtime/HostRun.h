@@ -23,6 +23,7 @@ public:
   // With no device, there is nothing to save or wait for.
   void at(const char *) {}
   void willWrite(const volatile void *) {}
+  void willStore(const volatile void *) {}
   void willWriteAll() {}
   void willWriteOnHost() {}
   void synchronize() {}

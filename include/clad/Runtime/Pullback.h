@@ -31,7 +31,7 @@ public:
     device.enter(lane.device);
     variant = launch.variant;
     const KernelFacts &facts = launch.plan->on(lane.device);
-    session.quiet = {};
+    session.endHostWrites();
     session.history.recall(launch.reads, launch.index);
     for (const Launched::Argument &argument : launch.arguments)
       if (Allocation *adjoint = argument.adjointIn) {
@@ -163,7 +163,9 @@ private:
     bool hostCanSee = false;
     for (const Access &read : launch.reads) {
       const bool inPlace = !read.before->snapshot.base;
-      (inPlace ? read.of->byRuntime : read.before->snapshotUses).note(done);
+      Uses &uses = inPlace ? read.of->byRuntime : read.before->snapshotUses;
+      uses.note(done);
+      session.timeline.condense(uses);
       hostCanSee |= inPlace && read.of->hostCanSee();
     }
     for (const Launched::Argument &argument : launch.arguments)

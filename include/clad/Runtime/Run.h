@@ -56,7 +56,23 @@ public:
 
   // Allocation.
 
+  /// The next allocation is in a loop, and may be given a buffer that has been
+  /// freed. The reverse sweep then calls clearShadow in its place.
+  Run &again() {
+    mayReuse = true;
+    return *this;
+  }
+
+  /// What is left in a shadow belongs to no earlier user of the buffer.
+  void clearShadow(const volatile void *p) {
+    if (Allocation *shadow = session.allocations.known(p);
+        shadow && shadow->isReused)
+      shadow->needsZero = true;
+  }
+
   template <class T> cudaError_t cudaMalloc(T **p, size_t bytes) {
+    if (reuse(p, bytes, -1, nullptr))
+      return cudaSuccess;
     return own(::cudaMalloc(slot(p), bytes), p, bytes, Space::Device);
   }
 
@@ -85,13 +101,15 @@ public:
   cudaError_t cudaMallocPitch(T **p, size_t *pitch, size_t width,
                               size_t height) {
     const cudaError_t code = ::cudaMallocPitch(slot(p), pitch, width, height);
-    return own(code, p, code ? 0 : *pitch * height, Space::Device);
+    return own(code, p, (code ? width : *pitch) * height, Space::Device);
   }
 
   template <class T>
   cudaError_t cudaMallocAsync(T **p, size_t bytes, cudaStream_t stream) {
+    if (reuse(p, bytes, trackOf(stream), nullptr))
+      return cudaSuccess;
     return ownOnStream(::cudaMallocAsync(slot(p), bytes, stream), p, bytes,
-                       stream);
+                       stream, nullptr);
   }
 
   template <class T>
@@ -103,8 +121,10 @@ public:
   template <class T>
   cudaError_t cudaMallocFromPoolAsync(T **p, size_t bytes, cudaMemPool_t pool,
                                       cudaStream_t stream) {
+    if (reuse(p, bytes, trackOf(stream), pool))
+      return cudaSuccess;
     return ownOnStream(::cudaMallocFromPoolAsync(slot(p), bytes, pool, stream),
-                       p, bytes, stream);
+                       p, bytes, stream, pool);
   }
 
   /// The zeroed shadow of what has just been allocated at \p p.
@@ -130,8 +150,8 @@ public:
     if (!freed)
       return ::cudaFree(refused(p));
     defer(
-        *freed, [base = freed->base] { return ::cudaFree(base); },
-        freed->home.device, Waits::Yes);
+        *freed, [](void *base) { return ::cudaFree(base); }, freed->home.device,
+        -1);
     return session.timeline.waitForDevice(freed->home.device);
   }
 
@@ -140,9 +160,7 @@ public:
     if (!freed)
       return ::cudaFreeHost(refused(p));
     const int device = detail::currentDevice();
-    defer(
-        *freed, [base = freed->base] { return ::cudaFreeHost(base); }, device,
-        Waits::Yes);
+    defer(*freed, [](void *base) { return ::cudaFreeHost(base); }, device, -1);
     return session.timeline.waitForDevice(device);
   }
 
@@ -150,10 +168,10 @@ public:
     Allocation *freed = releasable(p, false);
     if (!freed)
       return ::cudaFreeAsync(refused(p), stream);
+    const detail::Track track = trackOf(stream);
     defer(
-        *freed,
-        [base = freed->base, stream] { return ::cudaFreeAsync(base, stream); },
-        session.timeline.lane(trackOf(stream)).device, Waits::No);
+        *freed, [stream](void *base) { return ::cudaFreeAsync(base, stream); },
+        session.timeline.lane(track).device, track);
     return cudaSuccess;
   }
 
@@ -447,8 +465,17 @@ public:
 
   /// Host code or an unknown call is about to write the allocation around \p p.
   void willWrite(const volatile void *p) {
-    if (!session.quiet.contains(p))
-      session.willWrite(p);
+    if (!session.quiet.contains(p) || session.logs.isOpen())
+      session.willWrite(p, 0);
+  }
+
+  /// The same for a store to `*p` alone.
+  template <class T> void willStore(T *p) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
+    constexpr size_t bytes = sizeof(T);
+    if (!session.quiet.contains(p) ||
+        !session.quiet.contains(detail::bytesOf(p) + bytes - 1))
+      session.willWrite(p, bytes);
   }
 
   void willWriteAll() { session.willWriteAll(); }
@@ -485,6 +512,18 @@ private:
     return session.timeline.trackOf(stream, detail::currentDevice());
   }
 
+  /// \p track is that of a stream-ordered allocation, and otherwise negative.
+  template <class T>
+  bool reuse(T **p, size_t bytes, detail::Track track, cudaMemPool_t pool) {
+    const bool allowed = mayReuse && !textures.areSampled();
+    mayReuse = false;
+    const Allocation *spare =
+        allowed ? session.reuse(bytes, track, pool) : nullptr;
+    if (spare)
+      *slot(p) = spare->base;
+    return spare;
+  }
+
   /// Generated code stores the pointer whatever the status.
   template <class T> static bool succeeded(cudaError_t code, T **p) {
     if (code != cudaSuccess)
@@ -494,6 +533,8 @@ private:
 
   template <class T>
   cudaError_t own(cudaError_t code, T **p, size_t bytes, Space space) {
+    if (space == Space::Device)
+      session.blameShortage(code, bytes);
     if (!succeeded(code, p))
       return code;
     Untracked fresh{detail::bytesOf(*p), space};
@@ -506,7 +547,8 @@ private:
 
   template <class T>
   cudaError_t ownOnStream(cudaError_t code, T **p, size_t bytes,
-                          cudaStream_t stream) {
+                          cudaStream_t stream, cudaMemPool_t pool) {
+    session.blameShortage(code, bytes);
     if (!succeeded(code, p))
       return code;
     Untracked fresh{detail::bytesOf(*p), Space::Device};
@@ -516,6 +558,7 @@ private:
         {fresh.memory, bytes}, detail::homeOf(*p), Allocation::Origin::Run);
     fresh.memory = nullptr;
     added.bornOn = track;
+    added.pool = pool;
     added.byUser.note(session.timeline.stamp(track));
     return code;
   }
@@ -567,10 +610,18 @@ private:
     return detail::bytesOf(p) + (found && found->released);
   }
 
+  /// \p track is that of a stream-ordered free, and otherwise negative.
   template <class Call>
-  void defer(Allocation &freed, const Call &call, int device, Waits waits) {
-    session.releases.add(call, device, waits);
-    freed.released = true;
+  void defer(Allocation &freed, const Call &call, int device,
+             detail::Track track) {
+    // A buffer that is reused may be freed many times, or be in use at the end.
+    auto once = [call, &freed] {
+      const bool isDue = freed.released;
+      freed.released = false;
+      return isDue ? call(freed.base) : cudaSuccess;
+    };
+    session.releases.add(once, device, track < 0 ? Waits::Yes : Waits::No);
+    session.release(freed, track);
   }
 
   /// A null handle has nothing to keep, and CUDA knows what its status is.
@@ -625,6 +676,7 @@ private:
   }
 
   detail::Session session;
+  bool mayReuse = false;
 };
 
 } // namespace with_cuda

@@ -3,6 +3,7 @@
 
 #include "History.h"
 #include "KernelPlan.h"
+#include "Logs.h"
 #include "Releases.h"
 #include "WideSums.h"
 
@@ -62,6 +63,7 @@ public:
   Timeline timeline;
   Allocations allocations;
   History history;
+  Logs logs{timeline, history};
   WideSums wideSums;
   List<Launched *> launches;
   Releases releases;
@@ -70,10 +72,16 @@ public:
   /// Host code may write these addresses without further notice.
   Extent quiet{nullptr, ~size_t(0)};
 
+  /// Call before any work on a device that may read the user's memory.
+  void endHostWrites() {
+    quiet = {};
+    logs.close();
+  }
+
   /// Issues one of the user's operations.
   cudaError_t perform(const char *name, Accesses &accesses, Track track,
                       bool replayable, Closure issue) {
-    quiet = {};
+    endHostWrites();
     for (const Access &access : accesses)
       replayable &= !access.of->isRegistered;
     history.prepare(accesses, track, replayable);
@@ -99,10 +107,65 @@ public:
     // The host refills a pinned buffer as it does any other.
     const bool isUpload =
         what.src && (!from || from->home.space == Space::Pinned);
-    if (isUpload && history.isRecording() && to && !to->hostCanSee() &&
-        what.bytes <= to->bytes / 4)
-      return upload(what, accesses, track, issue);
+    if (isUpload && to && !to->hostCanSee() && logs.suits(*to, what.bytes)) {
+      endHostWrites();
+      return logs.upload(*to, {bytesOf(what.dst), what.bytes}, from, track,
+                         issue);
+    }
     return perform(what.name, accesses, track, to && !isUpload, issue);
+  }
+
+  /// The function has freed \p allocation, on \p track or after a wait.
+  void release(Allocation &allocation, Track track) {
+    constexpr size_t remembered = 64;
+    allocation.released = true;
+    allocation.freedOn = track;
+    if (allocation.origin != Allocation::Origin::Run || allocation.hostCanSee())
+      return;
+    spares.push(&allocation);
+    if (spares.size() > remembered)
+      spares.erase(0);
+  }
+
+  /// A freed buffer that CUDA too could give out now. Its old contents then
+  /// become a snapshot, within the budget, and no new shadow is needed.
+  Allocation *reuse(size_t bytes, Track track, cudaMemPool_t pool) {
+    const int device =
+        track < 0 ? currentDevice() : timeline.lane(track).device;
+    for (size_t i = 0; i < spares.size() && !followsPointers; ++i) {
+      Allocation &spare = *spares[i];
+      if (spare.bytes != bytes || spare.home.device != device ||
+          spare.pool != pool || spare.freedOn != track ||
+          (spare.bornOn < 0) != (track < 0))
+        continue;
+      Accesses accesses;
+      accesses.add({&spare, true, true});
+      perform("reusing a buffer", accesses,
+              track < 0 ? timeline.trackOf(nullptr, device) : track, true,
+              Closure([] { return cudaSuccess; }));
+      if (track < 0)
+        timeline.waitOnHost(spare.byRuntime, "taking a snapshot");
+      spares.erase(i);
+      spare.released = spare.escaped = false;
+      if (spare.shadow)
+        spare.shadow->isReused = true;
+      return &spare;
+    }
+    return nullptr;
+  }
+
+  /// The function must not take another path because of memory that we hold.
+  void blameShortage(cudaError_t code, size_t bytes) const {
+    size_t free = 0, total = 0, held = Meter::counts().heldBytes;
+    if (code != cudaErrorMemoryAllocation ||
+        cudaMemGetInfo(&free, &total) != cudaSuccess)
+      return;
+    for (const Allocation *allocation : allocations.everMet())
+      held += allocation->released && !allocation->hostCanSee()
+                  ? allocation->bytes
+                  : 0;
+    if (bytes > free && bytes <= free + held)
+      check(code, "making room for the function's own allocation");
   }
 
   /// Returns false if one of \p pointers is to memory that is not tracked.
@@ -201,11 +264,21 @@ public:
     allocations.acquire(adjoint, track);
   }
 
-  __attribute__((noinline)) void willWrite(const volatile void *p) {
+  /// \p bytes is zero if it is not known.
+  __attribute__((noinline)) void willWrite(const volatile void *p,
+                                           size_t bytes) {
     Allocation *allocation = allocations.known(p);
-    if (allocation)
+    if (!allocation) {
+      quiet = allocations.gapAround(p);
+      return;
+    }
+    quiet = bytes && allocation->hostCanSee() && !allocation->isRegistered
+                ? logs.store(*allocation, {bytesOf(p), bytes})
+                : Extent();
+    if (!quiet.bytes) {
       expose(*allocation);
-    quiet = allocation ? *allocation : allocations.gapAround(p);
+      quiet = *allocation;
+    }
   }
 
   void willWriteAll() {
@@ -241,8 +314,10 @@ public:
 
   /// Keeps what pullbacks need of \p allocation, which may then change or go.
   void expose(Allocation &allocation) {
+    logs.cancel(allocation);
     history.prepareUnseenWrite(allocation);
-    allocation.suspect = allocation.origin == Allocation::Origin::Caller;
+    allocation.suspect =
+        allocation.origin == Allocation::Origin::Caller || allocation.escaped;
   }
 
   void synchronize() {
@@ -287,6 +362,9 @@ private:
                                 nullptr};
     if (argument.adjoint != argument.primal) {
       argument.adjointIn = allocations.findArgument(argument.adjoint);
+      if (argument.adjoint && !argument.adjointIn && argument.primalIn &&
+          argument.primalIn->isRegistered)
+        argument.adjointIn = registerAdjoint(argument);
     } else if (argument.primalIn) {
       argument.adjoint =
           allocations.shadowAt(*argument.primalIn, buffer.primal);
@@ -297,44 +375,16 @@ private:
     return argument;
   }
 
-  /// An upload cannot be replayed, so its result would have to be kept. For one
-  /// that is small beside its allocation, keep just the bytes that it brought.
-  cudaError_t upload(const Write &what, Accesses &accesses, Track track,
-                     Closure issue) {
-    struct Log {
-      void *dst;
-      Block block;
-      Lane lane;
-      cudaError_t operator()() const {
-        copyBytes(dst, block.home, block.base, block.home, block.bytes, lane,
-                  "replaying an upload");
-        return cudaSuccess;
-      }
-    };
-    quiet = {};
-    // The step will not read the source.
-    Allocation *from = accesses.size() > 1 ? accesses.pop().of : nullptr;
-    if (from)
-      timeline.wait(track, from->rewritten);
-    history.prepare(accesses, track, true);
-    if (const cudaError_t code = issue()) {
-      history.commit(accesses, track, nullptr);
-      return code;
-    }
-    const Lane lane = timeline.lane(track);
-    const Home home = accesses[0].of->home;
-    // The step comes first, so that the block has an owner whatever fails.
-    Step *step = history.addStep(issue);
-    step->log = history.snapshots.takeLog(home.device, what.bytes, lane);
-    const Log log{what.dst, step->log, lane};
-    step->replace(Closure(log));
-    history.commit(accesses, track, step);
-    if (from)
-      from->byUser.note(accesses[0].of->byUser.back());
-    copyBytes(log.block.base, home, what.dst, home, what.bytes, lane,
-              what.name);
-    accesses[0].of->byRuntime.note(timeline.stamp(track));
-    return cudaSuccess;
+  /// The function has let kernels reach host memory, so pullbacks must reach
+  /// its adjoint.
+  Allocation *registerAdjoint(const Launched::Argument &argument) {
+    char *base = argument.adjoint - (argument.primal - argument.primalIn->base);
+    check(cudaHostRegister(base, argument.primalIn->bytes,
+                           cudaHostRegisterPortable | cudaHostRegisterMapped),
+          "registering the adjoint of registered memory");
+    releases.add([base] { return cudaHostUnregister(base); }, currentDevice(),
+                 Releases::Waits::Yes);
+    return allocations.find(base);
   }
 
   cudaError_t close() noexcept {
@@ -348,6 +398,7 @@ private:
     return result;
   }
 
+  List<Allocation *> spares;
   Session *outer;
   bool closed = false;
 };

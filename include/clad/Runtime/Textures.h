@@ -35,6 +35,8 @@ public:
       keepArrays(where);
   }
 
+  bool areSampled() const { return !views.empty(); }
+
   /// A pullback will read a CUDA array.
   void keepArrays(const char *where) { readerOfArrays = where; }
 

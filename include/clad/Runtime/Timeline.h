@@ -52,10 +52,14 @@ public:
       stream = nullptr;
 #endif
     const bool isDefault = isDefaultStream(stream);
-    for (size_t i = states.size(); i-- > 0;)
-      if (const Lane known = states[i]->lane;
-          known.stream == stream && (!isDefault || known.device == device))
-        return Track(i);
+    const size_t at = byStream.countWhile([&](Track each) {
+      const Lane known = lane(each);
+      return known.stream == stream ? isDefault && known.device < device
+                                    : size_t(known.stream) < size_t(stream);
+    });
+    if (at < byStream.size() && lane(byStream[at]).stream == stream &&
+        (!isDefault || lane(byStream[at]).device == device))
+      return byStream[at];
 #if CUDART_VERSION >= 12080
     // A copy may be given to a stream of another device.
     int devices = 1;
@@ -66,17 +70,19 @@ public:
     if (!isDefault)
       device = currentDevice();
 #endif
-    ++userTracks;
-    return add({device, stream}, false);
+    byStream.makeRoom();
+    byStream.insert(at, add({device, stream}, false));
+    return byStream[at];
   }
 
   /// A stream of our own, for work that has no stream of the user's to go on.
   Track privateTrack(int device) {
-    for (size_t i = 0; i < states.size(); ++i)
-      if (states[i]->isPrivate && states[i]->lane.device == device)
-        return Track(i);
+    for (const Track track : own)
+      if (lane(track).device == device)
+        return track;
     const OnDevice on(device);
-    const Track track = add({device, nullptr}, true);
+    own.makeRoom();
+    const Track track = own.push(add({device, nullptr}, true));
     check(cudaStreamCreateWithFlags(&states[track]->lane.stream,
                                     cudaStreamNonBlocking),
           "cudaStreamCreateWithFlags");
@@ -87,11 +93,14 @@ public:
   /// once, so that a later wait does not take in what follows.
   Stamp stamp(Track track) {
     State &state = *states[track];
+    if (!state.isBusy)
+      busy.push(&state);
+    state.isBusy = true;
     ++state.now;
     // Host code comes next, and we cannot tell which memory it will touch.
     if (locksManagedMemory(state.lane.device))
       waitOnHost(Stamp{track, state.now}, "waiting for managed memory");
-    else if (userTracks > 1 && !state.isPrivate)
+    else if (byStream.size() > 1 && !state.isPrivate)
       record(state);
     return {track, state.now};
   }
@@ -101,18 +110,35 @@ public:
     if (stamp.track == track || isFinished(stamp))
       return;
     State &waiter = *states[track];
-    while (waiter.awaited.size() <= size_t(stamp.track))
-      waiter.awaited.push(0);
-    if (waiter.awaited[stamp.track] >= stamp.tick)
-      return;
+    for (const Stamp known : waiter.awaited)
+      if (known.track == stamp.track && known.tick >= stamp.tick)
+        return;
     const Mark &mark = markAfter(*states[stamp.track], stamp.tick);
     const OnDevice on(waiter.lane.device);
     check(cudaStreamWaitEvent(waiter.lane.stream, mark.event, 0),
           "cudaStreamWaitEvent");
-    waiter.awaited[stamp.track] = mark.tick;
+    waiter.awaited.note({stamp.track, mark.tick});
+    if (waiter.awaited.size() > FewTracks)
+      waiter.awaited.erase(0);
   }
 
-  void wait(Track track, const Uses &uses) {
+  /// Keeps \p uses short, however many streams there are: one of ours waits for
+  /// all but the latest, and stands for them.
+  void condense(Uses &uses) {
+    if (uses.size() <= FewTracks)
+      return;
+    const Track hub = privateTrack(lane(uses.back().track).device);
+    for (size_t i = 0; i + 1 < uses.size(); ++i)
+      wait(hub, uses[i]);
+    const Stamp all = stamp(hub), latest = uses.back();
+    uses.clear();
+    uses.note(all);
+    if (latest.track != hub)
+      uses.note(latest);
+  }
+
+  void wait(Track track, Uses &uses) {
+    condense(uses);
     for (const Stamp use : uses)
       wait(track, use);
   }
@@ -135,9 +161,12 @@ public:
   cudaError_t waitForDevice(int device) {
     const OnDevice on(device);
     const cudaError_t code = cudaDeviceSynchronize();
-    for (State *state : states)
-      if (code == cudaSuccess && state->lane.device == device)
-        state->finished = state->now;
+    for (size_t i = busy.size(); code == cudaSuccess && i-- > 0;)
+      if (State &state = *busy[i]; state.lane.device == device) {
+        state.finished = state.now;
+        state.isBusy = false;
+        busy.erase(i);
+      }
     return code;
   }
 
@@ -178,7 +207,7 @@ public:
   }
 
 private:
-  static constexpr size_t MarksKept = 16;
+  static constexpr size_t MarksKept = 16, FewTracks = 8;
 
   struct Mark {
     cudaEvent_t event = nullptr;
@@ -187,10 +216,10 @@ private:
 
   struct State {
     Lane lane;
-    bool isPrivate = false;
+    bool isPrivate = false, isBusy = false;
     size_t now = 0;
-    size_t finished = 0;  ///< The host has waited for this tick.
-    List<size_t> awaited; ///< For each track, the tick that this one follows.
+    size_t finished = 0; ///< The host has waited for this tick.
+    Uses awaited;        ///< Some points that this track is known to follow.
     Mark marks[MarksKept];
     size_t marksMade = 0;
   };
@@ -235,7 +264,9 @@ private:
   }
 
   List<State *> states;
-  int userTracks = 0;
+  List<State *> busy; ///< Given work since the host last waited for the device.
+  List<Track> byStream,
+      own; ///< The user's tracks, sorted, and the private ones.
 };
 
 } // namespace clad::detail

@@ -1,0 +1,26 @@
+//===- Kernels.h - How generated code names a kernel ------------*- C++ -*-===//
+
+#ifndef CUCLAD_IR_KERNELS_H
+#define CUCLAD_IR_KERNELS_H
+
+#include "IR/IR.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace cuclad {
+
+/// Where a name may stand for several kernels, its type picks one.
+inline std::string addressOfKernel(Callee &Kernel) {
+  if (!Kernel.IsOverloaded)
+    return Kernel.pattern();
+  SmallVector<std::string> Types;
+  for (const Parameter &Param : Kernel.Parameters)
+    Types.push_back(escapePattern(
+        (Param.How == Passing::Copy ? Param.Ty->Element : Param.Ty)->spell()));
+  return "static_cast<void (*)(" + llvm::join(Types, ", ") + ")>(" +
+         Kernel.pattern() + ")";
+}
+
+} // namespace cuclad
+
+#endif
