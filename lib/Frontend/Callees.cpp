@@ -370,6 +370,11 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
       Name.consume_front("__nvvm_read_ptx_sreg_") &&
       (Name.starts_with("warpsize") || Name.starts_with("envreg")))
     C.Effects = Effect::Pure;
+  if (llvm::is_contained(
+          {"memcmp", "strcmp", "strncmp", "strlen", "_Hash_bytes"},
+          stemOf(Decl)) &&
+      isToolchain(Decl))
+    C.Effects = Effect::Reads;
   if (C.IsSystem && C.Effects == Effect::Opaque && !isSupport(Decl))
     addLibrary(Decl, C);
   if (const auto *Bounds =

@@ -485,7 +485,7 @@ const FunctionDecl *findModel(Sema &S, const FunctionDecl *F) {
   if (const DeclContext *Scope = F->getParent()->getRedeclContext();
       Candidates.empty() && F->getIdentifier() &&
       (Scope->isTranslationUnit() || Scope->isStdNamespace()) && isToolchain(F))
-    llvm::append_range(Candidates, lookUp(S.Context, {"clad", "math_models",
+    llvm::append_range(Candidates, lookUp(S.Context, {"clad", "builtin_models",
                                                       stemOf(F) + "_model"}));
   if (Candidates.empty())
     return nullptr;

@@ -254,16 +254,18 @@ double rulesOverGlobal(double x) {
 }
 
 double inMap(double x) {
-  std::map<int, double> values;
-  // expected-error@+2 {{cannot follow the pointers that '_Rb_tree_}}
-  // expected-note@+1 {{make its definition visible here}}
-  return values[1] *= x;
+  std::map<int, double> values = {{1, x}, {2, x}};
+  // expected-error@+2 {{the call of '_Rb_tree_rebalance_for_erase', whose definition is not known here, inside 'erase'}}
+  // expected-note@+1 {{CLAD_NONDIFFERENTIABLE}}
+  values.erase(values.begin());
+  return values[2];
 }
 
 double inList(double x) {
-  // expected-error@+2 {{the call of '_M_hook', whose definition is not known here, inside 'list'}}
-  // expected-note@+1 {{CLAD_NONDIFFERENTIABLE}}
   std::list<double> values = {x, x * x};
+  // expected-error@+2 {{the call of '_M_reverse', whose definition is not known here, inside 'reverse'}}
+  // expected-note@+1 {{CLAD_NONDIFFERENTIABLE}}
+  values.reverse();
   return values.back();
 }
 

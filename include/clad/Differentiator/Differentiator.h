@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../Models/Complex.h"
+#include "../Models/Containers.h"
 #include "../Models/Math.h"
 #include "../Runtime/Atomics.h"
 #include "../Runtime/Call.h"

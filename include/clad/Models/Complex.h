@@ -86,7 +86,7 @@ template <class C, class T> CLAD_HOST_DEVICE C join(Parts<T> z) {
 
 } // namespace clad::complex_math
 
-namespace clad::math_models {
+namespace clad::builtin_models {
 
 template <class C, class T = decltype(std::declval<C>().imag())>
 CLAD_HOST_DEVICE C sqrt_model(const C &z) {
@@ -157,4 +157,4 @@ CLAD_COMPLEX_MODEL(tan)
 
 #endif
 
-} // namespace clad::math_models
+} // namespace clad::builtin_models

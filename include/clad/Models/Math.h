@@ -8,7 +8,7 @@
 
 // The plugin looks here only for CUDA's and the C library's own functions: a
 // user's `norm` may mean anything.
-namespace clad::math_models {
+namespace clad::builtin_models {
 
 template <class T> CLAD_HOST_DEVICE T frexp_model(T x, int *exponent) {
   *exponent = x == 0 || !std::isfinite(x) ? 0 : std::ilogb(x) + 1;
@@ -45,4 +45,4 @@ CLAD_SAME_MODEL(normf, norm)
 CLAD_SAME_MODEL(rnormf, rnorm)
 #undef CLAD_SAME_MODEL
 
-} // namespace clad::math_models
+} // namespace clad::builtin_models

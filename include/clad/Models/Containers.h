@@ -1,0 +1,172 @@
+// The parts of libstdc++'s containers that are compiled into the library. These
+// templates match by name, so the containers' headers need not be included.
+#pragma once
+
+#include "../Runtime/Request.h"
+
+#include <cstddef>
+#include <utility>
+
+// The names are the library's.
+// NOLINTBEGIN(readability-identifier-naming,bugprone-reserved-identifier)
+
+namespace clad::containers {
+
+struct Growth {
+  bool isDue;
+  std::size_t buckets, state;
+};
+
+// A hash table's policy lies among its pointers, so the library gets a copy.
+template <class Policy>
+CLAD_NONDIFFERENTIABLE Growth askGrowth(Policy policy, std::size_t buckets,
+                                        std::size_t size, std::size_t more) {
+  const auto answer = policy._M_need_rehash(buckets, size, more);
+  return {answer.first, answer.second, policy._M_state()};
+}
+
+template <class Policy>
+CLAD_NONDIFFERENTIABLE Growth askBuckets(Policy policy, std::size_t least) {
+  const std::size_t buckets = policy._M_next_bkt(least);
+  return {true, buckets, policy._M_state()};
+}
+
+// A tree's header has the root as its parent, and the first and the last node
+// as its children. It is red, which tells it from the root.
+template <class Node> bool isRed(const Node *node) {
+  return node && !bool(node->_M_color);
+}
+
+template <class Node> void paint(Node *node, bool red) {
+  node->_M_color = decltype(node->_M_color)(!red);
+}
+
+template <class Node> Node *childOf(Node *node, bool left) {
+  return left ? node->_M_left : node->_M_right;
+}
+
+template <class Node> void setChild(Node *node, bool left, Node *child) {
+  if (left)
+    node->_M_left = child;
+  else
+    node->_M_right = child;
+  if (child)
+    child->_M_parent = node;
+}
+
+/// Makes \p node and its parent change places.
+template <class Node> void rotateUp(Node *node, Node &header) {
+  Node *parent = node->_M_parent, *above = parent->_M_parent;
+  const bool left = node == parent->_M_left;
+  if (above == &header) {
+    header._M_parent = node;
+    node->_M_parent = above;
+  } else {
+    setChild(above, parent == above->_M_left, node);
+  }
+  setChild(parent, left, childOf(node, !left));
+  setChild(node, !left, parent);
+}
+
+template <class Node> Node *neighbourOf(Node *node, bool left) {
+  if (left && isRed(node) && node->_M_parent->_M_parent == node)
+    return node->_M_right;
+  if (Node *next = childOf(node, left)) {
+    while (childOf(next, !left))
+      next = childOf(next, !left);
+    return next;
+  }
+  Node *parent = node->_M_parent;
+  // Above the root, which is its parent's parent, comes the end.
+  while (parent->_M_parent != node && node == childOf(parent, left)) {
+    node = parent;
+    parent = node->_M_parent;
+  }
+  return parent;
+}
+
+} // namespace clad::containers
+
+namespace clad::builtin_models {
+
+template <class Node> Node *_Rb_tree_increment_model(Node *node) {
+  return containers::neighbourOf(node, false);
+}
+
+template <class Node> Node *_Rb_tree_decrement_model(Node *node) {
+  return containers::neighbourOf(node, true);
+}
+
+template <class Node>
+void _Rb_tree_insert_and_rebalance_model(bool left, Node *node, Node *parent,
+                                         Node &header) {
+  using namespace containers;
+  node->_M_left = node->_M_right = nullptr;
+  paint(node, true);
+  const bool isFirst = parent == &header;
+  if (isFirst)
+    header._M_parent = header._M_right = node;
+  else if (left && parent == header._M_left)
+    header._M_left = node;
+  else if (!left && parent == header._M_right)
+    header._M_right = node;
+  setChild(parent, left, node);
+
+  while (node != header._M_parent && isRed(node->_M_parent)) {
+    parent = node->_M_parent;
+    Node *above = parent->_M_parent;
+    const bool onLeft = parent == above->_M_left;
+    paint(above, true);
+    if (Node *uncle = childOf(above, !onLeft); isRed(uncle)) {
+      paint(parent, false);
+      paint(uncle, false);
+      node = above;
+      continue;
+    }
+    if (node != childOf(parent, onLeft)) {
+      rotateUp(node, header);
+      parent = node;
+    }
+    paint(parent, false);
+    rotateUp(parent, header);
+    break;
+  }
+  paint(header._M_parent, false);
+}
+
+} // namespace clad::builtin_models
+
+namespace clad::custom_derivatives::class_functions {
+
+template <class Policy>
+::std::pair<bool, ::std::size_t>
+_M_need_rehash_model(const Policy *policy, ::std::size_t buckets,
+                     ::std::size_t size, ::std::size_t more) {
+  const containers::Growth growth =
+      containers::askGrowth(*policy, buckets, size, more);
+  policy->_M_next_resize = growth.state;
+  return {growth.isDue, growth.buckets};
+}
+
+template <class Policy>
+::std::size_t _M_next_bkt_model(const Policy *policy, ::std::size_t least) {
+  const containers::Growth growth = containers::askBuckets(*policy, least);
+  policy->_M_next_resize = growth.state;
+  return growth.buckets;
+}
+
+template <class Node> void _M_hook_model(Node *node, Node *next) {
+  node->_M_next = next;
+  node->_M_prev = next->_M_prev;
+  node->_M_prev->_M_next = node;
+  next->_M_prev = node;
+}
+
+template <class Node> void _M_unhook_model(Node *node) {
+  node->_M_prev->_M_next = node->_M_next;
+  node->_M_next->_M_prev = node->_M_prev;
+}
+
+} // namespace clad::custom_derivatives::class_functions
+
+// NOLINTEND(readability-identifier-naming,bugprone-reserved-identifier)
