@@ -90,7 +90,9 @@ double reductions(const double *x) {
   return thrust::reduce(a.begin(), a.end(), x[0]) / N * thrust::reduce(b.begin(), b.end(), 0.0, thrust::maximum<double>()) +
          thrust::inner_product(a.begin(), a.end(), b.begin(), x[1]) / N +
          thrust::transform_reduce(zipped, zipped + N, Product(), 0.0, thrust::plus<double>()) / N +
-         thrust::reduce(a.begin(), a.begin(), x[2]);
+         thrust::reduce(a.begin(), a.begin(), x[2]) +
+         // The terms are summed as reals, and only their total is cut to an integer.
+         x[3] * thrust::transform_reduce(zipped, zipped + N, Product(), 0, thrust::plus<double>()) / N;
 }
 
 // Maps t -> scale t + shift, whose composition does not commute.

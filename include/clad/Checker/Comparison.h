@@ -274,7 +274,9 @@ private:
     const bool isFinite = std::isfinite(worst.slope);
     const double differences = worst.slope + worst.excess.value;
     std::string why;
-    if (verdict == CheckReport::Agrees)
+    if (verdict == CheckReport::Agrees && worst.last - worst.first > 1)
+      why = "no slope in " + place + " stands out";
+    else if (verdict == CheckReport::Agrees)
       why = format("the largest relative error is %.1e, at ", worst.error()) +
             place;
     else if (verdict == CheckReport::Inconclusive)
