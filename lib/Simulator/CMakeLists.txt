@@ -80,8 +80,8 @@ target_compile_options(cucladsim PRIVATE -fno-semantic-interposition)
 target_link_options(cucladsim PRIVATE "LINKER:--version-script=${exports}" "LINKER:-z,defs")
 set_target_properties(cucladsim PROPERTIES LINK_DEPENDS "${exports}")
 
-# These files run at each thread switch and at each checked access.
+# These files run at each thread switch, checked access or queued operation.
 set_source_files_properties(
   Device/Block.cpp Device/Fiber.cpp Device/MemoryHooks.cpp Device/Warp.cpp
-  Machine/Memory.cpp Machine/Races.cpp
+  Machine/Memory.cpp Machine/Races.cpp Machine/Streams.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O2>")

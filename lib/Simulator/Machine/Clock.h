@@ -27,7 +27,14 @@ public:
   }
 
   bool includes(const Clock &Other) const {
-    for (unsigned Slot = 0; Slot < Other.Counts.size(); ++Slot)
+    unsigned Slot = 0;
+    return includes(Other, Slot);
+  }
+
+  /// Starts at \p Slot, and leaves there the first that falls short. A clock
+  /// that only grows can be asked again from there.
+  bool includes(const Clock &Other, unsigned &Slot) const {
+    for (; Slot < Other.Counts.size(); ++Slot)
       if (at(Slot) < Other.Counts[Slot])
         return false;
     return true;
@@ -40,8 +47,9 @@ public:
   }
 
   void add(const Clock &Other) {
-    for (unsigned Slot = 0; Slot < Other.Counts.size(); ++Slot)
-      add({Slot, Other.Counts[Slot]});
+    Counts.resize(std::max(Counts.size(), Other.Counts.size()));
+    for (size_t Slot = 0; Slot < Other.Counts.size(); ++Slot)
+      Counts[Slot] = std::max(Counts[Slot], Other.Counts[Slot]);
   }
 
 private:

@@ -81,12 +81,20 @@ static bool isBlocking(const Stream &Target) {
   return !(Target.Flags & cudaStreamNonBlocking);
 }
 
+/// Leaves out what the host has waited for, which all later work follows
+/// anyway.
+static void addWork(Clock &Work, const Stream &Other) {
+  const StreamPoint Last = {Other.Slot, Other.Tail.at(Other.Slot)};
+  if (!Work.includes(Last) && !table().Awaited.includes(Last))
+    Work.add(Other.Tail);
+}
+
 Clock workOf(const Stream &Target) {
   Clock Work = Target.Tail;
   if (Target.Kind == StreamKind::Legacy)
     for (const Stream &Other : table().Slots)
       if (Other.Device == Target.Device && isBlocking(Other))
-        Work.add(Other.Tail);
+        addWork(Work, Other);
   return Work;
 }
 
@@ -94,14 +102,14 @@ Clock workOf(int Device) {
   Clock Work;
   for (const Stream &Other : table().Slots)
     if (Other.Device == Device)
-      Work.add(Other.Tail);
+      addWork(Work, Other);
   return Work;
 }
 
 Clock allWork() {
   Clock Work;
   for (const Stream &Other : table().Slots)
-    Work.add(Other.Tail);
+    addWork(Work, Other);
   return Work;
 }
 
@@ -114,8 +122,9 @@ static Stream &chooseStream(const Clock &Work) {
   for (Stream &Candidate : Table.Slots) {
     if (Candidate.Pending.empty())
       continue;
-    const Operation &Next = Candidate.Pending.front();
-    if (!Work.includes(Next.Point) || !Table.Finished.includes(Next.After))
+    Operation &Next = Candidate.Pending.front();
+    if (!Work.includes(Next.Point) ||
+        !Table.Finished.includes(Next.After, Next.FirstUnfinished))
       continue;
     ++Candidates;
     if (!Chosen ||
@@ -142,7 +151,7 @@ static void runOne(const Clock &Work) {
 }
 
 void runUntil(const Clock &Work) {
-  while (!table().Finished.includes(Work))
+  for (unsigned Slot = 0; !table().Finished.includes(Work, Slot);)
     runOne(Work);
 }
 

@@ -24,6 +24,8 @@ struct Operation {
   StreamPoint Point;
   /// Everything that must finish first.
   Clock After;
+  /// What it lists for the slots below this one has finished.
+  unsigned FirstUnfinished = 0;
   /// Counts operations in the order in which the host issued them.
   uint64_t Serial = 0;
   std::function<void()> Run;
