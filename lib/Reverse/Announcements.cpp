@@ -112,9 +112,12 @@ static void announceEscape(Plan &P, Op &Alloc) {
       .verbatim("_run.escapes($0)", Memory);
 }
 
-/// An adjoint that a kernel cannot reach is an error before anything has run.
+/// An adjoint that is out of its users' reach is an error before anything has
+/// run.
 static void checkAdjoints(Plan &P) {
   Builder B(P.Ctx, P.F.Body->Ops.front());
+  bool UsesDevice =
+      anyOp(*P.F.Body, [](Op &O) { return O.is(Opcode::Launch); });
   for (auto [Param, Adjoint] : llvm::zip(P.F.Params, P.Adjoints)) {
     if (!Adjoint || !Param->Ty->isPointer())
       continue;
@@ -124,6 +127,13 @@ static void checkAdjoints(Plan &P) {
                return P.Pointers.of(V).intersects(P.Pointers.of(Buffer));
              });
     });
+    if (UsesDevice && llvm::any_of(P.Work, [&, Buffer = Param](Op *O) {
+          return O->is(Opcode::Load, Opcode::Store, Opcode::Update) &&
+                 baseOf(O->operand(0)) == Buffer;
+        }))
+      B.verbatim("_run.checkHostAdjoint($0, $1, " +
+                     escapePattern(quote(Param->Name)) + ")",
+                 {Param, Adjoint});
     if (Launches.empty())
       continue;
     Op &First = *Launches.front();

@@ -15,6 +15,7 @@ void launchLater(double *out, const double *in) {
   cudaMemset(out, 0, sizeof(double));
   launch(out, in);
 }
+void launchByGain(double *out, const double *in, const float *gain) { scale<<<1, 1>>>(out, in, *gain); }
 
 struct Options {
   const char *title;
@@ -66,6 +67,8 @@ void calls() {
   attempt([&] { function.execute(out, in, d_out, in); });
   // CHECK-NEXT: the adjoint of 'in' is in ordinary host memory
   attempt([&] { clad::gradient(launchLater).execute(out, in, d_out, host); });
+  // CHECK-NEXT: the adjoint of 'gain' is in device memory
+  attempt([&] { clad::gradient(launchByGain).execute(out, in, &d_gain, d_out, d_in, reinterpret_cast<float *>(d_in)); });
   // CHECK-NEXT: unchanged
   std::puts(memory.read() == check::Values(host, host + 4) ? "unchanged" : "changed");
   // CHECK-NEXT: accepted

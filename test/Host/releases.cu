@@ -81,7 +81,17 @@ double registersBehindAPointer(const double *x) {
   return sumAndFree(state);
 }
 
+cudaStream_t lastStream;
+
+struct Stream {
+  cudaStream_t handle;
+  Stream() { cudaStreamCreate(&handle); }
+  ~Stream() { cudaStreamDestroy(handle); }
+};
+
 double throwsWhileRegistered(const double *x, bool fails) {
+  const Stream stream;
+  lastStream = stream.handle;
   const Registration held(weights, sizeof(weights));
   double *state = upload(x);
   weigh<<<1, N>>>(state, weights);
@@ -210,6 +220,9 @@ int main() {
     double x[N] = {}, d_x[N] = {};
     clad::gradient(throwsWhileRegistered, "x").execute(x, true, d_x);
   } catch (const std::runtime_error &) {
+#ifdef CUCLAD_SIMULATOR
+    expect(cudaStreamQuery(lastStream), cudaErrorInvalidResourceHandle);
+#endif
     std::puts(isRegistered(weights) ? "FAIL still registered" : "PASS");
   }
 }

@@ -461,6 +461,19 @@ public:
                        "launching the gradient of kernel", kernel, reason);
   }
 
+  /// The same for one that host code reads or writes.
+  static void checkHostAdjoint(const volatile void *primal,
+                               const volatile void *adjoint, const char *name) {
+    if (primal && adjoint && detail::hasDevice() &&
+        detail::homeOf(adjoint).space == Space::Device &&
+        detail::homeOf(primal).space != Space::Device)
+      detail::fail(
+          cudaErrorInvalidValue,
+          "the adjoint of '%s' is in device memory, but host code adds to it; "
+          "pass one in host or managed memory",
+          name);
+  }
+
   // Code that is out of our sight.
 
   /// Host code or an unknown call is about to write the allocation around \p p.
