@@ -2,41 +2,14 @@
 
 #include "Analysis/Activity.h"
 
+#include "IR/Rule.h"
+
 using namespace cuclad;
 
 static constexpr unsigned Never = ~0U;
 
-/// The outermost loop around \p O, or \p O itself.
-static const Op &momentOf(const Op &O) {
-  const Op *Moment = &O;
-  for (const Op *Outer = O.parentOp(); Outer; Outer = Outer->parentOp())
-    if (Outer->repeats())
-      Moment = Outer;
-  return *Moment;
-}
-
-bool Activity::isRequested(const Object &O) const {
-  return O.Root && O.Root->TheKind == Value::Param && Requested[O.Root->Index];
-}
-
-/// Integers carry derivatives only where nothing else lives: the counts and
-/// tags in a record of reals are not meant to.
-bool Activity::carries(const Type *Ty, const Object &In) const {
-  if (Ty->isInt() &&
-      (In.TheKind == Object::Local || In.TheKind == Object::Argument))
-    return In.Root->Ty->Element->innermost() == Ty && !Ty->isRaw();
-  return Ty->isReal();
-}
-
-ObjectSet Activity::carriers(const Op &Access) const {
-  ObjectSet Found;
-  for (unsigned I : Pointers.of(Access.operand(0)))
-    if (carries(Access.operand(0)->Ty->Element, Pointers.Objects[I]))
-      Found.set(I);
-  return Found;
-}
-
-ObjectSet Activity::varied(const ObjectSet &Objects, const Op *At) const {
+ObjectSet Activity::Spans::varied(const ObjectSet &Objects,
+                                  const Op *At) const {
   ObjectSet Found;
   for (unsigned I : Objects)
     if (FirstVaried[I] != Never && (!At || FirstVaried[I] <= At->First))
@@ -44,7 +17,8 @@ ObjectSet Activity::varied(const ObjectSet &Objects, const Op *At) const {
   return Found;
 }
 
-ObjectSet Activity::useful(const ObjectSet &Objects, const Op *At) const {
+ObjectSet Activity::Spans::useful(const ObjectSet &Objects,
+                                  const Op *At) const {
   ObjectSet Found;
   for (unsigned I : Objects)
     if (LastUseful[I] && (!At || LastUseful[I] >= At->First))
@@ -52,24 +26,34 @@ ObjectSet Activity::useful(const ObjectSet &Objects, const Op *At) const {
   return Found;
 }
 
-ObjectSet Activity::active(const ObjectSet &Objects, const Op *At) const {
-  return useful(varied(Objects, At), At);
+ObjectSet Activity::active(const ObjectSet &Objects, const Op *At,
+                           unsigned As) const {
+  ObjectSet Found;
+  if (As & AsReals)
+    Found = Reals.useful(Reals.varied(Objects, At), At);
+  if (As & AsIntegers)
+    Found |= Integers.useful(Integers.varied(Objects, At), At);
+  return Found;
 }
 
-void Activity::vary(const ObjectSet &Objects, const Op &At) {
+ObjectSet Activity::withMerged(const ObjectSet &Objects) const {
+  return Objects.intersects(Merged) ? Objects | Merged : Objects;
+}
+
+void Activity::vary(Spans &Of, const ObjectSet &Objects, const Op &At) {
   unsigned From = momentOf(At).First;
-  for (unsigned I : Objects)
-    if (From < FirstVaried[I]) {
-      FirstVaried[I] = From;
+  for (unsigned I : withMerged(Objects))
+    if (From < Of.FirstVaried[I]) {
+      Of.FirstVaried[I] = From;
       Changed = true;
     }
 }
 
-void Activity::use(const ObjectSet &Objects, const Op &At) {
+void Activity::use(Spans &Of, const ObjectSet &Objects, const Op &At) {
   unsigned Until = momentOf(At).Last;
-  for (unsigned I : Objects)
-    if (Until > LastUseful[I]) {
-      LastUseful[I] = Until;
+  for (unsigned I : withMerged(Objects))
+    if (Until > Of.LastUseful[I]) {
+      Of.LastUseful[I] = Until;
       Changed = true;
     }
 }
@@ -113,18 +97,42 @@ bool Activity::isGivenVaried(const Op &O, const ObjectSet &Read) const {
   // With no rule it may send a derivative, but none can be sent to it.
   return (O.Target->Communicates && (O.Target->Custom || O.Target->body())) ||
          llvm::any_of(argumentsOf(O), [&](Value *V) { return isVaried(V); }) ||
-         !varied(Read, &O).empty();
+         !varied(Read, &O).empty() ||
+         !Integers.varied(Pointers.accessedBy(O, false, AsIntegers), &O)
+              .empty();
 }
 
 bool Activity::givesUseful(const Op &O) const {
   ObjectSet Written = Pointers.touchedBy(O, true, true);
   // What is put away elsewhere is an error only once something takes it out.
   Written.reset(PointsTo::Elsewhere);
-  return O.Target->Communicates ||
+  return O.Target->Communicates || Pointers.footprint(O).HasHook ||
          llvm::any_of(
              O.Results,
              [&](Value *V) { return V->Ty->isReal() && Useful.contains(V); }) ||
          !useful(Written, &O).empty();
+}
+
+/// Whether the integers that \p O gives may be varied. Those that the system's
+/// unseen functions give are counts and codes.
+bool Activity::passesIntegersOn(const Op &O) const {
+  const Footprint *Body = O.Target->Touches;
+  if (O.Target->Custom ? O.Target->Custom->IsBrief
+                       : !Body && O.Target->IsSystem)
+    return false;
+  return !Integers.varied(Pointers.accessedBy(O, false, AsIntegers), &O)
+              .empty() ||
+         ((O.is(Opcode::Call) || (Body && Body->StoresArguments)) &&
+          llvm::any_of(argumentsOf(O), [&](Value *V) {
+            return V->Ty->isInt() && isVaried(V);
+          }));
+}
+
+bool Activity::givesUsefulIntegers(const Op &O) const {
+  return llvm::any_of(
+             O.Results,
+             [&](Value *V) { return V->Ty->isInt() && isUseful(V); }) ||
+         !Integers.useful(Pointers.accessedBy(O, true, AsIntegers), &O).empty();
 }
 
 bool Activity::hasVariedInput(const Op &O) const {
@@ -147,11 +155,43 @@ static bool stopsDerivatives(const Op &O) {
   return O.Target->IsSink || O.Target->IsNonDifferentiable;
 }
 
-static bool copiesReals(const Op &O) {
-  const Type *Element = tracedElementType(O.operand(0));
-  const Type *Source =
-      O.is(Opcode::Copy) ? tracedElementType(O.operand(O.Imm)) : Element;
-  return !Element || !Source || Element->holdsReals() || Source->holdsReals();
+/// What a Copy or a Fill moves, or a load or a store of a number accesses.
+static unsigned numbersOf(const Op &O) {
+  if (O.is(Opcode::Copy, Opcode::Fill)) {
+    unsigned As = contentsMovedBy(O);
+    // An untyped end may be anything.
+    bool IsOpen = !tracedElementType(O.operand(0)) ||
+                  !tracedElementType(O.operand(O.Imm));
+    return IsOpen ? As | AsReals : As;
+  }
+  const Type *Ty = O.operand(0)->Ty->Element;
+  if (Ty->isInt() && !Ty->isRaw())
+    return AsIntegers;
+  return Ty->isReal() ? AsReals : 0U;
+}
+
+void Activity::visitCall(Op &O) {
+  if (stopsDerivatives(O))
+    return;
+  bool HasVaried = hasVariedInput(O), HasIntegers = passesIntegersOn(O);
+  if (HasVaried)
+    vary(Reals, Pointers.touchedBy(O, true, true) | globalsInReach(O, true), O);
+  if (HasIntegers)
+    vary(Integers, Pointers.accessedBy(O, true, AsIntegers), O);
+  for (Value *V : O.Results)
+    if (V->Ty->isReal() ? HasVaried : HasIntegers)
+      vary(V);
+
+  bool HasUseful = hasUsefulOutput(O);
+  if (HasUseful)
+    use(Reals, Pointers.touchedBy(O, false, true) | globalsInReach(O, false),
+        O);
+  if (!HasUseful && !(HasIntegers && givesUsefulIntegers(O)))
+    return;
+  use(Integers, Pointers.accessedBy(O, false, AsIntegers), O);
+  for (Value *V : argumentsOf(O))
+    if (HasUseful || V->Ty->isInt())
+      use(V);
 }
 
 void Activity::visit(Op &O) {
@@ -173,46 +213,39 @@ void Activity::visit(Op &O) {
   case Opcode::Load:
   case Opcode::Store:
   case Opcode::Update: {
-    ObjectSet Objects = carriers(O);
+    if (!numbersOf(O))
+      return;
+    Spans &Of = numbersOf(O) == AsReals ? Reals : Integers;
+    const ObjectSet &Objects = Pointers.of(O.operand(0));
     for (Value *V : O.Results) {
-      if (!varied(Objects, &O).empty())
+      if (!Of.varied(Objects, &O).empty())
         vary(V);
       if (Useful.contains(V))
-        use(Objects, O);
+        use(Of, Objects, O);
     }
     for (Value *V : O.operands().drop_front()) {
       if (isVaried(V))
-        vary(Objects, O);
-      if (!useful(Objects, &O).empty())
+        vary(Of, Objects, O);
+      if (!Of.useful(Objects, &O).empty())
         use(V);
     }
     return;
   }
-  case Opcode::Copy: {
-    const ObjectSet &To = Pointers.of(O.operand(0));
-    const ObjectSet &From = Pointers.of(O.operand(O.Imm));
-    if (copiesReals(O) && !varied(From, &O).empty())
-      vary(To, O);
-    if (copiesReals(O) && !useful(To, &O).empty())
-      use(From, O);
+  case Opcode::Copy:
+    for (Spans *Of : {&Reals, &Integers}) {
+      if (!(numbersOf(O) & (Of == &Reals ? AsReals : AsIntegers)))
+        continue;
+      const ObjectSet &To = Pointers.of(O.operand(0));
+      const ObjectSet &From = Pointers.of(O.operand(O.Imm));
+      if (!Of->varied(From, &O).empty())
+        vary(*Of, To, O);
+      if (!Of->useful(To, &O).empty())
+        use(*Of, From, O);
+    }
     return;
-  }
   case Opcode::Call:
   case Opcode::Launch:
-    if (stopsDerivatives(O))
-      return;
-    if (hasVariedInput(O)) {
-      vary(Pointers.touchedBy(O, true, true) | globalsInReach(O, true), O);
-      for (Value *V : O.Results)
-        if (V->Ty->isReal())
-          vary(V);
-    }
-    if (hasUsefulOutput(O)) {
-      use(Pointers.touchedBy(O, false, true) | globalsInReach(O, false), O);
-      for (Value *V : argumentsOf(O))
-        use(V);
-    }
-    return;
+    return visitCall(O);
   default:
     return forEachTransfer(O, [&](Value *From, Value *To) { link(From, To); });
   }
@@ -220,18 +253,20 @@ void Activity::visit(Op &O) {
 
 bool Activity::hasAdjoint(const Op &O) const {
   switch (O.Code) {
-  case Opcode::Store:
-    return !active(carriers(O), &O).empty();
   case Opcode::Update:
-    return isActive(O.operand(1)) && !active(carriers(O), &O).empty();
+    if (!isActive(O.operand(1)))
+      return false;
+    [[fallthrough]];
+  case Opcode::Store:
   case Opcode::Atomic:
-    return !active(carriers(O), &O).empty();
   case Opcode::Copy:
   case Opcode::Fill:
-    return copiesReals(O) && !active(Pointers.of(O.operand(0)), &O).empty();
+    return !active(Pointers.of(O.operand(0)), &O, numbersOf(O)).empty();
   case Opcode::Call:
   case Opcode::Launch:
-    return !stopsDerivatives(O) && hasVariedInput(O) && hasUsefulOutput(O);
+    return !stopsDerivatives(O) &&
+           ((hasVariedInput(O) && hasUsefulOutput(O)) ||
+            (passesIntegersOn(O) && givesUsefulIntegers(O)));
   default:
     return llvm::any_of(O.Results, [&](Value *V) { return isActive(V); }) ||
            llvm::any_of(O.Args, [&](Value *V) { return isActive(V); });
@@ -251,20 +286,67 @@ static ObjectSet findGlobals(const PointsTo &Pointers) {
   return Found;
 }
 
+/// Walks back from each operation with an adjoint to where its pointers were.
+void Activity::findHiding(ArrayRef<Op *> Order) {
+  llvm::DenseSet<const Value *> Followed;
+  ObjectSet Holding;
+  auto Follow = [&](Value *V) {
+    if (V->Ty->isPointer() && !V->isLiteral())
+      Changed |= Followed.insert(V).second;
+  };
+  for (Op *O : Order)
+    if (O->Regions.empty() && hasAdjoint(*O))
+      for (Value *V : O->operands())
+        if (!active(Pointers.of(V), O).empty() &&
+            (!O->is(Opcode::Call, Opcode::Launch) || mayReachReals(V) ||
+             (V->Ty->Element->isRaw() && O->is(Opcode::Launch)) ||
+             !active(Pointers.of(V), O, AsIntegers).empty()))
+          Follow(V);
+  while (std::exchange(Changed, false))
+    for (Op *O : llvm::reverse(Order)) {
+      forEachTransfer(*O, [&](Value *From, Value *To) {
+        if (Followed.contains(To))
+          Follow(From);
+      });
+      if (O->is(Opcode::Store) && O->operand(1)->Ty->isPointer() &&
+          Pointers.of(O->operand(0))
+              .intersects(slotAt(O->operand(0)) == Slot::Others ? Hiding
+                                                                : Holding))
+        llvm::for_each(O->operands(), Follow);
+      if (!O->Regions.empty() || O->Results.size() != 1 ||
+          !Followed.contains(O->result()))
+        continue;
+      llvm::for_each(O->operands(), Follow);
+      if (!O->is(Opcode::Load))
+        continue;
+      Changed |= Holding |= Pointers.of(O->operand(0));
+      if (slotAt(O->operand(0)) != Slot::Reals)
+        Changed |= Hiding |= Pointers.of(O->operand(0));
+    }
+}
+
 Activity::Activity(Function &F, const PointsTo &Pointers,
-                   ArrayRef<bool> Requested)
-    : Pointers(Pointers), Requested(Requested), Globals(findGlobals(Pointers)),
-      FirstVaried(Pointers.Objects.size(), Never),
-      LastUseful(Pointers.Objects.size(), 0) {
+                   ArrayRef<bool> Requested, ObjectSet Merged)
+    : Pointers(Pointers), Requested(Requested), Merged(std::move(Merged)),
+      Globals(findGlobals(Pointers)),
+      Reals{std::vector(Pointers.Objects.size(), Never),
+            std::vector(Pointers.Objects.size(), 0U)},
+      Integers(Reals) {
   F.number();
   for (Value *Param : F.Params)
     if (Requested[Param->Index])
       vary(Param);
-  for (auto [I, Each] : llvm::enumerate(Pointers.Objects))
-    if (isRequested(Each)) {
-      FirstVaried[I] = 0;
-      LastUseful[I] = Never;
-    }
+  for (auto [I, Each] : llvm::enumerate(Pointers.Objects)) {
+    if (!isRequested(Each))
+      continue;
+    Reals.FirstVaried[I] = 0;
+    Reals.LastUseful[I] = Never;
+    // The counts and tags beside reals are not meant to be requested.
+    if (mayReachReals(Each.Root))
+      continue;
+    Integers.FirstVaried[I] = 0;
+    Integers.LastUseful[I] = Never;
+  }
   for (Value *V : F.Body->yield().operands())
     use(V);
 
@@ -276,4 +358,5 @@ Activity::Activity(Function &F, const PointsTo &Pointers,
     for (Op *O : llvm::reverse(Order))
       visit(*O);
   } while (std::exchange(Changed, false));
+  findHiding(Order);
 }

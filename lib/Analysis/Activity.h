@@ -3,10 +3,11 @@
 // A value is *varied* if it depends on a requested input, *useful* if a seeded
 // output depends on it, and *active* if both. An object is varied from the
 // first write that may make it so, and useful up to the last such read; a loop
-// counts as one moment.
+// counts as one moment. Its reals and its integers are judged apart, or a
+// requested size would make the reals beside it varied.
 //
-// A launch is judged by its arguments' types, never by the kernel's body, which
-// the host and the device may see differently.
+// A call is judged by its footprint. A launch is judged by its arguments'
+// types, as the host and the device may see different kernels.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,25 +16,36 @@
 
 #include "Analysis/PointsTo.h"
 
-#include "llvm/ADT/DenseSet.h"
-
 namespace cuclad {
 
 class Activity {
 public:
-  /// \p Requested has an entry for each parameter.
-  Activity(Function &F, const PointsTo &Pointers, ArrayRef<bool> Requested);
+  /// \p Requested has an entry for each parameter. The objects in \p Merged are
+  /// taken for one.
+  Activity(Function &F, const PointsTo &Pointers, ArrayRef<bool> Requested,
+           ObjectSet Merged = {});
 
   bool isVaried(const Value *V) const { return Varied.contains(V); }
   bool isUseful(const Value *V) const { return Useful.contains(V); }
   bool isActive(const Value *V) const { return isVaried(V) && isUseful(V); }
-  bool isRequested(const Object &O) const;
+  bool isRequested(const Object &O) const { return O.isRequested(Requested); }
 
-  /// Those of \p Objects that are varied when \p At runs, or ever if it is
-  /// null.
-  ObjectSet varied(const ObjectSet &Objects, const Op *At = nullptr) const;
-  ObjectSet useful(const ObjectSet &Objects, const Op *At) const;
-  ObjectSet active(const ObjectSet &Objects, const Op *At = nullptr) const;
+  /// Those of \p Objects whose reals are varied when \p At runs, or ever if it
+  /// is null.
+  ObjectSet varied(const ObjectSet &Objects, const Op *At = nullptr) const {
+    return Reals.varied(Objects, At);
+  }
+  ObjectSet useful(const ObjectSet &Objects, const Op *At) const {
+    return Reals.useful(Objects, At);
+  }
+  /// This goes by the Contents in \p As.
+  ObjectSet active(const ObjectSet &Objects, const Op *At = nullptr,
+                   unsigned As = AsAnything) const;
+  /// Whether a derivative is reached through pointers that lie in \p Holders
+  /// under a type that does not lead to reals.
+  bool hidesActivePointers(const ObjectSet &Holders) const {
+    return Holders.intersects(Hiding);
+  }
 
   /// Whether a call or a launch is given anything varied.
   bool hasVariedInput(const Op &O) const;
@@ -44,25 +56,38 @@ public:
   bool restsOnGlobals(const Op &O) const;
 
 private:
-  bool carries(const Type *Ty, const Object &In) const;
-  ObjectSet carriers(const Op &Access) const;
+  /// When the numbers of one kind in each object are varied, and useful.
+  struct Spans {
+    std::vector<unsigned> FirstVaried, LastUseful;
+
+    ObjectSet varied(const ObjectSet &Objects, const Op *At) const;
+    ObjectSet useful(const ObjectSet &Objects, const Op *At) const;
+  };
+
   ObjectSet globalsInReach(const Op &O, bool WrittenOnly) const;
   bool isGivenVaried(const Op &O, const ObjectSet &Read) const;
   bool givesUseful(const Op &O) const;
+  bool passesIntegersOn(const Op &O) const;
+  bool givesUsefulIntegers(const Op &O) const;
 
-  void vary(const ObjectSet &Objects, const Op &At);
-  void use(const ObjectSet &Objects, const Op &At);
+  ObjectSet withMerged(const ObjectSet &Objects) const;
+  void vary(Spans &Of, const ObjectSet &Objects, const Op &At);
+  void use(Spans &Of, const ObjectSet &Objects, const Op &At);
   void vary(Value *V);
   void use(Value *V);
   void link(Value *From, Value *To);
+  void visitCall(Op &O);
   void visit(Op &O);
+  void findHiding(ArrayRef<Op *> Order);
 
   const PointsTo &Pointers;
   SmallVector<bool> Requested;
+  ObjectSet Merged;
   /// The reals that other files may name, or get at by calling into this one.
   ObjectSet Globals;
+  ObjectSet Hiding;
   llvm::DenseSet<const Value *> Varied, Useful;
-  std::vector<unsigned> FirstVaried, LastUseful;
+  Spans Reals, Integers;
   bool Changed = false;
 };
 

@@ -2,9 +2,9 @@
 
 #include "Analysis/PointsTo.h"
 
-#include "IR/Rule.h"
-
 using namespace cuclad;
+
+static constexpr Slot TypedSlots[] = {Slot::Reals, Slot::Others};
 
 std::string Object::name() const {
   if (Sym)
@@ -12,71 +12,27 @@ std::string Object::name() const {
   return Root ? Root->Name : "";
 }
 
-const Type *cuclad::tracedElementType(Value *Pointer) {
-  for (;; Pointer = Pointer->Def->operand(0)) {
-    if (!Pointer->Ty->isPointer())
-      return nullptr;
-    if (const Type *Element = Pointer->Ty->Element->innermost();
-        !Element->isRaw())
-      return Element;
-    if (!Pointer->producer() || !Pointer->Def->isAddressStep() ||
-        Pointer->Def->is(Opcode::Member))
-      return nullptr;
-  }
+bool Object::mayBeOnDevice() const {
+  if (TheKind == Heap)
+    return StringRef(Root->Def->Text).starts_with("cuda");
+  return TheKind != Local && (TheKind != Static || Sym->Where != Space::Host);
 }
 
-/// A class may keep anything in an array of bytes, unless it is a string.
-static bool hasRawStorage(const Type &T) {
-  if (T.isArray())
-    return T.Element->isRaw() ? T.Size >= sizeof(float)
-                              : hasRawStorage(*T.Element);
-  return llvm::any_of(T.Fields,
-                      [](const Field &F) { return hasRawStorage(*F.Ty); }) &&
-         !StringRef(T.describe()).starts_with("std::basic_string<");
+static const void *originOf(const Object &O) {
+  return O.Sym ? static_cast<const void *>(O.Sym) : O.Root;
 }
 
-bool cuclad::mayReachReals(Value *Pointer) {
-  // A base class may cast itself down, as one does that knows its derived
-  // class.
-  if (Op *Step = stripPointerCasts(Pointer)->from(Opcode::Member);
-      Step && Step->result()->Ty->Element->isRecord() &&
-      Step->operand(0)->Ty->Element->Fields[Step->Imm].IsBase &&
-      mayReachReals(Step->operand(0)))
-    return true;
-  const Type *Element = tracedElementType(Pointer);
-  if (Element)
-    return Element->reachesReals() || Element->HasRealHeirs ||
-           hasRawStorage(*Element);
-  return Pointer->Ty->isPointer() &&
-         (Pointer->Ty->Element->isVoid() ||
-          stripPointerCasts(Pointer)->Ty->Element->isVoid());
+/// Whether a footprint describes \p O.
+static bool isCallLike(const Op &O) {
+  return O.is(Opcode::Call, Opcode::Launch, Opcode::Unsupported) ||
+         (O.is(Opcode::Verbatim) && O.Effects >= Effect::Reads);
 }
 
-unsigned PointsTo::add(Object::Kind Kind, Value *Root, const Symbol *Sym) {
-  unsigned Index = Objects.size();
-  Objects.push_back({Kind, Root, Sym, {}});
-  if (Kind == Object::Indirect || Kind == Object::Foreign)
-    Objects[Index].Contents.set(Index);
-  bool MayHoldPointers =
-      (Kind == Object::Argument && Root->Ty->Element->holdsPointers()) ||
-      (Kind == Object::Static && !Sym->isShared() && Sym->Ty->holdsPointers());
-  if (MayHoldPointers) {
-    unsigned Inner = add(Object::Indirect, Root, Sym);
-    Objects[Index].Contents.set(Inner);
-  }
-  return Index;
-}
-
-unsigned PointsTo::objectOf(const Symbol *Sym) {
-  if (!Known.contains(Sym))
-    Known[Sym] = add(Object::Static, nullptr, Sym);
-  return Known[Sym];
-}
-
-unsigned PointsTo::objectOf(Value *Root, Object::Kind Kind) {
-  if (!Known.contains(Root))
-    Known[Root] = add(Kind, Root);
-  return Known[Root];
+unsigned PointsTo::objectOf(const void *Key, Object Made, unsigned Number) {
+  auto [It, IsNew] = Known.try_emplace({Key, Number}, Objects.size());
+  if (IsNew)
+    Objects.push_back(std::move(Made));
+  return It->second;
 }
 
 const ObjectSet &PointsTo::of(const Value *Pointer) const {
@@ -93,53 +49,137 @@ bool PointsTo::any(const ObjectSet &Set,
   return false;
 }
 
-ObjectSet PointsTo::contentsOf(const ObjectSet &Holders) const {
+ObjectSet PointsTo::contentsOf(const ObjectSet &Holders, Slot In) const {
   ObjectSet Found;
   for (unsigned I : Holders)
-    Found |= Objects[I].Contents;
+    Found |= In == Slot::Untyped ? Objects[I].Contents
+                                 : Objects[I].InSlots[unsigned(In)];
   return Found;
 }
 
 ObjectSet PointsTo::closure(ObjectSet Start) const {
   for (bool Grew = true; Grew;)
-    Grew = Start |= contentsOf(Start);
+    Grew = Start |= contentsOf(Start, Slot::Untyped);
   return Start;
 }
 
-ObjectSet PointsTo::touchedBy(const Op &O, bool WrittenOnly,
-                              bool RealsOnly) const {
+const Footprint &PointsTo::footprint(const Op &O) const {
+  auto [It, IsNew] = Footprints.try_emplace(&O);
+  if (IsNew)
+    It->second = footprintOf(O);
+  return It->second;
+}
+
+/// A call's new strings and indices are kept apart from its new reals.
+ObjectSet PointsTo::newMemory(const Op &Call, Slot In) const {
   ObjectSet Found;
-  if (O.Effects < (WrittenOnly ? Effect::Writes : Effect::Reads))
-    return Found;
-  for (Value *V : O.operands()) {
-    if (!V->Ty->isPointer())
-      continue;
-    // A kernel may take `char *` for pitched memory.
-    bool IsBytes = O.is(Opcode::Launch) && V->Ty->Element->isRaw();
-    if (RealsOnly && !mayReachReals(V) && !IsBytes)
-      continue;
-    if (!WrittenOnly || !V->Ty->PointsToConst)
-      Found |= of(V);
-    // A standard container passes its constness on to its elements.
-    if (WrittenOnly && V->Ty->PointsToConst && O.is(Opcode::Call) &&
-        V->Ty->Element->HasDestructor &&
-        StringRef(V->Ty->Element->describe()).starts_with("std::vector<"))
-      continue;
-    if (V->Ty->Element->isVoid() || V->Ty->Element->holdsPointers())
-      Found |= closure(contentsOf(of(V)));
+  for (Slot Each : TypedSlots)
+    if (auto It = Known.find({&Call, unsigned(Each)});
+        It != Known.end() && mayBeSame(In, Each))
+      Found.set(It->second);
+  return Found;
+}
+
+ObjectSet PointsTo::objectsAt(const Op &O, const Place &Where) const {
+  ObjectSet Found;
+  if (Where.Root == Place::New)
+    return newMemory(O, Slot::Untyped);
+  if (Where.Root == Place::Operand)
+    Found = of(O.operand(Where.Index));
+  else if (auto It = Known.find({Where.Sym, 0}); It != Known.end())
+    Found.set(It->second);
+  return Where.Via ? contentsOf(closure(Found), *Where.Via) : Found;
+}
+
+void PointsTo::forEachAccess(
+    const Op &O,
+    llvm::function_ref<void(const ObjectSet &, const Usage &)> Visit) const {
+  switch (O.Code) {
+  case Opcode::Load:
+    return Visit(of(O.operand(0)), {contentsAt(O.operand(0))});
+  case Opcode::Store:
+    return Visit(of(O.operand(0)), {0, contentsAt(O.operand(0))});
+  case Opcode::Update:
+  case Opcode::Atomic:
+    return Visit(of(O.operand(0)),
+                 {contentsAt(O.operand(0)), contentsAt(O.operand(0))});
+  case Opcode::Copy:
+    Visit(of(O.operand(O.Imm)), {contentsMovedBy(O)});
+    [[fallthrough]];
+  case Opcode::Fill:
+    return Visit(of(O.operand(0)), {0, contentsMovedBy(O)});
+  case Opcode::Free:
+    for (Value *V : O.operands())
+      Visit(of(V), {0, 0, /*Frees=*/true});
+    return;
+  case Opcode::Cast:
+  case Opcode::Bitcast:
+    if (O.operand(0)->Ty->isPointer() && O.result()->Ty->isInt())
+      Visit(of(O.operand(0)), {0, 0, false, /*IsExposed=*/true});
+    return;
+  default:
+    break;
   }
-  if (!O.is(Opcode::Call))
-    return Found;
-  for (const Symbol *Sym : O.Target->Globals) {
-    if (!Known.contains(Sym) || (RealsOnly && !Sym->Ty->reachesReals()))
-      continue;
-    if (!WrittenOnly || O.Target->WrittenGlobals.contains(Sym))
-      Found.set(Known.lookup(Sym));
-    Found |= closure(Objects[Known.lookup(Sym)].Contents);
-  }
-  if (O.Target->CallsUnknown)
+  if (!isCallLike(O))
+    return;
+  for (const auto &[Where, Used] : footprint(O).Places)
+    Visit(objectsAt(O, Where), Used);
+  if (!footprint(O).Launches)
+    return;
+  ObjectSet Variables;
+  for (auto [I, Each] : llvm::enumerate(Objects))
+    if (Each.TheKind == Object::Static && Each.Sym->isOnDevice() &&
+        Each.Sym->Ty->reachesReals())
+      Variables.set(I);
+  Visit(closure(Variables), {AsReals});
+}
+
+ObjectSet PointsTo::accessedBy(const Op &O, bool WrittenOnly,
+                               unsigned As) const {
+  ObjectSet Found;
+  forEachAccess(O, [&](const ObjectSet &Accessed, const Usage &Used) {
+    if ((Used.Written | (WrittenOnly ? 0 : Used.Read)) & As ||
+        (Used.Frees && As == AsAnything))
+      Found |= Accessed;
+  });
+  if (O.is(Opcode::Call) && O.Target->CallsUnknown && As & AsReals &&
+      O.Effects >= (WrittenOnly ? Effect::Writes : Effect::Reads))
     Found.set(Elsewhere);
   return Found;
+}
+
+/// Whether the types of a Copy say that it moves pointers, or say nothing.
+static bool movesPointers(const Op &Copy) {
+  const Type *Element = tracedElementType(Copy.operand(0));
+  if (!Element)
+    Element = tracedElementType(Copy.operand(Copy.Imm));
+  return !Element || Element->holdsPointers();
+}
+
+void PointsTo::forEachStore(
+    const Op &O,
+    llvm::function_ref<void(const ObjectSet &, Slot, const ObjectSet &)> Visit)
+    const {
+  auto CopyFrom = [&](Value *Source) {
+    for (Slot In : TypedSlots)
+      if (ObjectSet Moved = contentsOf(of(Source), In); !Moved.empty())
+        Visit(of(O.operand(0)), In, Moved);
+  };
+  if (O.is(Opcode::Store) && O.operand(1)->Ty->isPointer())
+    return Visit(of(O.operand(0)), slotAt(O.operand(0)), of(O.operand(1)));
+  // Pointers may be copied as bytes.
+  if (Op *Load =
+          O.is(Opcode::Store) ? O.operand(1)->from(Opcode::Load) : nullptr;
+      Load && Load->result()->Ty->isRaw())
+    return CopyFrom(Load->operand(0));
+  if (O.is(Opcode::Copy) && movesPointers(O))
+    return CopyFrom(O.operand(O.Imm));
+  if (isCallLike(O))
+    for (const auto &[Where, Used] : footprint(O).Places)
+      for (const auto &[In, Target] : Used.Stored)
+        Visit(objectsAt(O, Where), In,
+              Target.Root == Place::New ? newMemory(O, In)
+                                        : objectsAt(O, Target));
 }
 
 void PointsTo::flow(const ObjectSet &From, ObjectSet &To) {
@@ -151,75 +191,103 @@ void PointsTo::flow(Value *From, Value *To) {
     flow(of(From), Sets[To]);
 }
 
-void PointsTo::store(const ObjectSet &Holders, const ObjectSet &Pointers) {
-  if (!Pointers.empty())
-    for (unsigned I : Holders)
-      flow(Pointers, Objects[I].Contents);
+void PointsTo::store(const ObjectSet &Holders, Slot In,
+                     const ObjectSet &Pointers) {
+  for (unsigned I : Holders) {
+    flow(Pointers, Objects[I].Contents);
+    for (Slot Each : TypedSlots)
+      if (mayBeSame(In, Each))
+        flow(Pointers, Objects[I].InSlots[unsigned(Each)]);
+  }
 }
 
-/// A call may return, or store, any pointer that it can reach, or a new one.
-void PointsTo::visitCall(Op &O) {
-  for (const Symbol *Sym : O.Target->Globals)
-    objectOf(Sym);
-  if (O.Target->IsSink)
+/// The type that memory from outside was declared with, if any.
+static const Type *declaredType(const Object &O) {
+  if (O.TheKind == Object::Static)
+    return O.Sym->Ty->innermost();
+  return O.TheKind == Object::Argument ? O.Root->Ty->Element->innermost()
+                                       : nullptr;
+}
+
+/// A pointer is read from \p Holder, where it may have been before the call.
+void PointsTo::open(unsigned Holder, Slot In) {
+  const Object &Own = Objects[Holder];
+  const Type *Declared = declaredType(Own);
+  if (Own.isOwn() || (Declared && (Declared->isReal() ||
+                                   (Declared->isInt() && !Declared->isRaw()))))
     return;
-  ObjectSet Reached = touchedBy(O, false, false);
-  Reached.reset(Elsewhere);
-  for (Value *V : O.operands())
-    Reached |= of(V);
+  ObjectSet Holders;
+  Holders.set(Holder);
+  for (Slot Each : TypedSlots) {
+    if (!mayBeSame(In, Each))
+      continue;
+    auto Behind = [&](Slot Via) {
+      return objectOf(originOf(Own), {Object::Indirect, Own.Root, Own.Sym, Via},
+                      1 + unsigned(Via));
+    };
+    ObjectSet Inner;
+    Inner.set(Own.TheKind == Object::Foreign ? Holder : Behind(Each));
+    if (Mixed.contains(originOf(Own)))
+      Inner.set(Behind(Slot::Reals));
+    store(Holders, Each, Inner);
+  }
+}
+
+/// Makes the objects that \p Where stands for.
+void PointsTo::open(const Op &O, const Place &Where) {
+  if (Where.Root == Place::New)
+    for (Slot Each : TypedSlots)
+      Objects[objectOf(&O, {Object::Foreign}, unsigned(Each))].IsNew =
+          O.Target && !O.Target->CallsUnknown;
+  if (Where.Sym)
+    objectOf(Where.Sym, {Object::Static, nullptr, Where.Sym});
+  if (!Where.Via)
+    return;
+  ObjectSet Roots = objectsAt(O, {Where.Root, Where.Index, Where.Sym});
+  for (unsigned I : closure(Roots))
+    if (const Type *Declared = declaredType(Objects[I]);
+        Roots.test(I) || Objects[I].TheKind == Object::Indirect ||
+        (Declared && (Declared->holdsPointers() || Declared->HasRealHeirs ||
+                      Declared->isVoid())))
+      open(I, *Where.Via);
+}
+
+void PointsTo::visitCall(Op &O) {
+  ObjectSet Reached;
+  for (const auto &[Where, Used] : footprint(O).Places) {
+    open(O, Where);
+    if (Where.Root != Place::New)
+      Reached |= objectsAt(O, Where);
+    if (Used.IsReturned && !O.Results.empty() && O.result()->Ty->isPointer())
+      flow(Where.Root == Place::New ? newMemory(O, slotFor(O.result()->Ty))
+                                    : objectsAt(O, Where),
+           Sets[O.result()]);
+  }
+  if (!O.is(Opcode::Call) || O.Target->IsSink)
+    return;
   if (O.Target->Custom)
     Lent |= Reached;
   else
     for (unsigned I : Reached)
       Objects[I].Escapes = true;
-  auto AddFresh = [&] {
-    if (!Known.contains(&O))
-      Known[&O] = add(Object::Foreign, nullptr);
-    Reached.set(Known[&O]);
-  };
-  for (Value *V : O.Results)
-    if (V->Ty->isPointer()) {
-      AddFresh();
-      flow(Reached, Sets[V]);
-    }
-  if (O.Effects < Effect::Writes)
-    return;
-  for (auto [I, V] : llvm::enumerate(O.operands())) {
-    if (!V->Ty->isPointer() || V->Ty->PointsToConst ||
-        !V->Ty->Element->holdsPointers() || keepsPointers(O, I))
-      continue;
-    if (mayReachReals(V)) {
-      AddFresh();
-      store(of(V), Reached);
-      continue;
-    }
-    // A container of integers or a string does not keep the reals beside it.
-    if (!Known.contains(&O.Results))
-      NoReals.set(Known[&O.Results] = add(Object::Foreign, nullptr));
-    ObjectSet Fresh;
-    Fresh.set(Known[&O.Results]);
-    store(of(V), Fresh);
-  }
-  for (const Symbol *Sym : O.Target->WrittenGlobals)
-    if (Sym->Ty->holdsPointers() && Sym->Ty->reachesReals())
-      flow(Reached, Objects[objectOf(Sym)].Contents);
 }
 
 void PointsTo::visit(Op &O) {
-  auto Name = [&](Value *V, unsigned Index) {
-    Changed |= Sets[V].test_and_set(Index);
+  auto Name = [&](Value *V, const void *Key, Object Made) {
+    Changed |= Sets[V].test_and_set(objectOf(Key, std::move(Made)));
   };
   switch (O.Code) {
   case Opcode::Var:
-    return Name(O.result(), objectOf(O.result(), Object::Local));
+    return Name(O.result(), O.result(), {Object::Local, O.result()});
   case Opcode::Global:
-    return Name(O.result(), objectOf(O.Sym));
+    return Name(O.result(), O.Sym, {Object::Static, nullptr, O.Sym});
   case Opcode::Alloc:
-    return Name(O.Results[O.Imm], objectOf(O.Results[O.Imm], Object::Heap));
+    return Name(O.Results[O.Imm], O.Results[O.Imm],
+                {Object::Heap, O.Results[O.Imm]});
   case Opcode::Cast:
   case Opcode::Bitcast:
     if (O.result()->Ty->isInt())
-      return flow(of(O.operand(0)), Exposed);
+      break;
     if (O.result()->Ty->isPointer() && !O.operand(0)->Ty->isPointer() &&
         !O.operand(0)->isConstant())
       return flow(Exposed, Sets[O.result()]);
@@ -233,32 +301,28 @@ void PointsTo::visit(Op &O) {
       flow(V, O.result());
     return;
   case Opcode::Load:
-    if (const Type *Ty = O.result()->Ty; Ty->isPointer())
-      flow(contentsOf(of(O.operand(0))) -
-               (Ty->Element->holdsReals() ? NoReals : ObjectSet()),
-           Sets[O.result()]);
-    return;
-  case Opcode::Store:
-    if (O.operand(1)->Ty->reachesReals())
-      Changed |= NoReals.intersectWithComplement(of(O.operand(1)));
-    // Pointers may be copied as bytes.
-    if (Op *Load = O.operand(1)->from(Opcode::Load);
-        Load && Load->result()->Ty->isRaw())
-      store(of(O.operand(0)), contentsOf(of(Load->operand(0))));
-    return store(of(O.operand(0)), of(O.operand(1)));
+    if (O.result()->Ty->isPointer()) {
+      Slot In = slotAt(O.operand(0));
+      for (unsigned I : of(O.operand(0)))
+        open(I, In);
+      return flow(contentsOf(of(O.operand(0)), In), Sets[O.result()]);
+    }
+    break;
   case Opcode::Copy:
-    if (const Type *Element = tracedElementType(O.operand(0));
-        !Element || Element->holdsPointers())
-      store(of(O.operand(0)), contentsOf(of(O.operand(O.Imm))));
-    return;
+    // Text holds no pointers, and numbers in device memory rarely do.
+    if (Value *From = O.operand(O.Imm);
+        movesPointers(O) &&
+        (tracedElementType(From) ||
+         (mayReachReals(From) && StringRef(O.Text).starts_with("mem"))))
+      for (unsigned I : of(From))
+        open(I, Slot::Untyped);
+    break;
   case Opcode::Yield:
   case Opcode::If:
   case Opcode::Loop:
   case Opcode::Recursion:
   case Opcode::Recurse:
     return forEachTransfer(O, [&](Value *From, Value *To) { flow(From, To); });
-  case Opcode::Call:
-    return visitCall(O);
   case Opcode::Guard:
     for (unsigned I : of(O.operand(1)))
       Objects[I].Escapes = true;
@@ -266,15 +330,29 @@ void PointsTo::visit(Op &O) {
   case Opcode::Pop:
     return flow(O.Label->operand(1), O.result());
   default:
-    return;
+    if (isCallLike(O))
+      visitCall(O);
   }
+
+  forEachAccess(O, [&](const ObjectSet &Accessed, const Usage &Used) {
+    if (Used.IsExposed)
+      flow(Accessed, Exposed);
+    if ((Used.Read | Used.Written) & AsReals)
+      for (unsigned I : Accessed)
+        if (Objects[I].Via == Slot::Others)
+          Changed |= Mixed.insert(originOf(Objects[I])).second;
+  });
+  forEachStore(
+      O, [&](const ObjectSet &Holders, Slot In, const ObjectSet &Pointers) {
+        store(Holders, In, Pointers);
+      });
 }
 
 PointsTo::PointsTo(Function &F) {
-  add(Object::Foreign, nullptr);
+  open(objectOf(nullptr, {Object::Foreign}), Slot::Untyped);
   for (Value *Param : F.Params)
     if (Param->Ty->isPointer())
-      Sets[Param].set(objectOf(Param, Object::Argument));
+      Sets[Param].set(objectOf(Param, {Object::Argument, Param}));
   do
     walk(*F.Body, [&](Op &O) { visit(O); });
   while (std::exchange(Changed, false));

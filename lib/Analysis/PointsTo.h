@@ -1,15 +1,17 @@
 //===- PointsTo.h - Which objects a pointer may lead to ---------*- C++ -*-===//
 //
 // Inclusion-based, and blind to fields and to the order of operations. That is
-// enough, as small objects have become SSA values by now.
+// enough, as small objects have become SSA values by now. It does tell an
+// object's pointers to reals from its others, such as those of its strings.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef CUCLAD_ANALYSIS_POINTSTO_H
 #define CUCLAD_ANALYSIS_POINTSTO_H
 
-#include "IR/IR.h"
+#include "Analysis/Footprint.h"
 
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SparseBitVector.h"
 
 namespace cuclad {
@@ -26,7 +28,7 @@ struct Object {
     Argument,
     /// All that the pointers stored in an Argument or a Static lead to.
     Indirect,
-    /// Memory from code that cannot be seen.
+    /// Memory from a call that stays a call.
     Foreign
   };
 
@@ -34,8 +36,13 @@ struct Object {
   /// The Var, the allocation's result or the parameter that it stems from.
   Value *Root = nullptr;
   const Symbol *Sym = nullptr;
-  /// What the pointers stored in it may lead to.
-  ObjectSet Contents;
+  /// The kind of pointer that leads to an Indirect.
+  std::optional<Slot> Via = {};
+  /// What the pointers stored in it may lead to, together and by their Slot.
+  ObjectSet Contents = {};
+  std::array<ObjectSet, 2> InSlots = {};
+  /// A Foreign that visible code has just allocated.
+  bool IsNew = false;
   /// Code that cannot be seen may know its address.
   bool Escapes = false;
   /// Such code may also own it, which a function with a rule does not.
@@ -46,6 +53,12 @@ struct Object {
   bool isOwn() const {
     return TheKind == Local || TheKind == Heap || isShared();
   }
+  /// \p Requested has an entry for each parameter.
+  bool isRequested(ArrayRef<bool> Requested) const {
+    return Root && Root->TheKind == Value::Param && Requested[Root->Index];
+  }
+  /// For host code.
+  bool mayBeOnDevice() const;
   std::string name() const;
 };
 
@@ -63,38 +76,49 @@ public:
   bool any(const ObjectSet &Set,
            llvm::function_ref<bool(const Object &)> Test) const;
 
-  /// What a call or a launch may read, or only what it may write. With
-  /// \p RealsOnly, what cannot hold a real by its type is left out.
-  ObjectSet touchedBy(const Op &O, bool WrittenOnly, bool RealsOnly) const;
+  /// What \p O may access as one of the Contents in \p As, or only what it may
+  /// write. To free memory is to write it as nothing in particular.
+  ObjectSet accessedBy(const Op &O, bool WrittenOnly, unsigned As) const;
+  ObjectSet touchedBy(const Op &O, bool WrittenOnly, bool RealsOnly) const {
+    return accessedBy(O, WrittenOnly, RealsOnly ? AsReals : AsAnything);
+  }
+
+  const Footprint &footprint(const Op &O) const;
+  /// What \p Where stands for at the call \p O.
+  ObjectSet objectsAt(const Op &O, const Place &Where) const;
+  void forEachAccess(
+      const Op &O,
+      llvm::function_ref<void(const ObjectSet &, const Usage &)> Visit) const;
+  /// Visits the objects that \p O stores pointers in, and where those lead.
+  void forEachStore(
+      const Op &O,
+      llvm::function_ref<void(const ObjectSet &, Slot, const ObjectSet &)>
+          Visit) const;
 
 private:
-  unsigned add(Object::Kind Kind, Value *Root, const Symbol *Sym = nullptr);
-  unsigned objectOf(const Symbol *Sym);
-  unsigned objectOf(Value *Root, Object::Kind Kind);
+  unsigned objectOf(const void *Key, Object Made, unsigned Number = 0);
+  ObjectSet newMemory(const Op &Call, Slot In) const;
   void flow(const ObjectSet &From, ObjectSet &To);
   void flow(Value *From, Value *To);
-  ObjectSet contentsOf(const ObjectSet &Holders) const;
-  void store(const ObjectSet &Holders, const ObjectSet &Pointers);
+  ObjectSet contentsOf(const ObjectSet &Holders, Slot In) const;
+  void store(const ObjectSet &Holders, Slot In, const ObjectSet &Pointers);
+  void open(unsigned Holder, Slot In);
+  void open(const Op &O, const Place &Where);
   void visit(Op &O);
   void visitCall(Op &O);
 
   std::map<const Value *, ObjectSet> Sets;
-  DenseMap<const void *, unsigned> Known;
+  DenseMap<std::pair<const void *, unsigned>, unsigned> Known;
+  mutable std::map<const Op *, Footprint> Footprints;
   /// Objects whose addresses were turned into integers.
   ObjectSet Exposed;
-  /// What calls left in fields whose types do not lead to reals, and has not
-  /// been put in any other since.
-  ObjectSet NoReals;
+  /// Parameters and variables whose other pointers lead to reals too, so that
+  /// both kinds may lead to one buffer.
+  llvm::DenseSet<const void *> Mixed;
   /// Objects that functions with rules are given.
   ObjectSet Lent;
   bool Changed = false;
 };
-
-/// The type of what \p Pointer really points to, seen through casts to `void *`
-/// and byte offsets. Null if that is all there is.
-const Type *tracedElementType(Value *Pointer);
-/// Whether memory that \p Pointer leads to may hold reals, going by types.
-bool mayReachReals(Value *Pointer);
 
 } // namespace cuclad
 

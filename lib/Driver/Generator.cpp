@@ -7,12 +7,18 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace cuclad;
 
 void Generator::remark(Location Where, bool Missed, std::string Message) {
   if (!IsQuiet)
     Reports.remark(Where, Missed, Message);
+}
+
+void Generator::warn(Problem About) {
+  if (!IsQuiet)
+    Out.Warnings.push_back(std::move(About));
 }
 
 void Generator::declare(std::string Declaration) {
@@ -78,6 +84,58 @@ static bool mayNeedKernels(Op &O) {
          (O.is(Opcode::Call) && O.Target->Custom);
 }
 
+static const Type *resultOf(Function &Gradient) {
+  ArrayRef<Value *> Results = Gradient.Body->yield().operands();
+  return Results.empty() ? Gradient.Ctx->Void : Results[0]->Ty;
+}
+
+/// Host code for the device's pass, where parsing it instantiates the kernels
+/// that it uses. As it is never emitted, what it calls may belong to either
+/// side, but it may not launch.
+static std::string printForDevice(Function &Gradient, const std::string &Name) {
+  walk(*Gradient.Body, [](Op &O) {
+    if (O.is(Opcode::Verbatim) && StringRef(O.Text).contains("<<<"))
+      O.erase();
+  });
+  return printFunction(Gradient, "static inline __host__ __device__ " +
+                                     resultOf(Gradient)->spell(Name));
+}
+
+/// Adds the variant that \p Gradient hands over to, if it does. Where none can
+/// be made, its own checks are left to throw.
+void Generator::addMerged(const Request &R, ReverseRequest Request,
+                          Function &Gradient) {
+  SmallVector<Op *> HandOvers = collect(*Gradient.Body, [](Op &O) {
+    return StringRef(O.Text).starts_with("if (_run.outside.");
+  });
+  if (HandOvers.empty())
+    return;
+  std::string Name = std::exchange(Request.Merged, "");
+  Request.Merges = true;
+  auto Before = std::tuple(Out, Names, SafeForms, UnshownKernels);
+  llvm::SaveAndRestore Quiet(IsQuiet, true);
+  Function &F = wrapFunction(Ctx, *R.Target, R.Where);
+  preparePrimal(F, Calls, Request);
+  Function *Merged = differentiate(F, Request, *this).Gradient;
+  bool OnHost = Options.Compiling == Side::Host;
+  if (Merged && OnHost)
+    refuseUnnameables(*Merged);
+  bool Works = Merged && UnshownKernels == std::get<3>(Before) &&
+               Out.Problems.size() == std::get<0>(Before).Problems.size();
+  if (!Works || !OnHost)
+    HandOvers[0]->erase();
+  if (!Works) {
+    std::tie(Out, Names, SafeForms, UnshownKernels) = std::move(Before);
+  } else if (OnHost) {
+    std::string Text =
+        printFunction(*Merged, "static " + resultOf(*Merged)->spell(Name));
+    Out.Shown += "// For workspaces that share an allocation.\n" + Text + "\n";
+    Out.Functions += Text;
+  } else if (!Options.Hidden) {
+    Out.Functions += printForDevice(*Merged, "_merged_on_host");
+  }
+}
+
 void Generator::answerFunction(const Request &R) {
   // The device's pass goes through host code only to find the kernels.
   bool OnHost = Options.Compiling == Side::Host;
@@ -90,6 +148,12 @@ void Generator::answerFunction(const Request &R) {
                                        : ReverseRequest::DeviceFunction,
                    R.Requested);
     Request.IsExport = R.IsExport;
+    if (!R.IsExport)
+      Request.Merged = R.Name + "_merged";
+    for (auto [I, IsRequested] : llvm::enumerate(R.Requested))
+      if (IsRequested && IsCompiled && !R.IsExport &&
+          R.Target->Parameters[I].Name != "self")
+        Request.Named.push_back(I);
     Function &F = wrapFunction(Ctx, *R.Target, R.Where);
     preparePrimal(F, Calls, Request);
     if (R.IsExport && !makeRepeatable(F, Where))
@@ -100,24 +164,16 @@ void Generator::answerFunction(const Request &R) {
     llvm::append_range(Out.Problems, Result.Problems);
     if (!Result.Gradient)
       continue;
+    addMerged(R, Request, *Result.Gradient);
     // An export shows the host's own text to the device's pass.
     Out.HostUsesKernels |= !IsCompiled;
     if (!IsCompiled && Options.Hidden)
       continue;
     refuseUnnameables(*Result.Gradient);
 
-    ArrayRef<Value *> Results = Result.Gradient->Body->yield().operands();
-    const Type *Returned = Results.empty() ? Ctx.Void : Results[0]->Ty;
-    // Parsing it instantiates the kernels that it uses. As it is never emitted,
-    // what it calls may belong to either side, but it may not launch.
+    const Type *Returned = resultOf(*Result.Gradient);
     if (!IsCompiled) {
-      walk(*Result.Gradient->Body, [](Op &O) {
-        if (O.is(Opcode::Verbatim) && StringRef(O.Text).contains("<<<"))
-          O.erase();
-      });
-      Out.Functions +=
-          printFunction(*Result.Gradient, "static inline __host__ __device__ " +
-                                              Returned->spell("_on_host"));
+      Out.Functions += printForDevice(*Result.Gradient, "_on_host");
       continue;
     }
     if (R.IsExport) {

@@ -26,7 +26,7 @@ struct GeneratorOptions {
 struct Answer {
   /// What this pass compiles, and what a user is shown.
   std::string Compiled, Shown;
-  std::vector<Problem> Problems;
+  std::vector<Problem> Problems, Warnings;
 
   /// Compiled is made of these: the first two in a namespace, then the third.
   std::string Kernels, Functions, Entry;
@@ -52,9 +52,11 @@ private:
     return Reports.describe(Where);
   }
   void remark(Location Where, bool Missed, std::string Message) override;
+  void warn(Problem About) override;
   void declare(std::string Declaration) override;
   ReverseRequest requestFor(ReverseRequest::Kind Kind,
                             ArrayRef<bool> Requested) const;
+  void addMerged(const Request &R, ReverseRequest Request, Function &Gradient);
   void answerFunction(const Request &R);
   std::string defineDeclared(const Request &R, const std::string &Space);
   std::string defineEntry(const Request &R, const std::string &Space,
@@ -92,6 +94,8 @@ private:
   std::map<std::pair<const Rule *, SmallVector<bool>>, std::string> SafeForms;
   llvm::StringSet<> Defined;
   bool IsQuiet = false;
+  /// How many kernels only the device's compile could make, or refuse.
+  unsigned UnshownKernels = 0;
 };
 
 } // namespace cuclad

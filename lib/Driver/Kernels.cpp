@@ -66,9 +66,11 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
           Heading + spellParameters(Wrapper, Request.Requested) + " {}\n";
 
     Request.IsFast = IsFast;
-    llvm::SaveAndRestore Quiet(IsQuiet, !IsFast || Options.KernelsAreCompiled);
+    llvm::SaveAndRestore Quiet(IsQuiet, IsQuiet || !IsFast ||
+                                            Options.KernelsAreCompiled);
     Reversed Variant = differentiate(cloneFunction(Wrapper), Request, *this);
     if (!Variant.Gradient && Options.KernelsAreCompiled) {
+      ++UnshownKernels;
       Out.Shown += "// Only the device's compile can show " + Name + ".\n";
       continue;
     }
@@ -337,8 +339,15 @@ void Generator::answerKernel(const Request &R) {
   SmallVector<bool> Requested;
   for (Value *Adjoint : Host.Adjoints)
     Requested.push_back(Adjoint);
+  ReverseRequest Request = requestFor(ReverseRequest::Kernel, Requested);
+  unsigned Scalar = 0;
+  for (auto [P, IsRequested] : llvm::zip(R.Target->Parameters, R.Requested)) {
+    if (IsRequested && P.How != Passing::Copy)
+      Request.Named.push_back(Scalar);
+    Scalar += P.How == Passing::Copy ? P.Ty->Element->countScalars() : 1;
+  }
   addKernel(R.Name, wrapKernel(Ctx, *R.Target, R.Where), R.Target->LaunchBound,
-            requestFor(ReverseRequest::Kernel, Requested), BoundSymbols());
+            Request, BoundSymbols());
   if (Options.Compiling == Side::Host)
     Out.Functions += printFunction(Host.finish(R.Name, describe(R.Where)),
                                    "static void _invoke");

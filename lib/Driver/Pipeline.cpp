@@ -2,7 +2,8 @@
 
 #include "Driver/Pipeline.h"
 
-#include "Analysis/Activity.h"
+#include "Analysis/Aliasing.h"
+#include "Analysis/Caches.h"
 #include "Transforms/Accumulation.h"
 #include "Transforms/Passes.h"
 #include "Transforms/Products.h"
@@ -73,17 +74,17 @@ Function &cuclad::wrapKernel(Context &Ctx, Callee &Target, Location Where) {
 static bool movesActivePointers(Op &Call, const PointsTo &Pointers,
                                 const Activity &Active) {
   ObjectSet Moved;
+  bool Hides = false;
   for (Value *V : Call.Results)
     Moved |= Pointers.of(V);
-  // A result may be raw memory that is yet to get its type.
-  for (Value *V : Call.operands())
-    if (V->Ty->isPointer() && !V->Ty->PointsToConst &&
-        V->Ty->Element->holdsPointers() &&
-        (mayReachReals(V) ||
-         (V == Call.operand(0) && !Call.Target->Parameters.empty() &&
-          Call.Target->Parameters[0].How == Passing::Result)))
-      Moved |= Pointers.of(V);
-  return !Active.active(Pointers.closure(Moved)).empty();
+  Pointers.forEachStore(
+      Call, [&](const ObjectSet &Holders, Slot In, const ObjectSet &) {
+        if (In == Slot::Others)
+          Hides |= Active.hidesActivePointers(Holders);
+        else
+          Moved |= Holders;
+      });
+  return Hides || !Active.active(Pointers.closure(Moved)).empty();
 }
 
 /// Inlines one level of calls. Returns whether there were any. Virtual ones
@@ -96,9 +97,18 @@ static bool inlineActiveCalls(Function &F, Inliner &Calls,
     Call->Effects = Call->Target->Effects;
   }
   PointsTo Pointers(F);
-  Activity Active(F, Pointers, Request.Requested);
+  Activity Active = activityFor(F, Pointers, Request);
+  // These hide accesses that the gradient has to check.
+  llvm::DenseSet<const Op *> Checked;
+  if (Request.side() == Side::Host) {
+    Checked = Aliasing(F, Pointers, Active).clashingCalls();
+    for (Op *Test : findCacheTests(F, Pointers, Active))
+      Checked.insert(Test);
+  }
   auto Matters = [&](Op &Call) {
     return Active.hasAdjoint(Call) ||
+           (Checked.contains(&Call) && Call.Target->Touches &&
+            !Call.Target->Touches->IsPartial) ||
            movesActivePointers(Call, Pointers, Active) ||
            mustConstructInline(Call, F, Request.side());
   };

@@ -44,6 +44,13 @@ void Diagnostics::report(const Problem &P) {
   say(AST, DiagnosticsEngine::Note, decode(P.Where), P.Advice);
 }
 
+void Diagnostics::warn(const Problem &P) {
+  if (!Said.emplace(P.Where.Raw, P.Message).second)
+    return;
+  say(AST, DiagnosticsEngine::Warning, decode(P.Where), P.Message);
+  say(AST, DiagnosticsEngine::Note, decode(P.Where), P.Advice);
+}
+
 std::string Diagnostics::describe(Location Where) {
   clang::PresumedLoc Place =
       AST.getSourceManager().getPresumedLoc(decode(Where));

@@ -26,6 +26,7 @@ public:
   /// An error at the construct, notes up the call chain, and the way out. Each
   /// is reported once, however many chains lead to it.
   void report(const Problem &P);
+  void warn(const Problem &P);
   std::string describe(Location Where) override;
   void remark(Location Where, bool Missed, StringRef Message) override;
 

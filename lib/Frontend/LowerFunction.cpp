@@ -63,10 +63,8 @@ Value *Lowering::unsupportedKind(const Stmt *S) {
                                      : "a statement of kind " + Kind);
 }
 
-Value *Lowering::unsupported(const Stmt *S, const std::string &What,
-                             const std::string &Advice) {
-  Moved Here(*this, S);
-  // What it mentions decides whether a derivative could pass through it.
+/// What it mentions decides whether a derivative could pass through it.
+SmallVector<Value *> Lowering::mentionedIn(const Stmt *S) {
   SmallVector<Value *> Mentioned;
   for (SmallVector<const Stmt *> Work = {S}; !Work.empty();) {
     const Stmt *Next = Work.pop_back_val();
@@ -78,6 +76,8 @@ Value *Lowering::unsupported(const Stmt *S, const std::string &What,
       Named = Reference->getDecl();
     else if (const auto *Member = dyn_cast<MemberExpr>(Next))
       Named = Member->getMemberDecl();
+    else if (const auto *Made = dyn_cast<CXXConstructExpr>(Next))
+      Named = Made->getConstructor();
     if (const auto *Var = dyn_cast_or_null<VarDecl>(Named);
         Var && Var->hasGlobalStorage()) {
       Mentioned.push_back(B.global(P.symbol(Var)));
@@ -87,7 +87,20 @@ Value *Lowering::unsupported(const Stmt *S, const std::string &What,
       Mentioned.push_back(Reference.result());
     }
   }
-  refuse(What, Advice, Mentioned);
+  return Mentioned;
+}
+
+void Lowering::refuseWholeBody(const std::string &What,
+                               const std::string &Advice) {
+  Moved First(*this, *F.Body);
+  B = B.atStart(*F.Body);
+  refuse(What, Advice, mentionedIn(Decl->getBody()));
+}
+
+Value *Lowering::unsupported(const Stmt *S, const std::string &What,
+                             const std::string &Advice) {
+  Moved Here(*this, S);
+  refuse(What, Advice, mentionedIn(S));
   const auto *E = dyn_cast<Expr>(S);
   return E && !typeOf(E)->isVoid() ? Ctx.undefined(typeOf(E)) : nullptr;
 }

@@ -405,23 +405,20 @@ void Lowering::statement(const Stmt *S) {
     return fullExpression([&] { assembly(cast<GCCAsmStmt>(S)); });
   case Stmt::CXXTryStmtClass:
     // The standard library catches only to free what the gradient owns anyway.
-    if (Signature.IsSystem && onlyRethrows(cast<CXXTryStmt>(S)))
-      return statement(cast<CXXTryStmt>(S)->getTryBlock());
-    break;
+    if (!Signature.IsSystem || !onlyRethrows(cast<CXXTryStmt>(S)))
+      unsupportedKind(S);
+    // Even then, the function's footprint is the better for it.
+    return statement(cast<CXXTryStmt>(S)->getTryBlock());
   case Stmt::GotoStmtClass:
     if (JumpTarget Target = Labels[cast<GotoStmt>(S)->getLabel()]; Target.Scope)
       return jump(Target);
     // What leads to its label may look dead, and be dropped with its errors.
-    B.atStart(*F.Body).create(Opcode::Unsupported, {}, nullptr,
-                              "a 'goto' that leads backwards or into a block\n"
-                              "write a loop or a branch");
-    return;
+    return refuseWholeBody("a 'goto' that leads backwards or into a block",
+                           "write a loop or a branch");
   case Stmt::CaseStmtClass:
   case Stmt::DefaultStmtClass:
     // The stretch around it may look dead, and be dropped with its errors.
-    B.atStart(*F.Body).create(Opcode::Unsupported, {}, nullptr,
-                              "a 'case' label inside another statement");
-    return;
+    return refuseWholeBody("a 'case' label inside another statement");
   default:
     break;
   }

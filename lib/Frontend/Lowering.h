@@ -65,6 +65,8 @@ private:
                      const std::string &Advice = "");
   void refuse(const std::string &What, const std::string &Advice = "",
               ArrayRef<Value *> Mentioned = {});
+  SmallVector<Value *> mentionedIn(const Stmt *S);
+  void refuseWholeBody(const std::string &What, const std::string &Advice = "");
   Value *unsupportedKind(const Stmt *S);
   std::string nameOf(const NamedDecl *D) const;
 

@@ -252,8 +252,10 @@ const Type *Program::recordType(QualType T, const RecordDecl *Decl) {
   // Nobody derives from a stream or an exception to keep reals in it.
   New.IsOpen = Class->isPolymorphic() && !Class->isEffectivelyFinal() &&
                !Class->isInStdNamespace();
-  New.HasRealHeirs =
-      !Class->isEmpty() && !Class->isPolymorphic() && hasRealHeirs(Class);
+  // Nor is an allocator or a tag ever cast down.
+  New.HasRealHeirs = !(Class->isEmpty() && Class->isInStdNamespace()) &&
+                     !Class->isPolymorphic() && hasRealHeirs(Class);
+  New.HasMutableField = Class->hasMutableFields();
   New.IsAbstract = Class->isAbstract();
   auto LeavesAddress = [&](const CXXRecordDecl *Each) {
     return Each->lookup(AST.DeclarationNames.getCXXOperatorName(OO_Amp))
@@ -365,7 +367,9 @@ const Symbol *Program::symbol(const VarDecl *Decl) {
   Symbol S;
   QualType T = Decl->getType().getNonReferenceType();
   S.Ty = type(T);
-  S.IsConst = AST.getBaseElementType(T).isConstQualified();
+  S.IsConst =
+      AST.getBaseElementType(T).isConstQualified() && !S.Ty->hasMutable();
+  S.Names = resourceOf(T);
   S.Alignment = extraAlignmentOf(Decl);
   S.MayBeAlias = Decl->getType()->isReferenceType() ||
                  Decl->hasAttr<AliasAttr>() || Decl->hasAttr<AsmLabelAttr>();

@@ -229,6 +229,14 @@ Value *cuclad::stripPointerCasts(Value *V) {
   return V;
 }
 
+const Op &cuclad::momentOf(const Op &O) {
+  const Op *Moment = &O;
+  for (const Op *Outer = O.parentOp(); Outer; Outer = Outer->parentOp())
+    if (Outer->repeats())
+      Moment = Outer;
+  return *Moment;
+}
+
 bool cuclad::mayFollow(const Op &Later, const Op &Earlier) {
   for (const Op *Outer = Later.parentOp(); Outer; Outer = Outer->parentOp())
     if (Outer->repeats() && Earlier.isInside(*Outer))

@@ -36,6 +36,7 @@ class Callee;
 class Context;
 class Op;
 struct CallSite;
+struct Footprint;
 struct Function;
 struct Region;
 struct Rule;
@@ -116,6 +117,7 @@ struct Symbol {
   uint64_t Alignment = 0;
   /// A reference, or a name that the linker may give to another variable.
   bool MayBeAlias = false;
+  Resource Names = Resource::None;
 
   bool isShared() const {
     return Where == Space::Shared || Where == Space::DynamicShared;
@@ -133,6 +135,8 @@ struct Parameter {
   const Type *Ty;
   Passing How = Passing::Scalar;
   Resource Names = Resource::None;
+  /// The body indexes this pointer, or casts it, as down to a derived class.
+  bool Strays = false;
 };
 
 /// Ways in which a call may pass numbers on, that no pointer or result shows.
@@ -173,8 +177,9 @@ public:
   const Rule *Custom = nullptr;
   /// The most threads in a block, if the kernel says.
   unsigned LaunchBound = 0;
-  /// The inliner works these three out, if there is a body.
+  /// The inliner works these four out, if there is a body.
   Effect Effects = Effect::Opaque;
+  const Footprint *Touches = nullptr;
   /// The static variables that it or its callees mention, and may write.
   llvm::SetVector<const Symbol *> Globals, WrittenGlobals;
   /// It leads to code of the user's that cannot be seen.
@@ -344,7 +349,7 @@ public:
   const Type *arrayOf(const Type *Element, uint64_t Count);
   /// The type in which a value of type \p Ty has its adjoint.
   const Type *widened(const Type *Ty) const {
-    return Ty->isNarrow() ? Float : Ty;
+    return Ty->isNarrow() ? Float : Ty->isInt() ? Double : Ty;
   }
   Type &newType() { return Types.emplace_back(); }
 
@@ -397,6 +402,8 @@ void forEachTransfer(Op &O, llvm::function_ref<void(Value *, Value *)> Visit);
 Value *baseOf(Value *Address);
 /// \p V before any casts from one pointer type to another.
 Value *stripPointerCasts(Value *V);
+/// The outermost loop around \p O, or \p O itself.
+const Op &momentOf(const Op &O);
 /// Whether \p Later may run after \p Earlier, or is it. Needs their numbers.
 bool mayFollow(const Op &Later, const Op &Earlier);
 bool isDefinedInside(const Value *V, const Op &O);

@@ -44,6 +44,9 @@ inline bool isSmall(const Type *Ty) {
 
 /// Whether a rule gets a copy of the object that \p P stands for.
 inline bool isReferent(const Parameter &P) {
+  if (P.How == Passing::Reference && P.Ty->Element->HasRealHeirs &&
+      (P.Strays || !P.Ty->Element->countScalars()))
+    return false;
   return P.How != Passing::Scalar && isSmall(P.Ty->Element) &&
          !(P.How == Passing::Result && P.Ty->Element->holdsPointers());
 }

@@ -36,6 +36,10 @@ bool Type::holdsPointers() const {
   return contains([](const Type &T) { return T.isPointer() || T.IsOpen; });
 }
 
+bool Type::hasMutable() const {
+  return contains([](const Type &T) { return T.HasMutableField; });
+}
+
 static bool reaches(const Type &From,
                     llvm::SmallPtrSetImpl<const Type *> &Seen) {
   return Seen.insert(&From).second && From.contains([&](const Type &T) {

@@ -61,6 +61,7 @@ struct Type {
   bool HasDestructor = false;
   /// `&` may not give its address.
   bool OverloadsAddress = false;
+  bool HasMutableField = false;
   /// Holds a number in a form that the calculus cannot see, such as `_Float16`.
   bool HidesReal = false;
   /// It may be the base of an object of any class, and so hold anything.
@@ -100,6 +101,8 @@ struct Type {
   bool contains(llvm::function_ref<bool(const Type &)> Test) const;
   bool holdsReals() const;
   bool holdsPointers() const;
+  /// Whether even a const one may change.
+  bool hasMutable() const;
   /// Like holdsReals, but follows pointers.
   bool reachesReals() const;
   uint64_t countScalars() const;

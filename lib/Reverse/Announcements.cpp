@@ -66,26 +66,17 @@ static bool reachesDevice(Callee &Target, llvm::DenseSet<Callee *> &Seen) {
 static void announceCall(Plan &P, Op &Call, const ObjectSet &OnDevice,
                          const ObjectSet &Watched) {
   Builder B(P.Ctx, Call);
-  ObjectSet Written = P.Pointers.touchedBy(Call, true, false) & Watched;
   // What is reached by the pointers in an object has no address here.
-  ObjectSet Direct, Inner;
-  for (Value *V : Call.operands()) {
-    if (!V->Ty->isPointer())
+  ObjectSet Written;
+  for (const auto &[Where, Used] : P.Pointers.footprint(Call).Places) {
+    ObjectSet Objects = P.Pointers.objectsAt(Call, Where) & Watched;
+    if ((!Used.Written && !Used.Frees) || Objects.empty())
       continue;
-    const ObjectSet &Given = P.Pointers.of(V);
-    if (Given.intersects(Written)) {
-      B.verbatim("_run.willWrite($0)", V);
-      Direct |= Given;
-    }
-    if (V->Ty->Element->isVoid() || V->Ty->Element->holdsPointers())
-      for (unsigned I : Given)
-        Inner |= P.Pointers.closure(P.Pointers.Objects[I].Contents);
+    if (Where.Root == Place::Operand && !Where.Via)
+      B.verbatim("_run.willWrite($0)", Call.operand(Where.Index));
+    else
+      Written |= Objects;
   }
-  for (auto [I, Each] : llvm::enumerate(P.Pointers.Objects))
-    if (Each.TheKind == Object::Static &&
-        Call.Target->Globals.contains(Each.Sym))
-      Inner |= P.Pointers.closure(Each.Contents);
-  Written.intersectWithComplement(Direct - Inner);
 
   llvm::DenseSet<Callee *> Seen;
   // Unmapping cannot wait, as the graphics library takes the buffer back.
@@ -173,6 +164,8 @@ void cuclad::announceToRuntime(Plan &P) {
     if (O.is(Opcode::Call) && !O.Target->IsSink && !OnDevice.empty() &&
         !isTracked(P, O))
       announceCall(P, O, OnDevice, Watched);
+    if (O.is(Opcode::Launch) && writesThroughTables(*O.Target, AsAnything))
+      Builder(P.Ctx, O).verbatim("_run.willWriteAll()");
   });
   checkAdjoints(P);
 }

@@ -32,15 +32,6 @@ struct Sweeps::RuleCall {
   bool IsTracked = false;
 };
 
-static bool isOwnOnHost(const Object &O) {
-  return O.TheKind == Object::Local ||
-         (O.TheKind == Object::Static && O.Sym->Where == Space::Host) ||
-         (O.TheKind == Object::Heap &&
-          !StringRef(O.Root->Def->Text).starts_with("cuda"));
-}
-
-bool cuclad::mayBeOnDevice(const Object &O) { return !isOwnOnHost(O); }
-
 /// The whole variable that \p Pointer leads into, if it is sure to.
 static Value *variableOf(Value *Pointer) {
   Value *Base = baseOf(Pointer);
@@ -384,12 +375,11 @@ void Sweeps::reverseCall(Op &O) {
       accumulate(O.operand(I), TermAt(Adjoints[I]));
     else if (Shadow && Found.Rebuilt[I] && isReferent(Param) &&
              Param.How != Passing::Result)
-      B.forEachScalar(
-          {recall(Shadow), Adjoints[I]},
-          [&, Whole = Param.Ty->Element](ArrayRef<Value *> At) {
-            if (IsNumber(At[0], Whole))
-              B.create(Opcode::Accumulate, {At[0], TermAt(At[1])}).Imm = Shared;
-          });
+      B.forEachScalar({recall(Shadow), Adjoints[I]},
+                      [&, Whole = Param.Ty->Element](ArrayRef<Value *> At) {
+                        if (IsNumber(At[0], Whole))
+                          addTo(At[0], TermAt(At[1])).Imm = Shared;
+                      });
   }
 }
 

@@ -1,5 +1,6 @@
 //===- Check.cpp - Refusing what would come out wrong ---------------------===//
 
+#include "Analysis/Caches.h"
 #include "Analysis/Effects.h"
 #include "IR/Rule.h"
 #include "Reverse/Plan.h"
@@ -236,6 +237,16 @@ void Checker::copy(Op &O) {
     return P.refuse(O.Where,
                     "cannot differentiate this '" + O.Text + "' in device code",
                     "assign the elements in a loop");
+  if (contentsMovedBy(O) & AsIntegers &&
+      !P.Active.active(P.Pointers.of(O.operand(0)), &O, AsIntegers).empty()) {
+    if (!copiedInteger(O))
+      P.refuse(O.Where,
+               "cannot differentiate a copy of records that hold a requested "
+               "integer",
+               "leave sizes and indices out of the request, or assign the "
+               "elements in a loop");
+    return;
+  }
   const Type *Element = copiedType(P, O);
   if (!Element)
     Element = tracedElementType(O.operand(0));
@@ -275,6 +286,16 @@ static bool receivesPointers(const Plan &P, Value *Bytes) {
          });
 }
 
+bool cuclad::writesThroughTables(const Callee &Kernel, unsigned As) {
+  return Kernel.Touches &&
+         llvm::any_of(Kernel.Touches->Places, [&](const auto &Each) {
+           const auto &[Where, Used] = Each;
+           return Where.Via && Used.Written & As &&
+                  (Where.Sym ||
+                   Kernel.Parameters[Where.Index].How == Passing::Scalar);
+         });
+}
+
 void Checker::launch(Op &O) {
   if (P.Request.side() == Side::Device)
     return P.refuse(O.Where, "cannot differentiate a launch from device code",
@@ -282,16 +303,18 @@ void Checker::launch(Op &O) {
   if (O.Target->IsNonDifferentiable)
     overwrite(O);
   unsigned Buffers = 0;
+  bool UsesTable = isJudgedByTypes(O) && P.Active.hasVariedInput(O) &&
+                   writesThroughTables(*O.Target, AsReals);
   for (Value *V : O.operands().drop_front(LaunchArguments)) {
     Buffers += V->Ty->isPointer();
-    if (V->Ty->isPointer() && P.Work.contains(&O) &&
-        (V->Ty->Element->holdsPointers() || receivesPointers(P, V)))
-      return P.refuse(
-          O.Where,
-          "cannot differentiate a launch that is given pointers in device "
-          "memory",
-          "pass the pointers to the kernel as arguments, alone or in a struct");
+    UsesTable |= V->Ty->isPointer() && P.Work.contains(&O) &&
+                 (V->Ty->Element->holdsPointers() || receivesPointers(P, V));
   }
+  if (UsesTable)
+    return P.refuse(
+        O.Where,
+        "cannot differentiate a launch that is given pointers in device memory",
+        "pass the pointers to the kernel as arguments, alone or in a struct");
   if (Buffers > 64)
     P.refuse(O.Where,
              "cannot differentiate a launch with more than 64 pointers",
@@ -386,6 +409,14 @@ void cuclad::checkDifferentiable(Plan &P) {
           "in 'clad::custom_derivatives'");
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
+  for (Op *Test : findCacheTests(P.F, P.Pointers, P.Active))
+    if (!Test->is(Opcode::Call) ||
+        StringRef(Test->Target->Name).ends_with("cmp"))
+      P.refuse(Test->Where,
+               "cannot differentiate a cache: if the input equals that of an "
+               "earlier call, a result is reused without its derivative",
+               "do the work on every call, or test the input outside the "
+               "differentiated function");
   checkDisguises(P);
   if (P.Result.Problems.empty())
     checkPacking(P);

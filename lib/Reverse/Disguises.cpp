@@ -90,10 +90,13 @@ static void bitsOf(Plan &P, Op &Source, bool AreBits) {
 
 /// Whether \p O, which is judged by its operands' types, may move what \p View
 /// leads to without its derivative.
-static bool movesAsIntegers(Plan &P, Op &O, Value *View) {
+static bool movesAsOthers(Plan &P, Op &O, const Type *From, Value *View) {
   // A call with an adjoint has been refused already.
   return isJudgedByTypes(O) && !(O.is(Opcode::Call) && P.Work.contains(&O)) &&
-         !View->Ty->Element->isRaw() && !mayReachReals(View) &&
+         !View->Ty->Element->isRaw() &&
+         (!mayReachReals(View) ||
+          (soleReal(From) && soleReal(View->Ty->Element) &&
+           soleReal(From) != soleReal(View->Ty->Element))) &&
          !P.Pointers.touchedBy(O, true, false).empty();
 }
 
@@ -131,7 +134,7 @@ static void reinterpretation(Plan &P, Op &Cast) {
                                Opcode::Atomic) &&
                       User->operand(0) == Derived[I] &&
                       !Holds(Derived[I]->Ty->Element);
-      if ((Accesses || movesAsIntegers(P, *User, Derived[I])) &&
+      if ((Accesses || movesAsOthers(P, *User, From, Derived[I])) &&
           (!IsCarved || User->Text == "atomicCAS") &&
           P.leadsToVaried(Derived[I], User))
         return P.refuse(

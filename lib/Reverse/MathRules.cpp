@@ -279,6 +279,10 @@ bool cuclad::hasMathRule(const Op &Call) { return !rowFor(Call).empty(); }
 
 bool cuclad::hasMathRule(StringRef Name) { return !rowFor(Name).empty(); }
 
+bool cuclad::isFlat(const Op &Call) {
+  return hasMathRule(Call) && rules().lookup(rowFor(Call)) == Row();
+}
+
 bool cuclad::hasKinkAtTie(const Op &O) {
   return O.is(Opcode::Math) && O.result()->Ty->isReal() &&
          llvm::is_contained(
@@ -293,10 +297,10 @@ Value *cuclad::mathAdjoint(Builder &B, Op &Call, unsigned Index, Value *Seed,
   if (!Formula)
     return nullptr;
   // An integer's adjoint has no half, so the first argument takes it.
-  if (!Seed->Ty->isReal() && Name != "abs")
+  if (Call.result()->Ty->isInt() && Name != "abs")
     FirstIsGreater = Name != "min";
   // What a formula does not use is dead code, and is not saved.
-  const Type *Ty = Seed->Ty->isReal() ? Seed->Ty : B.Ctx->Double;
+  const Type *Ty = Seed->Ty;
   auto Given = [&](Value *V) { return Term(&B, B.cast(V, Ty)); };
   auto Operand = [&](unsigned I) {
     return I < Call.operands().size() ? Given(Primal(Call.operand(I)))

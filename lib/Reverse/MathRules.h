@@ -14,6 +14,9 @@ Value *mathAdjoint(Builder &B, Op &Call, unsigned Index, Value *Seed,
                    std::optional<bool> FirstIsGreater,
                    llvm::function_ref<Value *(Value *)> Primal);
 
+/// Whether \p Call has no derivative for any argument, like `floor`.
+bool isFlat(const Op &Call);
+
 /// Whether \p O is a call of reals with a kink where its two arguments are
 /// equal, or where its one is zero.
 bool hasKinkAtTie(const Op &O);

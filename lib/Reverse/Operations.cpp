@@ -15,8 +15,11 @@ void Sweeps::reverseArithmetic(Op &O) {
     if (P.Active.isActive(To))
       accumulate(To, Term());
   };
+  auto Primal = [&](Value *V) {
+    return V->Ty->isInt() ? B.cast(recall(V), G->Ty) : recall(V);
+  };
   auto Times = [&](Value *Term, Value *V) {
-    return B.binary(Opcode::Mul, Term, recall(V));
+    return B.binary(Opcode::Mul, Term, Primal(V));
   };
   switch (O.Code) {
   case Opcode::Add:
@@ -37,14 +40,19 @@ void Sweeps::reverseArithmetic(Op &O) {
     return Share(Y, [&] { return Times(G, X); });
   case Opcode::Div: {
     // r = 1 / y:  _d_y -= _d_r * r * r
-    if (X->equals(1) && G->Ty->isReal())
+    if (X->equals(1) && X->Ty->isReal())
       return accumulate(
           Y, B.unary(Opcode::Neg, Times(Times(G, O.result()), O.result())));
     // r = x / y:  q = _d_r / y;  _d_x += q;  _d_y -= q * r
-    Value *Quotient = B.binary(Opcode::Div, G, recall(Y));
+    Value *Quotient = B.binary(Opcode::Div, G, Primal(Y));
     accumulate(X, Quotient);
-    return Share(
-        Y, [&] { return B.unary(Opcode::Neg, Times(Quotient, O.result())); });
+    return Share(Y, [&] {
+      // An integer's r has lost its fraction.
+      return B.unary(Opcode::Neg,
+                     X->Ty->isInt()
+                         ? B.binary(Opcode::Div, Times(Quotient, X), Primal(Y))
+                         : Times(Quotient, O.result()));
+    });
   }
   case Opcode::Select: {
     Value *IsTie = Ctx.boolean(P.Tied.Shared.contains(&O));
@@ -80,6 +88,15 @@ void Sweeps::reverseArithmetic(Op &O) {
   }
 }
 
+Op &Sweeps::addTo(Value *Adjoint, Value *Term) {
+  const Type *Ty = Adjoint->Ty->Element;
+  if (Ty->isInt())
+    Term = B.cast(B.math("clad::whole", Term, Ctx.Long), Ty);
+  else
+    Term = B.cast(Term, Ctx.widened(Ty));
+  return B.create(Opcode::Accumulate, {Adjoint, Term});
+}
+
 ///   x = *p     =>  *_d_p += _d_x
 ///   *p = x     =>  _d_x += *_d_p;  *_d_p = 0
 ///   *p += x    =>  _d_x += *_d_p
@@ -91,12 +108,14 @@ void Sweeps::reverseAccess(Op &O) {
     Value *Primal = B.cast(recall(O.operand(0)), Shadow->Ty);
     B = B.atEnd(*B.createIf(B.binary(Opcode::Ne, Shadow, Primal)).Regions[0]);
   }
+  if (const Type *Real = P.IntegerShadows.lookup(&O))
+    Shadow = B.cast(Shadow, Ctx.pointerTo(Real));
   int How = int(lookupOr(P.Sharings, &O, Sharing::Nobody));
   if (O.is(Opcode::Load) && Shadow->Ty->Element->isNarrow() &&
       P.Request.side() == Side::Host) {
     B.verbatim("#0add($1, $2)", {hostSums(), Shadow, Seed});
   } else if (O.is(Opcode::Load)) {
-    Op &Sum = B.create(Opcode::Accumulate, {Shadow, Seed});
+    Op &Sum = addTo(Shadow, Seed);
     Sum.Imm = How;
     if (P.SoleAccesses.contains(&O))
       Sum.addOperand(Ctx.boolean(true));

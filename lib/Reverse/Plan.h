@@ -34,6 +34,8 @@ struct Plan {
   llvm::DenseSet<Value *> ShadowObjects;
   /// Accesses that may find the primal's own address in place of a shadow.
   llvm::DenseSet<Op *> MayLackShadow;
+  /// For accesses and copies of integers, what their shadows hold.
+  DenseMap<Op *, const Type *> IntegerShadows;
   /// For each parameter, its adjoint parameter or null.
   SmallVector<Value *> Adjoints;
   Value *KernelContext = nullptr;
@@ -91,18 +93,20 @@ void checkDifferentiable(Plan &P);
 void checkDisguises(Plan &P);
 /// And the part about reals in memory whose type holds none.
 void checkPacking(Plan &P);
+/// Warns of each named input whose gradient is provably zero.
+void warnOfZeros(Plan &P);
 /// Marks the effects that a kernel's pullback need not or must not repeat.
 void omitEffects(Plan &P);
 /// Decides who shares each adjoint address, and how shared memory is restored.
 void planCooperation(Plan &P);
 /// Adds adjoint parameters, and a shadow for each pointer that needs one.
 void addShadows(Plan &P);
+/// Fills in Plan::IntegerShadows.
+void keepFractions(Plan &P);
 /// Has clad::Run check what the textures that kernels are given lie over.
 void watchTextures(Plan &P);
-/// Has the gradient check that a global with a derivative has only one name.
+/// Has the gradient check that memory from outside has only one name.
 void watchAliases(Plan &P);
-/// The same for a device buffer of the caller's that was not requested.
-void watchWorkspaces(Plan &P);
 /// Tells clad::Run about writes and escapes that it would not see.
 void announceToRuntime(Plan &P);
 /// Writes both sweeps into a new function.
@@ -110,15 +114,20 @@ void generateSweeps(Plan &P);
 
 /// The element type of a Copy or a Fill, or null if it cannot be told.
 const Type *copiedType(const Plan &P, const Op &O);
-/// The one type of real that fills \p Ty, as `float` fills `float4`, or null.
+/// The same for a copy of integers alone.
+const Type *copiedInteger(const Op &O);
+/// The one type that fills \p Ty, as `float` fills `float4`, or null.
+const Type *soleScalar(const Type *Ty);
+/// The same, if it is a real.
 const Type *soleReal(const Type *Ty);
 /// Whether \p O is an allocation that may be given one that was freed before.
 bool mayReuseBuffer(const Op &O);
 bool isAtomicSum(const Op &O);
+/// Whether \p Kernel writes such Contents by pointers that it finds in memory.
+bool writesThroughTables(const Callee &Kernel, unsigned As);
 /// Whether \p O is a call or a launch that has neither a rule nor a mark.
 bool isJudgedByTypes(const Op &O);
-/// For host code.
-bool mayBeOnDevice(const Object &O);
+inline bool mayBeOnDevice(const Object &O) { return O.mayBeOnDevice(); }
 
 } // namespace cuclad
 

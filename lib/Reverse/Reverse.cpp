@@ -1,12 +1,20 @@
 //===- Reverse.cpp - The order of the reverse pass's steps ----------------===//
 
+#include "Analysis/Aliasing.h"
 #include "Reverse/Plan.h"
 
 using namespace cuclad;
 
+Activity cuclad::activityFor(Function &F, const PointsTo &Pointers,
+                             const ReverseRequest &Request) {
+  return {F, Pointers, Request.Requested,
+          Request.Merges ? findWorkspaces(F, Pointers, Request.Requested)
+                         : ObjectSet()};
+}
+
 Plan::Plan(Function &F, const ReverseRequest &Request, Surroundings &Outside)
     : F(F), Ctx(*F.Ctx), Request(Request), Outside(Outside), Tied(findTies(F)),
-      Pointers(F), Active(F, Pointers, Request.Requested) {
+      Pointers(F), Active(activityFor(F, Pointers, Request)) {
   walk(*F.Body, [&](Op &O) {
     if (Active.hasAdjoint(O))
       Work.insert(&O);
@@ -22,18 +30,20 @@ bool Plan::leadsToVaried(Value *Pointer, const Op *At) const {
 }
 
 bool Plan::isGivenVariedReal(const Op &O) const {
-  return llvm::any_of(O.operands(), [&](Value *V) {
-    return (V->Ty->isReal() && Active.isVaried(V)) ||
-           (mayReachReals(V) && leadsToVaried(V, &O));
-  });
+  ObjectSet Read = Pointers.touchedBy(O, false, true);
+  Read.reset(PointsTo::Elsewhere);
+  return !Active.varied(Read, &O).empty() ||
+         llvm::any_of(O.operands(), [&](Value *V) {
+           return V->Ty->isReal() && Active.isVaried(V);
+         });
 }
 
 Reversed cuclad::reverse(Function &Primal, const ReverseRequest &Request,
                          Surroundings &Outside) {
   Plan P(Primal, Request, Outside);
-  for (auto *Step : {checkDifferentiable, omitEffects, planCooperation,
-                     addShadows, watchTextures, watchAliases, watchWorkspaces,
-                     announceToRuntime, generateSweeps})
+  for (auto *Step : {checkDifferentiable, warnOfZeros, omitEffects,
+                     planCooperation, addShadows, keepFractions, watchTextures,
+                     watchAliases, announceToRuntime, generateSweeps})
     if (P.Result.Problems.empty())
       Step(P);
   if (!P.Result.Problems.empty())

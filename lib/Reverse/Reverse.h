@@ -3,6 +3,7 @@
 #ifndef CUCLAD_REVERSE_REVERSE_H
 #define CUCLAD_REVERSE_REVERSE_H
 
+#include "Analysis/Activity.h"
 #include "Analysis/Ownership.h"
 #include "IR/IR.h"
 #include "IR/Optimizations.h"
@@ -28,6 +29,7 @@ public:
   /// Puts \p Declaration in front of the function that is being written.
   virtual void declare(std::string Declaration) = 0;
   virtual void remark(Location Where, bool Missed, std::string Message) = 0;
+  virtual void warn(Problem About) = 0;
 };
 
 struct ReverseRequest {
@@ -53,6 +55,12 @@ struct ReverseRequest {
   bool IsExport = false;
   /// By position, the untyped parameters that the launch gives reals alone.
   SmallVector<unsigned> GivenReals = {};
+  /// By position, the requested parameters that the user knows by their names.
+  SmallVector<unsigned> Named = {};
+  /// It takes the caller's device workspaces to be one buffer.
+  bool Merges = false;
+  /// The name of such a variant, to hand over to if they are.
+  std::string Merged = {};
 
   bool isKernel() const { return TheKind >= Kernel; }
   Side side() const {
@@ -84,6 +92,9 @@ struct Reversed {
   KernelNeeds Needs;
   std::vector<Problem> Problems;
 };
+
+Activity activityFor(Function &F, const PointsTo &Pointers,
+                     const ReverseRequest &Request);
 
 /// \p Primal must be inlined and normalised, and is used up. The gradient is in
 /// plain form: it still has Accumulate and Take operations, and many variables.

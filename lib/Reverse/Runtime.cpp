@@ -193,12 +193,14 @@ void Sweeps::reverseLaunch(Op &O) {
              Text + ")";
     Adjoints.push_back(Text);
   };
+  auto SumType = [&](Value *V) { return V->Ty->isInt() ? Ctx.Double : V->Ty; };
   unsigned Buffer = 0;
   for (auto [I, V] : llvm::enumerate(argumentsOf(O))) {
     if (!V->Ty->isPointer()) {
       Arguments.push_back(Hole(recall(V)));
       if (P.Active.isActive(V)) {
-        AddAdjoint(V, Member("sum", V->Ty, false, Sums.size()));
+        AddAdjoint(V, (V->Ty->isInt() ? "(" + V->Ty->spell("*)") : "") +
+                          Member("sum", SumType(V), false, Sums.size()));
         Sums.push_back(V);
       }
       continue;
@@ -223,8 +225,8 @@ void Sweeps::reverseLaunch(Op &O) {
   }
   B.verbatim(Self + "finish()", Back);
   for (auto [I, V] : llvm::enumerate(Sums))
-    accumulate(V, B.verbatim(Member("result", V->Ty, false, I), Back, V->Ty,
-                             Effect::Reads)
+    accumulate(V, B.verbatim(Member("result", SumType(V), false, I), Back,
+                             SumType(V), Effect::Reads)
                       .result());
 }
 
@@ -239,20 +241,28 @@ static void describeReals(const Type *Ty, uint64_t Offset,
     describeReals(Part.Ty, Offset + Part.Offset, Into);
 }
 
-const Type *cuclad::soleReal(const Type *Ty) {
-  const Type *Real = nullptr;
+const Type *cuclad::soleScalar(const Type *Ty) {
+  const Type *Sole = nullptr;
   bool IsMixed = Ty->contains([&](const Type &Part) {
-    if (Part.isReal() && !Real)
-      Real = &Part;
-    return !Part.isAggregate() && &Part != Real;
+    if (!Part.isAggregate() && !Sole)
+      Sole = &Part;
+    return !Part.isAggregate() && &Part != Sole;
   });
-  return !IsMixed && Real && Ty->countScalars() * Real->Size == Ty->Size
-             ? Real
+  return !IsMixed && Sole && Ty->countScalars() * Sole->Size == Ty->Size
+             ? Sole
              : nullptr;
 }
 
+const Type *cuclad::soleReal(const Type *Ty) {
+  const Type *Sole = soleScalar(Ty);
+  return Sole && Sole->isReal() ? Sole : nullptr;
+}
+
 void Sweeps::reverseCopy(Op &O) {
-  const Type *Element = copiedType(P, O), *Real = soleReal(Element);
+  const Type *Element = P.IntegerShadows.lookup(&O);
+  if (!Element)
+    Element = copiedType(P, O);
+  const Type *Real = soleScalar(Element);
   const Type *Typed = Ctx.pointerTo(Real ? Real : Ctx.Char);
   Holes Hole;
   SmallVector<std::string> Arguments;

@@ -9,6 +9,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/Aliasing.h"
 #include "IR/Rule.h"
 #include "Reverse/Plan.h"
 #include "Reverse/Widening.h"
@@ -36,6 +37,7 @@ private:
   void saveReferents(Op &Call);
   void requireShadows(Op &O, const ObjectSet &Needed);
   void storePointer(Op &Store);
+  bool storesUnseen(Op &Call) const;
   bool isWide(Value *V) const { return P.Pointers.of(V).intersects(Widened); }
   const Type *shadowType(Value *V) const {
     return Ctx.pointerTo(isWide(V) ? wideShadowType(Ctx, V->Ty->Element)
@@ -306,6 +308,19 @@ void Shadower::storePointer(Op &Store) {
   B.store(To, Twin);
 }
 
+/// Whether \p Call leaves pointers whose shadows would be looked for.
+bool Shadower::storesUnseen(Op &Call) const {
+  bool Found = false;
+  P.Pointers.forEachStore(
+      Call, [&](const ObjectSet &Holders, Slot In, const ObjectSet &) {
+        Found |= In == Slot::Reals
+                     ? Holders.intersects(Shadowed)
+                     : In == Slot::Others &&
+                           P.Active.hidesActivePointers(Holders & Shadowed);
+      });
+  return Found;
+}
+
 bool Shadower::mayLackShadow(const ObjectSet &Accessed) const {
   return !Shadowed.contains(Accessed) ||
          (P.Request.IsExport && P.Pointers.any(Accessed, [&](const Object &O) {
@@ -373,13 +388,7 @@ void Shadower::serve(Op &O) {
   case Opcode::Fill:
     for (unsigned I : {0U, unsigned(O.Imm)}) {
       // Only the run time can tell whether it is given device memory.
-      Value *Kind = *llvm::find_if(llvm::reverse(O.operands()), [&](Value *V) {
-        return V->Ty->IsEnum || V == O.operand(0);
-      });
-      bool OnDevice = StringRef(O.Text).starts_with("cuda") &&
-                      (!Kind->Ty->IsEnum ||
-                       (Kind->isConstant() && (Kind->Int & (I ? 2 : 1))));
-      if (!OnDevice)
+      if (!isDeviceEnd(O, I))
         requireShadows(O, P.Pointers.of(O.operand(I)));
       Give(I);
     }
@@ -387,7 +396,10 @@ void Shadower::serve(Op &O) {
   case Opcode::Launch:
     for (unsigned I = LaunchArguments; I < Found.size(); ++I)
       if (mayReachReals(O.operand(I)) ||
-          (O.operand(I)->Ty->isPointer() && O.operand(I)->Ty->Element->isRaw()))
+          (O.operand(I)->Ty->isPointer() &&
+           (O.operand(I)->Ty->Element->isRaw() ||
+            !P.Active.active(P.Pointers.of(O.operand(I)), &O, AsIntegers)
+                 .empty())))
         Give(I);
     break;
   case Opcode::Call:
@@ -424,30 +436,20 @@ void Shadower::run() {
   Entry = &Builder(Ctx, *First)
                .create(Opcode::Barrier, {}, nullptr, "__syncthreads");
   SmallVector<Op *> Original = collect(*P.F.Body, [](Op &) { return true; });
-  auto LeadsToReals = [](const Type &T) {
-    return T.isPointer() &&
-           (T.Element->holdsReals() || T.Element->HasRealHeirs);
-  };
   for (Op *O : Original) {
     if (O->is(Opcode::Store) && O->operand(1)->Ty->isPointer() &&
-        O->operand(1)->Ty->reachesReals())
+        (O->operand(1)->Ty->reachesReals() ||
+         P.Active.hidesActivePointers(P.Pointers.of(O->operand(0)))))
       storePointer(*O);
     if (P.Work.contains(O))
       serve(*O);
     if (O->is(Opcode::Call) && O->Target->Custom)
       saveReferents(*O);
-    if (O->is(Opcode::Call) && !O->Target->IsSink &&
-        O->Effects >= Effect::Writes)
-      for (auto [I, V] : llvm::enumerate(O->operands()))
-        if (!keepsPointers(*O, I) && V->Ty->isPointer() &&
-            !V->Ty->PointsToConst && P.Pointers.of(V).intersects(Shadowed) &&
-            (V->Ty->Element->contains(LeadsToReals) ||
-             (V->Ty->Element->isPointer() &&
-              stripPointerCasts(V)->Ty->Element->contains(LeadsToReals))))
-          P.refuse(O->Where,
-                   "cannot follow the pointers that '" + O->Target->Name +
-                       "' may store",
-                   "make its definition visible here");
+    if (O->is(Opcode::Call) && storesUnseen(*O))
+      P.refuse(O->Where,
+               "cannot follow the pointers that '" + O->Target->Name +
+                   "' may store",
+               "make its definition visible here");
   }
   // The marker is the barrier after the zeroing of shared memory.
   if (!P.Request.isKernel() || Symbols.empty())

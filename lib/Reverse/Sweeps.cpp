@@ -281,11 +281,15 @@ Function &Sweeps::run() {
     ByValue = Sharing::Anyone;
   for (auto [V, Adjoint] : llvm::zip(P.F.Params, P.Adjoints))
     if (Adjoint && P.Active.isActive(V)) {
-      // A launcher widens the adjoint of a 16-bit real.
-      Value *Sum = P.Request.isKernel() && V->Ty->isNarrow()
-                       ? B.cast(Storage[Adjoint], Ctx.pointerTo(Ctx.Float))
-                       : Storage[Adjoint];
-      B.create(Opcode::Accumulate, {Sum, adjointOf(V)}).Imm = int(ByValue);
+      // A launcher widens the adjoint of a 16-bit real, and a launch that of an
+      // integer too.
+      bool IsWide = V->Ty->isInt()
+                        ? P.Request.TheKind == ReverseRequest::KernelPullback
+                        : P.Request.isKernel() && V->Ty->isNarrow();
+      Value *Sum = Storage[Adjoint];
+      if (IsWide)
+        Sum = B.cast(Sum, Ctx.pointerTo(Ctx.widened(V->Ty)));
+      addTo(Sum, adjointOf(V)).Imm = int(ByValue);
     }
 
   bool TracksCalls = anyOp(*Gradient.Body, [](Op &O) {
@@ -294,7 +298,8 @@ Function &Sweeps::run() {
   if (TracksCalls)
     B.atStart(*Gradient.Body).verbatim("clad::Calls _calls(_run)");
   if (TracksCalls || anyOp(*Gradient.Body, [](Op &O) {
-        return O.is(Opcode::Guard) || StringRef(O.Text).starts_with("_run.");
+        return O.is(Opcode::Guard) || StringRef(O.Text).starts_with("_run.") ||
+               StringRef(O.Text).contains("(_run.outside.");
       })) {
     B.atStart(*Gradient.Body).verbatim("clad::Run _run");
     B.verbatim("_run.finish()");

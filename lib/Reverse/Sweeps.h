@@ -92,6 +92,7 @@ private:
 
   // Operations.cpp
   void reverseArithmetic(Op &O);
+  Op &addTo(Value *Adjoint, Value *Term);
   void reverseAccess(Op &O);
   void restore(Op &Store);
   void reverseShuffle(Op &O);

@@ -39,9 +39,26 @@ static SmallVector<Value *> argumentsNaming(const Op &O, Resource Wanted) {
   return Found;
 }
 
+/// The device variables that hold the textures of \p O's kernel.
+static SmallVector<const Symbol *> variablesWithTextures(const Op &O) {
+  SmallVector<const Symbol *> Found;
+  if (O.is(Opcode::Launch))
+    for (const Symbol *Sym : O.Target->Globals)
+      if (Sym->isOnDevice() &&
+          (Sym->Names == Resource::Texture ||
+           Sym->Ty->contains([](const Type &T) {
+             return llvm::any_of(T.Fields, [](const Field &Part) {
+               return Part.Names == Resource::Texture;
+             });
+           })))
+        Found.push_back(Sym);
+  return Found;
+}
+
 /// Whether what \p O reads behind a handle could matter to the gradient.
 static bool samples(const Plan &P, const Op &O) {
   return (!argumentsNaming(O, Resource::Texture).empty() ||
+          !variablesWithTextures(O).empty() ||
           !argumentsNaming(O, Resource::Surface).empty()) &&
          !O.Target->IsNonDifferentiable && P.Active.hasUsefulOutput(O);
 }
@@ -93,10 +110,22 @@ void cuclad::watchTextures(Plan &P) {
     Builder B(P.Ctx, *O);
     std::string Where = escapePattern(quote(P.Outside.describe(O->Where)));
     bool IsReversed = P.Work.contains(O);
-    for (Value *V : argumentsNaming(*O, Resource::Texture))
-      B.verbatim("_run.textures.sample($0, " + Where +
+    auto Sample = [&](const char *Method, Value *V) {
+      B.verbatim("_run.textures." + (Method + ("($0, " + Where)) +
                      (IsReversed ? ", true)" : ", false)"),
                  V);
+    };
+    for (Value *V : argumentsNaming(*O, Resource::Texture))
+      Sample("sample", V);
+    for (const Symbol *Sym : variablesWithTextures(*O)) {
+      SmallVector<Resource> Resources;
+      addResources(Sym->Ty, Sym->Names, Resources);
+      unsigned Next = 0;
+      B.forEachScalar(B.global(Sym), [&](ArrayRef<Value *> At) {
+        if (Resources[Next++] == Resource::Texture)
+          Sample("sampleAt", At[0]);
+      });
+    }
     if (IsReversed && !argumentsNaming(*O, Resource::Surface).empty())
       B.verbatim("_run.textures.keepArrays(" + Where + ")");
   }

@@ -3,6 +3,7 @@
 #include "Transforms/Inliner.h"
 
 #include "Analysis/Channels.h"
+#include "Analysis/Summaries.h"
 #include "IR/Rule.h"
 #include "Transforms/Passes.h"
 
@@ -47,6 +48,17 @@ Inliner::Facts &Inliner::prepare(Callee &Target) {
   return Own;
 }
 
+/// A pullback runs even if its function does nothing.
+static Effect effectsForRule(Function &Body) {
+  Effect Least =
+      Body.Body->yield().operands().empty() ? Effect::Writes : Effect::Pure;
+  for (Value *V : Body.Params)
+    if (V->Ty->isPointer())
+      Least = std::max(Least,
+                       V->Ty->PointsToConst ? Effect::Reads : Effect::Writes);
+  return Least;
+}
+
 /// What the body itself does, without its callees.
 void Inliner::examine(Callee &Target, Facts &Own) {
   // Such a call may release what the reverse sweep needs.
@@ -58,7 +70,8 @@ void Inliner::examine(Callee &Target, Facts &Own) {
     Target.MayUseAnyGlobal = Target.CallsUnknown && mayInline(Target);
     return;
   }
-  Target.Effects = Effect::Pure;
+  Target.Touches = &Own.Touches;
+  Target.Effects = Target.Custom ? effectsForRule(*Own.Body) : Effect::Pure;
   walk(*Own.Body->Body, [&](Op &O) {
     Effect Effects = O.Effects;
     if (O.is(Opcode::Guard))
@@ -113,10 +126,37 @@ void Inliner::examine(Callee &Target, Facts &Own) {
   });
 }
 
+/// Callees come first, so only a recursion takes more than one round.
+void Inliner::findFootprints(ArrayRef<Callee *> Fresh) {
+  SmallVector<Callee *> Order;
+  DenseMap<Callee *, SmallVector<Callee *>> Callers;
+  llvm::DenseSet<Callee *> Stale, Waiting(Fresh.begin(), Fresh.end());
+  SmallVector<std::pair<Callee *, bool>> Stack = {{Fresh[0], false}};
+  while (!Stack.empty()) {
+    auto [C, IsDone] = Stack.pop_back_val();
+    if (IsDone)
+      Order.push_back(C);
+    if (IsDone || !Waiting.erase(C) || !Known[C].Body)
+      continue;
+    Stale.insert(C);
+    Stack.emplace_back(C, true);
+    for (Callee *Next :
+         llvm::concat<Callee *const>(Known[C].Calls, Known[C].Kernels)) {
+      Callers[Next].push_back(C);
+      Stack.emplace_back(Next, false);
+    }
+  }
+  while (!Stale.empty())
+    for (Callee *C : Order)
+      if (Stale.erase(C) && summarizeBody(*C, *Known[C].Body, Known[C].Touches))
+        Stale.insert(Callers[C].begin(), Callers[C].end());
+}
+
 void Inliner::summarize(Callee &Root) {
   llvm::SetVector<Callee *> Fresh;
-  if (!prepare(Root).Summarized)
-    Fresh.insert(&Root);
+  if (prepare(Root).Summarized)
+    return;
+  Fresh.insert(&Root);
   for (size_t I = 0; I < Fresh.size(); ++I) {
     Facts &Own = prepare(*Fresh[I]);
     examine(*Fresh[I], Own);
@@ -166,6 +206,8 @@ void Inliner::summarize(Callee &Root) {
       }
       Changed |= Before != Weigh(*C, Own);
     }
+
+  findFootprints(Fresh.getArrayRef());
 
   for (Callee *C : Fresh) {
     Facts &Own = Known[C];
@@ -266,12 +308,16 @@ static bool isSpread(const Callee &Target, const Parameter &P) {
     return false;
   if (P.How == Passing::Copy || P.How == Passing::Result)
     return true;
-  return P.Ty->PointsToConst && !P.Ty->Element->holdsPointers() &&
-         Target.WrittenGlobals.empty() &&
-         llvm::none_of(Target.Parameters, [](const Parameter &Other) {
-           return Other.How != Passing::Copy && Other.How != Passing::Result &&
-                  Other.Ty->isPointer() && !Other.Ty->PointsToConst &&
-                  Other.Ty->Element->holdsReals();
+  // A copy will do if nothing that the function writes can be that object.
+  return P.Ty->PointsToConst && !P.Strays && !P.Ty->Element->holdsPointers() &&
+         llvm::none_of(Target.Touches->Places, [&](const auto &Each) {
+           const auto &[Where, Used] = Each;
+           if (Where.Root != Place::Operand || Where.Via)
+             return (Used.Written & AsReals) != 0;
+           const Parameter &Written = Target.Parameters[Where.Index];
+           return Written.How != Passing::Copy &&
+                  Written.How != Passing::Result &&
+                  Used.Written & (&Written == &P ? AsAnything : AsReals);
          });
 }
 
@@ -364,7 +410,7 @@ bool Inliner::run(Function &F, Side Where,
     // On a device, a call that stays a call may be neither replayed nor moved.
     bool Must =
         Where == Side::Host
-            ? Own.UsesRuntime && !Own.IsUnsupported
+            ? Own.UsesRuntime && !Own.Touches.IsPartial
             : Own.Cooperates || (!Own.IsUnsupported && !Own.IsRecursive &&
                                  Target.Effects == Effect::Opaque &&
                                  (!Target.IsSystem || Own.AsksSide));

@@ -3,6 +3,7 @@
 #ifndef CUCLAD_TRANSFORMS_INLINER_H
 #define CUCLAD_TRANSFORMS_INLINER_H
 
+#include "Analysis/Footprint.h"
 #include "IR/Builder.h"
 #include "IR/Unnameables.h"
 
@@ -49,10 +50,12 @@ private:
     bool DoesMore = false;
     llvm::SmallSetVector<Callee *, 4> Calls, Kernels;
     SmallVector<Op *> Sites;
+    Footprint Touches;
   };
 
   Facts &prepare(Callee &Target);
   void examine(Callee &Target, Facts &Own);
+  void findFootprints(ArrayRef<Callee *> Fresh);
   void inlineNow(Op &Call);
   void inlineCall(Op &Call, Function &Body);
   void inlineRecursively(Op &Call, Function &Body);

@@ -68,9 +68,9 @@ __device__ void product(float *c, const __half *a) {
   wmma::fragment<wmma::matrix_b, 16, 16, 16, __half, wmma::row_major> right;
   wmma::fragment<wmma::accumulator, 16, 16, 16, float> sum;
   wmma::fill_fragment(sum, 0);
-  wmma::load_matrix_sync(left, a, 16); // expected-error {{an access to '__half' as 'int', inside 'load_matrix_sync'}}
-  wmma::load_matrix_sync(right, a, 16);
-  wmma::mma_sync(sum, left, right, sum);
+  wmma::load_matrix_sync(left, a, 16);                      // expected-error {{whose definition is not known here, inside 'load_matrix_sync'}}
+  wmma::load_matrix_sync(right, a, 16);                     // expected-error {{inside 'load_matrix_sync'}}
+  wmma::mma_sync(sum, left, right, sum);                    // expected-error {{inside 'mma_sync'}}
   wmma::store_matrix_sync(c, sum, 16, wmma::mem_row_major); // expected-error + {{inside 'store_matrix_sync'}}
 }
 

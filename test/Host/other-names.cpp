@@ -1,5 +1,5 @@
-// A global variable that carries a derivative may not be reached under another
-// name, which its adjoint would not follow.
+// Host memory that carries a derivative may not be reached under another name,
+// which its adjoint would not follow.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s --implicit-check-not=FAIL
@@ -91,12 +91,25 @@ double readsBeforeWriting(double x) {
   return state[1];
 }
 
+void setThroughPointer(double value) {
+  std::fflush(stdout);
+  pointer[1] = value;
+}
+double writesInACall(double x) {
+  setThroughPointer(x * x);
+  return x * view.data[1];
+}
+double readsItsOutput(double x, double *out, const double *p) {
+  out[1] = x * x;
+  return x * p[1];
+}
+
 // Where there is no error, each function is 7 * x.
 template <class Gradient, class... More>
 void attempt(Gradient gradient, More... more) {
   try {
     double d_x = 0;
-    gradient.execute(3, more..., &d_x);
+    gradient(3, more..., &d_x);
     std::puts(d_x == 7 ? "right" : "FAIL");
   } catch (const clad::Error &error) {
     std::puts(error.what());
@@ -116,17 +129,34 @@ void attemptPointersTo(double *target) {
 }
 
 int main() {
-  // CHECK-COUNT-8: other-names.cpp:{{[0-9]+}}: 'state' carries a derivative, and is also reached under another name
+  // CHECK-COUNT-8: other-names.cpp:{{[0-9]+}}: 'state' is also reached under another name
   attemptPointersTo(state);
   // CHECK-COUNT-8: right
   attemptPointersTo(other);
 
-  // CHECK-COUNT-3: 'state' carries a derivative
+  // CHECK-COUNT-3: 'state' is also reached
   attempt(clad::gradient(readsName<&alias>));
   attempt(clad::gradient(readsName<&labelled>));
   attempt(clad::gradient(readsReference));
-  // CHECK-NEXT: 'reference' carries a derivative
+  // CHECK-NEXT: 'reference' is also reached
   attempt(clad::gradient(writesReference));
+
+  // CHECK-NEXT: 'pointer' is also reached
+  attempt(clad::gradient(writesInACall));
+  // CHECK-NEXT: right
+  double mine[2] = {};
+  pointer = mine;
+  other[1] = 7;
+  attempt(clad::gradient(writesInACall));
+
+  const auto withOutput = [&](const double *p) {
+    double d_out[2] = {};
+    attempt([&](double x, double *d_x) { clad::gradient(readsItsOutput, "x, out").execute(x, mine, p, d_x, d_out); });
+  };
+  // CHECK-NEXT: 'out' is also reached
+  withOutput(mine);
+  // CHECK-NEXT: right
+  withOutput(other);
 
   // CHECK-NEXT: right
   attempt(clad::gradient(readsOtherReference));

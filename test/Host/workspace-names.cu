@@ -1,5 +1,5 @@
-// A caller's buffer that carries a derivative may not be reached under a name
-// that has none.
+// A caller's device buffer may have several names, and several buffers may
+// share an allocation. Where that cannot be followed, the gradient throws.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s --implicit-check-not=FAIL
@@ -61,6 +61,46 @@ double readsBeforeWriting(const double *x) {
   return sumAndFree(state);
 }
 
+struct Views {
+  double *halves[2];
+} views;
+
+// A slice of the workspace, and constants beside it.
+double readsSlices(const double *x) {
+  double *state = upload(x);
+  square<<<1, N / 2>>>(work, state);
+  weigh<<<1, N / 2>>>(state, views.halves[1]);
+  weigh<<<1, N / 2>>>(state, views.halves[0]);
+  return sumAndFree(state);
+}
+
+// This pointer is found only as the function runs.
+std::vector<double *> list;
+
+double readsAList(const double *x) {
+  double *state = upload(x);
+  square<<<1, N>>>(work, state);
+  weigh<<<1, N / 2>>>(state, list[0]);
+  return sumAndFree(state);
+}
+
+__constant__ const double *table;
+__global__ void weighByTable(double *out) { out[threadIdx.x] = sin(out[threadIdx.x] * table[threadIdx.x]); }
+
+double readsATable(const double *x) {
+  double *state = upload(x);
+  square<<<1, N>>>(work, state);
+  weighByTable<<<1, N>>>(state);
+  return sumAndFree(state);
+}
+
+double changesATable(const double *x) {
+  double *state = upload(x);
+  weighByTable<<<1, N>>>(state);
+  cudaMemset(work, 0, BYTES);
+  return sumAndFree(state);
+}
+
 #define ATTEMPT(f)                     \
   try {                                \
     CHECK_HOST(f, N);                  \
@@ -74,6 +114,14 @@ void attemptAll() {
   ATTEMPT(memsetWrites)
 }
 
+void attemptHiddenPointersTo(double *target) {
+  list = {target + 1};
+  cudaMemcpyToSymbol(table, &target, sizeof(target));
+  ATTEMPT(readsAList)
+  ATTEMPT(readsATable)
+  ATTEMPT(changesATable)
+}
+
 int main() {
   const std::vector<double> ones(N, 1);
   work = upload(ones.data());
@@ -84,7 +132,7 @@ int main() {
   attemptAll();
   ATTEMPT(readsVariable)
 
-  // CHECK-COUNT-4: workspace-names.cu:{{[0-9]+}}: a buffer that carries a derivative is also reached under another name
+  // CHECK-COUNT-4: PASS
   view = work;
   attemptAll();
   cudaGetSymbolAddress(reinterpret_cast<void **>(&view), variable);
@@ -94,6 +142,13 @@ int main() {
   view = work;
   ATTEMPT(bothHaveAdjoints)
   ATTEMPT(readsBeforeWriting)
+
+  // CHECK-COUNT-4: PASS
+  views = {{work + 1, work + N / 2}};
+  ATTEMPT(readsSlices)
+  attemptHiddenPointersTo(other);
+  // CHECK-COUNT-3: workspace-names.cu:{{[0-9]+}}: 'work' is also reached under another name
+  attemptHiddenPointersTo(work);
   cudaFree(work);
   cudaFree(other);
 }

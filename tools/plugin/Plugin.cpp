@@ -156,6 +156,8 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
     Answer Made = Gradients.answer(*R);
     for (const Problem &P : Made.Problems)
       Reports.report(P);
+    for (const Problem &P : Made.Warnings)
+      Reports.warn(P);
     Parts.push_back({Made.Space, R->Where});
     if (!Exported)
       Compiled += "namespace " + Made.Space + " {\n" +

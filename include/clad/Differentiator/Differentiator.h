@@ -15,6 +15,7 @@
 #include "../Runtime/Request.h"
 #include "../Runtime/Storage.h"
 #include "../Runtime/Tape.h"
+#include "../Runtime/Written.h"
 
 #if CLAD_HAS_CUDA
 #include "../Models/CooperativeGroups.h"

@@ -29,6 +29,11 @@ template <class S, class T> CLAD_HOST_DEVICE T from_seed(S seed, T term) {
   return seed == 0 && term != term ? T(0) : term;
 }
 
+/// Truncates an integer's adjoint, but not 49 * (1.0 / 49) to zero.
+CLAD_HOST_DEVICE inline long whole(double adjoint) {
+  return static_cast<long>(adjoint * (1 + 0x1p-50));
+}
+
 template <class... T> CLAD_HOST_DEVICE bool any_nan(T... terms) {
   return __builtin_expect((int(terms != terms) | ...), 0);
 }

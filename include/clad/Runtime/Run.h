@@ -4,10 +4,10 @@
 #pragma once
 
 #include "HostHeap.h"
+#include "Outside.h"
 #include "Session.h"
 #include "Storage.h"
 #include "Textures.h"
-#include "Workspaces.h"
 
 namespace clad {
 
@@ -500,7 +500,7 @@ public:
   void synchronize() { session.synchronize(); }
 
   Textures textures;
-  Workspaces workspaces;
+  Outside outside{session.allocations};
 
 private:
   friend class clad::Pullback;

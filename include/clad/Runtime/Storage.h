@@ -24,18 +24,6 @@ template <class T> CLAD_HOST_DEVICE constexpr T &&moved(T &object) {
   return static_cast<T &&>(object);
 }
 
-/// The adjoint of a global \p variable goes with its name, so \p p, which was
-/// set before the gradient was called, may not lead into it.
-CLAD_HOST_DEVICE inline void require_apart(const volatile void *p,
-                                           const volatile void *variable,
-                                           size_t bytes, const char *where,
-                                           const char *name) {
-  if (reinterpret_cast<size_t>(p) - reinterpret_cast<size_t>(variable) < bytes)
-    CLAD_FAIL("%s: '%s' carries a derivative, and is also reached under "
-              "another name: use only one, or pass it and request it",
-              where, name);
-}
-
 /// Runs the destructor of `*p`. An array's elements go last to first.
 CLAD_EITHER_SIDE
 template <class T> CLAD_HOST_DEVICE void destroy(T *p) {

@@ -35,6 +35,16 @@ public:
       keepArrays(where);
   }
 
+  /// The same for a texture that a device variable holds.
+  void sampleAt(const cudaTextureObject_t *handle, const char *where,
+                bool isReversed) {
+    cudaTextureObject_t texture = 0;
+    detail::check(
+        cudaMemcpy(&texture, handle, sizeof(texture), cudaMemcpyDefault),
+        "reading a texture's handle");
+    sample(texture, where, isReversed);
+  }
+
   bool areSampled() const { return !views.empty(); }
 
   /// A pullback will read a CUDA array.

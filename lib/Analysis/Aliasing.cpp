@@ -1,0 +1,206 @@
+//===- Aliasing.cpp - Memory from outside, under two names ----------------===//
+
+#include "Analysis/Aliasing.h"
+
+#include "IR/Rule.h"
+
+using namespace cuclad;
+
+bool cuclad::isDeviceEnd(const Op &O, unsigned I) {
+  Value *Kind = *llvm::find_if(llvm::reverse(O.operands()), [&](Value *V) {
+    return V->Ty->IsEnum || V == O.operand(0);
+  });
+  return StringRef(O.Text).starts_with("cuda") &&
+         (!Kind->Ty->IsEnum ||
+          (Kind->isConstant() && (Kind->Int & (I ? 2 : 1))));
+}
+
+static bool handsToDevice(const Op &O) {
+  return O.is(Opcode::Launch) || (O.is(Opcode::Call) && O.Target->Custom &&
+                                  O.Target->Custom->MaySeeDevice);
+}
+
+static bool isFromOutside(const Object &O) {
+  return !O.isOwn() && !O.IsNew &&
+         !(O.TheKind == Object::Static && O.Sym->IsConst);
+}
+
+ObjectSet cuclad::findWorkspaces(Function &F, const PointsTo &Pointers,
+                                 ArrayRef<bool> Requested) {
+  ObjectSet Given, Found;
+  walk(*F.Body, [&](Op &O) {
+    for (auto [I, V] : llvm::enumerate(O.operands()))
+      if (O.is(Opcode::Copy, Opcode::Fill)
+              ? isDeviceEnd(O, I) && contentsMovedBy(O) & AsReals
+              : handsToDevice(O))
+        Given |= Pointers.of(V) & Pointers.touchedBy(O, false, true);
+  });
+  for (unsigned I : Given)
+    if (const Object &Each = Pointers.Objects[I]; isFromOutside(Each) &&
+                                                  Each.mayBeOnDevice() &&
+                                                  !Each.isRequested(Requested))
+      Found.set(I);
+  return Found;
+}
+
+void Aliasing::add(Access Made, bool IsWrite, const ObjectSet &Objects,
+                   bool IsVaried, bool IsOnDevice) {
+  Group Own{{}, IsVaried, IsOnDevice, false};
+  for (unsigned I : Objects)
+    if (I != PointsTo::Elsewhere && isFromOutside(Pointers.Objects[I]))
+      Own.Objects.set(I);
+  if (Own.Objects.empty() && Made.Covers != Access::Table)
+    return;
+  Own.HasShadowByAddress = IsOnDevice && Made.Covers != Access::Table &&
+                           Active.hasAdjoint(*Made.By) && !isRequested(Own) &&
+                           !Active.active(Own.Objects, Made.By).empty();
+  std::vector<Group> &All = IsWrite ? Writes : Reads;
+  auto Same = llvm::find_if(All, [&](const Group &G) {
+    return G.Objects == Own.Objects && G.IsVaried == Own.IsVaried &&
+           G.IsOnDevice == Own.IsOnDevice &&
+           G.HasShadowByAddress == Own.HasShadowByAddress;
+  });
+  (Same == All.end() ? All.emplace_back(Own) : *Same).Members.push_back(Made);
+}
+
+/// Such a table may name any buffer, so it has no objects.
+void Aliasing::addTables(Op &Launch) {
+  for (auto [I, V] : llvm::enumerate(Launch.operands()))
+    if (V->Ty->isPointer() && V->Ty->Element->holdsPointers() &&
+        Pointers.any(Pointers.of(V), isFromOutside))
+      add({&Launch, Access::Table, unsigned(I)}, false, {}, false, true);
+  if (const Footprint *Kernel = Launch.Target->Touches)
+    for (const auto &[Where, Used] : Kernel->Places)
+      if (Where.Sym && Where.Sym->isOnDevice() && Where.Via && Used.Read)
+        add({&Launch, Access::Table, 0, Where.Sym}, false, {}, false, true);
+}
+
+void Aliasing::addCall(Op &O) {
+  if (O.Target->IsSink || O.Target->IsNonDifferentiable)
+    return;
+  bool Matters = Active.hasUsefulOutput(O), OnDevice = handsToDevice(O);
+  if (Matters && O.is(Opcode::Launch))
+    addTables(O);
+  for (const auto &[Where, Used] : Pointers.footprint(O).Places) {
+    if (Where.Root == Place::New || (Where.Via && OnDevice))
+      continue;
+    ObjectSet Objects = Pointers.objectsAt(O, Where);
+    Access Made{&O,
+                Where.Via   ? Access::Hidden
+                : Where.Sym ? Access::Exact
+                            : Access::Buffer,
+                Where.Index, Where.Sym};
+    if (Matters && Used.Read & AsReals)
+      add(Made, false, Objects, !Active.varied(Objects, &O).empty(), OnDevice);
+    if (Used.Written & AsReals)
+      add(Made, true, Objects, Active.hasVariedInput(O), OnDevice);
+  }
+}
+
+void Aliasing::visit(Op &O) {
+  if (O.is(Opcode::Call, Opcode::Launch))
+    return addCall(O);
+  if (O.is(Opcode::Load) && O.result()->Ty->isReal() &&
+      Active.isUseful(O.result()))
+    add({&O, Access::Exact}, false, Pointers.of(O.operand(0)),
+        Active.isVaried(O.result()), false);
+  if (O.is(Opcode::Store, Opcode::Update) && O.operand(1)->Ty->isReal() &&
+      (O.is(Opcode::Store) || Active.isVaried(O.operand(1))))
+    add({&O, Access::Exact}, true, Pointers.of(O.operand(0)),
+        Active.isVaried(O.operand(1)), false);
+  if (!O.is(Opcode::Copy, Opcode::Fill) || !(contentsMovedBy(O) & AsReals))
+    return;
+  StringRef Name = O.Text;
+  Access::Extent Covers =
+      Name.contains("2D") || Name.contains("3D") || Name.contains("Peer")
+          ? Access::Buffer
+          : Access::Exact;
+  const ObjectSet &To = Pointers.of(O.operand(0));
+  const ObjectSet &From = Pointers.of(O.operand(O.Imm));
+  bool IsVaried = O.is(Opcode::Copy) && !Active.varied(From, &O).empty();
+  add({&O, Covers}, true, To, IsVaried, isDeviceEnd(O, 0));
+  if (O.is(Opcode::Copy) && !Active.useful(To, &O).empty())
+    add({&O, Covers, unsigned(O.Imm)}, false, From, IsVaried,
+        isDeviceEnd(O, O.Imm));
+}
+
+Aliasing::Aliasing(Function &F, const PointsTo &Pointers,
+                   const Activity &Active)
+    : F(F), Pointers(Pointers), Active(Active) {
+  walk(*F.Body, [&](Op &O) { visit(O); });
+}
+
+bool Aliasing::isRequested(const Group &G) const {
+  return Pointers.any(G.Objects,
+                      [&](const Object &O) { return Active.isRequested(O); });
+}
+
+bool Aliasing::mayOverlap(const Object &A, const Object &B) const {
+  auto IsCopy = [&](const Object &O) {
+    return O.TheKind == Object::Argument &&
+           F.Passings[O.Root->Index] == Passing::Copy;
+  };
+  // The caller answers for the adjoints of what is requested.
+  if (&A == &B || IsCopy(A) || IsCopy(B) ||
+      (Active.isRequested(A) && Active.isRequested(B)))
+    return false;
+  return A.TheKind != Object::Static || B.TheKind != Object::Static ||
+         A.Sym->MayBeAlias || B.Sym->MayBeAlias;
+}
+
+bool cuclad::mayFollow(const Aliasing::Group &Later, const Op &Earlier) {
+  const Op &Last = *Later.Members.back().By;
+  return momentOf(Last).Last >= Earlier.First &&
+         (&Last != &Earlier || &momentOf(Last) != &Last);
+}
+
+bool cuclad::mayFollow(const Op &Later, const Aliasing::Group &Earlier) {
+  const Op &First = *Earlier.Members.front().By;
+  return momentOf(Later).Last >= First.First &&
+         (&Later != &First || &momentOf(Later) != &Later);
+}
+
+bool Aliasing::matters(const Group &Write, const Op &By,
+                       const Group &Read) const {
+  return Write.IsVaried ||
+         (Read.IsVaried && !Active.varied(Read.Objects, &By).empty());
+}
+
+bool Aliasing::mayClash(const Group &Write, const Group &Read) const {
+  if (!matters(Write, *Write.Members.back().By, Read) ||
+      (Write.HasShadowByAddress && Read.HasShadowByAddress) ||
+      !mayFollow(Read, *Write.Members.front().By))
+    return false;
+  // Under one name both have adjoints, and on a device those go by address.
+  if (Write.Objects.intersects(Read.Objects) &&
+      (Write.IsOnDevice || Read.IsOnDevice))
+    return false;
+  return Read.Objects.empty() ||
+         Pointers.any(Write.Objects, [&](const Object &A) {
+           return Pointers.any(
+               Read.Objects, [&](const Object &B) { return mayOverlap(A, B); });
+         });
+}
+
+bool Aliasing::isBetweenWorkspaces(const Group &Write,
+                                   const Group &Read) const {
+  return Write.IsOnDevice && Read.IsOnDevice && !Read.Objects.empty() &&
+         !isRequested(Write) && !isRequested(Read) && mayClash(Write, Read);
+}
+
+llvm::DenseSet<const Op *> Aliasing::clashingCalls() const {
+  llvm::DenseSet<const Op *> Found;
+  for (const Group &Write : Writes)
+    for (const Group &Read : Reads) {
+      // Or every generator of random numbers would be inlined.
+      if ((!Write.IsVaried && isRequested(Read)) || !mayClash(Write, Read))
+        continue;
+      for (const Access &Each : Write.Members)
+        if (Each.By->is(Opcode::Call) && mayFollow(Read, *Each.By))
+          Found.insert(Each.By);
+      for (const Access &Each : Read.Members)
+        if (Each.By->is(Opcode::Call) && mayFollow(*Each.By, Write))
+          Found.insert(Each.By);
+    }
+  return Found;
+}
