@@ -16,6 +16,13 @@ static unsigned sizeOf(Function &F) {
   return F.Body->yield().First;
 }
 
+bool cuclad::isOnlyRead(Value *Address) {
+  return llvm::all_of(Address->Users, [](Op *User) {
+    return User->isAddressStep() ? isOnlyRead(User->result())
+                                 : User->is(Opcode::Load);
+  });
+}
+
 static bool mayInline(const Callee &C) {
   return !C.IsSink && !C.IsNonDifferentiable && !C.Custom;
 }
@@ -98,14 +105,8 @@ void Inliner::examine(Callee &Target, Facts &Own) {
       Target.Globals.insert(O.Sym);
       Effects = Effect::Opaque;
       Own.Cooperates |= O.Sym->isShared();
-      auto Users = llvm::to_vector(O.result()->Users);
-      while (!Users.empty()) {
-        Op *User = Users.pop_back_val();
-        if (User->isAddressStep())
-          llvm::append_range(Users, User->result()->Users);
-        else if (!User->is(Opcode::Load))
-          Target.WrittenGlobals.insert(O.Sym);
-      }
+      if (!isOnlyRead(O.result()))
+        Target.WrittenGlobals.insert(O.Sym);
     }
     bool IsPlainCopy = O.is(Opcode::Copy, Opcode::Fill) &&
                        StringRef(O.Text).starts_with("mem");

@@ -9,6 +9,9 @@
 
 namespace cuclad {
 
+/// Whether nothing but loads use \p Address, or what is derived from it.
+bool isOnlyRead(Value *Address);
+
 /// Normalises and summarises each callee once, and inlines calls to it.
 class Inliner {
 public:

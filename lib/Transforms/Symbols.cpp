@@ -27,8 +27,10 @@ void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
     ByKernels.set_union(Launch->Target->WrittenGlobals);
   }
   removeDeadCode(F);
+  // The device's pass may see host code read one, under `__CUDA_ARCH__`.
   for (Op *Global : collect(*F.Body, Opcode::Global))
-    ByHost.insert(Global->Sym);
+    if (!isOnlyRead(Global->result()))
+      ByHost.insert(Global->Sym);
   for (Op *Call : collect(*F.Body, Opcode::Call)) {
     Calls.summarize(*Call->Target);
     ByHost.set_union(Call->Target->WrittenGlobals);
