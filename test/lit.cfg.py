@@ -71,6 +71,8 @@ parse = (
 build_gpu = f"{compiler} -O1"
 for name in filter(None, lit_config.params.get("without", "").split(",")):
     build_gpu += f" -Xclang -plugin-arg-clad -Xclang -fno-{name}"
+if threshold := lit_config.params.get("inline"):
+    build_gpu += f" -Xclang -plugin-arg-clad -Xclang -finline-threshold={threshold}"
 build_sim = f"{build_gpu} --cpu"
 run_sim = "env CUCLAD_SIM_CHECK=1 CUCLAD_SIM_LEAST_ALIGNMENT=1"
 gpu_lock = shlex.quote(str(build / "gpu.lock"))
