@@ -311,9 +311,9 @@ void PointsTo::visit(Op &O) {
   case Opcode::Copy:
     // Text holds no pointers, and numbers in device memory rarely do.
     if (Value *From = O.operand(O.Imm);
-        movesPointers(O) &&
-        (tracedElementType(From) ||
-         (mayReachReals(From) && StringRef(O.Text).starts_with("mem"))))
+        movesPointers(O) && (tracedElementType(From) ||
+                             (stripPointerCasts(From)->Ty->Element->isVoid() &&
+                              StringRef(O.Text).starts_with("mem"))))
       for (unsigned I : of(From))
         open(I, Slot::Untyped);
     break;

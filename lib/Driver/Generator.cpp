@@ -150,9 +150,8 @@ void Generator::answerFunction(const Request &R) {
     Request.IsExport = R.IsExport;
     if (!R.IsExport)
       Request.Merged = R.Name + "_merged";
-    for (auto [I, IsRequested] : llvm::enumerate(R.Requested))
-      if (IsRequested && IsCompiled && !R.IsExport &&
-          R.Target->Parameters[I].Name != "self")
+    for (unsigned I = 0; I < R.Requested.size(); ++I)
+      if (IsCompiled && R.expectsGradient(I))
         Request.Named.push_back(I);
     Function &F = wrapFunction(Ctx, *R.Target, R.Where);
     preparePrimal(F, Calls, Request);

@@ -341,8 +341,8 @@ void Generator::answerKernel(const Request &R) {
     Requested.push_back(Adjoint);
   ReverseRequest Request = requestFor(ReverseRequest::Kernel, Requested);
   unsigned Scalar = 0;
-  for (auto [P, IsRequested] : llvm::zip(R.Target->Parameters, R.Requested)) {
-    if (IsRequested && P.How != Passing::Copy)
+  for (auto [I, P] : llvm::enumerate(R.Target->Parameters)) {
+    if (R.expectsGradient(I) && P.How != Passing::Copy)
       Request.Named.push_back(Scalar);
     Scalar += P.How == Passing::Copy ? P.Ty->Element->countScalars() : 1;
   }

@@ -87,6 +87,13 @@ static bool movesActivePointers(Op &Call, const PointsTo &Pointers,
   return Hides || !Active.active(Pointers.closure(Moved)).empty();
 }
 
+/// Whether \p Call may be the comparison in a maximum, whose ties are shared.
+static bool comparesVaried(Op &Call, const Activity &Active) {
+  return Call.Results.size() == 1 && Call.result()->Ty->isBool() &&
+         Call.Effects <= Effect::Reads && !Call.Target->Recurses &&
+         Active.hasVariedInput(Call);
+}
+
 /// Inlines one level of calls. Returns whether there were any. Virtual ones
 /// wait until there are no others, as more is then known of their objects.
 static bool inlineActiveCalls(Function &F, Inliner &Calls,
@@ -106,7 +113,7 @@ static bool inlineActiveCalls(Function &F, Inliner &Calls,
       Checked.insert(Test);
   }
   auto Matters = [&](Op &Call) {
-    return Active.hasAdjoint(Call) ||
+    return Active.hasAdjoint(Call) || comparesVaried(Call, Active) ||
            (Checked.contains(&Call) && Call.Target->Touches &&
             !Call.Target->Touches->IsPartial) ||
            movesActivePointers(Call, Pointers, Active) ||

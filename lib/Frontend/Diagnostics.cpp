@@ -45,7 +45,8 @@ void Diagnostics::report(const Problem &P) {
 }
 
 void Diagnostics::warn(const Problem &P) {
-  if (!Said.emplace(P.Where.Raw, P.Message).second)
+  if (AST.getDiagnostics().getIgnoreAllWarnings() ||
+      !Said.emplace(P.Where.Raw, P.Message).second)
     return;
   say(AST, DiagnosticsEngine::Warning, decode(P.Where), P.Message);
   say(AST, DiagnosticsEngine::Note, decode(P.Where), P.Advice);

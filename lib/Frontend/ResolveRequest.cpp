@@ -132,6 +132,7 @@ std::optional<Request> resolve(Program &P, const FoundRequest &Found) {
   R.Target =
       mayBeOverridden(F) ? P.dispatcher(cast<CXXMethodDecl>(F)) : P.callee(F);
   R.Where = Program::locate(Found.Call->getBeginLoc());
+  R.IsWhole = IsWhole;
   R.Entry = Found.Entry;
   R.OnHost = Found.OnHost;
   R.OnDevice = Found.OnDevice;

@@ -13,6 +13,8 @@ struct Request {
   Location Where;
   /// An entry for each of the target's parameters.
   SmallVector<bool> Requested;
+  /// The call named no parameters, and so gets them all.
+  bool IsWhole = false;
   /// The function that the call has been told to use.
   std::string Entry;
   /// `f_grad`, or `f_grad_0_2`.
@@ -29,6 +31,13 @@ struct Request {
     std::string Attributes;
   };
   std::optional<Declaration> Declared;
+
+  /// Whether a gradient of zero for parameter \p I would be a surprise.
+  bool expectsGradient(unsigned I) const {
+    return Requested[I] && !IsExport && Target->Parameters[I].Name != "self" &&
+           !(IsWhole && Target->body() &&
+             Target->body()->Params[I]->Users.empty());
+  }
 };
 
 /// Speaks to the user about places in the source.

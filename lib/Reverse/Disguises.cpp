@@ -115,6 +115,9 @@ static void reinterpretation(Plan &P, Op &Cast) {
         return O.isShared() && O.Sym->Where == Space::DynamicShared;
       });
   auto Holds = [&](const Type *Scalar) {
+    // An iterator takes a `T *` for a `const T *`.
+    if (Scalar->isPointer() && !Cast.is(Opcode::Member))
+      return From->holdsPointers();
     bool IsKept = !Cast.is(Opcode::Member) || Scalar->isReal();
     return IsKept &&
            From->contains([&](const Type &T) { return &T == Scalar; }) &&

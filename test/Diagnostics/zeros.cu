@@ -41,7 +41,8 @@ void requests() {
   clad::gradient(rounds);
   clad::gradient(compares);
   clad::gradient(freezes);
-  clad::gradient(ignores); // expected-warning {{'x' is always zero: no result depends on it}}
+  clad::gradient(ignores);
+  clad::gradient(ignores, "x, y"); // expected-warning {{'x' is always zero: no result depends on it}}
   clad::gradient(ignores, "y");
   clad::gradient(harmless);
 }

@@ -7,7 +7,7 @@
 // ATOMIC: PASS
 
 // RUN: rm -rf %t.include && cp -r %root/include %t.include
-// RUN: sed 's/atomicAdd(plain, \(.*\));/*plain += \1;/' %root/include/clad/Runtime/Atomics.h \
+// RUN: sed 's/atomicAdd(p, v);/*p += v;/' %root/include/clad/Runtime/Atomics.h \
 // RUN:   > %t.include/clad/Runtime/Atomics.h
 // RUN: not cmp -s %root/include/clad/Runtime/Atomics.h %t.include/clad/Runtime/Atomics.h
 // RUN: %build-sim -iquote %t.include %s -o %t.plain
