@@ -241,6 +241,7 @@ Answer Generator::answer(const Request &R) {
   Out = {};
   Names.clear();
   SafeForms.clear();
+  Calls.summarize(*R.Target);
   if (R.Target->IsKernel)
     answerKernel(R);
   else
