@@ -566,9 +566,12 @@ private:
       return code;
     Untracked fresh{detail::bytesOf(*p), Space::Device};
     const detail::Track track = trackOf(stream);
-    // The pool need not be on the stream's device.
-    Allocation &added = session.allocations.add(
-        {fresh.memory, bytes}, detail::homeOf(*p), Allocation::Origin::Run);
+    // A pool that is named need not be on the stream's device.
+    const detail::Home home =
+        pool ? detail::homeOf(*p)
+             : detail::Home{Space::Device, session.timeline.lane(track).device};
+    Allocation &added = session.allocations.add({fresh.memory, bytes}, home,
+                                                Allocation::Origin::Run);
     fresh.memory = nullptr;
     added.bornOn = track;
     added.pool = pool;
