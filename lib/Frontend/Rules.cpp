@@ -480,13 +480,25 @@ bool isHidden(const FunctionDecl *F) {
   });
 }
 
+/// Ours serve only the toolchain. A member's are in a namespace that has the
+/// name of its class.
+static DeclContextLookupResult builtInModelsOf(const FunctionDecl *F) {
+  Path Steps = {"clad", "builtin_models"};
+  const DeclContext *Scope = F->getParent()->getRedeclContext();
+  if (const auto *Class = dyn_cast<CXXRecordDecl>(Scope);
+      Class && Class->getIdentifier())
+    Steps.push_back(Class->getName().str());
+  else if (!Scope->isTranslationUnit() && !Scope->isStdNamespace())
+    return {};
+  Steps.push_back(stemOf(F) + "_model");
+  const DeclContextLookupResult Found = lookUp(F->getASTContext(), Steps);
+  return !Found.empty() && isToolchain(F) ? Found : DeclContextLookupResult();
+}
+
 const FunctionDecl *findModel(Sema &S, const FunctionDecl *F) {
   SmallVector<NamedDecl *> Candidates = rulesOf(F, "_model");
-  if (const DeclContext *Scope = F->getParent()->getRedeclContext();
-      Candidates.empty() && F->getIdentifier() &&
-      (Scope->isTranslationUnit() || Scope->isStdNamespace()) && isToolchain(F))
-    llvm::append_range(Candidates, lookUp(S.Context, {"clad", "builtin_models",
-                                                      stemOf(F) + "_model"}));
+  if (Candidates.empty())
+    llvm::append_range(Candidates, builtInModelsOf(F));
   if (Candidates.empty())
     return nullptr;
   Signature Own(F);

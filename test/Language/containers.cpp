@@ -8,6 +8,8 @@
 
 #include <list>
 #include <map>
+#include <string>
+#include <unordered_map>
 
 int count = 40;
 
@@ -44,7 +46,27 @@ double linked(double x) {
   return items.front() * items.back();
 }
 
+std::map<std::string, double> moments(double x) { return {{"mean", (x + 1) / 3}, {"power", x * x}}; }
+
+double named(double x) {
+  auto found = moments(x);
+  found["a name too long to be kept in place"] = found.at("power") / found.at("mean");
+  return found.count("other") + found.begin()->second * found["power"];
+}
+
+double hashed(double x) {
+  std::unordered_map<int, double> terms;
+  for (int i = 0; i < count; ++i)
+    terms[i * 17 % 31] += std::sin(x * i);
+  double sum = 0;
+  for (const auto &[key, value] : terms)
+    sum += key * value;
+  return sum * terms.at(17);
+}
+
 int main() {
+  AGREE(named);
+  AGREE(hashed);
   AGREE(ordered);
   AGREE(linked);
   return report();

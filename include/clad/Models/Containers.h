@@ -134,14 +134,12 @@ void _Rb_tree_insert_and_rebalance_model(bool left, Node *node, Node *parent,
   paint(header._M_parent, false);
 }
 
-} // namespace clad::builtin_models
-
-namespace clad::custom_derivatives::class_functions {
+namespace _Prime_rehash_policy {
 
 template <class Policy>
-::std::pair<bool, ::std::size_t>
-_M_need_rehash_model(const Policy *policy, ::std::size_t buckets,
-                     ::std::size_t size, ::std::size_t more) {
+std::pair<bool, std::size_t>
+_M_need_rehash_model(const Policy *policy, std::size_t buckets,
+                     std::size_t size, std::size_t more) {
   const containers::Growth growth =
       containers::askGrowth(*policy, buckets, size, more);
   policy->_M_next_resize = growth.state;
@@ -149,11 +147,15 @@ _M_need_rehash_model(const Policy *policy, ::std::size_t buckets,
 }
 
 template <class Policy>
-::std::size_t _M_next_bkt_model(const Policy *policy, ::std::size_t least) {
+std::size_t _M_next_bkt_model(const Policy *policy, std::size_t least) {
   const containers::Growth growth = containers::askBuckets(*policy, least);
   policy->_M_next_resize = growth.state;
   return growth.buckets;
 }
+
+} // namespace _Prime_rehash_policy
+
+namespace _List_node_base {
 
 template <class Node> void _M_hook_model(Node *node, Node *next) {
   node->_M_next = next;
@@ -167,6 +169,20 @@ template <class Node> void _M_unhook_model(Node *node) {
   node->_M_next->_M_prev = node->_M_prev;
 }
 
-} // namespace clad::custom_derivatives::class_functions
+} // namespace _List_node_base
+
+// A string beside a real moves characters. As bytes they could be anything.
+namespace char_traits {
+
+template <class Char>
+Char *copy_model(Char *to, const Char *from, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i)
+    to[i] = from[i];
+  return to;
+}
+
+} // namespace char_traits
+
+} // namespace clad::builtin_models
 
 // NOLINTEND(readability-identifier-naming,bugprone-reserved-identifier)
