@@ -129,8 +129,20 @@ Value *Lowering::baseConversion(const CastExpr *E) {
   Value *Address = Down ? Source : B.cast(Source, P.pointerTo(Derived));
   uint64_t Distance = 0;
   for (const CXXBaseSpecifier *Base : E->path()) {
-    if (Base->isVirtual())
-      return unsupported(E, "a conversion to a virtual base");
+    // Only the object itself can tell where such a base is.
+    if (Base->isVirtual()) {
+      const Type *To =
+          Ctx.pointerTo(P.type(Base->getType()), Address->Ty->PointsToConst);
+      Value *Bytes =
+          B.verbatim("clad::bytes_between($0, (const volatile " +
+                         escapePattern(To->Element->spell("*")) + ")$0)",
+                     Address, Ctx.Long, Effect::Reads)
+              .result();
+      Address =
+          B.cast(B.offset(B.cast(Address, Ctx.pointerTo(Ctx.Char)), Bytes), To);
+      Derived = Base->getType();
+      continue;
+    }
     unsigned Index = P.indexOf(Derived->getAsCXXRecordDecl(), Base->getType());
     Distance += P.type(Derived)->Fields[Index].Offset;
     if (!Down)

@@ -75,10 +75,12 @@ double memberFunction(double x, double (Spring::*method)(double) const) {
   return (spring.*method)(x); // expected-error {{cannot differentiate a call through a function pointer}} expected-note {{call the function by its name}}
 }
 
-struct Coil : virtual Spring {};
+struct Coil : virtual Spring {
+  explicit Coil(double x) { stiffness = x; } // expected-error {{cannot differentiate the life of an object with virtual bases}}
+};
 
-double virtualBase(const Coil &coil) {
-  return coil.stiffness; // expected-error {{cannot differentiate a conversion to a virtual base}}
+double virtualBase(double x) {
+  return Coil(x).stiffness; // expected-note {{in 'Coil', called here}}
 }
 
 struct Pooled {

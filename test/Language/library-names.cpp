@@ -7,6 +7,7 @@
 
 #include "agree.h"
 
+#include <iostream>
 #include <numerics/math.h>
 
 double math(double x) { return log(x, 3.0) + saturate(x) + mul(x, x) + rsqrt(x) + same_as_before(x); }
@@ -16,6 +17,7 @@ double printing(double x) {
   numerics::printf(total, x);
   numerics::to_string(x * x, &total.sum);
   total.fwrite(x);
+  std::cout << total;
   return total.sum;
 }
 

@@ -212,7 +212,26 @@ double copies(double x) {
   return x * generation(c) * c.plus(c) * contents(Pinned());
 }
 
+struct Left : virtual Pair {
+  double own = 0;
+};
+struct Diamond : Sized, Left {};
+double throughVirtualBase(const Left &left) { return left.a * left.b * left.own; }
+double localDiamond(double x) {
+  Diamond made;
+  made.a = made.own = x;
+  made.b = x * x;
+  return throughVirtualBase(made);
+}
+
 int main() {
+  Diamond diamond, adjoint;
+  diamond.a = 2;
+  diamond.b = 3;
+  diamond.own = 5;
+  adjoint.a = adjoint.b = 0;
+  clad::gradient(throughVirtualBase).execute(diamond, static_cast<Left *>(&adjoint));
+  wrong += adjoint.a != 15 || adjoint.b != 10 || adjoint.own != 6;
   AGREE(laterOverloads);
   AGREE(arguments);
   AGREE(templates);
@@ -225,6 +244,7 @@ int main() {
   AGREE(addresses);
   AGREE(pointers);
   AGREE(copies);
+  AGREE(localDiamond);
   Pair d = {};
   clad::gradient(product).execute(Pair{2, 3}, &d);
   wrong += d.a != 3 || d.b != 2;

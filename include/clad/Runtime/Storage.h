@@ -51,6 +51,11 @@ template <class T> long whole_offset(T *p) {
          detail::bytesOf(p);
 }
 
+CLAD_HOST_DEVICE inline long bytes_between(const volatile void *from,
+                                           const volatile void *to) {
+  return detail::bytesOf(to) - detail::bytesOf(from);
+}
+
 /// What a virtual call does if its object's class is none that was compiled.
 CLAD_HOST_DEVICE inline void unknown_override(const char *name) {
   CLAD_FAIL("cannot differentiate the virtual call of '%s': the class of "

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <ostream>
 
 inline double log(double x, double base) { return std::log(x) / std::log(base); }
 extern "C" inline double saturate(double x) { return x / (1 + x); }
@@ -24,4 +25,10 @@ struct Total {
 };
 inline void printf(Total &total, double v) { total.sum += v; }
 inline void to_string(double v, double *out) { *out += v; }
+inline std::ostream &operator<<(std::ostream &out, const Total &total) {
+  const auto before = out.precision(3);
+  out << total.sum << '\n';
+  out.precision(before);
+  return out;
+}
 } // namespace numerics
