@@ -65,8 +65,19 @@ ObjectSet PointsTo::closure(ObjectSet Start) const {
 
 const Footprint &PointsTo::footprint(const Op &O) const {
   auto [It, IsNew] = Footprints.try_emplace(&O);
-  if (IsNew)
-    It->second = footprintOf(O);
+  if (!IsNew)
+    return It->second;
+  It->second = footprintOf(O);
+  // A function that takes a callback may run any whose address is taken here.
+  if (O.is(Opcode::Call) && !O.Target->IsSink &&
+      llvm::any_of(O.operands(), [](Value *V) {
+        Op *Cast = V->from(Opcode::Cast);
+        return (Cast ? Cast->operand(0) : V)->from(Opcode::FunctionRef);
+      }))
+    for (const Callee *Each : Callbacks)
+      It->second.addGlobals(*Each->Touches, [](const Symbol *Sym) {
+        return Sym->Where == Space::Host;
+      });
   return It->second;
 }
 
@@ -350,6 +361,9 @@ void PointsTo::visit(Op &O) {
 
 PointsTo::PointsTo(Function &F) {
   open(objectOf(nullptr, {Object::Foreign}), Slot::Untyped);
+  for (Op *Named : collect(*F.Body, Opcode::FunctionRef))
+    if (Named->Target->Touches)
+      Callbacks.push_back(Named->Target);
   for (Value *Param : F.Params)
     if (Param->Ty->isPointer())
       Sets[Param].set(objectOf(Param, {Object::Argument, Param}));

@@ -110,6 +110,7 @@ private:
   std::map<const Value *, ObjectSet> Sets;
   DenseMap<std::pair<const void *, unsigned>, unsigned> Known;
   mutable std::map<const Op *, Footprint> Footprints;
+  SmallVector<const Callee *> Callbacks;
   /// Objects whose addresses were turned into integers.
   ObjectSet Exposed;
   /// Parameters and variables whose other pointers lead to reals too, so that

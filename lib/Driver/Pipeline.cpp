@@ -84,6 +84,12 @@ static bool movesActivePointers(Op &Call, const PointsTo &Pointers,
         else
           Moved |= Holders;
       });
+  // An address may also leave as an integer.
+  Pointers.forEachAccess(
+      Call, [&](const ObjectSet &Objects, const Usage &Used) {
+        Hides |= Used.IsExposed && !Pointers.footprint(Call).IsPartial &&
+                 !Active.varied(Objects).empty();
+      });
   return Hides || !Active.active(Pointers.closure(Moved)).empty();
 }
 
@@ -103,6 +109,9 @@ static bool inlineActiveCalls(Function &F, Inliner &Calls,
     Calls.summarize(*Call->Target);
     Call->Effects = Call->Target->Effects;
   }
+  for (Op *Named : collect(*F.Body, Opcode::FunctionRef))
+    if (!Named->Target->IsKernel)
+      Calls.summarize(*Named->Target);
   PointsTo Pointers(F);
   Activity Active = activityFor(F, Pointers, Request);
   // These hide accesses that the gradient has to check.

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <list>
 #include <map>
+#include <pthread.h>
 #include <vector>
 
 // Calls
@@ -288,3 +289,42 @@ double bitsFromCall(double x) {
 }
 
 void requestBitsFromCall() { clad::gradient(bitsFromCall); }
+
+// What a call does to its caller is found through callbacks and addresses too.
+
+double shared;
+void *squareShared(void *) {
+  shared *= shared;
+  return nullptr;
+}
+
+double inAThread(double x) {
+  shared = x;
+  pthread_t thread;
+  // expected-error@+2 {{the call of 'pthread_create'}}
+  // expected-note@+1 {{CLAD_NONDIFFERENTIABLE}}
+  pthread_create(&thread, nullptr, squareShared, nullptr);
+  pthread_join(thread, nullptr);
+  return shared;
+}
+
+uintptr_t handleOf(const double *p) {
+  std::fflush(stdout);
+  return reinterpret_cast<uintptr_t>(p);
+}
+double valueOf(uintptr_t handle) {
+  std::fflush(stdout);
+  return *reinterpret_cast<const double *>(handle);
+}
+
+double byAHandle(double x) {
+  const double square = x * x;
+  // expected-error@+2 {{a pointer that reaches 'valueOf' as an integer}}
+  // expected-note@+1 {{pass it as a pointer}}
+  return x + valueOf(handleOf(&square));
+}
+
+void requestIndirect() {
+  clad::gradient(inAThread);
+  clad::gradient(byAHandle);
+}
