@@ -4,7 +4,7 @@
 // RUN: %build %s -o %t
 // RUN: %run CUCLAD_SIM_DEVICES=2 %t | FileCheck %s
 // RUN: %run CUCLAD_SIM_DEVICES=2 CUCLAD_SIM_SEED=3 CUCLAD_MEMORY_BUDGET=1K %t | FileCheck %s
-// CHECK-COUNT-9: PASS
+// CHECK-COUNT-10: PASS
 
 #include "state.h"
 
@@ -64,6 +64,25 @@ double registersVectors(const double *x) {
   }
   cudaFree(forcing);
   return sumAndFree(state);
+}
+
+// Replays may need what the caller registered.
+double unregistersAtTheEnd(const double *x) {
+  double *state = upload(x);
+  for (int step = 0; step < Steps; ++step)
+    weigh<<<1, N>>>(state, weights);
+  cudaDeviceSynchronize();
+  expect(cudaHostUnregister(weights));
+  return sumAndFree(state);
+}
+
+void registersFirst() {
+  const check::Values x = check::uniform(N, 0.5, 1.5, 1);
+  check::Values d_x(N);
+  auto pin = [] { expect(cudaHostRegister(weights, sizeof(weights), cudaHostRegisterMapped)); };
+  pin();
+  clad::gradient(unregistersAtTheEnd).execute(x.data(), d_x.data());
+  check::compare<double>([&](const check::Values &at) { return pin(), unregistersAtTheEnd(at.data()); }, x, &d_x);
 }
 
 __constant__ const double *farWeights;
@@ -210,6 +229,7 @@ int main() {
 
   CHECK_HOST(registersEachStep, N);
   CHECK_HOST(registersVectors, N);
+  registersFirst();
   CHECK_HOST(registersBehindAPointer, N);
   CHECK_HOST(togglesPeerAccess, N);
   CHECK_HOST(reusesASmallPool, N);

@@ -240,7 +240,9 @@ public:
     if (!found || found->base != p || found->home.space != Space::Pinned ||
         found->origin != Allocation::Origin::Caller)
       return ::cudaHostUnregister(p);
-    if (!found->shadow && !session.followsPointers) {
+    const bool mayBeReplayed =
+        session.history.isRecording() && !found->isRegistered;
+    if (!found->shadow && !session.followsPointers && !mayBeReplayed) {
       session.expose(*found);
       return ::cudaHostUnregister(p);
     }
