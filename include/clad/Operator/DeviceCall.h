@@ -4,7 +4,7 @@
 #include "Description.h"
 
 #if CLAD_HAS_CUDA
-#include "../Runtime/CudaCalls.h"
+#include "../Runtime/Driver.h"
 #include "../Runtime/KernelContext.h"
 #include "../Runtime/List.h"
 #endif
