@@ -1,14 +1,14 @@
 // Only the standard's and CUDA's own functions are known by name. Those of the
 // user, or of a library that is a system header, mean what their bodies say.
 
-// RUN: %build -isystem %S/Inputs/system %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // CHECK: {{^}}0 wrong
 
 #include "agree.h"
 
+#include "Inputs/numerics/math.h"
 #include <iostream>
-#include <numerics/math.h>
 
 double math(double x) { return log(x, 3.0) + saturate(x) + mul(x, x) + rsqrt(x) + same_as_before(x); }
 

@@ -1,5 +1,6 @@
 // A library whose functions have names that C, C++ or CUDA use too.
 #pragma once
+#pragma clang system_header
 
 #include <cmath>
 #include <ostream>
