@@ -2,8 +2,7 @@
 
 #include "Driver/Pipeline.h"
 
-#include "Analysis/Aliasing.h"
-#include "Analysis/Caches.h"
+#include "Analysis/CallChoice.h"
 #include "Transforms/Accumulation.h"
 #include "Transforms/Passes.h"
 #include "Transforms/Products.h"
@@ -70,36 +69,6 @@ Function &cuclad::wrapKernel(Context &Ctx, Callee &Target, Location Where) {
   return F;
 }
 
-/// Whether \p Call may hand on, or put away, a pointer to active data.
-static bool movesActivePointers(Op &Call, const PointsTo &Pointers,
-                                const Activity &Active) {
-  ObjectSet Moved;
-  bool Hides = false;
-  for (Value *V : Call.Results)
-    Moved |= Pointers.of(V);
-  Pointers.forEachStore(
-      Call, [&](const ObjectSet &Holders, Slot In, const ObjectSet &) {
-        if (In == Slot::Others)
-          Hides |= Active.hidesActivePointers(Holders);
-        else
-          Moved |= Holders;
-      });
-  // An address may also leave as an integer.
-  Pointers.forEachAccess(
-      Call, [&](const ObjectSet &Objects, const Usage &Used) {
-        Hides |= Used.IsExposed && !Pointers.footprint(Call).IsPartial &&
-                 !Active.varied(Objects).empty();
-      });
-  return Hides || !Active.active(Pointers.closure(Moved)).empty();
-}
-
-/// Whether \p Call may be the comparison in a maximum, whose ties are shared.
-static bool comparesVaried(Op &Call, const Activity &Active) {
-  return Call.Results.size() == 1 && Call.result()->Ty->isBool() &&
-         Call.Effects <= Effect::Reads && !Call.Target->Recurses &&
-         Active.hasVariedInput(Call);
-}
-
 /// Inlines one level of calls. Returns whether there were any. Virtual ones
 /// wait until there are no others, as more is then known of their objects.
 static bool inlineActiveCalls(Function &F, Inliner &Calls,
@@ -114,19 +83,9 @@ static bool inlineActiveCalls(Function &F, Inliner &Calls,
       Calls.summarize(*Named->Target);
   PointsTo Pointers(F);
   Activity Active = activityFor(F, Pointers, Request);
-  // These hide accesses that the gradient has to check.
-  llvm::DenseSet<const Op *> Checked;
-  if (Request.side() == Side::Host) {
-    Checked = Aliasing(F, Pointers, Active).clashingCalls();
-    for (Op *Test : findCacheTests(F, Pointers, Active))
-      Checked.insert(Test);
-  }
+  CallChoice Choice(F, Pointers, Active, Request.side());
   auto Matters = [&](Op &Call) {
-    return Active.hasAdjoint(Call) || comparesVaried(Call, Active) ||
-           (Checked.contains(&Call) && Call.Target->Touches &&
-            !Call.Target->Touches->IsPartial) ||
-           movesActivePointers(Call, Pointers, Active) ||
-           mustConstructInline(Call, F, Request.side());
+    return Choice.matters(Call) || mustConstructInline(Call, F, Request.side());
   };
   if (Calls.run(F, Request.side(), Matters))
     return true;

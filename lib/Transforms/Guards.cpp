@@ -31,7 +31,8 @@ void cuclad::dropNeedlessGuards(Function &F, Inliner &Calls, Side Where) {
   llvm::DenseSet<Value *> Opaque;
   for (Op *Call : collect(*F.Body, Opcode::Call))
     for (Value *V : Call->operands())
-      if (!Call->Target->IsSink && baseOf(V)->from(Opcode::Var))
+      if (!Call->Target->IsSink && baseOf(V)->from(Opcode::Var) &&
+          baseOf(V)->Ty->Element->countScalars())
         Opaque.insert(baseOf(V));
   for (Op *Guard : collect(*F.Body, Opcode::Guard))
     if (Where == Side::Device || isIdle(*Guard) ||

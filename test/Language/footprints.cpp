@@ -156,6 +156,25 @@ double keepsBooks(double x) {
   return solver.state[0] * parseOrTwo(solver.name);
 }
 
+// Unless this call is inlined, the two buffers are taken for one.
+struct Stage {
+  const double *weights;
+  double *work;
+  int visits;
+  void visit() {
+    stayACall();
+    ++visits;
+  }
+};
+double *const weights = new double[2]{2, 3};
+double holdsConstantsToo(double x) {
+  double work[2];
+  Stage stage = {weights, work, 0};
+  stage.visit();
+  stage.work[stage.visits] = x * x;
+  return stage.work[stage.visits] * stage.weights[stage.visits];
+}
+
 // A hook for a term of the loss that the function never computes.
 void penalize(const double *) {}
 void penalizeAll(const double *values) {
@@ -181,6 +200,7 @@ int main() {
   AGREE(castsDownInARecursion);
   AGREE(castsDownInARule);
   AGREE(keepsBooks);
+  AGREE(holdsConstantsToo);
 
   double slope = 0;
   clad::gradient(hooked).execute(2, &slope);
