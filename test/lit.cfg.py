@@ -45,6 +45,8 @@ if config.cuclad_cuda_root:
     if nvcc.exists() and shutil.which("g++"):
         config.available_features.add("nvcc")
         config.substitutions.append(("%nvcc", shlex.quote(str(nvcc))))
+if os.uname().machine == "x86_64":
+    config.available_features.add("x86")
 if "slow" in lit_config.params:
     config.available_features.add("slow")
 

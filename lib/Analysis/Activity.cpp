@@ -58,9 +58,12 @@ void Activity::use(Spans &Of, const ObjectSet &Objects, const Op &At) {
     }
 }
 
+/// One that the calculus cannot see is followed too, and then refused.
+static bool isReal(const Type *Ty) { return Ty->isReal() || Ty->HidesReal; }
+
 static bool isNumber(const Value *V) {
   return !V->isLiteral() &&
-         (V->Ty->isReal() || (V->Ty->isInt() && !V->Ty->IsEnum));
+         (isReal(V->Ty) || (V->Ty->isInt() && !V->Ty->IsEnum));
 }
 
 void Activity::vary(Value *V) {
@@ -74,7 +77,7 @@ void Activity::use(Value *V) {
 }
 
 void Activity::link(Value *From, Value *To) {
-  if (From->Ty->isReal() && !To->Ty->isReal())
+  if (isReal(From->Ty) && !isReal(To->Ty))
     return;
   if (isVaried(From))
     vary(To);
@@ -109,7 +112,7 @@ bool Activity::givesUseful(const Op &O) const {
   return O.Target->Communicates || Pointers.footprint(O).HasHook ||
          llvm::any_of(
              O.Results,
-             [&](Value *V) { return V->Ty->isReal() && Useful.contains(V); }) ||
+             [&](Value *V) { return isReal(V->Ty) && Useful.contains(V); }) ||
          !useful(Written, &O).empty();
 }
 
@@ -167,7 +170,7 @@ static unsigned numbersOf(const Op &O) {
   const Type *Ty = O.operand(0)->Ty->Element;
   if (Ty->isInt() && !Ty->isRaw())
     return AsIntegers;
-  return Ty->isReal() ? AsReals : 0U;
+  return isReal(Ty) ? AsReals : 0U;
 }
 
 void Activity::visitCall(Op &O) {
@@ -179,7 +182,7 @@ void Activity::visitCall(Op &O) {
   if (HasIntegers)
     vary(Integers, Pointers.accessedBy(O, true, AsIntegers), O);
   for (Value *V : O.Results)
-    if (V->Ty->isReal() ? HasVaried : HasIntegers)
+    if (isReal(V->Ty) ? HasVaried : HasIntegers)
       vary(V);
 
   bool HasUseful = hasUsefulOutput(O);
@@ -206,6 +209,10 @@ void Activity::visit(Op &O) {
   case Opcode::Math:
     for (Value *V : O.operands())
       link(V, O.result());
+    return;
+  case Opcode::Bitcast:
+    if (O.operand(0)->Ty->HidesReal || O.result()->Ty->HidesReal)
+      link(O.operand(0), O.result());
     return;
   case Opcode::Shuffle:
     return link(O.operand(1), O.result());

@@ -111,6 +111,11 @@ Value *Lowering::call(const CallExpr *E, Value *Object) {
         return *V;
   }
 
+  // Its declaration does not say what it takes and gives.
+  if (Called->getBuiltinID() && Called->getReturnType()->isVoidType() &&
+      !E->getType()->isVoidType())
+    return unsupported(E, "'" + Called->getNameAsString() + "'");
+
   SmallVector<Value *> Operands;
   bool Dispatches = false;
   const auto *Method = dyn_cast<CXXMethodDecl>(Called);

@@ -191,21 +191,25 @@ bool Checker::communicates() const {
   });
 }
 
+static void refuseType(Plan &P, const Op &O, const Type *Ty) {
+  bool IsVector = StringRef(Ty->describe()).contains("vector");
+  P.refuse(O.Where,
+           "cannot differentiate values of type '" + Ty->describe() + "'",
+           IsVector ? "use 'float' or 'double'; for Eigen, define "
+                      "EIGEN_DONT_VECTORIZE"
+                    : "use 'float' or 'double'");
+}
+
 void Checker::access(Op &O) {
   const Type *Ty = O.operand(0)->Ty->Element;
   if (O.is(Opcode::Load) && Ty->HidesReal && P.leadsToVaried(O.operand(0), &O))
-    return P.refuse(
-        O.Where, "cannot differentiate values of type '" + Ty->describe() + "'",
-        "use 'float' or 'double'");
+    return refuseType(P, O, Ty);
   // The fields of the 8-bit reals are integers.
   for (Op *Step = O.operand(0)->producer(); Step && Step->isAddressStep();
        Step = Step->operand(0)->producer())
     if (const Type *Outer = Step->operand(0)->Ty->Element;
         Outer->HidesReal && P.leadsToVaried(O.operand(0), &O))
-      return P.refuse(O.Where,
-                      "cannot differentiate values of type '" +
-                          Outer->describe() + "'",
-                      "use 'float' or 'double'");
+      return refuseType(P, O, Outer);
   if (!P.Work.contains(&O))
     return;
   if (O.is(Opcode::Atomic) && !isAtomicSum(O))
@@ -407,6 +411,11 @@ void cuclad::checkDifferentiable(Plan &P) {
           P, *O,
           "give a function that is called often a rule of its own, "
           "in 'clad::custom_derivatives'");
+  // All else that is wrong with such a value follows from this.
+  for (Op *O : collect(*P.F.Body, [](Op &) { return true; }))
+    for (Value *V : O->Results)
+      if (V->Ty->HidesReal && P.Active.isVaried(V))
+        return refuseType(P, *O, V->Ty);
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
   for (Op *Test : findCacheTests(P.F, P.Pointers, P.Active))
