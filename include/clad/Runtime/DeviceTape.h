@@ -8,7 +8,9 @@
 namespace clad {
 
 /// Starts in local memory, and continues in a list of chunks borrowed from the
-/// launch's workspace. No thread ever waits for a chunk, so none can deadlock.
+/// launch's workspace. A part of that is a reserve for one block at a time.
+/// When the rest runs out, blocks wait their turn for it. The block that has it
+/// waits for no other, so it ends, and gives back all that it holds.
 class DeviceTape : public detail::WordTape<DeviceTape> {
 public:
   __device__ explicit DeviceTape(const KernelContext &context)
@@ -17,6 +19,10 @@ public:
   __device__ ~DeviceTape() {
     while (chunk != Local)
       shrink();
+    if (hasReserve) {
+      __threadfence();
+      atomicSub(turnOf(workspace), 1);
+    }
   }
 
 private:
@@ -53,7 +59,9 @@ private:
 
   __device__ void grow() {
     const unsigned previous = chunk;
-    chunk = claim(workspace, previous);
+    const Claim claimed = claim(workspace, previous, hasReserve);
+    chunk = claimed.chunk;
+    hasReserve = claimed.hasReserve;
     wordOfChunk(Link) = previous;
     used = 0;
   }
@@ -66,19 +74,22 @@ private:
     used = capacity();
   }
 
-  /// The lanes of a warp search from the same group, each for its own column at
-  /// first, and so tend to end up side by side.
-  __device__ __attribute__((noinline)) static unsigned
-  claim(Workspace workspace, unsigned previous) {
+  __device__ static unsigned blockNumber() {
+    return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
+  }
+
+  /// Takes a chunk from the \p count groups from \p first on, trying at most
+  /// \p tries of them. The lanes of a warp search from the same group, each for
+  /// its own column at first, and so tend to end up side by side.
+  __device__ static unsigned search(Workspace workspace, unsigned previous,
+                                    unsigned first, unsigned count,
+                                    unsigned tries) {
     constexpr unsigned ownColumnTries = 8, goldenRatio = 0x9E3779B1;
-    const unsigned block =
-        blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
-    const unsigned warp = block * 32 + detail::threadInBlock() / 32;
+    const unsigned warp = blockNumber() * 32 + detail::threadInBlock() / 32;
     const unsigned hash = (warp * goldenRatio + previous / 32) * goldenRatio;
-    const unsigned groups = workspace.groups;
-    const auto start = unsigned(1ULL * hash * groups >> 32);
-    for (unsigned i = 0; groups && i < ownColumnTries + groups; ++i) {
-      const unsigned group = (start + i) % groups;
+    const auto start = unsigned(1ULL * hash * count >> 32);
+    for (unsigned i = 0; count && i < ownColumnTries + tries; ++i) {
+      const unsigned group = first + (start + i) % count;
       for (unsigned column = detail::laneInWarp();;) {
         const unsigned seen = atomicOr(&workspace.taken[group], 1U << column);
         if (!(seen >> column & 1)) {
@@ -90,8 +101,54 @@ private:
         column = __ffs(int(~seen)) - 1;
       }
     }
-    reportExhaustion(workspace);
     return Local;
+  }
+
+  /// Its low bits count the threads that use the reserve. The others name their
+  /// block.
+  __device__ static unsigned *turnOf(Workspace workspace) {
+    return workspace.taken + workspace.groups + 1;
+  }
+
+  __device__ static void awaitReserve(Workspace workspace) {
+    constexpr unsigned userBits = 11, users = (1U << userBits) - 1;
+    const unsigned own = blockNumber() << userBits;
+    for (unsigned seen = 0;;) {
+      const bool isOpen = !(seen & users) || (seen & ~users) == own;
+      const unsigned expected = isOpen ? seen : seen & ~users;
+      if (!isOpen)
+        detail::pause();
+      seen =
+          atomicCAS(turnOf(workspace), expected, own + (expected & users) + 1);
+      if (seen == expected)
+        return;
+    }
+  }
+
+  struct Claim {
+    unsigned chunk;
+    bool hasReserve;
+  };
+
+  __device__ __attribute__((noinline)) static Claim
+  claim(Workspace workspace, unsigned previous, bool hasReserve) {
+    constexpr unsigned commonTries = 64;
+    const unsigned reserve = (workspace.groups + 3) / 4;
+    const unsigned common = workspace.groups - reserve;
+    unsigned found = Local;
+    if (!hasReserve)
+      found = search(workspace, previous, 0, common,
+                     detail::lesser(common, commonTries));
+    if (found != Local)
+      return {found, false};
+    if (!hasReserve && reserve)
+      awaitReserve(workspace);
+    found = search(workspace, previous, common, reserve, reserve);
+    if (found == Local)
+      found = search(workspace, previous, 0, common, common);
+    if (found == Local)
+      reportExhaustion(workspace);
+    return {found, true};
   }
 
   /// One thread prints. The others give it a while before they end the kernel.
@@ -114,6 +171,7 @@ private:
 
   Workspace workspace;
   unsigned chunk = Local, used = 0;
+  bool hasReserve = false;
   unsigned local[LocalWords];
 };
 

@@ -29,7 +29,7 @@ struct TapeWorkspace {
   static constexpr unsigned ChunkWords = 128, GroupWords = 32 * ChunkWords;
 
   /// For each group, a bit for each chunk in use. One more word orders the
-  /// threads that report exhaustion.
+  /// threads that report exhaustion, and another the blocks that wait for room.
   unsigned *taken = nullptr;
   unsigned *words = nullptr;
   unsigned groups = 0;

@@ -121,7 +121,7 @@ private:
     constexpr size_t maxGroups = ~0U / 32;
     const size_t groups =
         lesser(greater(tapeBytes(facts) / (groupBytes + 4), 1), maxGroups);
-    const size_t mapBytes = 4 * (groups + 1);
+    const size_t mapBytes = 4 * (groups + 2);
     char *base = tape.take(lane, groups * groupBytes + mapBytes, "a tape");
     TapeWorkspace &workspace = kernelContext.tape;
     workspace.words = reinterpret_cast<unsigned *>(base);

@@ -15,9 +15,19 @@ __device__ inline void expect_divergence() {
 #endif
 }
 
+/// Zero, though no compiler can tell.
+__device__ inline int hidden_zero() { return int(blockIdx.z >= gridDim.z); }
+
 namespace detail {
 
 inline constexpr unsigned WarpSize = 32, WholeWarp = ~0U;
+
+/// For a thread that waits for another block.
+__device__ inline void pause() {
+#if __CUDA_ARCH__ >= 700
+  __nanosleep(50'000);
+#endif
+}
 
 __device__ inline unsigned threadInBlock() {
   return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
