@@ -118,6 +118,32 @@ std::optional<Polynomial> Ownership::lapOf(Value *Counter,
   return std::nullopt;
 }
 
+static bool isBuiltin(Value *V, int Which) {
+  Op *Read = stripIndexCasts(V)->from(Opcode::Builtin);
+  return Read && Read->Imm == Which;
+}
+
+/// The k of `blockIdx.x * (blockDim.x / k) + threadIdx.x / k`, or zero.
+static int64_t groupSizeIn(Op &Sum) {
+  auto DivisorOf = [](Value *V, int Which) -> int64_t {
+    Op *O = stripIndexCasts(V)->producer();
+    if (!O || !O->is(Opcode::Div, Opcode::Shr) ||
+        !isBuiltin(O->operand(0), Which) || !O->operand(1)->isConstant())
+      return 0;
+    int64_t By = O->operand(1)->Int;
+    return O->is(Opcode::Shr) ? int64_t(1) << (By & 31) : By;
+  };
+  for (unsigned I = 0; I < 2 && Sum.is(Opcode::Add); ++I) {
+    int64_t Size = DivisorOf(Sum.operand(I), ThreadIdx);
+    Op *Product = stripIndexCasts(Sum.operand(!I))->from(Opcode::Mul);
+    for (unsigned J = 0; J < 2 && Product && Size > 0; ++J)
+      if (isBuiltin(Product->operand(J), BlockIdx) &&
+          DivisorOf(Product->operand(!J), BlockDim) == Size)
+        return Size;
+  }
+  return 0;
+}
+
 /// Of an integer, or of a pointer's distance in bytes from its buffer's start.
 std::optional<Polynomial> Ownership::computePolynomial(Value *V) {
   if (V->isConstant())
@@ -147,6 +173,13 @@ std::optional<Polynomial> Ownership::computePolynomial(Value *V) {
   if (O->is(Opcode::Div, Opcode::Rem, Opcode::Shr, Opcode::And) &&
       V->Ty->isInt())
     return splitIndex(*O);
+  // In blocks of whole groups, this too is a group's number in the grid.
+  if (int64_t Size = MayAssume ? groupSizeIn(*O) : 0;
+      Size && Divisor.value_or(Size) == Polynomial(Size)) {
+    Divisor = Size;
+    Assumed.BlockMultiple = Size;
+    return Polynomial::unknown(GlobalHigh);
+  }
   if (stripIndexCasts(V) != V ||
       (O->isAddressStep() && O->is(Opcode::Cast, Opcode::Decay)))
     return polynomialOf(O->operand(0));

@@ -58,6 +58,9 @@ struct Ownership::Form {
       const Polynomial &Fixed, ArrayRef<unsigned> Digits,
       const Polynomial &Limit,
       llvm::function_ref<bool(const Polynomial &)> Defer = nullptr) const {
+    // A bound that needs no test is better than one that may fail it.
+    if (Defer && staysBelow(Fixed, Digits, Limit))
+      return true;
     auto Holds = [&](const Polynomial &P) {
       return isAtLeastZero(P) || (Defer && Defer(P));
     };

@@ -2,6 +2,7 @@
 
 #include "Analysis/Induction.h"
 
+#include "Analysis/Chain.h"
 #include "IR/Builder.h"
 
 #include "llvm/ADT/APInt.h"
@@ -170,6 +171,20 @@ static std::pair<Range, int64_t> sweepOf(Value *Arg, unsigned Depth) {
   return {Found, Moves->Step->Int};
 }
 
+/// Whether \p O gives the lesser of its last two operands.
+static bool isMinimum(const Op &O) {
+  if (callsMath(O, "min"))
+    return O.operand(0)->Ty == O.result()->Ty &&
+           O.operand(1)->Ty == O.result()->Ty;
+  bool Is = false;
+  if (Op *Test = O.is(Opcode::Select) ? O.operand(0)->producer() : nullptr;
+      Test && Test->is(Opcode::Lt, Opcode::Le, Opcode::Gt, Opcode::Ge))
+    forEachOrdering(Test->result(), true, [&](Value *Low, Value *High, bool) {
+      Is = Low == O.operand(1) && High == O.operand(2);
+    });
+  return Is;
+}
+
 static Range computeRange(Value *V, unsigned Depth) {
   if (V->isConstant())
     return {V->Int, V->Int};
@@ -178,6 +193,11 @@ static Range computeRange(Value *V, unsigned Depth) {
   Op *O = V->producer();
   if (O && O->is(Opcode::Builtin) && O->Imm < BlockIdx)
     return {0, 1023};
+  if (O && isMinimum(*O)) {
+    Range L = rangeOf(O->operands().end()[-2], Depth + 1),
+          R = rangeOf(O->operands().back(), Depth + 1);
+    return {std::min(L.Low, R.Low), std::min(L.High, R.High)};
+  }
   if (!O || O->operands().empty() || !O->operand(0)->Ty->isInt())
     return {};
   Range L = rangeOf(O->operand(0), Depth + 1);
@@ -213,15 +233,23 @@ std::optional<uint64_t> cuclad::tripCountOf(Context &Ctx, Op &Loop) {
     return Trips;
   // `for (c = lane; c < 512; c += 32)` takes as long wherever it starts.
   Op *Test = Loop.Regions[0]->yield().operand(0)->from(Opcode::Lt);
-  if (!Test || Test->operand(0)->Def != &Loop ||
-      !Test->operand(1)->isConstant() || Test->operand(0)->Ty->Size < 4)
+  if (!Test || Test->operand(0)->Def != &Loop || Test->operand(0)->Ty->Size < 4)
     return std::nullopt;
   std::optional<Induction> Moves = inductionOf(Test->operand(0));
   if (!Moves || Moves->Descends || !Moves->Step->isConstant() ||
       Moves->Step->Int <= 0 || Moves->Step->Int >= Unbounded)
     return std::nullopt;
   Range Start = rangeOf(Moves->Start);
-  int64_t End = Test->operand(1)->Int, Step = Moves->Step->Int;
+  Value *Limit = Test->operand(1);
+  // And so does `for (k = first; k < first + 8; ++k)`.
+  if (Op *Sum = Limit->from(Opcode::Add);
+      Sum && Sum->operand(0) == Moves->Start && Limit->Ty->Signed) {
+    Start = {0, 0};
+    Limit = Sum->operand(1);
+  }
+  if (!Limit->isConstant())
+    return std::nullopt;
+  int64_t End = Limit->Int, Step = Moves->Step->Int;
   if (!Start.isBounded() || Start.High >= End || End >= Unbounded ||
       (End - Start.Low - 1) / Step != (End - Start.High - 1) / Step)
     return std::nullopt;

@@ -73,6 +73,18 @@ bool Ownership::isDetermined(unsigned Digit, ArrayRef<Form> Forms) const {
   return false;
 }
 
+static double guessSize(const Polynomial &P) {
+  double Sum = 0;
+  for (const auto &[M, C] : P.Terms)
+    Sum += double(C) * std::pow(1e4, M.size());
+  return Sum;
+}
+
+static bool differByConstant(const Polynomial &A, const Polynomial &B) {
+  Polynomial Gap = A - B;
+  return Gap.Terms.size() == Gap.Terms.count({});
+}
+
 /// Makes it a condition of the launch that \p P is at least zero, if it can be.
 bool Ownership::defer(const Polynomial &P, LaunchAssumptions &Needed) const {
   Polynomial Renamed;
@@ -85,8 +97,15 @@ bool Ownership::defer(const Polynomial &P, LaunchAssumptions &Needed) const {
     }
     Renamed = Renamed + Term;
   }
-  if (llvm::is_contained(Needed.Conditions, Renamed))
-    return true;
+  for (Polynomial &Each : Needed.Conditions)
+    if (differByConstant(Each, Renamed)) {
+      if (guessSize(Renamed - Each) >= 0)
+        return true;
+      if (Each.Terms.size() >= Renamed.Terms.size()) {
+        Each = Renamed;
+        return true;
+      }
+    }
   size_t Terms = Renamed.Terms.size();
   for (const Polynomial &Each : Needed.Conditions)
     Terms += Each.Terms.size();
@@ -101,12 +120,6 @@ bool Ownership::defer(const Polynomial &P, LaunchAssumptions &Needed) const {
 /// The launcher tests that each leaves room for all below it.
 bool Ownership::isDeterminedAtLaunch(unsigned Digit, ArrayRef<Form> Forms,
                                      LaunchAssumptions &Needed) const {
-  auto SizeOf = [](const Polynomial &P) {
-    double Sum = 0;
-    for (const auto &[M, C] : P.Terms)
-      Sum += double(C) * std::pow(1e4, M.size());
-    return Sum;
-  };
   std::map<double, Polynomial> Levels;
   int64_t Least = 0;
   for (const Form &F : Forms) {
@@ -115,22 +128,22 @@ bool Ownership::isDeterminedAtLaunch(unsigned Digit, ArrayRef<Form> Forms,
         !(F.Strides.at(Digit) == Forms[0].Strides.at(Digit)) ||
         Shift.Terms.size() != Shift.Terms.count({}))
       return false;
-    Least = std::min(Least, int64_t(SizeOf(Shift)));
+    Least = std::min(Least, int64_t(guessSize(Shift)));
     std::set<double> Own;
     for (const auto &[Other, Stride] : F.Strides)
-      if (!Own.insert(SizeOf(Stride)).second ||
-          !(Levels.emplace(SizeOf(Stride), Stride).first->second == Stride))
+      if (!Own.insert(guessSize(Stride)).second ||
+          !(Levels.emplace(guessSize(Stride), Stride).first->second == Stride))
         return false;
   }
 
   LaunchAssumptions More = Needed;
   auto Defer = [&](const Polynomial &P) { return defer(P, More); };
-  for (auto Level = Levels.find(SizeOf(Forms[0].Strides.at(Digit)));
+  for (auto Level = Levels.find(guessSize(Forms[0].Strides.at(Digit)));
        Level != Levels.end(); ++Level)
     for (const Form &F : Forms) {
       SmallVector<unsigned> Below;
       for (const auto &[Other, Stride] : F.Strides)
-        if (SizeOf(Stride) < Level->first)
+        if (guessSize(Stride) < Level->first)
           Below.push_back(Other);
       if (Below.size() > 6 || !F.staysBelow(F.Origin - Forms[0].Origin - Least,
                                             Below, Level->second, Defer))
@@ -200,6 +213,56 @@ bool Ownership::findThread(bool InBlock,
   return true;
 }
 
+/// `a[i]`, `a[i + n]` and `a[i + 2 * n]`, if the launcher finds that i stays
+/// below n. A stencil reads likewise, and would fail that test. Stores would
+/// race, so only they may bring in a new condition.
+bool Ownership::lieInPlanes(ArrayRef<Op *> Accesses, ArrayRef<Form> Forms,
+                            LaunchAssumptions &Needed) const {
+  constexpr double LeastPlane = 4096;
+  struct Plane {
+    std::vector<Form> Forms;
+    bool IsStored = false;
+  };
+  std::map<double, Plane> Planes;
+  for (auto [Access, F] : llvm::zip(Accesses, Forms)) {
+    Plane &Own = Planes[guessSize(F.Origin - Forms[0].Origin)];
+    Own.Forms.push_back(F);
+    Own.IsStored |= !Access->is(Opcode::Load);
+    if (!(Own.Forms[0].Origin == F.Origin) || F.Strides.size() > 6)
+      return false;
+  }
+  bool AreStored = true;
+  for (auto It = Planes.begin(); It != Planes.end(); ++It) {
+    const auto &[Start, Own] = *It;
+    AreStored &= Own.IsStored;
+    auto IsDetermined = [&, &Own = Own](unsigned Digit) {
+      return isDetermined(Digit, Own.Forms) ||
+             isDeterminedAtLaunch(Digit, Own.Forms, Needed);
+    };
+    if (!findThread(/*InBlock=*/false, IsDetermined, Needed))
+      return false;
+    auto Next = std::next(It);
+    for (const Form &F : Own.Forms) {
+      bool IsLast = Next == Planes.end();
+      double Room = IsLast ? HUGE_VAL : Next->first - Start;
+      auto Defer = [&](const Polynomial &P) { return defer(P, Needed); };
+      SmallVector<unsigned> Digits;
+      for (const auto &[Digit, Stride] : F.Strides) {
+        if (guessSize(Stride) >= Room ||
+            !(F.isAtLeastZero(Stride) || Defer(Stride)))
+          return false;
+        Digits.push_back(Digit);
+      }
+      if (!IsLast &&
+          (Room < LeastPlane ||
+           !F.staysBelow(0, Digits, Next->second.Forms[0].Origin - F.Origin,
+                         Defer)))
+        return false;
+    }
+  }
+  return AreStored || Needed.Conditions.size() == Assumed.Conditions.size();
+}
+
 bool Ownership::separatesTrips(Op &Loop, ArrayRef<Op *> Accesses) {
   std::vector<Form> Forms = formsOf(Accesses, /*InBlock=*/false);
   LaunchAssumptions Needed = Assumed;
@@ -221,8 +284,13 @@ bool Ownership::areExclusive(ArrayRef<Op *> Accesses, bool InBlock) {
   };
   if (!findThread(InBlock, Proven, Needed)) {
     Needed = Assumed;
-    if (!MayAssume || !findThread(InBlock, Tested, Needed))
+    if (!MayAssume)
       return false;
+    if (!findThread(InBlock, Tested, Needed)) {
+      Needed = Assumed;
+      if (InBlock || !lieInPlanes(Accesses, Forms, Needed))
+        return false;
+    }
   }
   Assumed = std::move(Needed);
   return true;
@@ -248,6 +316,8 @@ bool Ownership::areDistinct(ArrayRef<Op *> Accesses) {
       if (P.isZero())
         return false;
       Polynomial Size = P.Terms.rbegin()->second < 0 ? P * -1 : P;
+      if (Size.Terms.size() == 1)
+        Size.Terms.begin()->second = 1;
       return Own.isAtLeastZero(Size - 1) || defer(Size - 1, Needed);
     };
     unsigned Loops = 0;

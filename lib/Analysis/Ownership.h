@@ -75,6 +75,8 @@ private:
   bool defer(const Polynomial &P, LaunchAssumptions &Needed) const;
   bool findThread(bool InBlock, llvm::function_ref<bool(unsigned)> IsDetermined,
                   LaunchAssumptions &Needed) const;
+  bool lieInPlanes(ArrayRef<Op *> Accesses, ArrayRef<Form> Forms,
+                   LaunchAssumptions &Needed) const;
   std::optional<Polynomial> splitIndex(Op &O);
   std::optional<Polynomial> lapOf(Value *Counter, const Induction &Moves);
   bool stridesOverGroups(Value *Step);

@@ -36,8 +36,9 @@ void Uniformity::visit(Op &O) {
   if (O.is(Opcode::Loop)) {
     for (auto [I, Arg] : llvm::enumerate(O.Args)) {
       raise(Arg, std::max(of(O.operand(I)), of(O.body().yield().operand(I))));
-      raise(O.Results[I],
-            std::max(of(Arg), of(O.Regions[0]->yield().operand(0))));
+      raise(O.Results[I], of(Arg));
+      if (!Hopeful)
+        raise(O.Results[I], of(O.Regions[0]->yield().operand(0)));
     }
     return;
   }
@@ -48,8 +49,12 @@ void Uniformity::visit(Op &O) {
     Own = O.Imm < BlockIdx ? Thread : O.Imm < BlockDim ? Block : Grid;
   else if (O.is(Opcode::Global))
     Own = O.Sym->isShared() ? Block : Grid;
-  else if (O.is(Opcode::Barrier))
+  else if (O.is(Opcode::Barrier) || (Hopeful && O.is(Opcode::If)))
     Own = Block;
+  else if (Hopeful && O.is(Opcode::Pop))
+    Own = of(O.Label->operand(1));
+  else if (Hopeful && O.is(Opcode::Load))
+    Own = std::max(Own, Block);
   else if (O.is(Opcode::Load)
                ? !isReadOnly(O.operand(0))
                : O.Effects != Effect::Pure ||
@@ -66,7 +71,7 @@ void Uniformity::visit(Op &O) {
   }
 }
 
-Uniformity::Uniformity(Function &F) {
+Uniformity::Uniformity(Function &F, bool Hopeful) : Hopeful(Hopeful) {
   walk(*F.Body, [&](Op &O) {
     for (Value *V : llvm::concat<Value *const>(O.Results, O.Args))
       Levels[V] = Grid;

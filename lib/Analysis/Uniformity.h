@@ -12,7 +12,9 @@ class Uniformity {
 public:
   enum Level { Grid, Block, Thread };
 
-  explicit Uniformity(Function &F);
+  /// With \p Hopeful, the answers are only likely: threads are taken to have
+  /// come the same way, and to read the same from one address.
+  explicit Uniformity(Function &F, bool Hopeful = false);
   /// Values made since the analysis count as differing.
   Level of(const Value *V) const;
 
@@ -24,7 +26,7 @@ private:
   void visit(Op &O);
 
   DenseMap<const Value *, Level> Levels;
-  bool Changed = false;
+  bool Hopeful, Changed = false;
 };
 
 } // namespace cuclad

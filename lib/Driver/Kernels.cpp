@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/Pressure.h"
 #include "Driver/Generator.h"
 #include "Driver/Needs.h"
 #include "Emit/Emit.h"
@@ -19,6 +20,21 @@
 using namespace cuclad;
 
 static constexpr unsigned MaxBlock = 1024;
+
+/// Whether \p Kernel mostly waits for batches of loads, and would do with the
+/// 64 registers that let 1024 threads wait at once.
+static bool wantsManyThreads(Function &Kernel) {
+  constexpr uint64_t MaxReals = 36;
+  return anyOp(*Kernel.Body,
+               [](Op &O) {
+                 return O.is(Opcode::Loop) && O.Text == "#pragma unroll 1" &&
+                        anyOp(O, [](Op &Each) {
+                          return Each.is(Opcode::Load) &&
+                                 !baseOf(Each.operand(0))->Def;
+                        });
+               }) &&
+         guessRealsInLoops(Kernel) <= MaxReals;
+}
 
 /// The parameter list that both variants have, whatever their bodies.
 static std::string spellParameters(Function &Primal, ArrayRef<bool> Requested) {
@@ -52,15 +68,17 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
   LauncherNeeds Needs(Wrapper);
   bool OnDevice = Options.Compiling == Side::Device;
   for (bool IsFast : {true, false}) {
+    auto HeadingFor = [&](unsigned Threads) {
+      // Given the size alone, ptxas would save registers for many blocks.
+      return "static __global__ void " +
+             (Threads && !callsSeparateCode(Wrapper, Options)
+                  ? "__launch_bounds__(" + std::to_string(Threads) + ", 1)\n"
+                  : "") +
+             Name + (IsFast ? "" : "_general");
+    };
     // A block that fits the original must fit one of the two.
-    unsigned Threads = LaunchBound || IsFast ? LaunchBound : MaxBlock;
-    if (callsSeparateCode(Wrapper, Options))
-      Threads = 0;
     std::string Heading =
-        "static __global__ void " +
-        (Threads ? "__launch_bounds__(" + std::to_string(Threads) + ")\n"
-                 : "") +
-        Name + (IsFast ? "" : "_general");
+        HeadingFor(LaunchBound || IsFast ? LaunchBound : MaxBlock);
     if (!OnDevice)
       Out.Kernels +=
           Heading + spellParameters(Wrapper, Request.Requested) + " {}\n";
@@ -80,6 +98,8 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
     if (OnDevice)
       refuseUnnameables(*Variant.Gradient);
     Needs.addVariant(Variant, IsFast);
+    if (!LaunchBound && wantsManyThreads(*Variant.Gradient))
+      Heading = HeadingFor(MaxBlock);
     std::string Text = printFunction(*Variant.Gradient, Heading,
                                      IsFast && mayRestrict(Wrapper));
     Out.Shown += (IsFast ? ""

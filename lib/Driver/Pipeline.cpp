@@ -177,6 +177,20 @@ static void remarkOnSaves(Function &F, Side Where, Surroundings &Outside) {
 
 Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
                                Surroundings &Outside) {
+  auto Remark = [&](const Op &O, StringRef What) {
+    Outside.remark(O.Where, false, What.str());
+  };
+  if (Request.side() == Side::Device && Request.Allowed.Unrolling) {
+    unrollArrayLoops(Primal, Remark);
+    verify(Primal, "unrolling for arrays");
+  }
+  if (Request.side() == Side::Device && Request.Allowed.LateStores) {
+    holdCells(Primal,
+              {Request.Requested, Request.isKernel(), Request.IsFast,
+               Request.TheKind == ReverseRequest::KernelPullback},
+              Remark);
+    verify(Primal, "holding cells");
+  }
   Reversed Result = reverse(Primal, Request, Outside);
   if (!Result.Gradient)
     return Result;
@@ -189,14 +203,27 @@ Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
   auto Report = [&](const Op &O, bool Missed, StringRef How) {
     Outside.remark(O.Where, Missed, "this read's adjoint is " + How.str());
   };
-  Accumulator Sums{F, Request.Allowed, Request.isKernel(), Request.IsFast,
+  Accumulator Sums{F,
+                   Request.Allowed,
+                   Request.side() == Side::Device,
+                   Request.isKernel(),
+                   Request.IsFast,
                    Report};
   if (Request.IsFast && Request.Allowed.Fusion)
     fuseSweeps(Sums);
+  if (Request.IsFast && Request.Allowed.Unrolling) {
+    batchLoads(Sums, Remark);
+    reloadConstants(Sums, Remark);
+  }
+  if (Request.isKernel() && Request.Allowed.Lockstep)
+    sinkIntoBranches(Sums, Remark);
+  if (Request.IsFast && Request.Allowed.Sums)
+    testSumsAfterLoops(Sums);
   lowerAccumulation(Sums);
   run("lowering accumulation", normalize, F);
   run("hoisting pushes", hoistPushes, F);
   remarkOnSaves(F, Request.side(), Outside);
+  dropFutilePragmas(F);
   if (Request.IsFast)
     markShortLoops(F);
   // Last, so that the other passes see plain products.

@@ -335,6 +335,27 @@ static bool onlyRethrows(const CXXTryStmt *S) {
   return true;
 }
 
+/// Gives the loop that \p S has become, just before \p Next, its request for
+/// unrolling.
+static void keepPragma(const AttributedStmt *S, Op &Next, ASTContext &AST) {
+  if (Next.getIterator() == Next.Parent->Ops.begin())
+    return;
+  Op &Scope = *std::prev(Next.getIterator());
+  if (!Scope.is(Opcode::Scope) || !Scope.body().Ops.front().is(Opcode::Loop))
+    return;
+  std::string &Pragma = Scope.body().Ops.front().Text;
+  for (const Attr *Each : S->getAttrs())
+    if (const auto *Hint = dyn_cast<LoopHintAttr>(Each)) {
+      if (Hint->getOption() == LoopHintAttr::UnrollCount)
+        Pragma =
+            "#pragma unroll " +
+            llvm::toString(Hint->getValue()->EvaluateKnownConstInt(AST), 10);
+      else if (Hint->getOption() == LoopHintAttr::Unroll)
+        Pragma = Hint->getState() == LoopHintAttr::Disable ? "#pragma unroll 1"
+                                                           : "#pragma unroll";
+    }
+}
+
 void Lowering::statement(const Stmt *S) {
   if (!S)
     return;
@@ -349,7 +370,8 @@ void Lowering::statement(const Stmt *S) {
     return block(
         [&] { sequence(llvm::to_vector_of<const Stmt *>(S->children())); });
   case Stmt::AttributedStmtClass:
-    return statement(cast<AttributedStmt>(S)->getSubStmt());
+    statement(cast<AttributedStmt>(S)->getSubStmt());
+    return keepPragma(cast<AttributedStmt>(S), *B.Before, AST);
   case Stmt::LabelStmtClass:
     return statement(cast<LabelStmt>(S)->getSubStmt());
   case Stmt::DeclStmtClass:

@@ -8,7 +8,9 @@ namespace cuclad {
 /// None changes a gradient beyond rounding. docs/performance.md has each.
 struct Optimizations {
   bool Ownership = true, Reductions = true, Tables = true, Runs = true,
-       Tiles = true, Fusion = true, Checkpoints = true;
+       Tiles = true, Fusion = true, Checkpoints = true, Unrolling = true,
+       Sums = true, Rescaling = true, LateStores = true, Lockstep = true,
+       OuterProducts = true;
 };
 
 } // namespace cuclad

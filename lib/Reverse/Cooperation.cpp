@@ -1,5 +1,6 @@
 //===- Cooperation.cpp - What threads share, and what a pullback skips ----===//
 
+#include "Analysis/Chain.h"
 #include "Analysis/Effects.h"
 #include "Analysis/Induction.h"
 #include "Analysis/Ownership.h"
@@ -56,11 +57,15 @@ private:
   };
 
   bool planTable(Op &Load);
+  bool traceContents(Op &Store, const Buffer &Shared,
+                     llvm::SetVector<Value *> &Slice);
   Value *previousContents(Op &Store, const Buffer &Shared);
   Sharing sharingOf(Op &O);
   void planRestoring(unsigned Index, Buffer &Shared);
   bool commutes(Op &Loop, const Object &Which, const Buffer &Own);
   void planParallel(Op &Loop);
+  void planStaging();
+  bool onlySums(Op &Loop);
 
   Plan &P;
   Uniformity Uniform;
@@ -107,19 +112,19 @@ bool Planner::planTable(Op &Load) {
   return true;
 }
 
-/// What \p Store overwrites, if that is only ever what it stored on the trip
-/// before, and can be computed again from the kernel's inputs. Else null.
-Value *Planner::previousContents(Op &Store, const Buffer &Shared) {
+/// Whether \p Store only ever overwrites what it stored on the trip before, and
+/// that can be computed again from the kernel's inputs, by \p Slice.
+bool Planner::traceContents(Op &Store, const Buffer &Shared,
+                            llvm::SetVector<Value *> &Slice) {
   Op *Loop = Store.parentOp();
   if (!P.Request.IsFast || !P.Request.Allowed.Tiles || !Shared.StoresOwned ||
       Shared.Stores.size() > 1 || !Store.is(Opcode::Store) || !Loop ||
       !Loop->is(Opcode::Loop))
-    return nullptr;
+    return false;
   for (Op *Outer = Loop->parentOp(); Outer; Outer = Outer->parentOp())
     if (Outer->repeats())
-      return nullptr;
+      return false;
 
-  llvm::SetVector<Value *> Slice;
   auto Trace = [&](Value *Root, bool MayVary) {
     Slice.clear();
     Slice.insert(Root);
@@ -141,7 +146,14 @@ Value *Planner::previousContents(Op &Store, const Buffer &Shared) {
     }
     return true;
   };
-  if (!Trace(Store.operand(0), false) || !Trace(Store.operand(1), true))
+  return Trace(Store.operand(0), false) && Trace(Store.operand(1), true);
+}
+
+/// What \p Store overwrites, computed again, or null.
+Value *Planner::previousContents(Op &Store, const Buffer &Shared) {
+  Op *Loop = Store.parentOp();
+  llvm::SetVector<Value *> Slice;
+  if (!traceContents(Store, Shared, Slice))
     return nullptr;
 
   // The first trip overwrites nothing of interest, so any value will do.
@@ -222,6 +234,20 @@ void Planner::planRestoring(unsigned Index, Buffer &Shared) {
   }
 }
 
+/// Whether a trip of \p Loop depends on those before it, or on other threads.
+static bool hasState(Op &Loop) {
+  return llvm::any_of(
+             Loop.Args,
+             [](Value *V) { return !inductionOf(V) && !onlyAccumulates(V); }) ||
+         anyOp(Loop, [&](Op &O) {
+           if (!O.is(Opcode::Load))
+             return O.Effects == Effect::Collective ||
+                    O.is(Opcode::WarpBarrier);
+           Value *Base = baseOf(O.operand(0));
+           return Base->from(Opcode::Var) && !isDefinedInside(Base, Loop);
+         });
+}
+
 /// Whether a thread that has run \p O has nothing left to do.
 static bool comesLast(Op &O) {
   Op *Outer = O.parentOp();
@@ -237,10 +263,13 @@ bool Planner::commutes(Op &Loop, const Object &Which, const Buffer &Own) {
     return llvm::all_of(Inside, [&](Op *O) { return O->is(Code); });
   };
   if (AllAre(Opcode::Load) || AllAre(Opcode::Atomic) ||
+      AllAre(Opcode::Update) ||
       llvm::none_of(Inside, [&](Op *O) { return P.Work.contains(O); }))
     return true;
   if (Which.TheKind == Object::Local)
     return Which.Root->Def->isInside(Loop);
+  if (Op *Filler = Which.isShared() ? P.Staged.lookup(Which.Sym) : nullptr)
+    return Filler == &Loop || Filler->isInside(Loop);
   return !Own.IsMuddled && Which.TheKind == Object::Argument &&
          Owners.separatesTrips(Loop, Inside);
 }
@@ -272,6 +301,49 @@ void Planner::planParallel(Op &Loop) {
         !P.Pointers.any(Write.Objects,
                         [](const Object &O) { return O.isOwn(); }))
       Write.By->IsOmitted = !Memory.isFollowedBy(Write, Memory.Reads, &Loop);
+}
+
+void Planner::planStaging() {
+  // Undoing a plain copy takes fewer barriers than making it again.
+  llvm::DenseSet<Op *> Intricate;
+  for (auto &[Index, Each] : Buffers) {
+    const Object &Which = P.Pointers.Objects[Index];
+    Op *Loop = Which.isShared() && !Each.IsMuddled
+                   ? findStagingLoop(Each.Accesses, Uniform)
+                   : nullptr;
+    if (!Loop)
+      continue;
+    P.Staged[Which.Sym] = Loop;
+    llvm::SetVector<Value *> Slice;
+    if (!traceContents(*Each.Stores[0], Each, Slice) || hasState(*Loop))
+      Intricate.insert(Loop);
+  }
+  for (auto [Tile, Loop] : llvm::to_vector(P.Staged))
+    if (!Intricate.contains(Loop))
+      P.Staged.erase(Tile);
+  dropUnrepeatableStaging(P);
+}
+
+/// Whether each derivative that \p Loop carries only has terms added to it. The
+/// adjoints of its trips are then independent, whatever else it carries.
+bool Planner::onlySums(Op &Loop) {
+  for (Value *Arg : Loop.Args) {
+    if (!P.Active.isActive(Arg))
+      continue;
+    std::optional<Chain> Sum = chainOf(Arg, addsTo);
+    if (!Arg->Ty->isReal() || !Sum ||
+        llvm::any_of(Sum->Copies,
+                     [&](Value *V) { return P.Active.isActive(V); }) ||
+        llvm::any_of(Sum->Readers, [&](Op *O) { return P.Work.contains(O); }))
+      return false;
+  }
+  return !anyOp(Loop, [&](Op &O) {
+    return P.Work.contains(&O) &&
+           O.is(Opcode::Call, Opcode::Copy, Opcode::Fill) &&
+           !P.Pointers.touchedBy(O, false, true).empty();
+  }) && llvm::all_of(Buffers, [&](const auto &Each) {
+    return commutes(Loop, P.Pointers.Objects[Each.first], Each.second);
+  });
 }
 
 void Planner::run() {
@@ -307,7 +379,14 @@ void Planner::run() {
     }
   });
 
-  for (auto &[Index, Each] : Buffers) {
+  // What the stores assume of a launch may then serve the loads.
+  SmallVector<unsigned> Order;
+  for (bool IsOnlyRead : {false, true})
+    for (const auto &[Index, Each] : Buffers)
+      if (Each.Stores.empty() == IsOnlyRead)
+        Order.push_back(Index);
+  for (unsigned Index : Order) {
+    Buffer &Each = Buffers[Index];
     const Object &Which = P.Pointers.Objects[Index];
     // The launcher cannot see where pointers in device memory lead.
     Each.IsMuddled |= HasIndirect && !Which.isOwn();
@@ -330,13 +409,23 @@ void Planner::run() {
   for (Op *O : P.Work)
     if (isAccess(*O))
       P.Sharings[O] = sharingOf(*O);
+  if (P.Request.isKernel() && P.Request.Allowed.Tiles &&
+      P.Request.Allowed.Checkpoints)
+    planStaging();
   for (auto &[Index, Each] : Buffers)
-    if (P.Pointers.Objects[Index].isShared())
+    if (const Object &Which = P.Pointers.Objects[Index];
+        Which.isShared() && !P.Staged.contains(Which.Sym))
       planRestoring(Index, Each);
   if (P.Request.IsFast && P.Request.Allowed.Fusion)
     for (Op *Loop : collect(*P.F.Body, Opcode::Loop))
       if (!P.Parallel && comesLast(*Loop))
         planParallel(*Loop);
+  if (P.Request.Allowed.Sums)
+    for (Op *Loop : collect(*P.F.Body, Opcode::Loop))
+      if (Loop != P.Parallel && hasState(*Loop) &&
+          anyOp(*Loop, [&](Op &O) { return P.Work.contains(&O); }) &&
+          onlySums(*Loop))
+        P.Summing.insert(Loop);
   P.Result.Needs.Assumed = Owners.Assumed;
 }
 

@@ -20,6 +20,9 @@ struct Plan {
   const ReverseRequest &Request;
   Surroundings &Outside;
   Ties Tied;
+  /// Values that take another's place. A sum takes that of an earlier value, to
+  /// give it a derivative; a Detach that of a later one, in the reverse sweep.
+  ValueMap StandIns;
   /// These two know only the operations that the primal came with.
   PointsTo Pointers;
   Activity Active;
@@ -55,6 +58,12 @@ struct Plan {
   llvm::DenseSet<Op *> UniformLoops;
   /// A kernel's last loop, if each trip can be reversed as soon as it has run.
   Op *Parallel = nullptr;
+  /// Loops that only sum, whose trips may be reversed from first to last.
+  llvm::DenseSet<Op *> Summing;
+  /// Tiles that the reverse sweep fills again, and on each trip of which loop.
+  DenseMap<const Symbol *, Op *> Staged;
+  /// Writes that wait for the end of the reverse sweep.
+  llvm::DenseSet<Op *> Delayed;
   uint64_t StaticSharedBytes = 0;
 
   /// The shared memory that the reverse sweep restores, and what each store to
@@ -97,6 +106,8 @@ void checkPacking(Plan &P);
 void warnOfZeros(Plan &P);
 /// Marks the effects that a kernel's pullback need not or must not repeat.
 void omitEffects(Plan &P);
+/// Marks the writes that had best wait for the end of the reverse sweep.
+void delayStores(Plan &P);
 /// Decides who shares each adjoint address, and how shared memory is restored.
 void planCooperation(Plan &P);
 /// Adds adjoint parameters, and a shadow for each pointer that needs one.
@@ -111,6 +122,20 @@ void watchAliases(Plan &P);
 void announceToRuntime(Plan &P);
 /// Writes both sweeps into a new function.
 void generateSweeps(Plan &P);
+
+/// Gives running maxima, and sums that they rescale, the derivatives of plain
+/// sums. Returns Plan::StandIns.
+ValueMap straightenRecurrences(Function &F, const Ties &Tied,
+                               const ReverseRequest &Request,
+                               Surroundings &Outside);
+/// The loop that fills a tile anew on each trip, given all accesses to it.
+Op *findStagingLoop(ArrayRef<Op *> Accesses, const Uniformity &Uniform);
+/// Takes the tiles out of Plan::Staged whose loops cannot run again.
+void dropUnrepeatableStaging(Plan &P);
+/// Whether nothing reads \p Arg but sums that lead back to it.
+bool onlyAccumulates(Value *Arg);
+/// Whether a loop with \p O in it may come out otherwise when it runs again.
+bool cannotRepeat(Op &O);
 
 /// The element type of a Copy or a Fill, or null if it cannot be told.
 const Type *copiedType(const Plan &P, const Op &O);

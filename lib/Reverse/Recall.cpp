@@ -162,6 +162,8 @@ Value *Sweeps::recall(Value *V) {
     return V;
   if (Value *Lasting = Storage.lookup(V))
     return Lasting;
+  if (Value *Other = P.StandIns.lookup(V))
+    return recall(Other);
   Level &L = levelOf(V);
   if (Value *Known = L.Known.lookup(V))
     return Known;

@@ -14,7 +14,8 @@ Activity cuclad::activityFor(Function &F, const PointsTo &Pointers,
 
 Plan::Plan(Function &F, const ReverseRequest &Request, Surroundings &Outside)
     : F(F), Ctx(*F.Ctx), Request(Request), Outside(Outside), Tied(findTies(F)),
-      Pointers(F), Active(activityFor(F, Pointers, Request)) {
+      StandIns(straightenRecurrences(F, Tied, Request, Outside)), Pointers(F),
+      Active(activityFor(F, Pointers, Request)) {
   walk(*F.Body, [&](Op &O) {
     if (Active.hasAdjoint(O))
       Work.insert(&O);
@@ -41,7 +42,7 @@ bool Plan::isGivenVariedReal(const Op &O) const {
 Reversed cuclad::reverse(Function &Primal, const ReverseRequest &Request,
                          Surroundings &Outside) {
   Plan P(Primal, Request, Outside);
-  for (auto *Step : {checkDifferentiable, warnOfZeros, omitEffects,
+  for (auto *Step : {checkDifferentiable, warnOfZeros, omitEffects, delayStores,
                      planCooperation, addShadows, keepFractions, watchTextures,
                      watchAliases, announceToRuntime, generateSweeps})
     if (P.Result.Problems.empty())

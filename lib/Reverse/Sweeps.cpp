@@ -62,6 +62,8 @@ bool Sweeps::isLeftOut(Op &O, const Pass &In) const {
   if (!In.Replayed || In.Replayed == P.Parallel || O.Effects < Effect::Writes ||
       O.is(Opcode::Recurse))
     return false;
+  if (O.is(Opcode::Barrier, Opcode::WarpBarrier))
+    return !In.Cooperates;
   // A replay changes only its own objects; replayableState() vouches for that.
   if (O.is(Opcode::Call))
     return O.Effects == Effect::Opaque;
@@ -76,6 +78,11 @@ SmallVector<Value *> Sweeps::forward(Region &R, Pass &Into, Builder At) {
     At.Where = O.Where;
     if (O.is(Opcode::Var) && !isInRecursion(O)) {
       Into.Copy.Values[O.result()] = storageOf(O);
+    } else if (Value *Other = O.is(Opcode::Add, Opcode::Detach)
+                                  ? P.StandIns.lookup(O.result())
+                                  : nullptr) {
+      Into.Copy.Values[O.result()] =
+          O.is(Opcode::Add) ? Into.Copy.map(Other) : Ctx.undefined(Other->Ty);
     } else if (P.Contested.contains(&O)) {
       // Of the threads that store one value, just one learns the old one.
       SmallVector<Value *> Operands = Into.Copy.map(O.operands());
@@ -273,6 +280,7 @@ Function &Sweeps::run() {
   reverse(*P.F.Body);
 
   B.Where = P.F.Where;
+  storeLate(*P.F.Body, Whole.Copy, B);
   Sharing ByValue = P.Request.isKernel()             ? Sharing::Grid
                     : P.Request.side() == Side::Host ? Sharing::Nobody
                                                      : Sharing::Unknown;

@@ -28,6 +28,8 @@ private:
     /// The loop that is being replayed, and the local objects that it restores.
     Op *Replayed = nullptr;
     ObjectSet Restored;
+    /// Threads hand each other something, so it keeps its barriers.
+    bool Cooperates = false;
   };
 
   /// Where the values of a region wait for the reverse sweep.
@@ -114,11 +116,22 @@ private:
   void countTrips();
   void reverseLoop(Op &Loop);
   void sweepEachTrip(Op &Loop);
-  std::optional<ObjectSet> replayableState(Op &Loop);
   Op &reverseLoopHeader(Op &Loop, ValueMap &Counters);
   Value *inductionAt(Value *Arg, Value *Trip, Builder &At);
+
+  // Replay.cpp
+  std::optional<ObjectSet> replayableState(Op &Loop);
+  bool needsOneSchedule(Op &Loop) const;
+  bool fillsTiles(Op &Loop) const;
+  SmallVector<Value *> outerObjects(Op &Loop, const ObjectSet &State) const;
+  void copyState(Builder At, Value *Var, Value *To, Value *From);
+  void prepareReplay(Pass &Again, Op &Loop, const ObjectSet &State);
+  void sweepForwards(Op &Loop, const ObjectSet &State);
   void replay(Op &Loop, Op &Backward, const ObjectSet &State,
               const ValueMap &Counters, llvm::function_ref<void()> ReverseTrip);
+
+  // LateStores.cpp
+  void storeLate(Region &R, Cloner &Forward, Builder At);
 
   // Runtime.cpp
   std::string located(const Op &O);

@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Induction.h"
+#include "Analysis/LinearForm.h"
 #include "Analysis/Uniformity.h"
 #include "Transforms/Accumulation.h"
 
@@ -16,138 +16,120 @@ using namespace cuclad;
 
 static constexpr size_t MaxRun = 8;
 
-namespace {
-
-/// An address, in bytes: the sum of some values times their factors.
-struct LinearForm {
-  std::map<Value *, int64_t> Terms;
-  int64_t Constant = 0;
-
-  void add(Value *V, int64_t Factor, unsigned Depth = 0) {
-    V = stripIndexCasts(V);
-    Op *O =
-        Depth < 12 && std::abs(Factor) < (1 << 20) ? V->producer() : nullptr;
-    if (V->isConstant() && llvm::isInt<32>(V->Int)) {
-      Constant += Factor * V->Int;
-    } else if (O && O->isAddressStep()) {
-      const Type *Element = O->operand(0)->Ty->Element;
-      add(O->operand(0), Factor, Depth + 1);
-      if (O->is(Opcode::Offset))
-        add(O->operand(1), Factor * int64_t(Element->Size), Depth + 1);
-      if (O->is(Opcode::Member))
-        Constant += int64_t(Element->Fields[O->Imm].Offset);
-    } else if (O && O->is(Opcode::Add, Opcode::Sub) &&
-               O->operand(0)->Ty->isInt()) {
-      add(O->operand(0), Factor, Depth + 1);
-      add(O->operand(1), O->is(Opcode::Sub) ? -Factor : Factor, Depth + 1);
-    } else if (O && O->is(Opcode::Mul) &&
-               llvm::any_of(O->operands(), isSmall)) {
-      bool Left = isSmall(O->operand(0));
-      add(O->operand(Left), Factor * O->operand(!Left)->Int, Depth + 1);
-    } else {
-      Terms[V] += Factor;
-    }
-  }
-
-  static bool isSmall(Value *V) {
-    return V->isConstant() && llvm::isInt<20>(V->Int);
-  }
-};
-
-/// Sums in one region whose addresses differ by constants.
-struct Cluster {
-  LinearForm Form;
-  /// By distance in bytes.
-  std::map<int64_t, Op *> Sums;
-};
-
-} // namespace
-
-/// Whether adjacent lanes are unlikely to have adjacent addresses.
-static bool isScattered(const LinearForm &Form, int64_t Size,
-                        const Uniformity &Uniform) {
-  return llvm::all_of(Form.Terms, [&](const auto &Term) {
-    Value *V = Term.first;
-    return Uniform.of(V) != Uniformity::Thread ||
-           std::abs(Term.second) > Size || V->from(Opcode::Load) ||
-           (V->from(Opcode::Cast) && V->Def->operand(0)->Ty->isReal());
-  });
-}
-
-static void addRun(Accumulator &A, ArrayRef<Op *> Run, bool IsScattered) {
-  Op *Last =
-      *llvm::max_element(Run, [](Op *L, Op *R) { return L->First < R->First; });
-  if (Run.size() < 2 ||
-      !llvm::all_of(Run, [&](Op *O) { return A.canSink(*O, *Last); }))
-    return;
-  Op &Call =
-      Builder(*A.F.Ctx, *Last)
-          .verbatim(IsScattered ? "clad::run_add($0" : "clad::stencil_add($0",
-                    Run[0]->operand(0));
-  for (Op *O : Run) {
-    A.Report(*O, false,
-             IsScattered
-                 ? "an atomic on a run of words, which the warp takes in turn"
-                 : "passed to the neighbouring lane, which makes one atomic "
-                   "for both");
-    Call.Text += ", $" + std::to_string(Call.operands().size());
-    Call.addOperand(O->operand(1));
-  }
-  Call.Text += ")";
-  for (Op *O : Run)
-    O->erase();
-}
-
-void cuclad::mergeNeighbours(Accumulator &A) {
-  std::vector<Cluster> Clusters;
+/// Sums in one region whose addresses differ by constants, by their distance in
+/// bytes. Calls \p Repeat with a sum into the same word as an earlier one.
+static std::vector<std::map<int64_t, Op *>>
+findClusters(Function &F, llvm::function_ref<bool(Op &)> Test,
+             llvm::function_ref<void(Op &, Op &)> Repeat) {
+  std::vector<std::map<int64_t, Op *>> Clusters;
   std::map<
       std::tuple<Region *, const Type *, int64_t, std::map<Value *, int64_t>>,
       size_t>
       Known;
-  for (Op *Sum : collect(*A.F.Body, Opcode::Accumulate)) {
-    if (accumulates(*Sum, Sharing::Table) || accumulates(*Sum, Sharing::Grid) ||
-        baseOf(Sum->operand(0))->from(Opcode::Var))
+  for (Op *Sum : collect(*F.Body, Opcode::Accumulate)) {
+    if (!Test(*Sum) || baseOf(Sum->operand(0))->from(Opcode::Var))
       continue;
-    LinearForm Form;
-    Form.add(Sum->operand(0), 1);
+    LinearForm Form(Sum->operand(0));
     auto [At, IsNew] = Known.try_emplace(
         {Sum->Parent, Sum->operand(0)->Ty, Sum->Imm, Form.Terms},
         Clusters.size());
     if (IsNew)
-      Clusters.push_back({Form, {}});
-    // Two sums into one word become one.
-    Op *&Earlier = Clusters[At->second].Sums[Form.Constant];
-    if (Earlier && A.canSink(*Earlier, *Sum)) {
-      Sum->setOperand(
-          1, Builder(*A.F.Ctx, *Sum)
-                 .binary(Opcode::Add, Earlier->operand(1), Sum->operand(1)));
-      Earlier->erase();
-    }
-    Earlier = Sum;
+      Clusters.emplace_back();
+    if (Op *Earlier = std::exchange(Clusters[At->second][Form.Constant], Sum))
+      Repeat(*Earlier, *Sum);
   }
+  return Clusters;
+}
 
-  Uniformity Uniform(A.F);
+void cuclad::mergeRepeats(Accumulator &A) {
+  findClusters(
+      A.F,
+      [](Op &Sum) {
+        return !accumulates(Sum, Sharing::Table) &&
+               !accumulates(Sum, Sharing::Grid);
+      },
+      [&](Op &Earlier, Op &Sum) {
+        if (!A.canSink(Earlier, Sum))
+          return;
+        Sum.setOperand(
+            1, Builder(*A.F.Ctx, Sum)
+                   .binary(Opcode::Add, Earlier.operand(1), Sum.operand(1)));
+        Earlier.erase();
+      });
+}
+
+std::vector<SmallVector<Op *>>
+cuclad::findRuns(Accumulator &A, llvm::function_ref<bool(Op &)> Test) {
   A.F.number();
-  const auto Takes = collect(*A.F.Body, Opcode::Take);
-  for (Cluster &Each : Clusters) {
-    Op &First = *Each.Sums.begin()->second;
-    auto Size = int64_t(First.operand(0)->Ty->Element->Size);
-    if (!accumulates(First, Sharing::Anyone) || baseOf(First.operand(0))->Def)
-      continue;
-    // Another lane's addition is not ordered with this thread's zeroing.
-    if (llvm::any_of(Takes, [&](Op *Take) {
-          return A.mayTouch(*Take, First.operand(0));
-        }))
-      continue;
-    bool IsScattered = isScattered(Each.Form, Size, Uniform);
-    SmallVector<Op *> Run;
-    int64_t Next = 0;
-    for (auto [Distance, Sum] : Each.Sums) {
-      if (!Run.empty() && (Distance != Next || Run.size() == MaxRun))
-        addRun(A, std::exchange(Run, {}), IsScattered);
-      Run.push_back(Sum);
-      Next = Distance + Size;
+  std::vector<SmallVector<Op *>> Runs;
+  for (const auto &Cluster : findClusters(A.F, Test, [](Op &, Op &) {})) {
+    std::optional<int64_t> Next;
+    for (auto [Distance, Sum] : Cluster) {
+      if (Distance != Next)
+        Runs.emplace_back();
+      Runs.back().push_back(Sum);
+      Next = Distance + int64_t(Sum->operand(0)->Ty->Element->Size);
     }
-    addRun(A, Run, IsScattered);
+  }
+  return Runs;
+}
+
+bool cuclad::isScattered(Op &Sum, const Uniformity &Uniform) {
+  auto Size = int64_t(Sum.operand(0)->Ty->Element->Size);
+  return llvm::all_of(LinearForm(Sum.operand(0)).Terms, [&](const auto &Term) {
+    Value *V = Term.first;
+    return Uniform.of(V) != Uniformity::Thread ||
+           std::abs(Term.second) > Size || V->Ty->isPointer() ||
+           V->from(Opcode::Load) ||
+           (V->from(Opcode::Cast) && V->Def->operand(0)->Ty->isReal());
+  });
+}
+
+Op *Accumulator::lastOf(ArrayRef<Op *> Run) const {
+  Op *Last =
+      *llvm::max_element(Run, [](Op *L, Op *R) { return L->First < R->First; });
+  return llvm::all_of(Run, [&](Op *O) { return canSink(*O, *Last); }) ? Last
+                                                                      : nullptr;
+}
+
+void Accumulator::replaceRun(ArrayRef<Op *> Run, Op &Call,
+                             StringRef How) const {
+  for (Op *O : Run) {
+    Report(*O, false, How);
+    Call.Text += ", $" + std::to_string(Call.operands().size());
+    Call.addOperand(O->operand(1));
+    O->erase();
+  }
+  Call.Text += ")";
+}
+
+static void addRun(Accumulator &A, ArrayRef<Op *> Run, bool IsScattered) {
+  Op *Last = A.lastOf(Run);
+  if (!Last)
+    return;
+  Op &Call =
+      Builder(*A.F.Ctx, *Last)
+          .verbatim(IsScattered ? "clad::run_add($0" : "clad::stencil_add($0",
+                    Run[0]->operand(0), nullptr, Effect::Writes);
+  A.replaceRun(Run, Call,
+               IsScattered
+                   ? "an atomic on a run of words, which the warp takes in turn"
+                   : "passed to the neighbouring lane, which makes one atomic "
+                     "for both");
+}
+
+void cuclad::mergeNeighbours(Accumulator &A) {
+  Uniformity Uniform(A.F);
+  const auto Takes = collect(*A.F.Body, Opcode::Take);
+  for (ArrayRef<Op *> Run :
+       findRuns(A, [](Op &O) { return accumulates(O, Sharing::Anyone); })) {
+    Value *Address = Run[0]->operand(0), *Root = rootOf(Address);
+    // Another lane's addition is not ordered with this thread's zeroing.
+    if (!Root || Root->Def ||
+        llvm::any_of(Takes, [&](Op *O) { return A.mayTouch(*O, Address); }))
+      continue;
+    bool IsScattered = isScattered(*Run[0], Uniform);
+    for (; Run.size() > 1; Run = Run.drop_front(std::min(Run.size(), MaxRun)))
+      addRun(A, Run.take_front(MaxRun), IsScattered);
   }
 }

@@ -256,7 +256,8 @@ static void tryPlainFirst(Context &Ctx, Region &R, bool IsUnrolled) {
     }
     for (Region *Inner : Next->Regions)
       tryPlainFirst(Ctx, *Inner,
-                    Next->repeats() ? !Next->Text.empty() : IsUnrolled);
+                    Next->repeats() ? Next->Text == "#pragma unroll"
+                                    : IsUnrolled);
     Next = &*std::next(Next->getIterator());
   }
 }

@@ -11,26 +11,48 @@ using namespace cuclad;
 
 /// Each sum for the whole grid holds a register from start to end.
 static constexpr size_t MaxGridSums = 32;
-static constexpr size_t MaxSumsAtOnce = 8;
+static constexpr size_t MaxSumsAtOnce = 16;
 
 static SmallVector<Op *> sumsOf(Function &F, Sharing How) {
   return collect(*F.Body, [&](Op &O) { return accumulates(O, How); });
 }
 
-/// Moves the computation of \p V before \p To, if it needs only parameters.
-static bool hoist(Value *V, Op &To) {
-  if (!V->Def)
-    return true;
-  Op *O = V->producer();
-  if (!O || !isSpeculatable(*O) ||
-      !llvm::all_of(O->operands(),
-                    [&](Value *Each) { return hoist(Each, To); }))
-    return false;
-  if (O->First > To.First) {
-    O->moveBefore(To);
-    O->First = 0;
-  }
+/// Moves the computation of \p V, which needs only parameters, before \p To.
+static void hoist(Value *V, Op &To) {
+  Op *O = V->Def;
+  if (!O || O->First <= To.First)
+    return;
+  for (Value *Operand : O->operands())
+    hoist(Operand, To);
+  O->moveBefore(To);
+  O->First = 0;
+}
+
+static bool needsOnlyParameters(Value *V) {
+  llvm::SmallSetVector<Value *, 16> Sources;
+  Sources.insert(V);
+  for (size_t I = 0; I < Sources.size(); ++I)
+    if (Op *O = Sources[I]->Def; O && isSpeculatable(*O))
+      Sources.set_union(O->operands());
+    else if (O)
+      return false;
   return true;
+}
+
+/// Leaves to the warps what cannot wait in a register for the kernel's end.
+void cuclad::demoteGridSums(Accumulator &A) {
+  for (Op *O : sumsOf(A.F, Sharing::Grid))
+    if (!needsOnlyParameters(O->operand(0)))
+      O->Imm = int(Sharing::Warp);
+  std::vector<SmallVector<Op *>> Runs =
+      findRuns(A, [](Op &O) { return accumulates(O, Sharing::Grid); });
+  size_t Count = 0;
+  for (ArrayRef<Op *> Run : Runs)
+    Count += Run.size();
+  for (ArrayRef<Op *> Run : Runs)
+    if (Count > MaxGridSums && Run.size() >= MaxSumsAtOnce / 2)
+      for (Op *O : Run)
+        O->Imm = int(Sharing::Warp);
 }
 
 ///   *p += a; ...; *p += b    =>    sum = a + b; ...; block_add(p, sum)
@@ -42,8 +64,7 @@ void cuclad::sumOverGrid(Accumulator &A) {
   Op &Marker = End.atStart(*F.Body).create(Opcode::Comment);
   F.number();
   for (Op *O : sumsOf(F, Sharing::Grid))
-    if (!hoist(O->operand(0), Marker))
-      O->Imm = int(Sharing::Warp);
+    hoist(O->operand(0), Marker);
   Marker.erase();
   // Equal addresses become one value.
   simplify(F);
@@ -124,10 +145,7 @@ void cuclad::sumInTables(Accumulator &A) {
   }
 }
 
-/// The outermost operation from which a warp that is whole there stays
-/// whole and in step until \p O, or null.
-static Op *findCommonStart(Op &O, const Uniformity &Uniform,
-                           const Accumulator &A) {
+Op *cuclad::findCommonStart(Op &O, const Uniformity &Uniform) {
   Op *Start = &O;
   for (Op *Outer = O.parentOp(); Outer && Uniform.keepsTogether(*Outer);
        Outer = Outer->parentOp())
@@ -138,28 +156,50 @@ static Op *findCommonStart(Op &O, const Uniformity &Uniform,
     if (Outer->repeats() &&
         !(Outer->IsParallel && llvm::all_of(Outer->Args, Differs)))
       return nullptr;
-  // Sums are held back until it ends.
-  bool IsAwaited = anyOp(*Start, [&](Op &Any) {
-    bool IsOurs = Any.is(Opcode::Accumulate) ||
-                  (Any.is(Opcode::Verbatim) && Any.Effects == Effect::Writes);
-    return !IsOurs && A.mayTouch(Any, O.operand(0));
-  });
-  return IsAwaited ? nullptr : Start;
+  return Start;
+}
+
+/// The outermost operation until whose end \p Sum may be held back, or null.
+static Op *findHoldingPlace(Op &Sum, const Uniformity &Uniform,
+                            const Accumulator &A) {
+  Op *Start = findCommonStart(Sum, Uniform);
+  while (Start && anyOp(*Start, [&](Op &Any) {
+           return !onlyAdds(Any) && A.mayTouch(Any, Sum.operand(0));
+         })) {
+    // Only a barrier shows lanes that start further in to be on the same trip.
+    if (Start->repeats() && llvm::none_of(Start->body().Ops, [](Op &O) {
+          return O.is(Opcode::Barrier);
+        }))
+      return nullptr;
+    Op *Inner = &Sum;
+    while (Inner->parentOp() != Start)
+      Inner = Inner->parentOp();
+    Start = Inner;
+  }
+  return Start;
+}
+
+/// \p Index less \p J, if that is one of its terms. Else null.
+static Value *withoutTerm(Builder B, Value *Index, Value *J) {
+  if (Index == J ||
+      (Index->Ty->Size == 8 && J->Ty->Size == 8 && stripIndexCasts(Index) == J))
+    return B.Ctx->constant(Index->Ty, 0);
+  Op *Sum = Index->producer();
+  if (!Sum || !Sum->is(Opcode::Add, Opcode::Sub) || !J->Ty->Signed ||
+      !(Index->Ty->Signed || Index->Ty->Size == 8) || !Sum->isInside(*J->Def))
+    return nullptr;
+  if (Value *Left = withoutTerm(B, Sum->operand(0), J))
+    return B.binary(Sum->Code, Left, Sum->operand(1));
+  Value *Right =
+      Sum->is(Opcode::Add) ? withoutTerm(B, Sum->operand(1), J) : nullptr;
+  return Right ? B.binary(Opcode::Add, Sum->operand(0), Right) : nullptr;
 }
 
 /// If \p Address is `p + j` or `p + (k + j)`, p or `p + k`. Else null.
 static Value *withoutOffset(Builder B, Value *Address, Value *J) {
   Op *Step = Address->from(Opcode::Offset);
-  auto IsJ = [&](Value *V) {
-    return V == J ||
-           (V->Ty->Size == 8 && J->Ty->Size == 8 && stripIndexCasts(V) == J);
-  };
-  if (!Step || IsJ(Step->operand(1)))
-    return Step ? Step->operand(0) : nullptr;
-  Op *Sum = Step->operand(1)->from(Opcode::Add);
-  if (!Sum || !J->Ty->Signed || llvm::none_of(Sum->operands(), IsJ))
-    return nullptr;
-  return B.offset(Step->operand(0), Sum->operand(IsJ(Sum->operand(0))));
+  Value *Rest = Step ? withoutTerm(B, Step->operand(1), J) : nullptr;
+  return Rest ? B.offset(Step->operand(0), Rest) : nullptr;
 }
 
 /// An offset that all of \p Group has, then its addresses without that. Each
@@ -190,11 +230,13 @@ void cuclad::sumOverWarps(Accumulator &A) {
   Uniformity Uniform(A.F);
   SmallVector<std::pair<Op *, ArrayRef<Op *>>> Groups;
   for (ArrayRef<Op *> Rest = Sums; !Rest.empty();) {
-    Op *Start = findCommonStart(*Rest[0], Uniform, A);
+    Op *Start = findHoldingPlace(*Rest[0], Uniform, A);
     size_t Count = 1;
     auto Joins = [&](Op *Next) {
       return Next->Parent == Rest[0]->Parent &&
              Next->operand(0)->Ty == Rest[0]->operand(0)->Ty &&
+             findHoldingPlace(*Next, Uniform, A) ==
+                 (Start == Rest[0] ? Next : Start) &&
              llvm::all_of(Rest.take_front(Count),
                           [&](Op *O) { return A.canSink(*O, *Next); });
     };

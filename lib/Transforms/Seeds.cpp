@@ -71,7 +71,8 @@ static bool zeroLate(Accumulator &A, Op &Take) {
   Builder B = Builder(*A.F.Ctx, Take).after(Take);
   bool IsUsed = false;
   for (unsigned Passed = 0;
-       Passed < MaxDistance && !B.Before->is(Opcode::Yield); ++Passed) {
+       (IsAlone || Passed < MaxDistance) && !B.Before->is(Opcode::Yield);
+       ++Passed) {
     Op &Next = *B.Before;
     if (accumulates(Next, Sharing::Nobody) && Next.operand(0) == Address) {
       B.store(Address, Next.operand(1));

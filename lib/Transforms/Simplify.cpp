@@ -215,8 +215,8 @@ bool Simplifier::mergeWithPrevious(Op &If) {
 static bool isCheap(Region &R) {
   unsigned Count = 0;
   for (Op &O : llvm::drop_end(R.Ops))
-    if (++Count > 8 || !isSpeculatable(O) || O.is(Opcode::Math) ||
-        O.result()->Ty->isReal())
+    if (++Count > 8 || !isSpeculatable(O) || O.result()->Ty->isReal() ||
+        (O.is(Opcode::Math) && O.operand(0)->Ty->isReal()))
       return false;
   return true;
 }

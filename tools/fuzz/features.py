@@ -22,6 +22,7 @@ FEATURES = {
     "aliases": ("plain", "host"),
     "pinned": ("host",),
     "budgets": ("host",),
+    "nests": ("kernel",),
 }
 
 

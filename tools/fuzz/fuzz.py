@@ -26,6 +26,12 @@ SWITCHES = (
     "tiles",
     "fusion",
     "checkpoints",
+    "unrolling",
+    "sums",
+    "rescaling",
+    "late-stores",
+    "lockstep",
+    "outer-products",
 )
 # The plugin's options for each setting of --inline.
 INLINING = {
@@ -126,7 +132,11 @@ def make_runner(options: argparse.Namespace, inline: str, folder: Path) -> Runne
     # Optimising the host's code takes as long as all the rest.
     level = options.level or ("1" if options.build_only else "0")
     compiler = [str(options.compiler.absolute()), f"-O{level}", *FLAGS]
-    switches = [f"-fno-{name}" for name in SWITCHES if getattr(options, f"no_{name}")]
+    switches = [
+        f"-fno-{name}"
+        for name in SWITCHES
+        if getattr(options, "no_" + name.replace("-", "_"))
+    ]
     for argument in switches + INLINING[inline]:
         compiler += ["-Xclang", "-plugin-arg-clad", "-Xclang", argument]
     if options.originals:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from alignment import move_vectors
 from callees import Library
 from expressions import bounded, element, index, integer, place
+from nests import staged_nest
 from scope import Dice, Rule, Scope
 from singular import zero
 from statements import MAX_DEPTH, block, declare_variables, loop_body, observe, use
@@ -64,6 +65,7 @@ class Kernel:
         if dice.has("ties") and dice.chance(0.5):
             self.shape = Shape((dice.randint(1, 3), 1, 1), (dice.pick(32, 64), 1, 1))
             self.guarded = False
+        self.guarded &= not dice.has("nests")
         self.whole_warps = not self.guarded and self.shape.block_threads % 32 == 0
         self.owned = dice.pick(
             ("y[$]",), ("y[$]",), ("y[$ + 3]",), ("y[2 * $]", "y[2 * $ + 1]")
@@ -90,6 +92,7 @@ class Kernel:
             f"T {total} = 0.0;",
             *self.tied_maximum(scope),
             *self.vector_load(scope),
+            *self.nest(scope),
             *library.main_block(scope, size),
             observe(scope, total),
             f"{result} = sin({total});",
@@ -217,6 +220,11 @@ class Kernel:
             return []
         start = self.dice.pick(f"2 * {self.i}", f"4 * ({self.i} / 2)")
         return [move_vectors(scope, "Wide<T>", f"(x + {start})")]
+
+    def nest(self, scope: Scope) -> list[Node]:
+        if not self.dice.has("nests"):
+            return []
+        return [staged_nest(scope, self.t, self.shape.block_threads)]
 
     def atomic(self, scope: Scope) -> Node:
         at = self.dice.pick("0", self.i, f"idx[{self.i}]", index(scope, "n"))

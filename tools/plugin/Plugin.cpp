@@ -212,6 +212,12 @@ class Action final : public PluginASTAction {
         .Case("-fno-tiles", &Allowed.Tiles)
         .Case("-fno-fusion", &Allowed.Fusion)
         .Case("-fno-checkpoints", &Allowed.Checkpoints)
+        .Case("-fno-unrolling", &Allowed.Unrolling)
+        .Case("-fno-sums", &Allowed.Sums)
+        .Case("-fno-rescaling", &Allowed.Rescaling)
+        .Case("-fno-late-stores", &Allowed.LateStores)
+        .Case("-fno-lockstep", &Allowed.Lockstep)
+        .Case("-fno-outer-products", &Allowed.OuterProducts)
         .Default(nullptr);
   }
 

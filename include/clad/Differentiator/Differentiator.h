@@ -27,6 +27,7 @@
 #include "../Runtime/Reduce.h"
 #include "../Runtime/Run.h"
 #include "../Runtime/Shuffle.h"
+#include "../Runtime/WarpRuns.h"
 #include "NvccBuiltins.h"
 #else
 #include "../Runtime/HostRun.h"

@@ -65,17 +65,16 @@ __device__ inline void addReal(double *p, double v) {
 #endif
 #endif
 
+} // namespace detail
+
 /// Whether no other thread can see *p. A device has no atomics for such memory.
-CLAD_HOST_DEVICE inline bool
-isPrivate([[maybe_unused]] const volatile void *p) {
+CLAD_HOST_DEVICE inline bool is_local([[maybe_unused]] const volatile void *p) {
 #ifdef __CUDA_ARCH__
-  return __isLocal(bytesOf(p));
+  return __isLocal(detail::bytesOf(p));
 #else
   return true;
 #endif
 }
-
-} // namespace detail
 
 /// For global or shared memory, as are atomic_exchange and atomic_take.
 template <class T> CLAD_HOST_DEVICE void atomic_add(T *p, detail::Wide<T> v) {
@@ -121,14 +120,14 @@ template <class T> CLAD_HOST_DEVICE detail::Plain<T> atomic_take(T *p) {
 
 /// For a pointer that may also be to a local variable, as is generic_take.
 template <class T> CLAD_HOST_DEVICE void generic_add(T *p, detail::Wide<T> v) {
-  if (detail::isPrivate(p))
+  if (clad::is_local(p))
     *p = detail::Wide<T>(*p) + v;
   else
     clad::atomic_add(p, v);
 }
 
 template <class T> CLAD_HOST_DEVICE detail::Plain<T> generic_take(T *p) {
-  return detail::isPrivate(p) ? clad::take(p) : clad::atomic_take(p);
+  return clad::is_local(p) ? clad::take(p) : clad::atomic_take(p);
 }
 
 /// Unlike ==, this holds for a NaN and itself, and not for 0 and -0.

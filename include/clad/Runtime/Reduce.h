@@ -59,6 +59,23 @@ __device__ constexpr int powerOfTwoFrom(int n) {
   return n <= 1 ? 1 : 2 * powerOfTwoFrom((n + 1) / 2);
 }
 
+/// In each group of Size lanes, lane i gets the values[i] of all in turn.
+template <int Size, class T>
+__device__ __forceinline__ void transpose(T (&values)[Size]) {
+  const unsigned lane = laneInWarp();
+#pragma unroll
+  for (int step = 1; step < Size; step *= 2)
+#pragma unroll
+    for (int i = 0; i < Size; ++i)
+      if (!(i & step)) {
+        const bool upper = lane & step;
+        const T low = values[i], high = values[i + step];
+        const T got = __shfl_xor_sync(WholeWarp, upper ? low : high, step);
+        values[i] = upper ? got : low;
+        values[i + step] = upper ? high : got;
+      }
+}
+
 template <class T> __device__ void spread(T **, Wide<T> *) {}
 template <class T, class... More>
 __device__ void spread(T **places, Wide<T> *values, volatile Plain<T> *p,
@@ -144,28 +161,18 @@ __device__ __forceinline__ void run_add(T *p, Terms... terms) {
   if (!warp_is_whole()) {
 #pragma unroll
     for (int i = 0; i < count; ++i)
-      clad::atomic_add(p + i, values[i]);
+      if (values[i] != 0)
+        clad::atomic_add(p + i, values[i]);
     return;
   }
   const unsigned word = laneInWarp() % padded;
-#pragma unroll
-  for (int step = 1; step < padded; step *= 2)
-#pragma unroll
-    for (int i = 0; i < padded; ++i)
-      if (!(i & step)) {
-        const bool upper = word & step;
-        const Wide<T> low = values[i], high = values[i + step];
-        const Wide<T> got =
-            __shfl_xor_sync(WholeWarp, upper ? low : high, step);
-        values[i] = upper ? got : low;
-        values[i + step] = upper ? high : got;
-      }
+  transpose(values);
   const auto own = reinterpret_cast<long long>(p);
 #pragma unroll
   for (int i = 0; i < padded; ++i) {
     // As an offset from p, the compiler still knows which memory it is in.
     T *run = field<T>(p, long(__shfl_sync(WholeWarp, own, i, padded) - own));
-    if (word < count)
+    if (word < count && values[i] != 0)
       clad::atomic_add(run + word, values[i]);
   }
 }

@@ -1,0 +1,15 @@
+//===- Pressure.h - How many registers a function needs ---------*- C++ -*-===//
+
+#ifndef CUCLAD_ANALYSIS_PRESSURE_H
+#define CUCLAD_ANALYSIS_PRESSURE_H
+
+#include "IR/IR.h"
+
+namespace cuclad {
+
+/// A guess: the most 32-bit words of reals that are live at once in a loop.
+uint64_t guessRealsInLoops(Function &F);
+
+} // namespace cuclad
+
+#endif
