@@ -1,6 +1,13 @@
 // Helpers for the reference adjoints.
 #pragma once
 
+// -DSMALL picks sizes that the simulator can run, for checking results.
+#ifdef SMALL
+#define SIZE(full, small) (small)
+#else
+#define SIZE(full, small) (full)
+#endif
+
 template <class T> __device__ T warp_sum(T value) {
   for (int offset = 16; offset > 0; offset /= 2)
     value += __shfl_xor_sync(~0u, value, offset);
@@ -21,4 +28,23 @@ template <class T> __device__ void block_add(T *target, T value) {
   value = warp_sum(threadIdx.x < blockDim.x / 32 ? partial[threadIdx.x] : T(0));
   if (threadIdx.x == 0)
     atomicAdd(target, value);
+}
+
+// Sums each of K values over the warp, K being a power of two. Lane i gets the
+// sum of values[i % K].
+template <int K, class T> __device__ T warp_sums(T *values, int lane) {
+#pragma unroll
+  for (int half = K / 2; half > 0; half /= 2)
+#pragma unroll
+    for (int k = 0; k < K / 2; ++k) {
+      if (k >= half)
+        continue;
+      const bool upper = lane & half;
+      const T low = values[k], high = values[k + half];
+      values[k] =
+          (upper ? high : low) + __shfl_xor_sync(~0u, upper ? low : high, half);
+    }
+  for (int offset = K; offset < 32; offset *= 2)
+    values[0] += __shfl_xor_sync(~0u, values[0], offset);
+  return values[0];
 }

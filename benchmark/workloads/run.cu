@@ -43,7 +43,7 @@ struct Buffer {
     require(cudaMalloc(&data, n * sizeof(T)));
   }
   void reset(int seed, double low, double width) {
-    fill<<<1024, 256>>>(data, size, seed, low, width);
+    fill<<<SIZE(1024, 4), 256>>>(data, size, seed, low, width);
   }
   std::vector<T> read() const {
     std::vector<T> host(size);
@@ -73,7 +73,8 @@ int main() {
     cudaEventCreate(&start);
     cudaEventCreate(&stop);
     std::vector<float> times;
-    for (int run = 0; run < 12 && (run < 2 || times.back() < 500); ++run) {
+    for (int run = 0; run < SIZE(12, 2) && (run < 2 || times.back() < 500);
+         ++run) {
       out.reset(3, 0, 1), dOut.reset(4, -0.5, 1.5), dIn.reset(5, 0, 1e-3),
           dPar.reset(6, 0, 1e-3);
       cudaEventRecord(start);
