@@ -24,18 +24,19 @@ template <class T> CLAD_HOST_DEVICE T over(T adjoint, T divisor) {
   return adjoint / (adjoint == 0 ? T(1) : divisor);
 }
 
+template <class... T> CLAD_HOST_DEVICE bool any_nan(T... terms) {
+  // NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself.
+  return __builtin_expect((int(terms != terms) | ...), 0);
+}
+
 /// What a custom rule gave for \p seed, unless it made a NaN of a zero.
 template <class S, class T> CLAD_HOST_DEVICE T from_seed(S seed, T term) {
-  return seed == 0 && term != term ? T(0) : term;
+  return seed == 0 && clad::any_nan(term) ? T(0) : term;
 }
 
 /// Truncates an integer's adjoint, but not 49 * (1.0 / 49) to zero.
 CLAD_HOST_DEVICE inline long whole(double adjoint) {
   return static_cast<long>(adjoint * (1 + 0x1p-50));
-}
-
-template <class... T> CLAD_HOST_DEVICE bool any_nan(T... terms) {
-  return __builtin_expect((int(terms != terms) | ...), 0);
 }
 
 /// `adjoint * exp2(exponent)`, where that power alone may be out of range.
