@@ -96,10 +96,11 @@ void LauncherNeeds::addVariant(const Reversed &Variant, bool IsFast) {
       std::max(Common.ExtraSharedBytes, Variant.Needs.ExtraSharedBytes);
   Common.DynamicShadows =
       std::max(Common.DynamicShadows, Variant.Needs.DynamicShadows);
-  for (auto [Position, Format, IsValue] : Variant.Needs.Widened)
-    Widened[Slot] += llvm::formatv("{{{0}, {1}, {2}}, ", Position,
-                                   Format->spell() != "__half", IsValue)
-                         .str();
+  for (auto [Position, Format, IsValue, IsMixed] : Variant.Needs.Widened)
+    Widened[Slot] +=
+        llvm::formatv("{{{0}, {1}, {2}, {3}}, ", Position,
+                      Format->spell() != "__half", IsValue, IsMixed)
+            .str();
   Common.NeedsDisjoint |= Variant.Needs.NeedsDisjoint;
 }
 

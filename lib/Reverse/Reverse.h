@@ -79,6 +79,8 @@ struct KernelNeeds {
     unsigned Position;
     const Type *Format;
     bool IsValue;
+    /// The kernel also wants the buffer itself, for its wider reals.
+    bool IsMixed;
   };
   SmallVector<WideAdjoint> Widened;
   /// Even the general variant takes its buffers not to overlap.

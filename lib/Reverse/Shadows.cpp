@@ -38,13 +38,16 @@ private:
   void requireShadows(Op &O, const ObjectSet &Needed);
   void storePointer(Op &Store);
   bool storesUnseen(Op &Call) const;
-  bool isWide(Value *V) const { return P.Pointers.of(V).intersects(Widened); }
+  bool isWide(Value *V) const {
+    return P.Pointers.of(V).intersects(Widened.Objects);
+  }
   const Type *shadowType(Value *V) const {
     return Ctx.pointerTo(isWide(V) ? wideShadowType(Ctx, V->Ty->Element)
                                    : V->Ty->Element,
                          false, V->Ty->PointsToVolatile);
   }
   Value *shadow(Value *V);
+  Value *wideAdjoint(Op &Access);
   Value *derive(Value *V);
   Value *carried(Value *V);
   Value *zeroed(Builder B, const Type *Ty, uint64_t Alignment);
@@ -54,7 +57,8 @@ private:
   Plan &P;
   Context &Ctx;
   const std::deque<Object> &Objects;
-  ObjectSet Shadowed, Widened;
+  ObjectSet Shadowed;
+  Widening Widened;
   ValueMap Known;
   DenseMap<const Symbol *, Value *> Symbols;
   Op *Entry = nullptr;
@@ -245,6 +249,12 @@ Value *Shadower::shadow(Value *V) {
   bool HasShadow = P.Pointers.of(V).intersects(Shadowed);
   Value *Raw = HasShadow ? derive(V) : V;
   Builder B = atEntry();
+  // A widened shadow moves twice as far as its pointer, so they cannot be
+  // compared.
+  if (!HasShadow && isWide(V))
+    Raw = B.verbatim("clad::no_shadow()", {}, Ctx.pointerTo(Ctx.Char),
+                     Effect::Pure)
+              .result();
   if (Raw->producer())
     B = B.after(*Raw->Def);
   else if (Raw->Def)
@@ -253,6 +263,30 @@ Value *Shadower::shadow(Value *V) {
   if (HasShadow && Made->Name.empty() && !V->Name.empty())
     Made->Name = "_d_" + V->Name;
   return Known[V] = Made;
+}
+
+/// Where \p Access to a widened object has its adjoint; if nowhere, its own
+/// address.
+Value *Shadower::wideAdjoint(Op &Access) {
+  Value *Address = Access.operand(0), *Shadow = shadow(Address);
+  const ObjectSet &Accessed = P.Pointers.of(Address);
+  const Type *Ty = Ctx.pointerTo(Ctx.widened(Address->Ty->Element), false,
+                                 Address->Ty->PointsToVolatile);
+  Builder B(Ctx, Access);
+  Value *Adjoint = Shadow;
+  if (!Address->Ty->Element->isNarrow() && Accessed.intersects(Widened.Copied))
+    Adjoint = B.offset(
+        B.cast(Shadow, Ctx.pointerTo(Ctx.Char, false, Ty->PointsToVolatile)),
+        B.verbatim("$0.bytesToAdjoint($1)", {P.KernelContext, Shadow}, Ctx.Long,
+                   Effect::Pure)
+            .result());
+  Adjoint = B.cast(Adjoint, Ty);
+  if (Shadowed.contains(Accessed))
+    return Adjoint;
+  return B.select(
+      B.verbatim("clad::is_shadow($0)", Shadow, Ctx.Bool, Effect::Pure)
+          .result(),
+      Adjoint, B.cast(Address, Ty));
 }
 
 /// Refuses \p O if a derivative would be lost in one of \p Needed.
@@ -378,11 +412,7 @@ void Shadower::serve(Op &O) {
     requireShadows(O, P.Pointers.of(O.operand(0)));
     if (mayLackShadow(P.Pointers.of(O.operand(0))))
       P.MayLackShadow.insert(&O);
-    Found[0] = shadow(O.operand(0));
-    if (const Type *Ty = O.operand(0)->Ty; isWide(O.operand(0)))
-      Found[0] = Builder(Ctx, O).cast(
-          Found[0],
-          Ctx.pointerTo(Ctx.widened(Ty->Element), false, Ty->PointsToVolatile));
+    Found[0] = isWide(O.operand(0)) ? wideAdjoint(O) : shadow(O.operand(0));
     break;
   case Opcode::Copy:
   case Opcode::Fill:

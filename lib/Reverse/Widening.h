@@ -13,9 +13,16 @@
 
 namespace cuclad {
 
-/// Those of the \p Shadowed objects whose shadows are widened. No pointer leads
-/// both to one of them and to another object. Fills in KernelNeeds::Widened.
-ObjectSet planWidening(Plan &P, const ObjectSet &Shadowed);
+struct Widening {
+  /// No pointer leads both to one of these and to another object. For one that
+  /// has no shadow, clad::no_shadow() stands in.
+  ObjectSet Objects;
+  /// The arguments among them, whose copies serve only their 16-bit reals.
+  ObjectSet Copied;
+};
+
+/// Fills in KernelNeeds::Widened, and refuses long sums that stay in 16 bits.
+Widening planWidening(Plan &P, const ObjectSet &Shadowed);
 
 /// What a widened shadow has for a \p Ty.
 const Type *wideShadowType(Context &Ctx, const Type *Ty);

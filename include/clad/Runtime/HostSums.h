@@ -17,6 +17,16 @@ CLAD_HOST_DEVICE void addThrough(float &sum, T &adjoint, float term) {
 
 } // namespace detail
 
+/// The shadow of memory without adjoints, where others have theirs in float. It
+/// is far from any address, and stays so under a pointer's arithmetic.
+CLAD_HOST_DEVICE inline char *no_shadow() {
+  return reinterpret_cast<char *>(size_t(5) << 61);
+}
+
+CLAD_HOST_DEVICE inline bool is_shadow(const volatile void *p) {
+  return reinterpret_cast<size_t>(p) >> 62 != 2;
+}
+
 /// Remembers each sum in float, by its address.
 class HostSums : detail::Immovable {
 public:

@@ -35,6 +35,12 @@ struct TapeWorkspace {
   unsigned groups = 0;
 };
 
+/// The copy in float of a buffer whose wider reals keep their adjoints in
+/// place.
+struct MixedCopy {
+  size_t wide = 0, bytes = 0, adjoint = 0;
+};
+
 __device__ inline unsigned char *dynamicShared() {
   extern __shared__ __align__(16) unsigned char cladDynamicShared[];
   return cladDynamicShared;
@@ -54,9 +60,20 @@ struct KernelContext {
   __device__ void *extraShared() const {
     return detail::dynamicShared() + extraOffset;
   }
+  /// From a place in one of `mixed` to the adjoint that it stands for. Zero
+  /// from any other place.
+  __device__ long bytesToAdjoint(const volatile void *place) const {
+    long bytes = 0;
+    for (const detail::MixedCopy &copy : mixed)
+      if (const size_t at = reinterpret_cast<size_t>(place) - copy.wide;
+          at < copy.bytes)
+        bytes = long(copy.adjoint - copy.wide - at / 2);
+    return bytes;
+  }
 
   unsigned shadowOffset = 0, shadowBytes = 0, extraOffset = 0;
   detail::TapeWorkspace tape;
+  detail::MixedCopy mixed[4];
 };
 
 } // namespace clad

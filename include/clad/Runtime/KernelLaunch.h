@@ -39,9 +39,13 @@ protected:
         wanted->isValue ? Extent{bytesOf(adjoint), 2} : extentOf(adjoint);
     if (!wanted->isValue)
       lastingSums = &sums;
-    return static_cast<T *>(
-        (wanted->isValue ? ownSums : sums)
-            .widen(adjoint, whole, wanted->isBfloat, converter, lane));
+    void *wide = (wanted->isValue ? ownSums : sums)
+                     .widen(adjoint, whole, wanted->isBfloat, converter, lane);
+    if (wanted->isMixed)
+      kernelContext.mixed[mixedCopies++] = {
+          reinterpret_cast<size_t>(wide) - 2 * (bytesOf(adjoint) - whole.base),
+          2 * whole.bytes, reinterpret_cast<size_t>(whole.base)};
+    return static_cast<T *>(wide);
   }
 
   /// Gets ready to launch `variant` with `config` on the current device.
@@ -50,6 +54,7 @@ protected:
     name = plan.name();
     toWiden = facts.needs.widened[variant];
     converter = plan.converter;
+    mixedCopies = 0;
     lane = {device, config.stream};
     const size_t staticShared = facts.staticShared[variant];
     config.sharedBytes =
@@ -133,6 +138,7 @@ private:
 
   const char *name = nullptr; ///< Set between prepare and conclude.
   KernelContext kernelContext;
+  size_t mixedCopies = 0;
   Scratch tape;
   const KernelNeeds::Widened *toWiden = nullptr;
   const void *converter = nullptr;

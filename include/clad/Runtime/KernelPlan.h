@@ -38,7 +38,7 @@ struct KernelNeeds {
   /// The adjoints of 16-bit reals for which each variant takes floats.
   struct Widened {
     unsigned short position; ///< Among the arguments. Zero ends the list.
-    bool isBfloat, isValue;
+    bool isBfloat, isValue, isMixed;
   } widened[2][65] = {};
 
   unsigned long long unused = 0; ///< The original ignores the pointer.

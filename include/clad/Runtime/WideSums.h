@@ -65,13 +65,15 @@ __global__ void convertSums(Copy copy, typename Copy::Step step) {
     const unsigned short old = seen[i], next = copy.rounded(sum);
     if (next == copy.rounded(before))
       continue;
+    // The kernel may have reached the adjoint itself, by another name.
+    auto merged = [&](unsigned short now) {
+      return now == old ? next
+                        : copy.rounded(copy.toFloat(now) + (sum - before));
+    };
     if (step == Copy::Round)
-      copy.narrow[i] = next;
+      copy.narrow[i] = merged(copy.narrow[i]);
     else
-      updateSmall(copy.narrow + i, old, [&](unsigned short now) {
-        return now == old ? next
-                          : copy.rounded(copy.toFloat(now) + (sum - before));
-      });
+      updateSmall(copy.narrow + i, old, merged);
   }
 }
 
