@@ -302,6 +302,18 @@ void Sweeps::reverseCall(Op &O) {
     return Ty->isReal() || (Ty->isInt() && !Ty->IsEnum && Ty == Whole);
   };
 
+  // An object that stands for its own shadow must not be changed.
+  auto ShadowOfReferent = [&](unsigned I) {
+    Value *Shadow = recall(P.Shadows[&O][I]);
+    if (!P.MayLackShadow.contains(&O))
+      return Shadow;
+    Value *Spare = B.var(Shadow->Ty->Element);
+    B.zeroObject(Spare);
+    return B.select(
+        B.binary(Opcode::Eq, Shadow, B.cast(recall(O.operand(I)), Shadow->Ty)),
+        B.cast(Spare, Shadow->Ty), Shadow);
+  };
+
   SmallVector<Value *> Primals, Adjoints;
   for (const Parameter &Param : O.Target->Parameters) {
     unsigned I = Primals.size();
@@ -328,7 +340,7 @@ void Sweeps::reverseCall(Op &O) {
       const Type *Ty = V->Ty->Element;
       SmallVector<Value *> Views = {Primal = B.var(Ty), Adjoint = B.var(Ty)};
       if (Shadow)
-        Views.push_back(recall(Shadow));
+        Views.push_back(ShadowOfReferent(I));
       // An object may have bytes that are no field's, such as a virtual table's
       // address.
       if (!Ty->IsPlain && Param.How != Passing::Result && !mayPointToFrame(V))
@@ -375,7 +387,7 @@ void Sweeps::reverseCall(Op &O) {
       accumulate(O.operand(I), TermAt(Adjoints[I]));
     else if (Shadow && Found.Rebuilt[I] && isReferent(Param) &&
              Param.How != Passing::Result)
-      B.forEachScalar({recall(Shadow), Adjoints[I]},
+      B.forEachScalar({ShadowOfReferent(I), Adjoints[I]},
                       [&, Whole = Param.Ty->Element](ArrayRef<Value *> At) {
                         if (IsNumber(At[0], Whole))
                           addTo(At[0], TermAt(At[1])).Imm = Shared;
