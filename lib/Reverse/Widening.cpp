@@ -177,8 +177,8 @@ ObjectSet Widener::readOften(const ObjectSet &Among, bool Refuses) {
           !mayReadOften(P, *Reader, Address, I))
         continue;
       Found.set(I);
-      std::string Name = Objects[I].name();
-      Name = Name.empty() ? "this memory" : "'" + Name + "'";
+      std::string Bare = Objects[I].name();
+      std::string Name = Bare.empty() ? "this memory" : "'" + Bare + "'";
       if (Refuses)
         P.refuse(Reader->Where,
                  "cannot differentiate repeated reads of 16-bit reals in " +

@@ -57,6 +57,35 @@ void checkInactive() {
     expect("frozen", frozen.data[i], 3);
 }
 
+/// The constants are in shared memory, and the others pass through a local array.
+__global__ void orPadding(float *out, const Bf16 *learnt) {
+  __shared__ Bf16 padding[2];
+  if (threadIdx.x < 2)
+    padding[threadIdx.x] = 5.0F;
+  __syncthreads();
+  const Bf16 own[] = {learnt[0], learnt[1]};
+  for (int k = 0; k < 4 * kTerms && threadIdx.x == 0; ++k)
+    out[0] += float((k % 2 ? own : padding)[k / 2 % 2]);
+}
+
+float onHost(const Bf16 *learnt, const Bf16 *frozen) {
+  const Bf16 own[] = {learnt[0], learnt[1]};
+  float sum = 0;
+  for (int k = 0; k < 4 * kTerms; ++k)
+    sum += float((k % 2 ? own : frozen)[k / 2 % 2]);
+  return sum;
+}
+
+void checkLocals() {
+  const Managed<float> out(1, 0), dOut(1, 1);
+  const Managed<Bf16> learnt(2, 1.0F), dLearnt(2, 0.0F), frozen(2, 3.0F);
+  clad::gradient(orPadding).execute_kernel(1, 2, out.data, learnt.data, dOut.data, dLearnt.data);
+  expect("beside shared constants", dLearnt.data[1], kTerms);
+  clad::gradient(onHost, "learnt").execute(learnt.data, frozen.data, dLearnt.data);
+  expect("on the host", dLearnt.data[1], 2 * kTerms);
+  expect("frozen on the host", frozen.data[1], 3);
+}
+
 struct Splat {
   Bf16 color[3];
   float weight;
@@ -139,6 +168,7 @@ void checkTable() {
 
 int main() {
   checkInactive();
+  checkLocals();
   checkStructs();
   checkRules();
   checkTable();

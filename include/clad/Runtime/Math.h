@@ -51,6 +51,7 @@ template <class T> CLAD_HOST_DEVICE T power_slope(T x, T y, T power) {
     return 0;
   // `y - 1` is rounded, and that power may overflow where y is small.
   const T lastDigit = T(sizeof(T) == sizeof(float) ? 0x1p-24 : 0x1p-64);
+  // NOLINTNEXTLINE(misc-redundant-expression): not so for an infinity.
   const bool isNormal = power * lastDigit != 0 && power - power == 0;
   if (isNormal)
     return std::fabs(y) < 1 ? y * power / x : y * (power / x);
