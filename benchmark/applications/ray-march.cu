@@ -8,6 +8,7 @@ __global__ void march(float *out, const float *in, const float *par, int n) {
   int px = blockIdx.x * blockDim.x + threadIdx.x,
       py = blockIdx.y * blockDim.y + threadIdx.y;
   float u = (px + 0.5f) / n, v = (py + 0.5f) / n, light = 1, colour = 0;
+  // NOLINTNEXTLINE(bugprone-float-loop-counter): the steps are exact.
   for (float t = 0; t < 1 && light > 1e-9f; t += 1.f / 256) {
     float x = (Cells - 2) * (u * (0.7f + 0.3f * t)),
           y = (Cells - 2) * (v * (0.7f + 0.3f * t)), z = (Cells - 2) * t;

@@ -26,6 +26,7 @@ __device__ float logSumExp(const T *row, float scale, int n) {
     warps[threadIdx.x / 32] = own;
   __syncthreads();
   Partial all = warps[0];
+  // NOLINTNEXTLINE(clang-diagnostic-sign-compare)
   for (int w = 1; w < blockDim.x / 32; ++w)
     all = join(all, warps[w]);
   return all.top + logf(all.sum);

@@ -162,7 +162,7 @@ public:
       odd += __shfl_sync(WholeWarp, scale, i + 1, Padded) * factors[i + 1];
     }
     Sum sum = even + odd;
-    if (__builtin_expect(__any_sync(WholeWarp, sum != sum), 0))
+    if (__builtin_expect(__any_sync(WholeWarp, clad::any_nan(sum)), 0))
       sum = sumWithZeros(scale);
 #pragma unroll
     for (unsigned step = Padded; step < WarpSize; step *= 2)
