@@ -49,10 +49,12 @@ void Aliasing::add(Access Made, bool IsWrite, const ObjectSet &Objects,
   for (unsigned I : Objects)
     if (I != PointsTo::Elsewhere && isFromOutside(Pointers.Objects[I]))
       Own.Objects.set(I);
-  if (Own.Objects.empty() && Made.Covers != Access::Table)
+  if (Own.Objects.empty() &&
+      (!Objects.empty() || !Made.By->is(Opcode::Launch) ||
+       (Made.Covers != Access::Table && !Made.Variable)))
     return;
-  Own.HasShadowByAddress = IsOnDevice && Made.Covers != Access::Table &&
-                           Active.hasAdjoint(*Made.By) && !isRequested(Own) &&
+  Own.HasShadowByAddress = IsOnDevice && Active.hasAdjoint(*Made.By) &&
+                           !isRequested(Own) &&
                            !Active.active(Own.Objects, Made.By).empty();
   std::vector<Group> &All = IsWrite ? Writes : Reads;
   auto Same = llvm::find_if(All, [&](const Group &G) {
@@ -63,16 +65,28 @@ void Aliasing::add(Access Made, bool IsWrite, const ObjectSet &Objects,
   (Same == All.end() ? All.emplace_back(Own) : *Same).Members.push_back(Made);
 }
 
-/// Such a table may name any buffer, so it has no objects.
+/// What a kernel reaches without an argument: a table may name any buffer, and
+/// any pointer may be a variable's address. So these have no objects.
 void Aliasing::addTables(Op &Launch) {
   for (auto [I, V] : llvm::enumerate(Launch.operands()))
     if (V->Ty->isPointer() && V->Ty->Element->holdsPointers() &&
         Pointers.any(Pointers.of(V), isFromOutside))
       add({&Launch, Access::Table, unsigned(I)}, false, {}, false, true);
-  if (const Footprint *Kernel = Launch.Target->Touches)
-    for (const auto &[Where, Used] : Kernel->Places)
-      if (Where.Sym && Where.Sym->isOnDevice() && Where.Via && Used.Read)
-        add({&Launch, Access::Table, 0, Where.Sym}, false, {}, false, true);
+  if (!Launch.Target->Touches)
+    return;
+  for (const auto &[Where, Used] : Launch.Target->Touches->Places) {
+    const Symbol *Sym = Where.Sym;
+    auto IsSym = [&](Value *V) {
+      return baseOf(V)->from(Opcode::Global) && baseOf(V)->Def->Sym == Sym;
+    };
+    if (!Sym || !Sym->isOnDevice() || !Used.Read)
+      continue;
+    if (Where.Via)
+      add({&Launch, Access::Table, 0, Sym}, false, {}, false, true);
+    else if (!Sym->IsConst && Used.Read & AsReals &&
+             llvm::none_of(Launch.operands(), IsSym))
+      add({&Launch, Access::Exact, 0, Sym}, false, {}, false, true);
+  }
 }
 
 void Aliasing::addCall(Op &O) {
@@ -175,7 +189,7 @@ bool Aliasing::mayClash(const Group &Write, const Group &Read) const {
   if (Write.Objects.intersects(Read.Objects) &&
       (Write.IsOnDevice || Read.IsOnDevice))
     return false;
-  return Read.Objects.empty() ||
+  return (Read.Objects.empty() && Write.IsOnDevice) ||
          Pointers.any(Write.Objects, [&](const Object &A) {
            return Pointers.any(
                Read.Objects, [&](const Object &B) { return mayOverlap(A, B); });

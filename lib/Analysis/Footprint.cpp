@@ -27,7 +27,8 @@ void Footprint::addGlobals(const Footprint &Other,
 }
 
 size_t Footprint::weight() const {
-  size_t Sum = Places.size() + IsPartial + Launches + HasHook + StoresArguments;
+  size_t Sum = Places.size() + IsPartial + Launches + CallsByPointer + HasHook +
+               StoresArguments;
   for (const auto &[Where, Used] : Places)
     Sum += Used.Read + Used.Written + Used.Frees + Used.IsExposed +
            Used.IsReturned + Used.Stored.size();
@@ -156,6 +157,8 @@ Footprint cuclad::footprintOf(const Op &O) {
           : O.is(Opcode::Unsupported))
     assumePointers(O, From, Effects, Found);
   applyTypes(O, Found);
+  Found.CallsByPointer |= Target && !Derived && Target->CallsUnknown &&
+                          (Target->IsIndirect || O.Target->dispatcher());
 
   if (const Rule *Given = Target ? Target->Custom : nullptr)
     Found.HasHook = (!Given->Pullback.empty() || Given->PullbackFault) &&

@@ -58,6 +58,8 @@ struct Footprint {
   bool IsPartial = false;
   /// A kernel may read any device variable, in code that the host cannot see.
   bool Launches = false;
+  /// It leads to an indirect or virtual call, which may set any of them.
+  bool CallsByPointer = false;
   /// It leads to a rule for a function with no results, which has only its
   /// pullback to offer.
   bool HasHook = false;

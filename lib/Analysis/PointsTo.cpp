@@ -75,8 +75,10 @@ const Footprint &PointsTo::footprint(const Op &O) const {
         return (Cast ? Cast->operand(0) : V)->from(Opcode::FunctionRef);
       }))
     for (const Callee *Each : Callbacks)
-      It->second.addGlobals(*Each->Touches, [](const Symbol *Sym) {
-        return Sym->Where == Space::Host;
+      It->second.addGlobals(*Each->Touches, [&](const Symbol *Sym) {
+        // CUDA's own functions only ask about a kernel.
+        return Sym->Where == Space::Host ||
+               (Sym->isOnDevice() && !O.Target->IsSystem);
       });
   return It->second;
 }
@@ -300,8 +302,12 @@ void PointsTo::visit(Op &O) {
     if (O.result()->Ty->isInt())
       break;
     if (O.result()->Ty->isPointer() && !O.operand(0)->Ty->isPointer() &&
-        !O.operand(0)->isConstant())
+        !O.operand(0)->isConstant()) {
+      // An integer may also be an address from before the call.
+      if (O.operand(0)->Ty->isInt())
+        Name(O.result(), &Exposed, {Object::Foreign});
       return flow(Exposed, Sets[O.result()]);
+    }
     [[fallthrough]];
   case Opcode::Offset:
   case Opcode::Member:

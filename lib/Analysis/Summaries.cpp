@@ -102,6 +102,7 @@ bool cuclad::summarizeBody(Callee &Target, Function &Body, Footprint &Into) {
     Into.Launches |= O.is(Opcode::Launch);
     if (O.is(Opcode::Call)) {
       Into.Launches |= Pointers.footprint(O).Launches;
+      Into.CallsByPointer |= Pointers.footprint(O).CallsByPointer;
       Into.HasHook |= Pointers.footprint(O).HasHook;
     } else if (O.is(Opcode::Launch, Opcode::FunctionRef) && O.Target->Touches &&
                O.Target != &Target) {

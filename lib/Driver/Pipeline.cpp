@@ -79,8 +79,7 @@ static bool inlineActiveCalls(Function &F, Inliner &Calls,
     Call->Effects = Call->Target->Effects;
   }
   for (Op *Named : collect(*F.Body, Opcode::FunctionRef))
-    if (!Named->Target->IsKernel)
-      Calls.summarize(*Named->Target);
+    Calls.summarize(*Named->Target);
   PointsTo Pointers(F);
   Activity Active = activityFor(F, Pointers, Request);
   CallChoice Choice(F, Pointers, Active, Request.side());

@@ -34,6 +34,7 @@ private:
   void note(Value *Log, const Access &A, bool IsWide);
   void lookUp(Value *Log, const Access &A, bool IsWide, const Group &Of,
               Value *Instead = nullptr);
+  void refuseHidden(const Op &Call, const Group &Write);
   void watch(const Group &Write, bool IsWide);
   void keepTables(const Group &Read);
 
@@ -88,6 +89,17 @@ void Watcher::lookUp(Value *Log, const Access &A, bool IsWide, const Group &Of,
   B.verbatim(Pattern, Hole.Operands);
 }
 
+/// A call that stays a call shows no address to check.
+void Watcher::refuseHidden(const Op &Call, const Group &Write) {
+  const Footprint *Body = Call.Target->Touches;
+  if (Body && Body->IsPartial && Write.IsVaried && !Names.isRequested(Write))
+    P.refuse(Call.Where,
+             "cannot tell whether '" + Call.Target->Name +
+                 "', which cannot be differentiated, reads differentiated "
+                 "memory under another name",
+             "if it does not, mark it CLAD_NONDIFFERENTIABLE");
+}
+
 void Watcher::watch(const Group &Write, bool IsWide) {
   Value *Log = nullptr;
   llvm::DenseSet<const Access *> Noted;
@@ -103,9 +115,12 @@ void Watcher::watch(const Group &Write, bool IsWide) {
       if (auto Found = P.Shadows.find(Each.By);
           IsMixed && !Each.Variable && Found != P.Shadows.end())
         Shadow = Found->second[Each.Operand];
-      if (Each.Covers == Access::Hidden || !mayFollow(*Each.By, Write) ||
-          (IsMixed && !Shadow))
+      if (!mayFollow(*Each.By, Write) || (IsMixed && !Shadow))
         continue;
+      if (Each.Covers == Access::Hidden) {
+        refuseHidden(*Each.By, Write);
+        continue;
+      }
       Log = Log ? Log : newLog();
       lookUp(Log, Each, IsWide, Write.IsVaried ? Write : Read, Shadow);
     }
@@ -116,7 +131,7 @@ void Watcher::watch(const Group &Write, bool IsWide) {
   }
 }
 
-/// What a pullback reads through a table gets no snapshot, so it must last.
+/// What a pullback reads without an argument gets no snapshot, so it must last.
 void Watcher::keepTables(const Group &Read) {
   for (const Access &Table : Read.Members) {
     Value *Log = nullptr;

@@ -164,8 +164,6 @@ void cuclad::announceToRuntime(Plan &P) {
     if (O.is(Opcode::Call) && !O.Target->IsSink && !OnDevice.empty() &&
         !isTracked(P, O))
       announceCall(P, O, OnDevice, Watched);
-    if (O.is(Opcode::Launch) && writesThroughTables(*O.Target, AsAnything))
-      Builder(P.Ctx, O).verbatim("_run.willWriteAll()");
   });
   checkAdjoints(P);
 }

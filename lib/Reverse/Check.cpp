@@ -290,11 +290,12 @@ static bool receivesPointers(const Plan &P, Value *Bytes) {
          });
 }
 
-bool cuclad::writesThroughTables(const Callee &Kernel, unsigned As) {
+/// Whether \p Kernel writes reals through pointers that it finds in memory.
+static bool writesThroughTables(const Callee &Kernel) {
   return Kernel.Touches &&
          llvm::any_of(Kernel.Touches->Places, [&](const auto &Each) {
            const auto &[Where, Used] = Each;
-           return Where.Via && Used.Written & As &&
+           return Where.Via && Used.Written & AsReals &&
                   (Where.Sym ||
                    Kernel.Parameters[Where.Index].How == Passing::Scalar);
          });
@@ -308,7 +309,7 @@ void Checker::launch(Op &O) {
     overwrite(O);
   unsigned Buffers = 0;
   bool UsesTable = isJudgedByTypes(O) && P.Active.hasVariedInput(O) &&
-                   writesThroughTables(*O.Target, AsReals);
+                   writesThroughTables(*O.Target);
   for (Value *V : O.operands().drop_front(LaunchArguments)) {
     Buffers += V->Ty->isPointer();
     UsesTable |= V->Ty->isPointer() && P.Work.contains(&O) &&

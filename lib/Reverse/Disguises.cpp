@@ -88,6 +88,18 @@ static void bitsOf(Plan &P, Op &Source, bool AreBits) {
     }
 }
 
+/// Whether the pointer that \p View was cast from has an adjoint under its own
+/// type too, unlike a workspace that was merely declared so.
+static bool isUsedAsItIs(Plan &P, Value *View) {
+  return llvm::any_of(stripPointerCasts(View)->Users, [&](Op *User) {
+    Value *Same = User->is(Opcode::Cast) ? User->result() : nullptr;
+    if (!Same || !Same->Ty->isPointer())
+      return P.Work.contains(User);
+    return Same->Ty->Element == User->operand(0)->Ty->Element &&
+           llvm::any_of(Same->Users, [&](Op *O) { return P.Work.contains(O); });
+  });
+}
+
 /// Whether \p O, which is judged by its operands' types, may move what \p View
 /// leads to without its derivative.
 static bool movesAsOthers(Plan &P, Op &O, const Type *From, Value *View) {
@@ -96,7 +108,8 @@ static bool movesAsOthers(Plan &P, Op &O, const Type *From, Value *View) {
          !View->Ty->Element->isRaw() &&
          (!mayReachReals(View) ||
           (soleReal(From) && soleReal(View->Ty->Element) &&
-           soleReal(From) != soleReal(View->Ty->Element))) &&
+           soleReal(From) != soleReal(View->Ty->Element) &&
+           (View->Ty->Element->isRecord() || isUsedAsItIs(P, View)))) &&
          !P.Pointers.touchedBy(O, true, false).empty();
 }
 

@@ -148,8 +148,6 @@ const Type *soleReal(const Type *Ty);
 /// Whether \p O is an allocation that may be given one that was freed before.
 bool mayReuseBuffer(const Op &O);
 bool isAtomicSum(const Op &O);
-/// Whether \p Kernel writes such Contents by pointers that it finds in memory.
-bool writesThroughTables(const Callee &Kernel, unsigned As);
 /// Whether \p O is a call or a launch that has neither a rule nor a mark.
 bool isJudgedByTypes(const Op &O);
 inline bool mayBeOnDevice(const Object &O) { return O.mayBeOnDevice(); }

@@ -33,6 +33,15 @@ std::string Sweeps::located(const Op &O) {
   return "_run.at(" + escapePattern(quote(P.Outside.describe(O.Where))) + ")";
 }
 
+/// A copy of the steps from a variable to \p Address, as the original took
+/// them.
+static Value *byName(Value *Address, Builder &At, Cloner &Copy) {
+  SmallVector<Value *> Operands = Copy.map(Address->Def->operands());
+  if (!Operands.empty())
+    Operands[0] = byName(Address->Def->operand(0), At, Copy);
+  return At.cloneShell(*Address->Def, Operands).result();
+}
+
 bool Sweeps::forwardRuntime(Op &O, Pass &Into, Builder &At) {
   if (P.Request.side() != Side::Host)
     return false;
@@ -46,6 +55,17 @@ bool Sweeps::forwardRuntime(Op &O, Pass &Into, Builder &At) {
     Value *Variable = At.cloneShell(O, {}).result();
     Into.Copy.Values[O.result()] =
         At.verbatim("_run.symbol(@0)", Variable, Variable->Ty).result();
+    return true;
+  }
+  // A call may pass a device variable on to CUDA, which knows it by its name.
+  if (O.is(Opcode::Call)) {
+    Op &Call = Into.Copy.cloneShell(O, At);
+    for (auto [I, V] : llvm::enumerate(O.operands()))
+      if (Op *Named = baseOf(V)->from(Opcode::Global);
+          Named && Named->Sym->isOnDevice() && Named->Effects == Effect::Pure) {
+        Builder Before = At.before(Call);
+        Call.setOperand(I, byName(V, Before, Into.Copy));
+      }
     return true;
   }
   bool IsCopy = O.is(Opcode::Copy, Opcode::Fill);

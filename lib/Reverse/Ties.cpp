@@ -360,6 +360,12 @@ static bool belongsWith(Op &Kink, Op &Decision, bool OrLater) {
   });
 }
 
+/// `x >= 0 ? 1 : -1`, or a step.
+static bool isSign(const Op &O) {
+  return O.is(Opcode::Select) && O.operand(1)->isConstant() &&
+         O.operand(2)->isConstant();
+}
+
 /// Which of \p Tied the decision that \p Kink belongs with takes for the
 /// greater at a tie, or null.
 Value *Finder::sideFor(Op &Kink, const Pair &Tied) {
@@ -368,8 +374,9 @@ Value *Finder::sideFor(Op &Kink, const Pair &Tied) {
   auto MayMeet = [&](Op *Decision) {
     return Kink.operands().size() == 1 ||
            (!llvm::is_contained(Decided.Choices, Decision) &&
-            llvm::all_of(Decision->Results,
-                         [](Value *V) { return V->Ty->isReal(); }));
+            (isSign(*Decision) || llvm::all_of(Decision->Results, [](Value *V) {
+               return V->Ty->isReal();
+             })));
   };
   if (!Decided.Others.empty())
     for (Op *Decision :

@@ -31,17 +31,28 @@ void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
   for (Op *Global : collect(*F.Body, Opcode::Global))
     if (!isOnlyRead(Global->result()))
       ByHost.insert(Global->Sym);
-  for (Op *Call : collect(*F.Body, Opcode::Call)) {
+  bool CallsByPointer = false;
+  for (Op *Call : collect(*F.Body, [](Op &O) {
+         return O.is(Opcode::Call, Opcode::FunctionRef);
+       })) {
     Calls.summarize(*Call->Target);
     ByHost.set_union(Call->Target->WrittenGlobals);
+    CallsByPointer |=
+        Call->is(Opcode::Call) && footprintOf(*Call).CallsByPointer;
   }
+  llvm::SetVector<const Symbol *> ByOthers;
+  for (Op *Launch : Launches)
+    for (const Symbol *Sym : Launch->Target->Globals)
+      if (CallsByPointer && !Sym->Ty->holdsPointers() &&
+          !ByHost.contains(Sym) && !ByKernels.contains(Sym))
+        ByOthers.insert(Sym);
   ByKernels.set_subtract(ByHost);
 
   for (Op *Launch : Launches) {
     Builder B(*F.Ctx, *Launch);
     // The host may not see all that a kernel reads, so it passes what it wrote.
     for (const Symbol *Sym :
-         llvm::concat<const Symbol *const>(ByHost, ByKernels))
+         llvm::concat<const Symbol *const>(ByHost, ByKernels, ByOthers))
       if (Sym->isOnDevice() &&
           (ByHost.contains(Sym) || Launch->Target->Globals.contains(Sym))) {
         Value *Address = B.global(Sym);
@@ -49,7 +60,8 @@ void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
         Launch->addOperand(B.cast(
             Address,
             F.Ctx->pointerTo(Sym->Ty->innermost(),
-                             Sym->IsConst || Sym->Where == Space::Constant)));
+                             Sym->IsConst || Sym->Where == Space::Constant ||
+                                 ByOthers.contains(Sym))));
       }
   }
 }

@@ -328,3 +328,21 @@ void requestIndirect() {
   clad::gradient(inAThread);
   clad::gradient(byAHandle);
 }
+
+double *written, *alsoWritten;
+double readOrZero() {
+  try {
+    return *alsoWritten;
+  } catch (...) {
+    return 0;
+  }
+}
+
+double besideATryBlock(double x) {
+  *written = x;
+  // expected-error@+2 {{cannot tell whether 'readOrZero', which cannot be differentiated, reads differentiated memory under another name}}
+  // expected-note@+1 {{mark it CLAD_NONDIFFERENTIABLE}}
+  return x + readOrZero();
+}
+
+void requestBesideATryBlock() { clad::gradient(besideATryBlock); }

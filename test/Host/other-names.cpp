@@ -7,6 +7,7 @@
 #include "clad/Differentiator/Differentiator.h"
 
 #include <cmath>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 
@@ -99,6 +100,11 @@ double writesInACall(double x) {
   setThroughPointer(x * x);
   return x * view.data[1];
 }
+uintptr_t handle;
+double readsAHandle(double x) {
+  state[1] = x * x;
+  return x * reinterpret_cast<const double *>(handle)[1];
+}
 double readsItsOutput(double x, double *out, const double *p) {
   out[1] = x * x;
   return x * p[1];
@@ -120,6 +126,8 @@ void attemptPointersTo(double *target) {
   view.data = pointer = target;
   attempt(clad::gradient(readsPointer));
   attempt(clad::gradient(readsField));
+  handle = reinterpret_cast<uintptr_t>(target);
+  attempt(clad::gradient(readsAHandle));
   attempt(clad::gradient(readsInACall));
   attempt(clad::gradient(readsFieldInACall));
   attempt(clad::gradient(chooses));
@@ -129,9 +137,9 @@ void attemptPointersTo(double *target) {
 }
 
 int main() {
-  // CHECK-COUNT-8: other-names.cpp:{{[0-9]+}}: 'state' is also reached under another name
+  // CHECK-COUNT-9: other-names.cpp:{{[0-9]+}}: 'state' is also reached under another name
   attemptPointersTo(state);
-  // CHECK-COUNT-8: right
+  // CHECK-COUNT-9: right
   attemptPointersTo(other);
 
   // CHECK-COUNT-3: 'state' is also reached

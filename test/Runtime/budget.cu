@@ -12,6 +12,12 @@
 __global__ void advance(double *noise) { noise[threadIdx.x] = fmod(noise[threadIdx.x] * 7.3 + 0.1, 0.1); }
 __global__ void count(int *launches) { ++*launches; }
 
+clad::KernelNeeds writing(unsigned long long buffers) {
+  clad::KernelNeeds needs{};
+  needs.writes = buffers;
+  return needs;
+}
+
 struct Outcome {
   Values state, adjoint;
   clad::MemoryUse use;
@@ -36,7 +42,7 @@ Outcome solve(int steps, size_t budget, Extras extras) {
     std::swap(u, next);
     std::swap(d_u, d_next);
     if (every(2, step, Extras::Replayable)) {
-      run.launch(true, {1, N}, {r}, {}, "user.cu:20", [=] { advance<<<1, N>>>(r); });
+      run.launch(writing(1), true, {1, N}, {r}, "user.cu:20", [=](const clad::LaunchConfig &config) { return config.launch(advance, r); });
       forward(run, u, d_u, r, nullptr, 0.1);
     }
     if (every(7, step, Extras::Replayable))
@@ -44,7 +50,8 @@ Outcome solve(int steps, size_t budget, Extras extras) {
     if (const double source = 0.01 * step; every(5, step, Extras::All))
       run.cudaMemcpy(u + 3, &source, sizeof(source), Up);
     if (every(31, step, Extras::All))
-      run.launch(false, {1, 1}, {counter, r}, {}, "user.cu:30", [=] { count<<<1, 1>>>(counter); });
+      run.launch(writing(3), false, {1, 1}, {counter, r}, "user.cu:30",
+                 [=](const clad::LaunchConfig &config) { return config.launch(count, counter); });
     if (every(53, step, Extras::All))
       run.willWrite(u);
   }

@@ -9,8 +9,7 @@ void mark(const char *name) { std::fprintf(stderr, "== %s\n", name); }
 
 void fused(double *out, double *in, double *d_out, double *d_in, cudaStream_t stream) {
   clad::KernelLaunch l(mixPlan(), {2, 32, 0, stream}, {{out, d_out}, {in, d_in}}, "user.cu:1");
-  mixPullback<true><<<l.grid(), l.block(), l.sharedBytes(), l.stream()>>>(
-      out, in, 1, N, d_out, d_in, nullptr, l.context());
+  l.start(mixPullback<true>, out, in, 1.0, N, d_out, d_in, static_cast<double *>(nullptr));
   l.finish();
 }
 

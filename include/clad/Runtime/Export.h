@@ -4,11 +4,10 @@
 
 #include "Adjoints.h"
 
-// Users keep generated source, so all that it mentions, in any header, must
-// stay as it is. A change that cannot be made so raises the oldest format, and
-// a new thing for it to mention raises the newest, here and in cuclad-gen.
+// Generated source fits only the headers of its format. A change to anything
+// that it mentions raises that number, here and in cuclad-gen.
 #ifdef CLAD_EXPORT_FORMAT
-#if CLAD_EXPORT_FORMAT < 1
+#if CLAD_EXPORT_FORMAT < 2
 #error                                                                         \
     "this file is from an older cuclad-gen than these headers support: generate it again"
 #elif CLAD_EXPORT_FORMAT > 2

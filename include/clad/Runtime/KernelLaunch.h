@@ -70,17 +70,13 @@ protected:
       raiseStack(facts.frameBytes[variant] + facts.needs.stackBytes);
     if (facts.needs.usesTape[variant])
       provideTape(facts);
-    errorBefore = cudaPeekAtLastError();
   }
 
   /// Checks the launch. An error that the user has yet to collect stays theirs.
   void conclude() {
     if (!name)
       return;
-    // Exported source of format 1 launches with `<<<>>>`.
-    const cudaError_t last = cudaPeekAtLastError();
-    if (const cudaError_t error = last != errorBefore ? last : status)
-      check(error, "launching the gradient of kernel", name);
+    check(status, "launching the gradient of kernel", name);
     ownSums.round(/*isAlone=*/false);
     check(ownSums.giveAll([&](int) { return lane; }), "cudaFreeAsync");
     if (lastingSums)
@@ -143,7 +139,7 @@ private:
   const KernelNeeds::Widened *toWiden = nullptr;
   const void *converter = nullptr;
   WideSums *lastingSums = nullptr;
-  cudaError_t errorBefore = cudaSuccess, status = cudaSuccess;
+  cudaError_t status = cudaSuccess;
 };
 
 } // namespace detail

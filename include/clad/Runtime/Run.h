@@ -429,17 +429,6 @@ public:
                  launcher);
   }
 
-  /// The same, in exported source of format 1.
-  template <class Launcher>
-  void launch(bool replayable, const LaunchConfig &config, Pointers written,
-              Pointers read, const char *where, const Launcher &launcher) {
-    const detail::Site site(where);
-    detail::Accesses accesses;
-    replayable &= session.addArguments(accesses, written, true);
-    replayable &= session.addArguments(accesses, read, false);
-    issue(accesses, config, replayable, launcher);
-  }
-
   /// For a requested buffer that \p kernel is given, before anything has run.
   /// Unless that is \p certain, the host may be the one to use it.
   static void checkAdjoint(const volatile void *primal,
@@ -672,25 +661,9 @@ private:
   template <class Launcher>
   cudaError_t issue(detail::Accesses &accesses, const LaunchConfig &config,
                     bool replayable, const Launcher &launcher) {
-    auto call = [launcher, config] { return statusOf(launcher, config, 0); };
+    auto call = [launcher, config] { return launcher(config); };
     return session.perform("running a kernel", accesses, trackOf(config.stream),
                            replayable, detail::Closure(call));
-  }
-
-  template <class Launcher>
-  static auto statusOf(const Launcher &launcher, const LaunchConfig &config,
-                       int) -> decltype(launcher(config)) {
-    return launcher(config);
-  }
-
-  /// Exported source of format 1 launches with `<<<>>>`.
-  template <class Launcher>
-  static cudaError_t statusOf(const Launcher &launcher, const LaunchConfig &,
-                              long) {
-    const cudaError_t before = cudaPeekAtLastError();
-    launcher();
-    const cudaError_t after = cudaPeekAtLastError();
-    return after == before ? cudaSuccess : after;
   }
 
   detail::Session session;
