@@ -63,16 +63,25 @@ ObjectSet PointsTo::closure(ObjectSet Start) const {
   return Start;
 }
 
+/// Whether it leads to an object with virtual functions, as a task is.
+static bool leadsToMethods(const Type *Ty, unsigned Pointers) {
+  return Ty->contains([&](const Type &T) {
+    return T.IsVirtualTable || (T.isPointer() && Pointers &&
+                                leadsToMethods(T.Element, Pointers - 1));
+  });
+}
+
 const Footprint &PointsTo::footprint(const Op &O) const {
   auto [It, IsNew] = Footprints.try_emplace(&O);
   if (!IsNew)
     return It->second;
   It->second = footprintOf(O);
   // A function that takes a callback may run any whose address is taken here.
-  if (O.is(Opcode::Call) && !O.Target->IsSink &&
-      llvm::any_of(O.operands(), [](Value *V) {
+  if (O.is(Opcode::Call) && !O.Target->IsSink && !Callbacks.empty() &&
+      llvm::any_of(O.operands(), [&](Value *V) {
         Op *Cast = V->from(Opcode::Cast);
-        return (Cast ? Cast->operand(0) : V)->from(Opcode::FunctionRef);
+        return (Cast ? Cast->operand(0) : V)->from(Opcode::FunctionRef) ||
+               (!O.Target->Touches && leadsToMethods(V->Ty, 2));
       }))
     for (const Callee *Each : Callbacks)
       It->second.addGlobals(*Each->Touches, [&](const Symbol *Sym) {

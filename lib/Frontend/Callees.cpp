@@ -79,6 +79,8 @@ public:
   std::string identity() override { return identityOf(Decl); }
 
   Callee *dispatcher() override {
+    if (IsKernel)
+      return hasRule(P, Decl) ? P.launcher(Decl) : nullptr;
     return Dispatches ? P.dispatcher(cast<CXXMethodDecl>(Decl)) : nullptr;
   }
 

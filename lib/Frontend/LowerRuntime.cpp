@@ -164,15 +164,18 @@ Value *Lowering::volumeCall(const CallExpr *E, StringRef Name) {
 Value *Lowering::launch(
     const CallExpr *E, const Expr *Kernel, ArrayRef<Value *> Configuration,
     llvm::function_ref<Value *(unsigned, const Parameter &)> Argument) {
+  const Expr *Pointer = Kernel->IgnoreParens();
+  while (Pointer->getType()->isVoidPointerType() && isa<CastExpr>(Pointer))
+    Pointer = cast<CastExpr>(Pointer)->getSubExpr()->IgnoreParens();
   Kernel = Kernel->IgnoreParenCasts();
   if (const auto *Address = dyn_cast<UnaryOperator>(Kernel);
       Address && Address->getOpcode() == UO_AddrOf)
     Kernel = Address->getSubExpr()->IgnoreParenCasts();
   const auto *Called =
       dyn_cast_or_null<FunctionDecl>(Kernel->getReferencedDeclOfCallee());
-  if (!Called) {
-    return unsupported(E, "a launch through a pointer to a kernel");
-  }
+  const char *ByPointer = "a launch through a pointer to a kernel";
+  if (!Called && !Pointer->getType()->isFunctionPointerType())
+    return unsupported(E, ByPointer);
   const Type *Status = E->getType()->isVoidType() ? nullptr : typeOf(E);
 
   SmallVector<Value *> Operands;
@@ -192,13 +195,21 @@ Value *Lowering::launch(
       Stream->Ty->TheKind == Type::Handle
           ? Stream
           : B.cast(Stream, Ctx.namedType(Type::Handle, "cudaStream_t", 8)));
-  Callee *Target = P.callee(Called);
-  if (hasRule(P, Called)) {
-    for (auto [I, Param] : llvm::enumerate(Target->Parameters))
+  std::vector<Parameter> Parameters;
+  if (Called)
+    Parameters = P.callee(Called)->Parameters;
+  else
+    for (QualType T : Pointer->getType()
+                          ->getPointeeType()
+                          ->castAs<FunctionProtoType>()
+                          ->param_types())
+      Parameters.push_back(P.parameter("", T));
+  if (Called && hasRule(P, Called)) {
+    for (auto [I, Param] : llvm::enumerate(Parameters))
       Operands.push_back(Argument(I, Param));
     return emitCall(P.launcher(Called), Operands, Status);
   }
-  for (auto [I, Param] : llvm::enumerate(Target->Parameters)) {
+  for (auto [I, Param] : llvm::enumerate(Parameters)) {
     if (Param.How == Passing::Copy &&
         Param.Ty->Element->countScalars() > MaxArgumentScalars) {
       return unsupported(E, "a launch with an argument of more than " +
@@ -211,8 +222,13 @@ Value *Lowering::launch(
     else
       Operands.push_back(V);
   }
-  Op &Launch = B.create(Opcode::Launch, Operands, Status);
-  Launch.Target = Target;
+  // resolveIndirectCalls makes it a launch, if inlining shows the kernel.
+  if (!Called)
+    Operands.insert(Operands.begin(), value(Pointer));
+  Op &Launch = Called
+                   ? B.create(Opcode::Launch, Operands, Status)
+                   : B.create(Opcode::Unsupported, Operands, Status, ByPointer);
+  Launch.Target = Called ? P.callee(Called) : nullptr;
   return Status ? Launch.result() : nullptr;
 }
 

@@ -2,7 +2,9 @@
 //
 //   p(x)   =>   p == f ? f(x) : p == g ? g(x) : p(x)
 //
-// The last call goes if p can be nothing else.
+// The last call goes if p can be nothing else. A launch through a pointer is
+// treated alike. Until then it is an Unsupported, whose operands are the
+// pointer and those of the launch.
 //
 //===----------------------------------------------------------------------===//
 
@@ -52,8 +54,30 @@ static void dispatch(Context &Ctx, Op &Call, const Candidates &Targets,
   }
 }
 
+/// A kernel with a rule has a launcher, which takes other operands.
+static bool resolveLaunch(Context &Ctx, Op &O) {
+  Candidates Kernels;
+  if (O.operands().empty() || O.operand(0)->Ty->TheKind != Type::Handle ||
+      !traceChoices(O.operand(0), Kernels) || Kernels.empty() ||
+      llvm::any_of(Kernels, [](const auto &Each) {
+        return !Each.first->IsKernel || Each.first->dispatcher();
+      }))
+    return false;
+  if (!O.operand(0)->from(Opcode::FunctionRef)) {
+    dispatch(Ctx, O, Kernels, /*IsComplete=*/true);
+    return true;
+  }
+  O.Code = Opcode::Launch;
+  O.Text.clear();
+  O.Target = Kernels.front().first;
+  O.removeOperand(0);
+  return true;
+}
+
 bool cuclad::resolveIndirectCalls(Function &F) {
   bool Changed = false;
+  for (Op *O : collect(*F.Body, Opcode::Unsupported))
+    Changed |= resolveLaunch(*F.Ctx, *O);
   SmallVector<Op *> References = collect(*F.Body, Opcode::FunctionRef);
   for (Op *Call : collect(*F.Body, Opcode::Call)) {
     // Imm marks what is left of an earlier round.

@@ -64,6 +64,17 @@ double launchesByPointer(const double *x) {
   return sumAndFree(state);
 }
 
+template <class... Parameters, class... Arguments>
+void launchAll(void (*kernel)(Parameters...), Arguments... arguments) { kernel<<<1, N>>>(arguments...); }
+
+double choosesAKernel(const double *x) {
+  double *state = upload(x);
+  cudaMemcpyToSymbol(gain, x, sizeof(double));
+  for (int step = 0; step < 3; ++step)
+    launchAll(step % 2 ? shift : amplify, state);
+  return sumAndFree(state);
+}
+
 double *address;
 
 double writesByAddress(const double *x) {
@@ -99,12 +110,13 @@ int main() {
   std::function<void(double)> setter = setGain;
   schedule = &linear, pointer = setGain, function = &setter;
 
-  // CHECK-COUNT-7: PASS
+  // CHECK-COUNT-8: PASS
   CHECK_HOST(setsIndirectly<0>, N);
   CHECK_HOST(setsIndirectly<1>, N);
   CHECK_HOST(setsIndirectly<2>, N);
   CHECK_HOST(setsIndirectly<3>, N);
   CHECK_HOST(launchesByPointer, N);
+  CHECK_HOST(choosesAKernel, N);
   cudaMalloc(&address, sizeof(double));
   attemptAddresses();
   cudaFree(address);

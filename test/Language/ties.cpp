@@ -88,6 +88,7 @@ int main() {
   EXPECT(0, 0.5, 0, return std::fmax(x[0], 0) + log1p(exp(std::min(x[0], -x[0]))));
   EXPECT(0, 0.5, 0, return std::fmax(x[0], 0) + log1p(x[0] > 0 ? exp(-x[0]) : exp(x[0])));
   EXPECT(0, 0.5, 0, return x[0] > 0 ? x[0] + log1p(exp(-x[0])) : log1p(exp(x[0])));
+  EXPECT(0, 0.5, 0, const double sign = x[0] >= 0 ? 1 : -1; return fmax(x[0], 0) + log1p(exp(-sign * x[0])));
   EXPECT(0, 0.5, 0, return x[0] * (x[0] > 0) + log1p(exp(-fabs(x[0]))));
   EXPECT(0, 0.5, 0, return (x[0] > 0 ? x[0] : 0) + log1p(exp(x[0] >= 0 ? -x[0] : x[0])));
   EXPECT(0, 0.5, 0, double m = std::max(-x[0], 0.0); return x[0] + m + std::log(exp(-m) + exp(-x[0] - m)));
