@@ -47,13 +47,17 @@ bool CallChoice::comparesVaried(Op &Call) const {
 /// A free can wait for the reverse sweep, which then needs no copy. An address
 /// that leaves as an integer has to be followed.
 bool CallChoice::releasesActive(Op &Call) const {
-  bool Found = false;
-  Pointers.forEachAccess(
-      Call, [&](const ObjectSet &Objects, const Usage &Used) {
-        Found |= (Used.Frees && leadsToActive(Objects)) ||
-                 (Used.IsExposed && !Active.varied(Objects).empty());
-      });
-  return Found;
+  return llvm::any_of(Pointers.footprint(Call).Places, [&](const auto &Each) {
+    const auto &[Where, Used] = Each;
+    // A short string points into its owner, whose reals are not freed with it.
+    bool MayBeReals = Where.Via ? Where.Via != Slot::Others
+                                : Where.Root == Place::Operand &&
+                                      mayReachReals(Call.operand(Where.Index));
+    return (Used.Frees && MayBeReals &&
+            leadsToActive(Pointers.objectsAt(Call, Where))) ||
+           (Used.IsExposed &&
+            !Active.varied(Pointers.objectsAt(Call, Where)).empty());
+  });
 }
 
 /// A local object that stays in memory has its buffers taken for one, constants

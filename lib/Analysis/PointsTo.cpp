@@ -136,7 +136,10 @@ void PointsTo::forEachAccess(
     return;
   case Opcode::Cast:
   case Opcode::Bitcast:
-    if (O.operand(0)->Ty->isPointer() && O.result()->Ty->isInt())
+    if (O.operand(0)->Ty->isPointer() && O.result()->Ty->isInt() &&
+        llvm::any_of(O.result()->Users, [](Op *User) {
+          return User->Results.size() != 1 || !User->result()->Ty->isBool();
+        }))
       Visit(of(O.operand(0)), {0, 0, false, /*IsExposed=*/true});
     return;
   default:

@@ -20,6 +20,7 @@ public:
 private:
   bool reachesSeed();
   bool passes(Op &User, Value *V);
+  bool writesOutside(const Op &O) const;
   void cut(const Op &At, std::string Why, bool IsTelling = true);
 
   Plan &P;
@@ -40,6 +41,13 @@ void Tracer::cut(const Op &At, std::string Why, bool IsTelling) {
   IsSettled = IsTelling;
 }
 
+/// Such memory is requested, or may be read under another name.
+bool Tracer::writesOutside(const Op &O) const {
+  return !(O.Target && (O.Target->IsSink || O.Target->IsNonDifferentiable)) &&
+         P.Pointers.any(P.Pointers.touchedBy(O, true, true),
+                        std::not_fn(&Object::isOwn));
+}
+
 static std::string marked(const Op &Call) {
   return "'" + Call.Target->Name + "' is marked CLAD_NONDIFFERENTIABLE";
 }
@@ -50,14 +58,12 @@ bool Tracer::passes(Op &User, Value *V) {
     return true;
   if (User.is(Opcode::Store, Opcode::Update, Opcode::Atomic)) {
     Objects |= P.Pointers.of(User.operand(0));
-    return P.Pointers.any(P.Pointers.of(User.operand(0)), [&](const Object &O) {
-      return P.Active.isRequested(O);
-    });
+    return writesOutside(User);
   }
   if (User.is(Opcode::Call, Opcode::Launch)) {
     if (User.Target->IsNonDifferentiable)
       cut(User, marked(User));
-    return P.Active.hasAdjoint(User);
+    return P.Active.hasAdjoint(User) || writesOutside(User);
   }
   if (User.is(Opcode::Recursion, Opcode::Recurse) ||
       (User.is(Opcode::Yield) && User.parentOp()->is(Opcode::Recursion)))
@@ -100,7 +106,7 @@ bool Tracer::reachesSeed() {
         continue;
       if (O->is(Opcode::Load, Opcode::Atomic))
         Values.insert(O->result());
-      else if (P.Active.hasAdjoint(*O))
+      else if (P.Active.hasAdjoint(*O) || writesOutside(*O))
         return true;
       else if (O->Target && O->Target->IsNonDifferentiable)
         cut(*O, marked(*O));

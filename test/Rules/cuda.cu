@@ -125,6 +125,8 @@ __global__ void inKernel(double *out, const double *in, int n) {
   out[i] = z.x * z.y + neighbours(in + i) * in[i] + quotient(in + i);
 }
 
+__global__ void onlyARule(double *out, const double *in) { out[threadIdx.x] = neighbours(in + threadIdx.x); }
+
 double finish(double *v) {
   double host[N], sum = 0;
   cudaDeviceSynchronize();
@@ -231,6 +233,6 @@ int main() {
   expectError([&] { clad::gradient(onHost).execute(&value, &adjoint); });
   double *both;
   cudaMalloc(&both, 4 * Bytes);
-  expectError([&] { clad::gradient(inKernel, "out, in").execute_kernel(1, 1, both, both, 0, both + N, both + N); });
+  expectError([&] { clad::gradient(onlyARule).execute_kernel(1, 1, both, both, both + N, both + N); });
   cudaFree(both);
 }

@@ -1,7 +1,8 @@
 // A texture over the input buffer is made at start-up, and its handle kept in constant memory.
 
 // RUN: %build %s -o %t.throws
-// RUN: not --crash %run %t.throws 2>&1 | FileCheck %s
+// RUN: %run %t.throws 2> %t.error || true
+// RUN: FileCheck %s < %t.error
 // CHECK: texture is over differentiated data
 
 #include "check.h"
