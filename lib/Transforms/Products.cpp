@@ -7,6 +7,8 @@
 //   a = g * x;  b = a * y + c;
 //   if (is_nan(b)) { a = times(g, x);  b = times(a, y) + c; }
 //
+// A loop may also write small local arrays, which the second try starts again.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Transforms/Products.h"
@@ -14,6 +16,7 @@
 #include "Transforms/Passes.h"
 
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/MapVector.h"
 
 #include <cmath>
 
@@ -23,6 +26,7 @@ using namespace cuclad;
 static constexpr unsigned MinProducts = 6;
 /// How many operations arithmetic may be moved past, to join a run.
 static constexpr unsigned MaxLookahead = 512;
+static constexpr uint64_t MaxArrayScalars = 64;
 
 bool cuclad::absorbsZero(const Op &O) {
   return O.is(Opcode::Mul, Opcode::Div) && O.IsAdjoint &&
@@ -43,8 +47,33 @@ static bool spreadsNaN(const Op &O) {
          O.result()->Ty->isReal() && !O.result()->Ty->isNarrow();
 }
 
-static bool readsLocalArray(Op &O) {
-  return O.is(Opcode::Load) && baseOf(O.operand(0))->from(Opcode::Var);
+static bool isOnlyAccessed(Value *Address) {
+  return llvm::all_of(Address->Users, [&](Op *User) {
+    return User->isAddressStep()
+               ? isOnlyAccessed(User->result())
+               : User->is(Opcode::Load) ||
+                     (User->is(Opcode::Store, Opcode::Update) &&
+                      User->operand(1) != Address);
+  });
+}
+
+/// The local object that \p O accesses, if any.
+static Value *arrayOf(const Op &O) {
+  Value *Base = O.is(Opcode::Load, Opcode::Store, Opcode::Update)
+                    ? baseOf(O.operand(0))
+                    : nullptr;
+  return Base && Base->from(Opcode::Var) ? Base : nullptr;
+}
+
+static bool canCopy(Value *Array) {
+  const Type *Ty = Array->Ty->Element;
+  return Ty->countScalars() <= MaxArrayScalars && Ty->innermost()->isReal() &&
+         !Ty->innermost()->isNarrow() && isOnlyAccessed(Array);
+}
+
+static void copyScalars(Builder &B, Value *To, Value *From) {
+  B.forEachScalar({To, From},
+                  [&](ArrayRef<Value *> At) { B.store(At[0], B.load(At[1])); });
 }
 
 namespace {
@@ -66,9 +95,12 @@ private:
   bool hoist(Op &O, llvm::DenseSet<Op *> &Later);
   bool isUsedOutside(Value *V, const Op *Except = nullptr) const;
   void dropNeedlessTail();
+  ValueMap copyArrays(Builder &Again);
 
   llvm::SetVector<Op *> Members;
   llvm::DenseSet<Value *> Derived;
+  /// The local arrays that members write, each with the first that does.
+  llvm::MapVector<Value *, Op *> Written;
   unsigned Products = 0;
   bool HasLoop = false, HasLoad = false;
 };
@@ -77,18 +109,29 @@ private:
 
 bool Run::dependsOnRun(Op &O) const {
   return anyOp(O, [&](Op &Each) {
-    return llvm::any_of(Each.operands(),
+    return Written.contains(arrayOf(Each)) ||
+           llvm::any_of(Each.operands(),
                         [&](Value *V) { return Derived.contains(V); });
   });
 }
 
 /// Takes \p O in if it can be repeated, and no NaN can act in it unnoticed.
 bool Run::join(Op &O) {
-  if (anyOp(O, [](Op &Each) {
+  llvm::SmallSetVector<Value *, 2> Writes;
+  if (anyOp(O, [&](Op &Each) {
+        if (Value *Array = arrayOf(Each); Array && !Each.is(Opcode::Load) &&
+                                          O.is(Opcode::Loop) &&
+                                          canCopy(Array)) {
+          Writes.insert(Array);
+          return false;
+        }
         return Each.Effects != Effect::Pure
                    ? !Each.is(Opcode::Load, Opcode::Comment)
                    : Each.is(Opcode::Var, Opcode::Recursion);
       }))
+    return false;
+  // Only products are worth an array's copy.
+  if (!Writes.empty() && !anyOp(O, absorbsZero))
     return false;
   llvm::DenseSet<Value *> Added;
   auto IsDerived = [&](Value *V) {
@@ -101,6 +144,12 @@ bool Run::join(Op &O) {
         if (IsDerived(From))
           Added.insert(To);
       });
+      // All of a written array is tested.
+      if (Value *Array = arrayOf(Each);
+          Written.contains(Array) || Writes.contains(Array)) {
+        Added.insert(Each.Results.begin(), Each.Results.end());
+        return false;
+      }
       if (Each.is(Opcode::Yield, Opcode::Loop) ||
           (!absorbsZero(Each) && llvm::none_of(Each.operands(), IsDerived)))
         return false;
@@ -113,6 +162,8 @@ bool Run::join(Op &O) {
       return false;
   }
   Members.insert(&O);
+  for (Value *Array : Writes)
+    Written.insert({Array, &O});
   Derived.insert(Added.begin(), Added.end());
   anyOp(O, [&](Op &Each) {
     Products += absorbsZero(Each);
@@ -194,6 +245,25 @@ void Run::dropNeedlessTail() {
   }
 }
 
+/// Arrays for the second try, as the first found them. In these, loops need not
+/// be unrolled to keep the first try's arrays in registers.
+ValueMap Run::copyArrays(Builder &Again) {
+  ValueMap Copies;
+  for (Op *O : Members)
+    anyOp(*O, [&](Op &Each) {
+      Value *Array = arrayOf(Each), *Source = Array;
+      if (!Array || Copies.contains(Array) || !canCopy(Array))
+        return false;
+      if (Op *First = Written.lookup(Array)) {
+        Builder Before = Again.before(*First);
+        copyScalars(Before, Source = Before.var(Array->Ty->Element), Array);
+      }
+      copyScalars(Again, Copies[Array] = Again.var(Array->Ty->Element), Source);
+      return false;
+    });
+  return Copies;
+}
+
 void Run::tryPlainFirst(Context &Ctx) {
   dropNeedlessTail();
   SmallVector<Value *> Results, Tested;
@@ -208,26 +278,47 @@ void Run::tryPlainFirst(Context &Ctx) {
       if (Covered.contains(V) && spreadsNaN(*O))
         Covered.insert(O->operands().begin(), O->operands().end());
     }
+  Builder B(Ctx, *End);
+  for (auto [Array, First] : Written)
+    B.forEachScalar(
+        Array, [&](ArrayRef<Value *> At) { Tested.push_back(B.load(At[0])); });
   if (Tested.empty())
     return;
 
-  Builder B(Ctx, *End);
   Value *Failed = B.math("clad::any_nan", Tested, Ctx.Bool);
   Op &If = B.createIf(Failed);
   Builder Again = B.atEnd(*If.Regions[0]);
   Again.comment("Again, with zero times anything as zero");
   Cloner Copier;
+  if (!Written.empty())
+    Copier.Values = copyArrays(Again);
+  llvm::DenseSet<Value *> Cold;
+  for (auto [Array, Copy] : Copier.Values)
+    Cold.insert(Copy);
+  Copier.Outside = [&](Value *V) {
+    if (!V->producer() || !V->Def->isAddressStep() ||
+        !Cold.contains(Copier.Values.lookup(baseOf(V))))
+      return V;
+    // It was computed before the run, so it can stand before all of the copies.
+    Builder At = Again.after(*Copier.map(V->Def->operand(0))->Def);
+    return Copier.clone(*V->Def, At).result();
+  };
+  auto PinsArray = [&](Op &O) {
+    return arrayOf(O) && !Cold.contains(arrayOf(O));
+  };
   for (Op *O : Members) {
-    anyOp(Copier.clone(*O, Again), [](Op &Each) {
+    anyOp(Copier.clone(*O, Again), [&](Op &Each) {
       if (absorbsZero(Each))
         spellOut(Each, "clad::times_again");
       // Unrolled, it would hold all that the first try loaded in registers.
-      else if (Each.is(Opcode::Loop) && !anyOp(Each, readsLocalArray))
+      else if (Each.is(Opcode::Loop) && !anyOp(Each, PinsArray))
         Each.Text = "#pragma unroll 1";
       return false;
     });
     anyOp(*O, [](Op &Each) { return Each.IsAdjoint = false; });
   }
+  for (auto [Array, First] : Written)
+    copyScalars(Again, Array, Copier.map(Array));
   for (Value *V : llvm::reverse(Results)) {
     SmallVector<Op *> Users(V->Users.begin(), V->Users.end());
     Value *Right = B.merge(If, Copier.map(V), V);

@@ -5,13 +5,16 @@
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
 // RUN: %run CUCLAD_GENERAL_KERNELS=1 %t | FileCheck %s
-// CHECK-COUNT-7: PASS
+// CHECK-COUNT-8: PASS
 
 // The loop of a product of tiles keeps its plain products.
 // RUN: %dump %s | FileCheck %s --check-prefix=TEXT
 // TEXT-LABEL: void paddedProduct_grad
 // TEXT: _sum += _all{{.*}} *
 // TEXT: if (clad::any_nan(_sum))
+// So does a loop that sums into a short array.
+// TEXT-LABEL: emptyCells_grad_0_1(
+// TEXT: if (clad::any_nan({{.*}}_d_f[4]
 
 #include "check.h"
 
@@ -77,6 +80,22 @@ __global__ void filter(double *out, const double *in, int n) {
   out[threadIdx.x] = state;
 }
 
+/// Every other cell is empty, so its speed is NaN. Its results are dropped.
+__global__ void emptyCells(double *out, const double *in, int n) {
+  const int i = threadIdx.x;
+  double f[5], mass = 0, speed = 0;
+  for (int q = 0; q < 5; ++q) {
+    f[q] = i % 2 ? in[q * n + i] * in[q * n + i] : 0;
+    mass += f[q], speed += (q - 2) * f[q];
+  }
+  speed /= mass;
+  const double rate = in[5 * n + i];
+  for (int q = 0; q < 5; ++q) {
+    const double next = f[q] + rate * (mass * speed * q - f[q] * speed);
+    out[q * n + i] = mass > 0 ? next : f[q] + rate;
+  }
+}
+
 double root(double x) { return sqrt(x); }
 namespace clad::custom_derivatives {
 void root_pullback(double x, double seed, double *dx) { *dx += seed * 0.5 / sqrt(x); }
@@ -99,6 +118,7 @@ int main() {
   CHECK_KERNEL(gravity, 1, 32, 0, 64, 96, 32);
   CHECK_KERNEL(distances, 1, 8, 0, 8, 16, 8);
   CHECK_KERNEL(filter, 1, 4, 0, 4, 10, 150);
+  CHECK_KERNEL(emptyCells, 1, 8, 0, 40, 48, 8);
   CHECK_HOST(onHost, 3);
   double slope = 0;
   clad::gradient(steep).execute(0, &slope);
