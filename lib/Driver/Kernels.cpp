@@ -15,6 +15,7 @@
 #include "Transforms/Passes.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace cuclad;
@@ -343,7 +344,7 @@ Function &Launcher::finish(const std::string &Kernel,
         if (size_t Position = Start.operands().size() - 2;
             Position >= Scalars.size() && mayBeWidened(V->Ty))
           Argument =
-              "#0widened(" + std::to_string(Position) + ", " + Argument + ")";
+              llvm::formatv("#0widened({0}, {1})", Position, Argument).str();
         Start.Text += ", " + Argument;
       }
     Start.Text += ")";

@@ -11,6 +11,7 @@
 #include "Support/Compatibility.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace cuclad;
 
@@ -240,7 +241,8 @@ void Sweeps::reverseLaunch(Op &O) {
     Value *Runs =
         B.verbatim(Self + Test + "()", Back, Ctx.Bool, Effect::Reads).result();
     B.atEnd(*B.createIf(Runs).Regions[0])
-        .verbatim(Self + "start(" + Pullbacks[&O] + Suffix + Launch + ")",
+        .verbatim(llvm::formatv("{0}start({1}{2}{3})", Self, Pullbacks[&O],
+                                Suffix, Launch),
                   Hole.Operands);
   }
   B.verbatim(Self + "finish()", Back);

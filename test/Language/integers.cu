@@ -32,10 +32,10 @@ double withFractions(int k) {
   std::vector<int> terms;
   for (int i = 0; i < 5; ++i)
     terms.push_back(k * k);
-  return terms[0] / 8 + terms[4] * 0.375;
+  return terms[0] / 8 + terms[4] * 0.375; // NOLINT(bugprone-integer-division)
 }
 
-double dividesBy(int k) { return 1000 / k + 49 * k / 49; }
+double dividesBy(int k) { return 1000 / k + 49 * k / 49; } // NOLINT(bugprone-integer-division)
 
 double ofAVector(const std::vector<int> &v) { return v[0] * v[1]; }
 

@@ -51,7 +51,7 @@ void checkInactive() {
   const Managed<Bf16> learnt(4, 1.0F), dLearnt(4, 0.0F), frozen(8, 3.0F);
   clad::gradient(orConstant, "out, learnt")
       .execute_kernel(kBlocks, kThreads, out.data, learnt.data, frozen.data, dOut.data, dLearnt.data);
-  expect("chosen", dLearnt.data[1], kTerms / 2);
+  expect("chosen", dLearnt.data[1], kTerms / 2.0);
   expect("from a table", dLearnt.data[2], kTerms);
   for (int i = 0; i < 8; ++i)
     expect("frozen", frozen.data[i], 3);
@@ -116,7 +116,7 @@ void checkStructs() {
   expect("shared color", first.data[1].color[1], 2 * kTerms);
   expect("weight", first.data[2].weight, 2 * kTerms + 0.25);
   expect("shared weight", first.data[1].weight, 3 * kTerms + 0.25);
-  expect("depth", first.data[2].depth, kTerms / 2);
+  expect("depth", first.data[2].depth, kTerms / 2.0);
   expect("before the buffer", first.data[0].weight, 0.25);
 
   std::fill(dOut.data, dOut.data + kTerms, 1);

@@ -3,6 +3,7 @@
 #pragma once
 
 #if defined(__clang__) && defined(__CUDA__)
+// NOLINTNEXTLINE(clang-diagnostic-pragma-system-header-outside-header)
 #pragma clang system_header
 
 #include <type_traits>
@@ -90,6 +91,7 @@ template <int &...OnlyDeduced, class... T>
 clad::detail::CommonNumber<T...> min(T... two) {
   const clad::detail::CommonNumber<T...> v[] = {
       static_cast<clad::detail::CommonNumber<T...>>(two)...};
+  // NOLINTNEXTLINE(misc-redundant-expression): it tests for a NaN.
   return v[1] < v[0] || v[0] != v[0] ? v[1] : v[0];
 }
 
@@ -97,6 +99,7 @@ template <int &...OnlyDeduced, class... T>
 clad::detail::CommonNumber<T...> max(T... two) {
   const clad::detail::CommonNumber<T...> v[] = {
       static_cast<clad::detail::CommonNumber<T...>>(two)...};
+  // NOLINTNEXTLINE(misc-redundant-expression): it tests for a NaN.
   return v[1] > v[0] || v[0] != v[0] ? v[1] : v[0];
 }
 

@@ -15,7 +15,8 @@ int main() {
   try {
     clad::gradient(square).execute_kernel(1, 1, out.data, in.data, d_out.data, in.data);
     check::fail("no error");
-  } catch (const clad::Error &) {
+  } catch (const clad::Error &error) {
+    std::puts(error.what());
   }
   if (in.read()[0] != 3)
     check::fail("the input was changed");
