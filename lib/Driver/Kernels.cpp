@@ -28,8 +28,7 @@ static bool wantsManyThreads(Function &Kernel) {
   constexpr uint64_t MaxReals = 36;
   return anyOp(*Kernel.Body,
                [](Op &O) {
-                 return O.is(Opcode::Loop) && O.Text == "#pragma unroll 1" &&
-                        anyOp(O, [](Op &Each) {
+                 return O.IsBatch && anyOp(O, [](Op &Each) {
                           return Each.is(Opcode::Load) &&
                                  !baseOf(Each.operand(0))->Def;
                         });

@@ -258,6 +258,8 @@ struct OpAttributes {
   bool CapturesOperands = false;
   /// A loop whose trips are as separate as threads are.
   bool IsParallel = false;
+  /// A loop of which each trip stands for several of another.
+  bool IsBatch = false;
 };
 
 class Op : public llvm::ilist_node<Op>, public OpAttributes {

@@ -68,6 +68,7 @@ static bool batch(Accumulator &A, Op &Loop, const Uniformity &Uniform) {
   Builder B(Ctx, Loop);
   Op &Batch = B.cloneShell(Loop, Loop.operands());
   Batch.Text = "#pragma unroll 1";
+  Batch.IsBatch = true;
   // Each trip's counters, and what \p Slice makes of them.
   auto Ahead = [&](Builder At, ArrayRef<Op *> Slice) {
     std::vector<Cloner> Copies(Trips);

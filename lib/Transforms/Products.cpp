@@ -72,8 +72,7 @@ static bool canCopy(Value *Array) {
 }
 
 static void copyScalars(Builder &B, Value *To, Value *From) {
-  B.forEachScalar({To, From},
-                  [&](ArrayRef<Value *> At) { B.store(At[0], B.load(At[1])); });
+  B.verbatim("clad::copy_scalars(@0, @1)", {To, From}, nullptr, Effect::Writes);
 }
 
 namespace {

@@ -12,8 +12,8 @@
 // TEXT-LABEL: void paddedProduct_grad
 // TEXT: _sum += _all{{.*}} *
 // TEXT: if (clad::any_nan(_sum))
-// So does a loop that sums into a short array.
-// TEXT-LABEL: emptyCells_grad_0_1(
+// So does a loop that sums into a short array. Its second try bounds no registers.
+// TEXT-LABEL: static __global__ void emptyCells_grad_0_1(
 // TEXT: if (clad::any_nan({{.*}}_d_f[4]
 
 #include "check.h"

@@ -146,6 +146,19 @@ CLAD_HOST_DEVICE void copy(T &to, const detail::NonDeduced<T> &from) {
     memcpy(detail::addressOf(to), detail::addressOf(from), sizeof(T));
 }
 
+/// Unlike a memcpy, this lets one of the arrays live in registers.
+template <class T> CLAD_HOST_DEVICE void copy_scalars(T &to, const T &from) {
+  if constexpr (std::is_array_v<T>) {
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
+    for (size_t i = 0; i < std::extent_v<T>; ++i)
+      clad::copy_scalars(to[i], from[i]);
+  } else {
+    to = from;
+  }
+}
+
 /// Reads an adjoint and zeroes it, as the reverse of a store does.
 template <class T> CLAD_HOST_DEVICE std::remove_cv_t<T> take(T *p) {
   std::remove_cv_t<T> value = *p;
