@@ -104,7 +104,8 @@ CLAD_NONDIFFERENTIABLE double *allocate() {
   return static_cast<double *>(memory);
 }
 
-// Makes and releases all that it uses. A call fails, and then a whole group.
+// Makes and releases all that it uses. A call fails, and then a whole group: its
+// messages are dropped, but a collective of one rank has run already.
 double selfContained(const double *x) {
   ncclComm_t comm;
   double *from, *to = allocate(), results[Part], sum = 0;
@@ -115,7 +116,9 @@ double selfContained(const double *x) {
   bend<<<1, Part>>>(to, 1);
   const ncclResult_t alone = ncclBroadcast(from, to, Part, ncclDouble, 9, comm, nullptr);
   ncclGroupStart();
-  ncclAllReduce(from, to, Part, ncclDouble, ncclSum, comm, nullptr);
+  ncclAllReduce(from, to, 2, ncclDouble, ncclSum, comm, nullptr);
+  ncclSend(from + 2, 2, ncclDouble, 0, comm, nullptr);
+  ncclRecv(to + 2, 2, ncclDouble, 0, comm, nullptr);
   ncclBroadcast(from, to, Part, ncclDouble, 9, comm, nullptr);
   if (ncclGroupEnd() != ncclInvalidArgument || alone != ncclInvalidArgument || ncclGroupEnd() != ncclInvalidUsage)
     check::fail("a call lost its status");

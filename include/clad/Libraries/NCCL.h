@@ -86,6 +86,7 @@ inline void note(Call &call, Operation made, ncclRedOp_t reduction = ncclSum) {
       call.fail("only 'ncclFloat' and 'ncclDouble' can carry a derivative");
     return;
   }
+  const bool isMessage = made.kind == Kind::Send || made.kind == Kind::Receive;
   made.stream = detail::streamOfLibrary(made.stream);
   if (reduction == ncclAvg)
     made.scale = 1.0 / ask(call, ncclCommCount, made.comm);
@@ -97,7 +98,10 @@ inline void note(Call &call, Operation made, ncclRedOp_t reduction = ncclSum) {
     made.kind = Kind::Overwrite;
   made.device = ask(call, ncclCommCuDevice, made.comm);
   Group &group = call.shared<Group>();
-  (group.depth ? group.open : call.state<Operations>()).push_back(made);
+  // NCCL runs a collective of one rank at once, whatever becomes of its group.
+  const bool waits =
+      group.depth && (isMessage || ask(call, ncclCommCount, made.comm) > 1);
+  (waits ? group.open : call.state<Operations>()).push_back(made);
 }
 
 template <class T>
@@ -309,7 +313,7 @@ inline ncclResult_t ncclGroupStart_forward(Call &call) {
   return ncclGroupStart();
 }
 
-/// If a group fails, none of its operations has run.
+/// If a group fails, none of the operations that waited for it has run.
 inline ncclResult_t ncclGroupEnd_forward(Call &call) {
   nccl::Group &group = call.shared<nccl::Group>();
   const ncclResult_t status = ncclGroupEnd();

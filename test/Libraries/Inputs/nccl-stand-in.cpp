@@ -81,12 +81,29 @@ std::vector<double> resultOf(const Call &call) {
   return result;
 }
 
+void runGroup() {
+  for (Call &call : group)
+    if (call.kind != Receive && (call.kind != Broadcast || call.peer == call.comm->rank))
+      (call.type == ncclDouble ? read<double> : read<float>)(call, call.count * (call.kind == ReduceScatter ? call.comm->ranks : 1));
+  for (const Call &call : group)
+    if (call.kind != Send && (call.kind != Reduce || call.peer == call.comm->rank))
+      (call.type == ncclDouble ? write<double> : write<float>)(call, resultOf(call));
+  group.clear();
+}
+
 ncclResult_t post(Call call) {
   call.serial = int(std::count_if(group.begin(), group.end(), [&](const Call &other) {
     return other.comm == call.comm &&
            (call.kind > Receive ? other.kind > Receive : other.kind == call.kind && other.peer == call.peer);
   }));
   const ncclResult_t status = call.comm->isFinalized || call.peer >= call.comm->ranks ? ncclInvalidArgument : ncclSuccess;
+  // Like the real one, which copies at once for a single rank.
+  if (!status && call.kind > Receive && call.comm->ranks == 1) {
+    std::vector<Call> waiting = std::exchange(group, {call});
+    runGroup();
+    group = std::move(waiting);
+    return ncclSuccess;
+  }
   ncclGroupStart();
   group.push_back(call);
   groupError = groupError ? groupError : status;
@@ -110,13 +127,7 @@ ncclResult_t ncclGroupEnd() {
     group.clear();
     return std::exchange(groupError, ncclSuccess);
   }
-  for (Call &call : group)
-    if (call.kind != Receive && (call.kind != Broadcast || call.peer == call.comm->rank))
-      (call.type == ncclDouble ? read<double> : read<float>)(call, call.count * (call.kind == ReduceScatter ? call.comm->ranks : 1));
-  for (const Call &call : group)
-    if (call.kind != Send && (call.kind != Reduce || call.peer == call.comm->rank))
-      (call.type == ncclDouble ? write<double> : write<float>)(call, resultOf(call));
-  group.clear();
+  runGroup();
   return ncclSuccess;
 }
 
