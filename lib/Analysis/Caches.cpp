@@ -8,8 +8,10 @@ namespace {
 
 class Finder {
 public:
-  Finder(Function &F, const PointsTo &Pointers, const Activity &Active);
+  Finder(Function &F, const PointsTo &Pointers, const Activity &Active,
+         ArrayRef<bool> Kept = {});
   SmallVector<Op *> run();
+  SmallVector<std::pair<Op *, SmallVector<bool>>> launches() const;
 
 private:
   bool writesVaried(Op &O) const;
@@ -55,16 +57,17 @@ bool Finder::writesVaried(Op &O) const {
          !O.Target->IsNonDifferentiable && Active.hasVariedInput(O);
 }
 
-Finder::Finder(Function &F, const PointsTo &Pointers, const Activity &Active)
+Finder::Finder(Function &F, const PointsTo &Pointers, const Activity &Active,
+               ArrayRef<bool> Kept)
     : F(F), Pointers(Pointers), Active(Active) {
   for (auto [I, Each] : llvm::enumerate(Pointers.Objects))
     if (I != PointsTo::Elsewhere && !Each.isOwn() && !Each.IsNew &&
-        !Active.isRequested(Each))
+        (Kept.empty() ? !Active.isRequested(Each) : Each.isRequested(Kept)))
       State.set(I);
   walk(*F.Body, [&](Op &O) {
-    if (ObjectSet Kept = Pointers.touchedBy(O, true, true) & State;
-        !Kept.empty())
-      Writes.emplace_back(&O, std::move(Kept));
+    if (ObjectSet Written = Pointers.touchedBy(O, true, true) & State;
+        !Written.empty())
+      Writes.emplace_back(&O, std::move(Written));
   });
 }
 
@@ -145,7 +148,30 @@ SmallVector<Op *> Finder::run() {
                  [&](Op &O) { return compares(O) && decidesOnResult(O); });
 }
 
+SmallVector<std::pair<Op *, SmallVector<bool>>> Finder::launches() const {
+  SmallVector<std::pair<Op *, SmallVector<bool>>> Found;
+  ObjectSet Untouched = State;
+  for (const auto &[O, Written] : Writes) {
+    if (ObjectSet Old = Written & Untouched;
+        O->is(Opcode::Launch) && writesVaried(*O) && !Old.empty()) {
+      SmallVector<bool> &Kept =
+          Found.emplace_back(O, SmallVector<bool>()).second;
+      for (Value *V : O->operands().drop_front(LaunchArguments))
+        Kept.push_back(V->Ty->isPointer() && Pointers.of(V).intersects(Old));
+    }
+    Untouched.intersectWithComplement(Written);
+  }
+  return Found;
+}
+
 SmallVector<Op *> cuclad::findCacheTests(Function &F, const PointsTo &Pointers,
-                                         const Activity &Active) {
-  return Finder(F, Pointers, Active).run();
+                                         const Activity &Active,
+                                         ArrayRef<bool> Kept) {
+  return Finder(F, Pointers, Active, Kept).run();
+}
+
+SmallVector<std::pair<Op *, SmallVector<bool>>>
+cuclad::findLaunchesOnState(Function &F, const PointsTo &Pointers,
+                            const Activity &Active) {
+  return Finder(F, Pointers, Active).launches();
 }

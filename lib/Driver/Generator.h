@@ -69,6 +69,7 @@ private:
 
   // Kernels.cpp
   std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) override;
+  Function *bodyOf(Op &Launch, ArrayRef<bool> Active) override;
   std::string needsOf(Op &Launch) override;
   std::pair<std::string, std::string>
   nameFor(Op &Launch, const std::string &Suffix, std::string Key);

@@ -175,6 +175,17 @@ std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
   return Name;
 }
 
+Function *Generator::bodyOf(Op &Launch, ArrayRef<bool> Active) {
+  if (!Launch.Target->body())
+    return nullptr;
+  BoundSymbols Bound;
+  Function &Wrapper = wrapLaunch(Launch, Bound);
+  llvm::SaveAndRestore Quiet(IsQuiet, true);
+  preparePrimal(Wrapper, Calls,
+                requestFor(ReverseRequest::KernelPullback, Active), Bound);
+  return &Wrapper;
+}
+
 std::string Generator::needsOf(Op &Launch) {
   copyIfUnnameable(Launch);
   if (!Launch.Target->body())

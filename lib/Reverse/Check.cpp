@@ -405,6 +405,29 @@ static void checkSeeds(Plan &P) {
              "request the parameter that receives the result too");
 }
 
+static void checkCaches(Plan &P) {
+  SmallVector<Op *> Tests = findCacheTests(P.F, P.Pointers, P.Active);
+  for (auto &[Launch, Kept] : findLaunchesOnState(P.F, P.Pointers, P.Active)) {
+    SmallVector<bool> Requested;
+    for (Value *V : Launch->operands().drop_front(LaunchArguments))
+      Requested.push_back(V->Ty->isPointer() ? V->Ty->reachesReals()
+                                             : P.Active.isVaried(V));
+    if (Function *Kernel = P.Outside.bodyOf(*Launch, Requested)) {
+      PointsTo Pointers(*Kernel);
+      Tests.append(findCacheTests(
+          *Kernel, Pointers, Activity(*Kernel, Pointers, Requested), Kept));
+    }
+  }
+  for (Op *Test : Tests)
+    if (!Test->is(Opcode::Call) ||
+        StringRef(Test->Target->Name).ends_with("cmp"))
+      P.refuse(Test->Where,
+               "cannot differentiate a cache: if the input equals that of an "
+               "earlier call, a result is reused without its derivative",
+               "do the work on every call, or test the input outside the "
+               "differentiated function");
+}
+
 void cuclad::checkDifferentiable(Plan &P) {
   for (Op *O : collect(*P.F.Body, Opcode::Unsupported))
     if (O->Imm)
@@ -419,14 +442,7 @@ void cuclad::checkDifferentiable(Plan &P) {
         return refuseType(P, *O, V->Ty);
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
-  for (Op *Test : findCacheTests(P.F, P.Pointers, P.Active))
-    if (!Test->is(Opcode::Call) ||
-        StringRef(Test->Target->Name).ends_with("cmp"))
-      P.refuse(Test->Where,
-               "cannot differentiate a cache: if the input equals that of an "
-               "earlier call, a result is reused without its derivative",
-               "do the work on every call, or test the input outside the "
-               "differentiated function");
+  checkCaches(P);
   checkDisguises(P);
   if (P.Result.Problems.empty())
     checkPacking(P);

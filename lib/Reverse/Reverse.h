@@ -19,6 +19,8 @@ public:
   /// Orders the pullback of the kernel that \p Launch starts, with an adjoint
   /// for each argument that \p Active marks, and returns its name.
   virtual std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) = 0;
+  /// That kernel as its pullback would see it, or null if it is not known.
+  virtual Function *bodyOf(Op &Launch, ArrayRef<bool> Active) = 0;
   /// An expression for the clad::KernelNeeds of a launch without a pullback.
   virtual std::string needsOf(Op &Launch) = 0;
   /// The name of a function that does what \p Given's pullback does, but adds
