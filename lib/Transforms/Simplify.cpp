@@ -308,6 +308,11 @@ void Simplifier::operation(Op &O, Memory &Known) {
   case Opcode::Load:
   case Opcode::Store:
     return access(O, Known);
+  case Opcode::Pop:
+    // Its push was in a branch that is never taken, so neither is this one.
+    if (!O.Label->Parent)
+      return replace(O, Ctx.undefined(O.result()->Ty));
+    break;
   case Opcode::Accumulate:
     if (O.operand(1)->equals(0))
       return replace(O, {});
