@@ -6,6 +6,8 @@
 
 #include <cmath>
 
+#include "llvm/ADT/Sequence.h"
+
 namespace cuclad {
 
 static Value *number(Context &Ctx, const Type *Ty, const APValue &Known) {
