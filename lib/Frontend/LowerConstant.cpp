@@ -4,9 +4,9 @@
 
 #include "llvm/ADT/StringExtras.h"
 
-#include <cmath>
-
 #include "llvm/ADT/Sequence.h"
+
+#include <cmath>
 
 namespace cuclad {
 
