@@ -2,9 +2,8 @@
 
 #include "Frontend/Lowering.h"
 
-#include "llvm/ADT/StringExtras.h"
-
 #include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
 
