@@ -178,11 +178,14 @@ public:
   cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     return detail::isDefaultStream(stream)
                ? ::cudaStreamDestroy(stream)
-               : deferCall(Waits::Yes, {}, ::cudaStreamDestroy, stream);
+               : deferCall<cudaError_t, cudaStream_t>(
+                     Waits::Yes, {}, ::cudaStreamDestroy, stream);
   }
 
   cudaError_t cudaEventDestroy(cudaEvent_t event) {
-    return deferCall(Waits::No, {}, ::cudaEventDestroy, event);
+    // CUDA 12 overloads this and cudaStreamDestroy for the device.
+    return deferCall<cudaError_t, cudaEvent_t>(Waits::No, {},
+                                               ::cudaEventDestroy, event);
   }
 
   cudaError_t cudaFreeArray(cudaArray_t array) {
