@@ -15,10 +15,6 @@ static bool isAccess(const Op &O) {
   return O.is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Atomic);
 }
 
-static bool isInLoop(Op *O) {
-  return O->parentOp() && (O->parentOp()->repeats() || isInLoop(O->parentOp()));
-}
-
 void cuclad::omitEffects(Plan &P) {
   if (P.Request.TheKind != ReverseRequest::KernelPullback)
     return;
@@ -95,7 +91,7 @@ bool Planner::planTable(Op &Load) {
   // A gather in a loop may be from a few words, and it costs little to find
   // out.
   constexpr int64_t TrialEntries = 256;
-  if (isInLoop(&Load) && isGather(Load))
+  if (isInLoop(Load) && isGather(Load))
     P.TableSizes[&Load] = TrialEntries;
   Op *Element = Load.operand(0)->from(Opcode::Offset);
   if (!Element || Element->operand(0)->Def)
@@ -213,7 +209,7 @@ void Planner::planRestoring(unsigned Index, Buffer &Shared) {
     return;
   // Stores that no load can precede overwrite nothing of interest.
   auto *FirstLoad = llvm::find_if(Shared.Accesses, [&](Op *O) {
-    return O->is(Opcode::Load) && isInLoop(O);
+    return O->is(Opcode::Load) && isInLoop(*O);
   });
   if (FirstLoad == Shared.Accesses.end())
     return;

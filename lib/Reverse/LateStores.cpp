@@ -9,10 +9,6 @@
 
 using namespace cuclad;
 
-static bool isInLoop(const Op &O) {
-  return O.parentOp() && (O.parentOp()->repeats() || isInLoop(*O.parentOp()));
-}
-
 static bool meetsOthers(Op &O) {
   return O.is(Opcode::Barrier, Opcode::WarpBarrier) ||
          O.Effects == Effect::Collective;

@@ -152,6 +152,10 @@ bool isAtomicSum(const Op &O);
 bool isJudgedByTypes(const Op &O);
 inline bool mayBeOnDevice(const Object &O) { return O.mayBeOnDevice(); }
 
+inline bool isInLoop(const Op &O) {
+  return O.parentOp() && (O.parentOp()->repeats() || isInLoop(*O.parentOp()));
+}
+
 } // namespace cuclad
 
 #endif
