@@ -8,10 +8,15 @@ function(add_layers target)
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endfunction()
 
-add_layers(cuclad-compiler IR Analysis Transforms Reverse Emit Driver)
+add_layers(cuclad-compiler IR Analysis Normalize AD/Rules AD/Reverse Optimize Emit Driver)
 add_layers(cuclad-frontend Frontend)
 
-# Parsing these would be most of the time that each file of the front end takes.
+# Parsing these would be most of the time that each file takes.
+target_precompile_headers(cuclad-compiler PRIVATE
+  <deque> <functional> <map> <optional> <set> <string> <vector>
+  <llvm/ADT/DenseMap.h> <llvm/ADT/DenseSet.h> <llvm/ADT/MapVector.h>
+  <llvm/ADT/STLExtras.h> <llvm/ADT/SetVector.h> <llvm/ADT/SmallPtrSet.h>
+  <llvm/ADT/StringExtras.h> <llvm/ADT/simple_ilist.h> <llvm/Support/raw_ostream.h>)
 target_precompile_headers(cuclad-frontend PRIVATE
   <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h>
   <clang/AST/ExprCXX.h> <clang/AST/StmtCXX.h> <clang/Basic/SourceManager.h>

@@ -164,7 +164,7 @@ static unsigned numbersOf(const Op &O) {
     unsigned As = contentsMovedBy(O);
     // An untyped end may be anything.
     bool IsOpen = !tracedElementType(O.operand(0)) ||
-                  !tracedElementType(O.operand(O.Imm));
+                  !tracedElementType(O.operand(O.SourceIndex));
     return IsOpen ? As | AsReals : As;
   }
   const Type *Ty = O.operand(0)->Ty->Element;
@@ -243,7 +243,7 @@ void Activity::visit(Op &O) {
       if (!(numbersOf(O) & (Of == &Reals ? AsReals : AsIntegers)))
         continue;
       const ObjectSet &To = Pointers.of(O.operand(0));
-      const ObjectSet &From = Pointers.of(O.operand(O.Imm));
+      const ObjectSet &From = Pointers.of(O.operand(O.SourceIndex));
       if (!Of->varied(From, &O).empty())
         vary(*Of, To, O);
       if (!Of->useful(To, &O).empty())

@@ -13,7 +13,7 @@ Ownership::Ownership(Function &F, const Uniformity &Uniform, bool MayAssume)
   for (unsigned I = BlockDim; I < GlobalIdx; ++I)
     Unknowns[I].TheKind = Unknown::Uniform;
   for (Op *Read : collect(*F.Body, Opcode::Builtin))
-    Asked |= 1U << Read->Imm;
+    Asked |= 1U << Read->Coordinate;
   for (unsigned I = BlockDim; I < GlobalIdx; ++I)
     AtLaunch[I] = I - BlockDim;
   for (Value *Param : F.Params)
@@ -120,7 +120,7 @@ std::optional<Polynomial> Ownership::lapOf(Value *Counter,
 
 static bool isBuiltin(Value *V, int Which) {
   Op *Read = stripIndexCasts(V)->from(Opcode::Builtin);
-  return Read && Read->Imm == Which;
+  return Read && Read->Coordinate == Which;
 }
 
 /// The k of `blockIdx.x * (blockDim.x / k) + threadIdx.x / k`, or zero.
@@ -169,7 +169,7 @@ std::optional<Polynomial> Ownership::computePolynomial(Value *V) {
   if (!O)
     return std::nullopt;
   if (O->is(Opcode::Builtin))
-    return Polynomial::unknown(O->Imm);
+    return Polynomial::unknown(O->Coordinate);
   if (O->is(Opcode::Div, Opcode::Rem, Opcode::Shr, Opcode::And) &&
       V->Ty->isInt())
     return splitIndex(*O);
@@ -189,7 +189,7 @@ std::optional<Polynomial> Ownership::computePolynomial(Value *V) {
     return std::nullopt;
   std::optional<Polynomial> L = polynomialOf(O->operand(0));
   if (L && O->is(Opcode::Member))
-    return *L + O->operand(0)->Ty->Element->Fields[O->Imm].Offset;
+    return *L + O->operand(0)->Ty->Element->Fields[O->FieldIndex].Offset;
   std::optional<Polynomial> R = L ? polynomialOf(O->operand(1)) : std::nullopt;
   if (!R)
     return std::nullopt;

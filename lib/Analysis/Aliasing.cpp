@@ -130,12 +130,12 @@ void Aliasing::visit(Op &O) {
           ? Access::Buffer
           : Access::Exact;
   const ObjectSet &To = Pointers.of(O.operand(0));
-  const ObjectSet &From = Pointers.of(O.operand(O.Imm));
+  const ObjectSet &From = Pointers.of(O.operand(O.SourceIndex));
   bool IsVaried = O.is(Opcode::Copy) && !Active.varied(From, &O).empty();
   add({&O, Covers}, true, To, IsVaried, isDeviceEnd(O, 0));
   if (O.is(Opcode::Copy) && !Active.useful(To, &O).empty())
-    add({&O, Covers, unsigned(O.Imm)}, false, From, IsVaried,
-        isDeviceEnd(O, O.Imm));
+    add({&O, Covers, O.SourceIndex}, false, From, IsVaried,
+        isDeviceEnd(O, O.SourceIndex));
 }
 
 Aliasing::Aliasing(Function &F, const PointsTo &Pointers,

@@ -36,7 +36,7 @@ static const Field *fieldOf(Value *Address) {
        Step && (Step->isAddressStep() || Step->is(Opcode::Load));
        Step = Step->operand(0)->producer())
     if (Step->is(Opcode::Member))
-      return &Step->operand(0)->Ty->Element->Fields[Step->Imm];
+      return &Step->operand(0)->Ty->Element->Fields[Step->FieldIndex];
   return nullptr;
 }
 
@@ -52,7 +52,7 @@ bool Finder::writesVaried(Op &O) const {
   if (O.is(Opcode::Store, Opcode::Update))
     return Active.isVaried(O.operand(1));
   if (O.is(Opcode::Copy))
-    return !Active.varied(Pointers.of(O.operand(O.Imm)), &O).empty();
+    return !Active.varied(Pointers.of(O.operand(O.SourceIndex)), &O).empty();
   return O.is(Opcode::Call, Opcode::Launch) && !O.Target->IsSink &&
          !O.Target->IsNonDifferentiable && Active.hasVariedInput(O);
 }

@@ -25,7 +25,8 @@ bool cuclad::readsBits(const Op &O) {
     return O.operand(0)->Ty->Element->IsUnion && leadsToReals(O.operand(0)) &&
            !O.result()->Ty->Element->holdsReals();
   case Opcode::Copy:
-    return leadsToReals(O.operand(O.Imm)) && !mayReachReals(O.operand(0));
+    return leadsToReals(O.operand(O.SourceIndex)) &&
+           !mayReachReals(O.operand(0));
   default:
     return false;
   }
@@ -47,7 +48,8 @@ bool cuclad::takesBitsForReals(const Op &O) {
     return O.operand(0)->Ty->Element->IsUnion &&
            O.result()->Ty->Element->isReal();
   case Opcode::Copy:
-    return leadsToReals(O.operand(0)) && LeadsToOthers(O.operand(O.Imm));
+    return leadsToReals(O.operand(0)) &&
+           LeadsToOthers(O.operand(O.SourceIndex));
   default:
     return false;
   }

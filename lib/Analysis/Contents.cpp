@@ -29,7 +29,7 @@ static bool hasRawStorage(const Type &T) {
 
 Value *cuclad::stripBases(Value *Pointer) {
   Op *Step = stripPointerCasts(Pointer)->from(Opcode::Member);
-  return Step && Step->operand(0)->Ty->Element->Fields[Step->Imm].IsBase
+  return Step && Step->operand(0)->Ty->Element->Fields[Step->FieldIndex].IsBase
              ? stripBases(Step->operand(0))
              : Pointer;
 }
@@ -79,7 +79,7 @@ unsigned cuclad::contentsAt(Value *Address) {
 
 unsigned cuclad::contentsMovedBy(const Op &O) {
   unsigned Found = 0;
-  for (Value *End : {O.operand(0), O.operand(O.Imm)})
+  for (Value *End : {O.operand(0), O.operand(O.SourceIndex)})
     if (const Type *Traced = tracedElementType(End))
       Found |= contentsOf(Traced) | (holdsIntegers(Traced) ? AsIntegers : 0U);
   if (Found)

@@ -8,7 +8,7 @@ Effects::Access Effects::readOf(Op &O) const {
   if (O.is(Opcode::Load, Opcode::Update, Opcode::Atomic))
     return {&O, Pointers.of(O.operand(0)), O.operand(0)->Ty->Element};
   if (O.is(Opcode::Copy))
-    return {&O, Pointers.of(O.operand(O.Imm)), nullptr};
+    return {&O, Pointers.of(O.operand(O.SourceIndex)), nullptr};
   return {&O, Pointers.touchedBy(O, false, false), nullptr};
 }
 

@@ -191,7 +191,7 @@ static Range computeRange(Value *V, unsigned Depth) {
   if (V->TheKind == Value::Arg)
     return sweepOf(V, Depth).first;
   Op *O = V->producer();
-  if (O && O->is(Opcode::Builtin) && O->Imm < BlockIdx)
+  if (O && O->is(Opcode::Builtin) && O->Coordinate < BlockIdx)
     return {0, 1023};
   if (O && isMinimum(*O)) {
     Range L = rangeOf(O->operands().end()[-2], Depth + 1),

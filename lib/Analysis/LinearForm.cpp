@@ -21,7 +21,7 @@ void LinearForm::add(Value *V, int64_t Factor, unsigned Depth) {
     if (O->is(Opcode::Offset))
       add(O->operand(1), Factor * int64_t(Element->Size), Depth + 1);
     if (O->is(Opcode::Member))
-      Constant += int64_t(Element->Fields[O->Imm].Offset);
+      Constant += int64_t(Element->Fields[O->FieldIndex].Offset);
   } else if (O && O->is(Opcode::Add, Opcode::Sub) &&
              O->operand(0)->Ty->isInt()) {
     add(O->operand(0), Factor, Depth + 1);

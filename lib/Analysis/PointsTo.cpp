@@ -126,7 +126,7 @@ void PointsTo::forEachAccess(
     return Visit(of(O.operand(0)),
                  {contentsAt(O.operand(0)), contentsAt(O.operand(0))});
   case Opcode::Copy:
-    Visit(of(O.operand(O.Imm)), {contentsMovedBy(O)});
+    Visit(of(O.operand(O.SourceIndex)), {contentsMovedBy(O)});
     [[fallthrough]];
   case Opcode::Fill:
     return Visit(of(O.operand(0)), {0, contentsMovedBy(O)});
@@ -177,7 +177,7 @@ ObjectSet PointsTo::accessedBy(const Op &O, bool WrittenOnly,
 static bool movesPointers(const Op &Copy) {
   const Type *Element = tracedElementType(Copy.operand(0));
   if (!Element)
-    Element = tracedElementType(Copy.operand(Copy.Imm));
+    Element = tracedElementType(Copy.operand(Copy.SourceIndex));
   return !Element || Element->holdsPointers();
 }
 
@@ -198,7 +198,7 @@ void PointsTo::forEachStore(
       Load && Load->result()->Ty->isRaw())
     return CopyFrom(Load->operand(0));
   if (O.is(Opcode::Copy) && movesPointers(O))
-    return CopyFrom(O.operand(O.Imm));
+    return CopyFrom(O.operand(O.SourceIndex));
   if (isCallLike(O))
     for (const auto &[Where, Used] : footprint(O).Places)
       for (const auto &[In, Target] : Used.Stored)
@@ -307,8 +307,8 @@ void PointsTo::visit(Op &O) {
   case Opcode::Global:
     return Name(O.result(), O.Sym, {Object::Static, nullptr, O.Sym});
   case Opcode::Alloc:
-    return Name(O.Results[O.Imm], O.Results[O.Imm],
-                {Object::Heap, O.Results[O.Imm]});
+    return Name(O.Results[O.PointerIndex], O.Results[O.PointerIndex],
+                {Object::Heap, O.Results[O.PointerIndex]});
   case Opcode::Cast:
   case Opcode::Bitcast:
     if (O.result()->Ty->isInt())
@@ -339,7 +339,7 @@ void PointsTo::visit(Op &O) {
     break;
   case Opcode::Copy:
     // Text holds no pointers, and numbers in device memory rarely do.
-    if (Value *From = O.operand(O.Imm);
+    if (Value *From = O.operand(O.SourceIndex);
         movesPointers(O) && (tracedElementType(From) ||
                              (stripPointerCasts(From)->Ty->Element->isVoid() &&
                               StringRef(O.Text).starts_with("mem"))))

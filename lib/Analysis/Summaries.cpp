@@ -27,7 +27,7 @@ static bool strays(Value *Pointer) {
       return User->result()->Ty->Element != Pointer->Ty->Element ||
              strays(User->result());
     if (User->is(Opcode::Member))
-      return Pointer->Ty->Element->Fields[User->Imm].IsBase &&
+      return Pointer->Ty->Element->Fields[User->FieldIndex].IsBase &&
              strays(User->result());
     if (!User->is(Opcode::Call))
       return User->is(Opcode::Offset);

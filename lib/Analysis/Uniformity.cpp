@@ -46,7 +46,9 @@ void Uniformity::visit(Op &O) {
   for (Value *V : O.operands())
     Own = std::max(Own, of(V));
   if (O.is(Opcode::Builtin))
-    Own = O.Imm < BlockIdx ? Thread : O.Imm < BlockDim ? Block : Grid;
+    Own = O.Coordinate < BlockIdx   ? Thread
+          : O.Coordinate < BlockDim ? Block
+                                    : Grid;
   else if (O.is(Opcode::Global))
     Own = O.Sym->isShared() ? Block : Grid;
   else if (O.is(Opcode::Barrier) || (Hopeful && O.is(Opcode::If)))

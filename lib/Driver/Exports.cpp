@@ -2,7 +2,7 @@
 
 #include "Driver/Generator.h"
 #include "Emit/Emit.h"
-#include "Transforms/Passes.h"
+#include "Normalize/Passes.h"
 
 #include "llvm/ADT/Twine.h"
 

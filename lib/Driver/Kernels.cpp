@@ -12,7 +12,7 @@
 #include "Driver/Generator.h"
 #include "Driver/Needs.h"
 #include "Emit/Emit.h"
-#include "Transforms/Passes.h"
+#include "Normalize/Passes.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

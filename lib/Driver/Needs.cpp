@@ -3,7 +3,7 @@
 #include "Driver/Needs.h"
 
 #include "Analysis/Effects.h"
-#include "Transforms/Passes.h"
+#include "Optimize/Passes.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -3,7 +3,7 @@
 #ifndef CUCLAD_DRIVER_NEEDS_H
 #define CUCLAD_DRIVER_NEEDS_H
 
-#include "Reverse/Reverse.h"
+#include "AD/Reverse/Reverse.h"
 
 namespace cuclad {
 

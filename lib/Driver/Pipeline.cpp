@@ -3,10 +3,11 @@
 #include "Driver/Pipeline.h"
 
 #include "Analysis/CallChoice.h"
-#include "Transforms/Accumulation.h"
-#include "Transforms/Passes.h"
-#include "Transforms/Products.h"
-#include "Transforms/VirtualCalls.h"
+#include "Normalize/Passes.h"
+#include "Normalize/VirtualCalls.h"
+#include "Optimize/Accumulation.h"
+#include "Optimize/Passes.h"
+#include "Optimize/Products.h"
 
 using namespace cuclad;
 
@@ -44,7 +45,8 @@ static std::string nameOfScalar(Value *Address) {
     return Address->Name;
   std::string Name = nameOfScalar(Step->operand(0));
   if (Step->is(Opcode::Member))
-    return nameOfField(Name, Step->operand(0)->Ty->Element->Fields[Step->Imm]);
+    return nameOfField(Name,
+                       Step->operand(0)->Ty->Element->Fields[Step->FieldIndex]);
   return Step->is(Opcode::Offset)
              ? Name + "_" + std::to_string(Step->operand(1)->Int)
              : Name;
@@ -105,7 +107,7 @@ static void refuseDeepNesting(Context &Ctx, Region &R, unsigned Depth = 0) {
             "branches and loops nested more than " +
                 std::to_string(MaxNesting) +
                 " deep\nuse a 'switch' or a table in place of a long 'else if'")
-        .Imm = 1;
+        .HidesOtherErrors = true;
     return;
   }
   for (Op &O : R.Ops)

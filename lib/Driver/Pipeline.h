@@ -3,8 +3,8 @@
 #ifndef CUCLAD_DRIVER_PIPELINE_H
 #define CUCLAD_DRIVER_PIPELINE_H
 
-#include "Reverse/Reverse.h"
-#include "Transforms/Inliner.h"
+#include "AD/Reverse/Reverse.h"
+#include "Normalize/Inliner.h"
 
 namespace cuclad {
 

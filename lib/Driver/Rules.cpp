@@ -5,7 +5,7 @@
 #include "Emit/Emit.h"
 #include "IR/Builder.h"
 #include "IR/Rule.h"
-#include "Transforms/Passes.h"
+#include "Normalize/Passes.h"
 
 using namespace cuclad;
 

@@ -74,7 +74,7 @@ static bool onlyAddsConst(const Op &Cast) {
 }
 
 static const Field &fieldOf(const Op &Member) {
-  return Member.operand(0)->Ty->Element->Fields[Member.Imm];
+  return Member.operand(0)->Ty->Element->Fields[Member.FieldIndex];
 }
 
 Op *Expressions::inlined(Value *V, Opcode Code) const {
@@ -351,7 +351,8 @@ Expression Expressions::compute(Op &O) {
   case Opcode::Builtin: {
     static constexpr const char *Names[] = {"threadIdx.", "blockIdx.",
                                             "blockDim.", "gridDim."};
-    return {Names[O.Imm / 3] + std::string(1, char('x' + O.Imm % 3))};
+    return {Names[O.Coordinate / 3] +
+            std::string(1, char('x' + O.Coordinate % 3))};
   }
   case Opcode::FunctionRef:
     return {O.Text};

@@ -300,7 +300,7 @@ void Printer::object(Op &Var, Lines &Out) {
   const Type *Ty = Var.result()->Ty->Element;
   std::string Name = Named.newName(Var.result()->Name);
   (Ty->IsPlain ? Spell.Objects : Spell.Stored)[Var.result()] = Name;
-  Out.add(spellAlignment(Var.Imm) +
+  Out.add(spellAlignment(Var.Alignment) +
           (Ty->IsPlain ? Ty->spell(Name)
                        : "clad::Storage<" + Ty->spell() + "> " + Name) +
           Spell.expand(Var.Text, Var) + ";");

@@ -218,7 +218,8 @@ Function &DeclCallee::release() {
   Op &Free = Builder(P.Ctx, F.Body->yield())
                  .create(Opcode::Free, F.addParam(Parameters[0]),
                          P.type(Decl->getReturnType()), Name + "($0)");
-  Free.Imm = !llvm::is_contained({"free", "cudaFree", "cudaFreeHost"}, Name);
+  Free.IsSpecialRelease =
+      !llvm::is_contained({"free", "cudaFree", "cudaFreeHost"}, Name);
   for (Value *V : Free.Results)
     F.Body->yield().addOperand(V);
   return F;

@@ -17,7 +17,7 @@ Value *Lowering::reallocation(const CallExpr *E) {
   Value *Kept = B.verbatim("_run.bytesKept($0, $1)", {Old, Bytes}, Ctx.Size,
                            Effect::Reads)
                     .result();
-  B.create(Opcode::Copy, {New, Old, Kept}, nullptr, "memcpy").Imm = 1;
+  B.create(Opcode::Copy, {New, Old, Kept}, nullptr, "memcpy").SourceIndex = 1;
   release("free", Old);
   return New;
 }

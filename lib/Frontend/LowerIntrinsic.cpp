@@ -47,12 +47,12 @@ Lowering::Lowered Lowering::compilerBuiltin(const CallExpr *E, StringRef Name) {
   if (!Method || !Name.consume_front("__fetch_builtin_"))
     return std::nullopt;
   Op &Read = B.create(Opcode::Builtin, {}, Ctx.Unsigned);
-  Read.Imm = llvm::StringSwitch<int>(Method->getParent()->getName())
-                 .EndsWith("threadIdx_t", ThreadIdx)
-                 .EndsWith("blockIdx_t", BlockIdx)
-                 .EndsWith("blockDim_t", BlockDim)
-                 .Default(GridDim) +
-             (Name[0] - 'x');
+  Read.Coordinate = llvm::StringSwitch<int>(Method->getParent()->getName())
+                        .EndsWith("threadIdx_t", ThreadIdx)
+                        .EndsWith("blockIdx_t", BlockIdx)
+                        .EndsWith("blockDim_t", BlockDim)
+                        .Default(GridDim) +
+                    (Name[0] - 'x');
   return Read.result();
 }
 

@@ -52,7 +52,7 @@ Value *Lowering::allocation(const CallExpr *E, const std::string &Name) {
   Holes.resize(Outputs.size());
   Op &Alloc = B.create(Opcode::Alloc, Operands, typeOf(E),
                        callPattern(Name, Operands.size(), Holes));
-  Alloc.Imm = 1;
+  Alloc.PointerIndex = 1;
   B.store(
       Outputs[0],
       Ctx.addResult(Alloc, Ctx.pointerTo(Outputs[0]->Ty->Element->Element)));
@@ -85,7 +85,7 @@ Value *Lowering::symbolCopy(const CallExpr *E, StringRef Name) {
   Op &Copy =
       B.create(Opcode::Copy, Operands, typeOf(E),
                Name.ends_with("Async") ? "cudaMemcpyAsync" : "cudaMemcpy");
-  Copy.Imm = 1;
+  Copy.SourceIndex = 1;
   return Copy.result();
 }
 
@@ -126,7 +126,7 @@ Value *Lowering::volumeCall(const CallExpr *E, StringRef Name) {
         B.create(Opcode::Alloc,
                  {Operands[0], B.binary(Opcode::Mul, Operands[1], Operands[2])},
                  typeOf(E), "cudaMallocPitch(&%1, &%2, $0, $1)");
-    Alloc.Imm = 1;
+    Alloc.PointerIndex = 1;
     B.store(fieldOf(Given[0], "ptr"),
             Ctx.addResult(Alloc, Ctx.pointerTo(Ctx.Void)));
     B.store(fieldOf(Given[0], "pitch"), Ctx.addResult(Alloc, Ctx.Size));
@@ -156,7 +156,7 @@ Value *Lowering::volumeCall(const CallExpr *E, StringRef Name) {
     Operands.push_back(Given.back());
   Op &O = B.create(Copies ? Opcode::Copy : Opcode::Fill, Operands, typeOf(E),
                    Name.str());
-  O.Imm = Copies ? 3 : 0;
+  O.SourceIndex = Copies ? 3 : 0;
   return O.result();
 }
 
@@ -304,7 +304,7 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
     bool Copies = Name != "memset";
     B.create(Copies ? Opcode::Copy : Opcode::Fill, Operands, nullptr,
              Name.str())
-        .Imm = Copies;
+        .SourceIndex = Copies;
     return Operands[0];
   }
 
@@ -319,7 +319,7 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
   if (std::string Pattern = releasePattern(E, Name); !Pattern.empty()) {
     Op &Release = B.create(Opcode::Free, arguments(E), typeOf(E), Pattern);
     // Should an exception pass, clad::Run would not do this by itself.
-    Release.Imm = 1;
+    Release.IsSpecialRelease = true;
     return Release.result();
   }
   if (Name == "cudaLaunchKernel")
@@ -360,7 +360,7 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
     return std::nullopt;
   Op &O = B.create(Source ? Opcode::Copy : Opcode::Fill, arguments(E),
                    typeOf(E), Spelling.str());
-  O.Imm = Source;
+  O.SourceIndex = Source;
   return O.result();
 }
 

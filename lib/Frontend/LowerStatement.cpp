@@ -131,7 +131,7 @@ void Lowering::declare(const VarDecl *Var) {
     fullExpression([&] { Addresses[Var] = value(Var->getInit()); });
   } else {
     Value *Object = Addresses[Var] = B.var(P.type(T), nameOf(Var));
-    Object->Def->Imm = static_cast<int64_t>(extraAlignmentOf(Var));
+    Object->Def->Alignment = extraAlignmentOf(Var);
     if (Var->getInit())
       fullExpression([&] { initialize(Object, Var->getInit()); });
     if (T.isDestructedType()) {
@@ -165,7 +165,7 @@ void Lowering::ifStatement(const IfStmt *S) {
   });
 }
 
-/// The loop's Imm is set if its body ends in a Scope with the step, which may
+/// EndsInStep is set if its body ends in a Scope with the step, which may
 /// then run after a `break` too. That keeps the counter an induction variable.
 void Lowering::loop(const DeclStmt *Variable, const Expr *Test,
                     llvm::function_ref<void()> Body, const Expr *Step,
@@ -189,7 +189,7 @@ void Lowering::loop(const DeclStmt *Variable, const Expr *Test,
         statement(Step);
     });
     if (StepIsHarmless) {
-      Loop.Imm = 1;
+      Loop.EndsInStep = true;
       JumpTarget Unused;
       scope(Unused, [&] { statement(Step); });
     }

@@ -88,7 +88,7 @@ static const Type *pointerLike(Context &Ctx, Value *Model, const Type *To) {
 Value *Builder::member(Value *Record, unsigned Index) {
   const Type *Ty = Record->Ty->Element->Fields[Index].Ty;
   Op &O = create(Opcode::Member, {Record}, pointerLike(*Ctx, Record, Ty));
-  O.Imm = Index;
+  O.FieldIndex = Index;
   return O.result();
 }
 

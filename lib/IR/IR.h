@@ -246,7 +246,18 @@ struct OpAttributes {
   Effect Effects = Effect::Pure;
   Location Where;
   std::string Text;
-  int64_t Imm = 0;
+  /// Builtin: a BuiltinVariable, plus 0 for x, 1 for y or 2 for z.
+  int Coordinate = 0;
+  /// Member: the position among the record's fields.
+  unsigned FieldIndex = 0;
+  /// Alloc: the position of the pointer among the results.
+  unsigned PointerIndex = 0;
+  /// Copy: the position of the source among the operands.
+  unsigned SourceIndex = 0;
+  /// Var: an alignment beyond its type's.
+  uint64_t Alignment = 0;
+  /// Accumulate and Take.
+  Sharing SharedWith = Sharing::Nobody;
   Callee *Target = nullptr;
   const Symbol *Sym = nullptr;
   Op *Label = nullptr;
@@ -260,6 +271,20 @@ struct OpAttributes {
   bool IsParallel = false;
   /// A loop of which each trip stands for several of another.
   bool IsBatch = false;
+  /// A loop whose body ends in a Scope with the step of its `for`.
+  bool EndsInStep = false;
+  /// A Free that does more than return memory.
+  bool IsSpecialRelease = false;
+  /// An indirect call that is left for when the pointer is no known function.
+  bool IsFallback = false;
+  /// An Unsupported that is the only one worth reporting.
+  bool HidesOtherErrors = false;
+
+  /// Whether two pure operations give equal results for equal operands.
+  bool computesSame(const OpAttributes &Other) const {
+    return Code == Other.Code && Text == Other.Text && Sym == Other.Sym &&
+           Coordinate == Other.Coordinate && FieldIndex == Other.FieldIndex;
+  }
 };
 
 class Op : public llvm::ilist_node<Op>, public OpAttributes {

@@ -48,8 +48,6 @@ private:
         OS << " as ";
         list(O.Args);
       }
-      if (O.Imm)
-        OS << " #" << O.Imm;
       OS << " "
          << (O.Target ? O.Target->Name
              : O.Sym  ? O.Sym->Name

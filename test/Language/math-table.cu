@@ -8,7 +8,7 @@
 // CHECK: PASS
 
 // No row may be missing here.
-// RUN: sed -n 's/^ *{"\([a-z0-9_]*\)",.*/\1/p' %root/lib/Reverse/MathRules.cpp > %t.rows
+// RUN: sed -n 's/^ *{"\([a-z0-9_]*\)",.*/\1/p' %root/lib/AD/Rules/MathRules.cpp > %t.rows
 // RUN: test -s %t.rows
 // RUN: xargs -I{} grep -qE '(\b|__[fd]?){}(f?\(|_r[nzud]\(|f?[,)])' %s < %t.rows
 

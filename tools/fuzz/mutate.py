@@ -37,40 +37,40 @@ class Fault:
 FAULTS = {
     "product-rule": Fault(
         "plain",
-        "lib/Reverse/Operations.cpp",
+        "lib/AD/Reverse/Operations.cpp",
         "Share(X, [&] { return Times(G, Y); })",
         "Share(X, [&] { return Times(G, X); })",
     ),
     "tanh-rule": Fault(
-        "plain", "lib/Reverse/MathRules.cpp", "D(G * sechSquared(X))", "D(G * (1 - R))"
+        "plain", "lib/AD/Rules/MathRules.cpp", "D(G * sechSquared(X))", "D(G * (1 - R))"
     ),
     "store-keeps-adjoint": Fault(
         "kernel",
-        "lib/Reverse/Operations.cpp",
+        "lib/AD/Reverse/Operations.cpp",
         "accumulate(O.operand(1), Take.result());",
         "accumulate(O.operand(1), Take.result()); B.store(Shadow, Take.result());",
     ),
     "shuffle-stays-in-lane": Fault(
         "kernel",
-        "lib/Reverse/Sweeps.cpp",
+        "lib/AD/Reverse/Sweeps.cpp",
         "return reverseShuffle(O);",
         "return accumulate(O.operand(1), adjointOf(O.result()));",
     ),
     "no-reverse-barrier": Fault(
         "kernel",
-        "lib/Reverse/Sweeps.cpp",
+        "lib/AD/Reverse/Sweeps.cpp",
         'B.create(Opcode::Barrier, {}, nullptr, "__syncthreads");\n    return;',
         "return;",
     ),
     "copy-drops-adjoint": Fault(
         "host",
-        "lib/Reverse/Runtime.cpp",
+        "lib/AD/Reverse/Runtime.cpp",
         "AddShadow(P.Shadows[&O][O.Imm]);",
         "AddShadow(nullptr);",
     ),
     "nothing-is-overwritten": Fault(
         "plain",
-        "lib/Reverse/Recall.cpp",
+        "lib/AD/Reverse/Recall.cpp",
         "if (!Memory->mayBeOverwritten(Read, L.Forward->Replayed))",
         "if (true)",
     ),

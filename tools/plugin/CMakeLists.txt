@@ -10,3 +10,4 @@ target_compile_definitions(clad PRIVATE
 target_link_libraries(clad PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(clad PROPERTIES PREFIX "")
 add_dependencies(clad cucladplugin)
+target_precompile_headers(cucladplugin REUSE_FROM cuclad-frontend)

@@ -1,0 +1,494 @@
+//===- Check.cpp - Refusing what would come out wrong ---------------------===//
+
+#include "AD/Reverse/Plan.h"
+#include "Analysis/Caches.h"
+#include "Analysis/Effects.h"
+#include "IR/Rule.h"
+
+using namespace cuclad;
+
+static constexpr const char *InAHelper =
+    "if no derivative flows through it, move it into a function of its own";
+
+static void refuseUnsupported(Plan &P, const Op &O, StringRef Otherwise) {
+  auto [What, Advice] = StringRef(O.Text).split('\n');
+  P.refuse(O.Where, "cannot differentiate " + What.str(),
+           (Advice.empty() ? Otherwise : Advice).str());
+}
+
+bool cuclad::isAtomicSum(const Op &O) {
+  StringRef Name = O.Text;
+  return O.is(Opcode::Atomic) &&
+         (Name.starts_with("atomicAdd") || Name.starts_with("atomicSub"));
+}
+
+static bool isInRecord(Value *Address) {
+  Op *Step = Address->producer();
+  return Step && Step->isAddressStep() &&
+         (Step->is(Opcode::Member) || isInRecord(Step->operand(0)));
+}
+
+const Type *cuclad::copiedType(const Plan &P, const Op &O) {
+  SmallVector<Value *> Ends = {O.operand(0), O.operand(O.SourceIndex)};
+  for (Value *End : Ends)
+    if (const Type *Traced = tracedElementType(End);
+        Traced && Traced->holdsReals())
+      return Traced;
+  // A `void *`: ask how its objects are used, and then those that they are
+  // copied to or from.
+  ObjectSet Objects = P.Pointers.of(Ends[0]) | P.Pointers.of(Ends[1]);
+  for (bool Grew = true; std::exchange(Grew, false);) {
+    llvm::SmallSetVector<const Type *, 2> Views;
+    ObjectSet Partners;
+    auto Look = [&](Value *V) {
+      if (const Type *Ty = tracedElementType(V);
+          Ty && Ty->holdsReals() && P.Pointers.of(V).intersects(Objects))
+        Views.insert(soleReal(Ty) ? soleReal(Ty) : Ty);
+    };
+    walk(*P.F.Body, [&](Op &Each) {
+      // A field's type says nothing of the record around it.
+      for (Value *V : Each.operands())
+        if (!isInRecord(V))
+          Look(V);
+      if (Each.is(Opcode::Copy))
+        if (ObjectSet Both = P.Pointers.of(Each.operand(0)) |
+                             P.Pointers.of(Each.operand(Each.SourceIndex));
+            Both.intersects(Objects))
+          Partners |= Both;
+    });
+    if (!Views.empty())
+      return Views.size() == 1 ? Views[0] : nullptr;
+    Grew = Objects |= Partners;
+  }
+  return nullptr;
+}
+
+namespace {
+
+class Checker {
+public:
+  explicit Checker(Plan &P) : P(P) {}
+  void operation(Op &O);
+
+private:
+  void overwrite(Op &O);
+  void call(Op &O);
+  void rule(Op &O);
+  void access(Op &O);
+  void copy(Op &O);
+  void launch(Op &O);
+  bool communicates() const;
+
+  Plan &P;
+};
+
+} // namespace
+
+/// What it overwrites would keep an adjoint that is no longer its own.
+void Checker::overwrite(Op &O) {
+  auto OnlyMovesCursors = [](Value *V) {
+    return !V->Ty->isPointer() ||
+           (V->Ty->Element->isPointer() && V->Ty->Element->PointsToConst);
+  };
+  if (O.Target->WrittenGlobals.empty() &&
+      llvm::all_of(O.operands(), OnlyMovesCursors))
+    return;
+  if (!P.Active.active(P.Pointers.touchedBy(O, true, true), &O).empty())
+    P.refuse(O.Where,
+             "cannot tell what '" + O.Target->Name +
+                 "', which is not differentiated, overwrites of data that is",
+             "pass it a pointer to const, or a buffer of its own");
+}
+
+void Checker::rule(Op &O) {
+  Callee &Target = *O.Target;
+  const Rule &Given = *Target.Custom;
+  bool OnHost = P.Request.side() == Side::Host;
+  if (const std::optional<Problem> &Fault = Given.ForwardFault; Fault && OnHost)
+    return P.refuse(O.Where, Fault->Message, Fault->Advice);
+  if (!P.Work.contains(&O))
+    return;
+  if (const std::optional<Problem> &Fault = Given.PullbackFault)
+    return P.refuse(O.Where, Fault->Message, Fault->Advice);
+  auto Refuse = [&](const std::string &Why, const std::string &Advice) {
+    P.refuse(O.Where,
+             "cannot use the rule for '" + Target.Name + "' here: " + Why,
+             Advice);
+  };
+  if (Given.Pullback.empty())
+    return Refuse("it has no pullback", "define 'clad::custom_derivatives::" +
+                                            Target.Name + "_pullback'");
+  if (OnHost ? !Given.OnHost : !Given.OnDevice || Given.TakesCall)
+    return Refuse(
+        OnHost ? "its pullback cannot run on the host"
+               : "its pullback cannot run on a device",
+        "declare it '__host__ __device__', and without a 'clad::Call'");
+  if (!Target.Parameters.empty() &&
+      Target.Parameters[0].How == Passing::Result &&
+      !isReferent(Target.Parameters[0]))
+    return Refuse(
+        "the function returns an object that is large, or holds pointers",
+        "write the result through a pointer");
+  for (unsigned I : P.Active.active(P.Pointers.touchedBy(O, false, true), &O))
+    if (const Symbol *Sym = P.Pointers.Objects[I].Sym;
+        Target.Globals.contains(Sym) && !(OnHost && Sym->isShared()))
+      return Refuse("a derivative also flows through '" + Sym->Name + "'",
+                    "pass that variable as an argument");
+}
+
+void Checker::call(Op &O) {
+  Callee &Target = *O.Target;
+  if (Target.IsSink)
+    return;
+  if (Target.IsNonDifferentiable)
+    return overwrite(O);
+  if (Target.Custom)
+    return rule(O);
+  // These may hand a number on in disguise.
+  bool Disguises =
+      Target.IsAssembly ||
+      (Target.IsSystem && StringRef(Target.Name).starts_with("__") &&
+       O.Results.size() + O.operands().size() > 1) ||
+      llvm::any_of(O.operands(), [](Value *V) {
+        return V->Ty->isPointer() &&
+               V->Ty->Element->contains(
+                   [](const Type &T) { return T.HidesReal; });
+      });
+  if (!P.Work.contains(&O) && !(Disguises && P.isGivenVariedReal(O)))
+    return;
+  if (Target.IsAssembly)
+    return P.refuse(
+        O.Where, "cannot differentiate inline assembly",
+        "write the operation in C++, or put it in a function and define "
+        "'clad::custom_derivatives::<function>_pullback'");
+  if (P.Active.restsOnGlobals(O))
+    return P.refuse(
+        O.Where,
+        "cannot tell whether a derivative passes through global variables in " +
+            (Target.IsIndirect
+                 ? Target.Name
+                 : "'" + Target.Name + "', whose definition is not known here"),
+        "if it leaves them alone, mark it or a function around it "
+        "CLAD_NONDIFFERENTIABLE; otherwise make its definition visible here");
+  if (Target.IsIndirect)
+    return P.refuse(O.Where, "cannot differentiate " + Target.Name,
+                    "call the function by its name, or pass a lambda");
+  P.refuse(O.Where,
+           "cannot differentiate the call of '" + Target.Name +
+               "', whose definition is not known here",
+           "define 'clad::custom_derivatives::" + Target.Name +
+               "_pullback', or mark the function CLAD_NONDIFFERENTIABLE");
+}
+
+/// Whether the kernel reads derivatives back from memory that it writes.
+bool Checker::communicates() const {
+  ObjectSet Read, Written;
+  for (Op *O : P.Work)
+    if (O->is(Opcode::Load, Opcode::Store, Opcode::Update, Opcode::Atomic))
+      (O->is(Opcode::Load) ? Read : Written) |= P.Pointers.of(O->operand(0));
+  return P.Pointers.any(Read & Written, [](const Object &O) {
+    return O.TheKind != Object::Local;
+  });
+}
+
+static void refuseType(Plan &P, const Op &O, const Type *Ty) {
+  bool IsVector = StringRef(Ty->describe()).contains("vector");
+  P.refuse(O.Where,
+           "cannot differentiate values of type '" + Ty->describe() + "'",
+           IsVector ? "use 'float' or 'double'; for Eigen, define "
+                      "EIGEN_DONT_VECTORIZE"
+                    : "use 'float' or 'double'");
+}
+
+void Checker::access(Op &O) {
+  const Type *Ty = O.operand(0)->Ty->Element;
+  if (O.is(Opcode::Load) && Ty->HidesReal && P.leadsToVaried(O.operand(0), &O))
+    return refuseType(P, O, Ty);
+  // The fields of the 8-bit reals are integers.
+  for (Op *Step = O.operand(0)->producer(); Step && Step->isAddressStep();
+       Step = Step->operand(0)->producer())
+    if (const Type *Outer = Step->operand(0)->Ty->Element;
+        Outer->HidesReal && P.leadsToVaried(O.operand(0), &O))
+      return refuseType(P, O, Outer);
+  if (!P.Work.contains(&O))
+    return;
+  if (O.is(Opcode::Atomic) && !isAtomicSum(O))
+    P.refuse(
+        O.Where, "cannot differentiate '" + O.Text + "'",
+        "its outcome depends on the order of the threads; only 'atomicAdd' and "
+        "'atomicSub' have a derivative");
+  else if (O.is(Opcode::Atomic) && P.Active.isActive(O.result()))
+    P.refuse(O.Where,
+             "cannot differentiate the value that '" + O.Text + "' returns",
+             "it depends on the order of the threads; read the sum after a "
+             "barrier, or in "
+             "another kernel");
+  else if (O.is(Opcode::Load) && O.operand(0)->Ty->PointsToVolatile &&
+           P.Request.isKernel() && communicates() &&
+           !anyOp(*P.F.Body,
+                  [](Op &Any) { return Any.is(Opcode::WarpBarrier); }))
+    P.refuse(O.Where,
+             "cannot differentiate threads that communicate through 'volatile' "
+             "memory",
+             "order them with '__syncwarp'; or with '__syncthreads', and drop "
+             "the 'volatile'; or split the kernel in two");
+}
+
+void Checker::copy(Op &O) {
+  bool HasAdjoint = P.Work.contains(&O);
+  if (P.Request.side() == Side::Device &&
+      (HasAdjoint || !StringRef(O.Text).starts_with("mem")))
+    return P.refuse(O.Where,
+                    "cannot differentiate this '" + O.Text + "' in device code",
+                    "assign the elements in a loop");
+  if (contentsMovedBy(O) & AsIntegers &&
+      !P.Active.active(P.Pointers.of(O.operand(0)), &O, AsIntegers).empty()) {
+    if (!copiedInteger(O))
+      P.refuse(O.Where,
+               "cannot differentiate a copy of records that hold a requested "
+               "integer",
+               "leave sizes and indices out of the request, or assign the "
+               "elements in a loop");
+    return;
+  }
+  const Type *Element = copiedType(P, O);
+  if (!Element)
+    Element = tracedElementType(O.operand(0));
+  bool MovesPointers =
+      O.is(Opcode::Copy) && Element && Element->holdsPointers() &&
+      !P.Active.active(P.Pointers.closure(P.Pointers.of(O.operand(0))))
+           .empty() &&
+      Element->contains(
+          [](const Type &T) { return T.isPointer() && T.reachesReals(); });
+  if (MovesPointers)
+    P.refuse(
+        O.Where,
+        "cannot differentiate a copy of pointers to differentiated data",
+        "pass the pointers to the kernel as arguments, alone or in a struct");
+  else if (HasAdjoint && (!Element || !Element->holdsReals()))
+    P.refuse(O.Where,
+             "cannot tell what type of elements this '" + O.Text + "' moves",
+             "give one of its pointers the elements' type");
+  else if (HasAdjoint && Element->contains([&](const Type &T) {
+             return T.HidesReal || T.IsUnion ||
+                    (T.isNarrow() && !soleReal(Element));
+           }))
+    P.refuse(O.Where,
+             "cannot differentiate a copy of '" + Element->describe() + "'",
+             "use 'float' or 'double' outside any union, or keep 16-bit reals "
+             "in arrays of their own");
+}
+
+/// Whether pointers are copied into what \p Bytes leads to.
+static bool receivesPointers(const Plan &P, Value *Bytes) {
+  return Bytes->Ty->Element->isRaw() && anyOp(*P.F.Body, [&](Op &O) {
+           if (!O.is(Opcode::Copy) ||
+               !P.Pointers.of(O.operand(0)).intersects(P.Pointers.of(Bytes)))
+             return false;
+           const Type *Element = tracedElementType(O.operand(O.SourceIndex));
+           return Element && Element->holdsPointers();
+         });
+}
+
+/// Whether \p Kernel writes reals through pointers that it finds in memory.
+static bool writesThroughTables(const Callee &Kernel) {
+  return Kernel.Touches &&
+         llvm::any_of(Kernel.Touches->Places, [&](const auto &Each) {
+           const auto &[Where, Used] = Each;
+           return Where.Via && Used.Written & AsReals &&
+                  (Where.Sym ||
+                   Kernel.Parameters[Where.Index].How == Passing::Scalar);
+         });
+}
+
+void Checker::launch(Op &O) {
+  if (P.Request.side() == Side::Device)
+    return P.refuse(O.Where, "cannot differentiate a launch from device code",
+                    "launch the kernel from the host");
+  if (O.Target->IsNonDifferentiable)
+    overwrite(O);
+  unsigned Buffers = 0;
+  bool UsesTable = isJudgedByTypes(O) && P.Active.hasVariedInput(O) &&
+                   writesThroughTables(*O.Target);
+  for (Value *V : O.operands().drop_front(LaunchArguments)) {
+    Buffers += V->Ty->isPointer();
+    UsesTable |= V->Ty->isPointer() && P.Work.contains(&O) &&
+                 (V->Ty->Element->holdsPointers() || receivesPointers(P, V));
+  }
+  if (UsesTable)
+    return P.refuse(
+        O.Where,
+        "cannot differentiate a launch that is given pointers in device memory",
+        "pass the pointers to the kernel as arguments, alone or in a struct");
+  if (Buffers > 64)
+    P.refuse(O.Where,
+             "cannot differentiate a launch with more than 64 pointers",
+             "pass offsets into fewer buffers");
+}
+
+void Checker::operation(Op &O) {
+  switch (O.Code) {
+  case Opcode::Unsupported:
+    return refuseUnsupported(P, O, InAHelper);
+  case Opcode::Call:
+    return call(O);
+  case Opcode::Load:
+  case Opcode::Store:
+  case Opcode::Update:
+  case Opcode::Atomic:
+    return access(O);
+  case Opcode::Copy:
+  case Opcode::Fill:
+    return copy(O);
+  case Opcode::Launch:
+    return launch(O);
+  case Opcode::Math:
+    if (P.Work.contains(&O) && O.result()->Ty->isReal() && !hasMathRule(O))
+      P.refuse(O.Where, "there is no rule for '" + O.Text + "'",
+               "define 'clad::custom_derivatives::" + O.Text + "_pullback'");
+    return;
+  case Opcode::Alloc:
+  case Opcode::Free:
+    if (P.Request.side() == Side::Device)
+      P.refuse(O.Where, "cannot differentiate allocation in device code",
+               "use a local array, or a buffer that the host allocates");
+    return;
+  case Opcode::Fence:
+    if (communicates())
+      P.refuse(O.Where,
+               "cannot differentiate threads that communicate through a memory "
+               "fence",
+               "order them with '__syncthreads', or split the kernel in two");
+    return;
+  case Opcode::Barrier:
+    if (!P.Request.isKernel())
+      P.refuse(
+          O.Where,
+          "cannot differentiate a barrier outside the gradient of a kernel",
+          "request the gradient of the whole kernel");
+    for (Op *Outer = O.parentOp(); Outer; Outer = Outer->parentOp())
+      if (Outer->is(Opcode::Recursion))
+        return P.refuse(
+            O.Where, "cannot differentiate a barrier in a recursive function",
+            "write the recursion as a loop");
+    return;
+  default:
+    return;
+  }
+}
+
+/// A gradient starts from the result, or from the adjoint of what is written.
+static void checkSeeds(Plan &P) {
+  ObjectSet Written;
+  for (const Effects::Access &Write : Effects(P.F, P.Pointers, false).Writes)
+    Written |= Write.Objects;
+  bool HasSeed = llvm::any_of(P.F.Body->yield().operands(), [](Value *V) {
+    return V->Ty->isReal() || V->Ty->isInt();
+  });
+  for (unsigned I : Written) {
+    const Object &Each = P.Pointers.Objects[I];
+    if (!P.Active.isRequested(Each))
+      continue;
+    HasSeed = true;
+    if (P.F.Passings[Each.Root->Index] == Passing::Copy &&
+        Each.Root->Ty->Element->HasDestructor)
+      return P.refuse(P.F.Where,
+                      "cannot differentiate a function that changes '" +
+                          Each.name() + "', an object that it takes by value",
+                      "take it by reference, or change a copy");
+  }
+  if (!HasSeed && !P.Request.IsExport)
+    P.refuse(P.F.Where,
+             "there is nothing to seed: '" + P.F.Name +
+                 "' returns no number, and writes to none of the requested "
+                 "parameters",
+             "request the parameter that receives the result too");
+}
+
+static void checkCaches(Plan &P) {
+  SmallVector<Op *> Tests = findCacheTests(P.F, P.Pointers, P.Active);
+  for (auto &[Launch, Kept] : findLaunchesOnState(P.F, P.Pointers, P.Active)) {
+    SmallVector<bool> Requested;
+    for (Value *V : Launch->operands().drop_front(LaunchArguments))
+      Requested.push_back(V->Ty->isPointer() ? V->Ty->reachesReals()
+                                             : P.Active.isVaried(V));
+    if (Function *Kernel = P.Outside.bodyOf(*Launch, Requested)) {
+      PointsTo Pointers(*Kernel);
+      Tests.append(findCacheTests(
+          *Kernel, Pointers, Activity(*Kernel, Pointers, Requested), Kept));
+    }
+  }
+  for (Op *Test : Tests)
+    if (!Test->is(Opcode::Call) ||
+        StringRef(Test->Target->Name).ends_with("cmp"))
+      P.refuse(Test->Where,
+               "cannot differentiate a cache: if the input equals that of an "
+               "earlier call, a result is reused without its derivative",
+               "do the work on every call, or test the input outside the "
+               "differentiated function");
+}
+
+void cuclad::checkDifferentiable(Plan &P) {
+  for (Op *O : collect(*P.F.Body, Opcode::Unsupported))
+    if (O->HidesOtherErrors)
+      return refuseUnsupported(
+          P, *O,
+          "give a function that is called often a rule of its own, "
+          "in 'clad::custom_derivatives'");
+  // All else that is wrong with such a value follows from this.
+  for (Op *O : collect(*P.F.Body, [](Op &) { return true; }))
+    for (Value *V : O->Results)
+      if (V->Ty->HidesReal && P.Active.isVaried(V))
+        return refuseType(P, *O, V->Ty);
+  Checker C(P);
+  walk(*P.F.Body, [&](Op &O) { C.operation(O); });
+  checkCaches(P);
+  checkDisguises(P);
+  if (P.Result.Problems.empty())
+    checkPacking(P);
+  if (P.Result.Problems.empty() &&
+      P.Request.TheKind != ReverseRequest::KernelPullback)
+    checkSeeds(P);
+}
+
+void cuclad::checkSignature(Function &Kernel, std::vector<Problem> &Problems) {
+  PointsTo Pointers(Kernel);
+  auto IsConst = [](const Object &O) {
+    return O.TheKind == Object::Argument && O.Root->Ty->PointsToConst &&
+           O.Root->Ty->Element->holdsReals();
+  };
+  walk(*Kernel.Body, [&](Op &O) {
+    if (!O.is(Opcode::Store, Opcode::Update, Opcode::Atomic))
+      return;
+    if (const ObjectSet &Targets = Pointers.of(O.operand(0));
+        !Targets.empty() && !Pointers.any(Targets, std::not_fn(IsConst)))
+      Problems.push_back({O.Where,
+                          "cannot differentiate a kernel that writes through a "
+                          "pointer to const",
+                          "take 'const' off the kernel's parameter"});
+  });
+}
+
+void cuclad::checkGradient(const ReverseRequest &Request, Reversed &Result) {
+  std::vector<Problem> &Problems = Result.Problems;
+  walk(*Result.Gradient->Body, [&](Op &O) {
+    if (O.is(Opcode::Unsupported))
+      Problems.push_back(
+          {O.Where,
+           "cannot follow a pointer to a local object of a recursive function, "
+           "once it has been stored or returned",
+           "use an index in its place, or keep the object outside the "
+           "recursion"});
+    if (Request.TheKind != ReverseRequest::KernelPullback)
+      return;
+    bool IsOpaque =
+        O.is(Opcode::Call) && (O.IsOmitted || O.Effects == Effect::Opaque);
+    if (IsOpaque || (O.is(Opcode::Atomic) && O.hasUsedResult()))
+      Problems.push_back(
+          {O.Where,
+           "cannot repeat '" + (IsOpaque ? O.Target->Name : O.Text) +
+               "' in the kernel's pullback, which needs its outcome",
+           "have an earlier kernel store that outcome in a buffer, or request "
+           "the gradient of this kernel itself"});
+  });
+}

@@ -1,0 +1,132 @@
+//===- Reverse.h - The gradient of a function -------------------*- C++ -*-===//
+
+#ifndef CUCLAD_AD_REVERSE_REVERSE_H
+#define CUCLAD_AD_REVERSE_REVERSE_H
+
+#include "Analysis/Activity.h"
+#include "Analysis/Ownership.h"
+#include "IR/IR.h"
+#include "IR/Optimizations.h"
+
+namespace cuclad {
+
+/// What the reverse pass needs from those who know the source and the output.
+class Surroundings {
+public:
+  virtual ~Surroundings() = default;
+  /// `file.cu:12`, for messages at run time.
+  virtual std::string describe(Location Where) = 0;
+  /// Orders the pullback of the kernel that \p Launch starts, with an adjoint
+  /// for each argument that \p Active marks, and returns its name.
+  virtual std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) = 0;
+  /// That kernel as its pullback would see it, or null if it is not known.
+  virtual Function *bodyOf(Op &Launch, ArrayRef<bool> Active) = 0;
+  /// An expression for the clad::KernelNeeds of a launch without a pullback.
+  virtual std::string needsOf(Op &Launch) = 0;
+  /// The name of a function that does what \p Given's pullback does, but adds
+  /// atomically through the parameters that \p Shared marks. Empty if it does
+  /// more with them than add.
+  virtual std::string threadSafeFormOf(const Rule &Given,
+                                       ArrayRef<bool> Shared) = 0;
+  /// Puts \p Declaration in front of the function that is being written.
+  virtual void declare(std::string Declaration) = 0;
+  virtual void remark(Location Where, bool Missed, std::string Message) = 0;
+  virtual void warn(Problem About) = 0;
+};
+
+struct ReverseRequest {
+  enum Kind {
+    HostFunction,
+    /// Called by a thread, with no launcher to help it.
+    DeviceFunction,
+    /// Gives value and gradient.
+    Kernel,
+    /// Runs after the original, and repeats only what it needs of it.
+    KernelPullback
+  };
+
+  Kind TheKind;
+  /// An entry for each parameter.
+  SmallVector<bool> Requested;
+  /// The launcher has checked that buffers are disjoint, and will check the
+  /// launch's shape against KernelNeeds::Assumed.
+  bool IsFast = false;
+  Optimizations Allowed = {};
+  /// It takes the result's adjoint and returns nothing, objects are passed by
+  /// address, and any buffer may stand for its own adjoint.
+  bool IsExport = false;
+  /// By position, the untyped parameters that the launch gives reals alone.
+  SmallVector<unsigned> GivenReals = {};
+  /// By position, the requested parameters that the user knows by their names.
+  SmallVector<unsigned> Named = {};
+  /// It takes the caller's device workspaces to be one buffer.
+  bool Merges = false;
+  /// The name of such a variant, to hand over to if they are.
+  std::string Merged = {};
+
+  bool isKernel() const { return TheKind >= Kernel; }
+  Side side() const {
+    return TheKind == HostFunction ? Side::Host : Side::Device;
+  }
+};
+
+/// What a launcher must provide.
+struct KernelNeeds {
+  LaunchAssumptions Assumed;
+  uint64_t ExtraSharedBytes = 0;
+  /// The size of the shadow of dynamic shared memory, as a multiple of that.
+  unsigned DynamicShadows = 0;
+  /// Adjoint parameters that must point to floats, in place of 16-bit reals.
+  struct WideAdjoint {
+    unsigned Position;
+    const Type *Format;
+    bool IsValue;
+    /// The kernel also wants the buffer itself, for its wider reals.
+    bool IsMixed;
+  };
+  SmallVector<WideAdjoint> Widened;
+  /// Even the general variant takes its buffers not to overlap.
+  bool NeedsDisjoint = false;
+};
+
+struct Reversed {
+  /// The primal's parameters, an adjoint for each requested one, and for a
+  /// kernel a clad::KernelContext. Null if there were problems.
+  Function *Gradient = nullptr;
+  KernelNeeds Needs;
+  std::vector<Problem> Problems;
+};
+
+Activity activityFor(Function &F, const PointsTo &Pointers,
+                     const ReverseRequest &Request);
+
+/// \p Primal must be inlined and normalised, and is used up. The gradient is in
+/// plain form: it still has Accumulate and Take operations, and many variables.
+Reversed reverse(Function &Primal, const ReverseRequest &Request,
+                 Surroundings &Outside);
+
+/// Refuses a launched kernel that does more than its signature admits, as that
+/// is all that the host judges it by.
+void checkSignature(Function &Kernel, std::vector<Problem> &Problems);
+
+/// Refuses what the gradient turns out to need, now that it is normalised, and
+/// cannot have.
+void checkGradient(const ReverseRequest &Request, Reversed &Result);
+
+/// See ReverseRequest::GivenReals.
+SmallVector<unsigned> realsGivenAsBytes(Op &Launch, ArrayRef<bool> Active);
+
+/// What each scalar of \p Kernel's arguments stands for.
+SmallVector<Resource> resourcesOf(const Callee &Kernel);
+
+/// Whether a kernel may want floats for its adjoint of type \p Adjoint. If so,
+/// its launcher passes that through `widened`.
+bool mayBeWidened(const Type *Adjoint);
+
+/// Whether there is a rule for the math library's function \p Name.
+bool hasMathRule(StringRef Name);
+bool hasMathRule(const Op &Call);
+
+} // namespace cuclad
+
+#endif

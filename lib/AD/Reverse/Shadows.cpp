@@ -1,0 +1,490 @@
+//===- Shadows.cpp - A shadow for each pointer that needs one -------------===//
+//
+// The shadow of a pointer is computed as the pointer was, from the shadows of
+// its sources; shadow memory holds the shadows of the pointers in the primal's.
+//
+// An object without a shadow stands for its own: accesses that may meet one
+// compare the two addresses, and the run time gives device memory a scratch
+// shadow when it sees them equal.
+//
+//===----------------------------------------------------------------------===//
+
+#include "AD/Reverse/Plan.h"
+#include "AD/Reverse/Widening.h"
+#include "Analysis/Aliasing.h"
+#include "IR/Rule.h"
+
+#include "llvm/Support/MathExtras.h"
+
+using namespace cuclad;
+
+/// Larger shadows of local or static objects go on the heap.
+static constexpr uint64_t MaxStackShadow = 64 << 10;
+
+namespace {
+
+class Shadower {
+public:
+  explicit Shadower(Plan &P) : P(P), Ctx(P.Ctx), Objects(P.Pointers.Objects) {}
+  void run();
+
+private:
+  bool canHaveShadow(const Object &O) const;
+  void findShadowed();
+  void addParameters();
+  void serve(Op &O);
+  bool mayLackShadow(const ObjectSet &Accessed) const;
+  void saveReferents(Op &Call);
+  void requireShadows(Op &O, const ObjectSet &Needed);
+  void storePointer(Op &Store);
+  bool storesUnseen(Op &Call) const;
+  bool isWide(Value *V) const {
+    return P.Pointers.of(V).intersects(Widened.Objects);
+  }
+  const Type *shadowType(Value *V) const {
+    return Ctx.pointerTo(isWide(V) ? wideShadowType(Ctx, V->Ty->Element)
+                                   : V->Ty->Element,
+                         false, V->Ty->PointsToVolatile);
+  }
+  Value *shadow(Value *V);
+  Value *wideAdjoint(Op &Access);
+  Value *derive(Value *V);
+  Value *carried(Value *V);
+  Value *zeroed(Builder B, const Type *Ty, uint64_t Alignment);
+  Value *ofSymbol(const Symbol *Sym, bool IsWide, Location Where);
+  Builder atEntry() const { return Builder(Ctx, *Entry); }
+
+  Plan &P;
+  Context &Ctx;
+  const std::deque<Object> &Objects;
+  ObjectSet Shadowed;
+  Widening Widened;
+  ValueMap Known;
+  DenseMap<const Symbol *, Value *> Symbols;
+  Op *Entry = nullptr;
+};
+
+} // namespace
+
+bool Shadower::canHaveShadow(const Object &O) const {
+  if (O.TheKind == Object::Static && !O.isShared())
+    return O.Sym->Where == Space::Host && P.Request.side() == Side::Host &&
+           !O.Sym->Ty->holdsPointers();
+  return O.isShared() ? P.Request.isKernel()
+                      : O.isOwn() || P.Active.isRequested(O);
+}
+
+void Shadower::findShadowed() {
+  ObjectSet All;
+  for (unsigned I = 0; I < Objects.size(); ++I)
+    All.set(I);
+  ObjectSet Active = P.Active.active(All);
+  for (auto [I, Each] : llvm::enumerate(Objects))
+    if (canHaveShadow(Each) &&
+        (Active.test(I) ||
+         P.Pointers.closure(Each.Contents).intersects(Active)))
+      Shadowed.set(I);
+}
+
+void Shadower::addParameters() {
+  SmallVector<Value *> Own(P.F.Params.begin(), P.F.Params.end());
+  for (Value *V : P.F.Body->yield().operands())
+    if (P.Request.IsExport && V->Ty->isReal())
+      P.Seed = P.F.addParam({"_d_result", V->Ty});
+  for (Value *Param : Own) {
+    Value *Adjoint = nullptr;
+    if (P.Request.Requested[Param->Index])
+      Adjoint =
+          P.F.addParam({"_d_" + Param->Name, adjointType(Ctx, Param->Ty)});
+    P.Adjoints.push_back(Adjoint);
+  }
+  if (P.Request.isKernel())
+    P.KernelContext = P.F.addParam(
+        {"_context", Ctx.namedType(Type::Handle, "clad::KernelContext", 0)});
+}
+
+Value *Shadower::zeroed(Builder B, const Type *Ty, uint64_t Alignment) {
+  if (Ty->Size <= MaxStackShadow || P.Request.side() == Side::Device) {
+    Value *Var = B.var(Ty);
+    Var->Def->Text = " = {}";
+    Var->Def->Alignment = Alignment;
+    P.ShadowObjects.insert(Var);
+    return Var;
+  }
+  Value *Memory = atEntry()
+                      .create(Opcode::Alloc, Ctx.constant(Ctx.Size, Ty->Size),
+                              Ctx.pointerTo(Ctx.Void), "zeros($0)")
+                      .result();
+  return atEntry().cast(Memory, Ctx.pointerTo(Ty));
+}
+
+Value *Shadower::ofSymbol(const Symbol *Sym, bool IsWide, Location Where) {
+  if (Value *Made = Symbols.lookup(Sym))
+    return Made;
+  Builder B = atEntry();
+  B.Where = Where;
+  StringRef Bare = StringRef(Sym->Name).rsplit("::").second;
+  std::string Name =
+      "_d_" + (Bare.empty() ? StringRef(Sym->Name).ltrim('_') : Bare).str();
+  if (!Sym->isShared()) {
+    Value *Var = Symbols[Sym] = zeroed(B, Sym->Ty, Sym->Alignment);
+    Var->Name = Name.substr(0, Name.find('<'));
+    return Var;
+  }
+
+  auto FromContext = [&](const char *Pattern, const Type *Ty) {
+    return B.verbatim(Pattern, P.KernelContext, Ty, Effect::Pure).result();
+  };
+  const Type *Ty = IsWide ? wideShadowType(Ctx, Sym->Ty) : Sym->Ty;
+  const Type *Bytes = Ctx.pointerTo(Ctx.Char);
+  Value *Address = nullptr, *Size = Ctx.constant(Ctx.Size, Ty->Size);
+  KernelNeeds &Needs = P.Result.Needs;
+  if (Sym->Where == Space::DynamicShared) {
+    Needs.DynamicShadows = std::max(Needs.DynamicShadows, IsWide ? 2U : 1U);
+    Address = FromContext("(char *)$0.shadowShared()", Bytes);
+    Size = FromContext("$0.sharedBytes()", Ctx.Size);
+  } else if (P.StaticSharedBytes + Ty->Size <= MaxStaticShared) {
+    P.StaticSharedBytes += llvm::alignTo(Ty->Size, 16);
+    Symbol Twin = *Sym;
+    Twin.Name = Name;
+    Twin.Ty = Ty;
+    Address = B.global(Ctx.newSymbol(std::move(Twin)));
+  } else {
+    Address = B.offset(FromContext("(char *)$0.extraShared()", Bytes),
+                       Ctx.constant(Ctx.Size, Needs.ExtraSharedBytes));
+    Needs.ExtraSharedBytes += llvm::alignTo(Ty->Size, 16);
+  }
+  Address->Name = Name;
+  B.verbatim("clad::zero_shared($0, $1)", {Address, Size});
+  return Symbols[Sym] = B.cast(Address, Ctx.pointerTo(Ty));
+}
+
+/// A pointer that a region receives or yields gets a twin beside it.
+Value *Shadower::carried(Value *V) {
+  Op &O = V->Def->is(Opcode::Recurse) ? *V->Def->Label : *V->Def;
+  const Type *Ty = shadowType(V);
+  unsigned I = V->Index;
+  Value *Unset = Ctx.undefined(Ty);
+  // Each twin is known before its sources are asked for, which ends cycles.
+  SmallVector<std::tuple<Op *, unsigned>> Feeds;
+  auto Feed = [&](Op &User) {
+    Feeds.emplace_back(&User, User.operands().size());
+    User.addOperand(Unset);
+  };
+  auto Twin = [&](Value *Of, Value *New) {
+    New->Name = Of->Name.empty() ? "" : "_d_" + Of->Name;
+    Known[Of] = New;
+  };
+  SmallVector<Op *> Reentries;
+  if (O.is(Opcode::Recursion))
+    Reentries = collect(O.body(), [&](Op &Each) { return Each.Label == &O; });
+
+  if (O.is(Opcode::Loop) || V->TheKind == Value::Arg) {
+    Twin(O.Args[I], Ctx.addArg(O, Ty));
+    Feed(O);
+    for (Op *Again : Reentries)
+      Feed(*Again);
+  }
+  if (O.is(Opcode::Loop) || V->producer()) {
+    Twin(O.Results[I], Ctx.addResult(O, Ty));
+    for (Op *Again : Reentries)
+      Twin(Again->Results[I], Ctx.addResult(*Again, Ty));
+    if (O.is(Opcode::If))
+      Feed(O.Regions[0]->yield());
+    Feed(O.body().yield());
+  }
+  for (auto [User, Slot] : Feeds)
+    User->setOperand(Slot,
+                     Builder(Ctx, *User).cast(shadow(User->operand(I)), Ty));
+  return Known[V];
+}
+
+Value *Shadower::derive(Value *V) {
+  if (V->TheKind == Value::Param)
+    return P.Adjoints[V->Index];
+  Op &O = *V->Def;
+  if (!O.Regions.empty() || O.is(Opcode::Recurse))
+    return carried(V);
+  Value *Base =
+      O.isAddressStep() || O.is(Opcode::Load) ? shadow(O.operand(0)) : nullptr;
+  Builder B = Builder(Ctx, O).after(O);
+  switch (O.Code) {
+  case Opcode::Var:
+    return zeroed(B, shadowType(V)->Element, O.Alignment);
+  case Opcode::Global:
+    return ofSymbol(O.Sym, isWide(V), O.Where);
+  case Opcode::Alloc:
+    return B.create(Opcode::Alloc, V, V->Ty, "shadow($0)").result();
+  case Opcode::Offset:
+    return B.offset(Base, O.operand(1));
+  case Opcode::Member:
+    return isWide(V)
+               ? wideMember(B, Base,
+                            O.operand(0)->Ty->Element->Fields[O.FieldIndex])
+               : B.member(Base, O.FieldIndex);
+  case Opcode::Decay:
+    return B.decay(Base);
+  case Opcode::Load:
+    return B.load(Base);
+  case Opcode::Select:
+    return B.select(O.operand(0), B.cast(shadow(O.operand(1)), shadowType(V)),
+                    B.cast(shadow(O.operand(2)), shadowType(V)));
+  default:
+    if (Base)
+      return Base;
+  }
+  P.refuse(O.Where,
+           O.is(Opcode::Call)
+               ? "cannot follow the pointer that '" + O.Target->Name +
+                     "' returns"
+               : "cannot follow a pointer that was made from an integer",
+           "derive pointers to differentiated data by pointer arithmetic, in "
+           "code that is "
+           "visible here");
+  return V;
+}
+
+Value *Shadower::shadow(Value *V) {
+  if (Value *Made = Known.lookup(V))
+    return Made;
+  bool HasShadow = P.Pointers.of(V).intersects(Shadowed);
+  Value *Raw = HasShadow ? derive(V) : V;
+  Builder B = atEntry();
+  // A widened shadow moves twice as far as its pointer, so they cannot be
+  // compared.
+  if (!HasShadow && isWide(V))
+    Raw = B.verbatim("clad::no_shadow()", {}, Ctx.pointerTo(Ctx.Char),
+                     Effect::Pure)
+              .result();
+  if (Raw->producer())
+    B = B.after(*Raw->Def);
+  else if (Raw->Def)
+    B = B.atStart(Raw->Def->body());
+  Value *Made = B.cast(Raw, shadowType(V));
+  if (HasShadow && Made->Name.empty() && !V->Name.empty())
+    Made->Name = "_d_" + V->Name;
+  return Known[V] = Made;
+}
+
+/// Where \p Access to a widened object has its adjoint; if nowhere, its own
+/// address.
+Value *Shadower::wideAdjoint(Op &Access) {
+  Value *Address = Access.operand(0), *Shadow = shadow(Address);
+  const ObjectSet &Accessed = P.Pointers.of(Address);
+  const Type *Ty = Ctx.pointerTo(Ctx.widened(Address->Ty->Element), false,
+                                 Address->Ty->PointsToVolatile);
+  Builder B(Ctx, Access);
+  Value *Adjoint = Shadow;
+  if (!Address->Ty->Element->isNarrow() && Accessed.intersects(Widened.Copied))
+    Adjoint = B.offset(
+        B.cast(Shadow, Ctx.pointerTo(Ctx.Char, false, Ty->PointsToVolatile)),
+        B.verbatim("$0.bytesToAdjoint($1)", {P.KernelContext, Shadow}, Ctx.Long,
+                   Effect::Pure)
+            .result());
+  Adjoint = B.cast(Adjoint, Ty);
+  if (Shadowed.contains(Accessed))
+    return Adjoint;
+  return B.select(
+      B.verbatim("clad::is_shadow($0)", Shadow, Ctx.Bool, Effect::Pure)
+          .result(),
+      Adjoint, B.cast(Address, Ty));
+}
+
+/// Refuses \p O if a derivative would be lost in one of \p Needed.
+void Shadower::requireShadows(Op &O, const ObjectSet &Needed) {
+  for (unsigned I : P.Active.active(Needed, &O)) {
+    const Object &Lacking = Objects[I];
+    if (Shadowed.test(I))
+      continue;
+    std::string Name = Lacking.name(), Advice;
+    if (Lacking.Root)
+      Advice =
+          "add '" + Name + "' to the parameters that clad::gradient is given";
+    else if (Lacking.Sym)
+      Advice = "pass that memory as an argument, and request it";
+    else
+      Advice = "allocate that memory in code that is visible here";
+    return P.refuse(
+        O.Where,
+        "a derivative flows through " +
+            (Name.empty() ? "memory from elsewhere" : "'" + Name + "'") +
+            ", which has no adjoint",
+        Advice);
+  }
+}
+
+void Shadower::storePointer(Op &Store) {
+  Value *Address = Store.operand(0), *Pointer = Store.operand(1);
+  const ObjectSet &Holders = P.Pointers.of(Address);
+  ObjectSet Stored = P.Pointers.of(Pointer) & Shadowed;
+  bool OutlivesShadow =
+      P.Pointers.any(Stored, [](const Object &O) { return O.isOwn(); }) &&
+      P.Pointers.any(Holders & Shadowed,
+                     [](const Object &O) { return !O.isOwn(); });
+  bool LosesShadow =
+      !Shadowed.contains(Holders) &&
+      P.Pointers.any(Stored, [](const Object &O) {
+        return O.TheKind != Object::Heap || O.Root->Def->PointerIndex == 0;
+      });
+  if (OutlivesShadow || LosesShadow)
+    return P.refuse(
+        Store.Where,
+        "cannot differentiate a store of a pointer to differentiated data in "
+        "memory "
+        "that outlives the call",
+        "keep the pointer in a local variable, or allocate before the call");
+  if (!Holders.intersects(Shadowed))
+    return;
+  Value *To = shadow(Address), *Twin = shadow(Pointer);
+  Builder B = Builder(Ctx, Store).after(Store);
+  if (!Shadowed.contains(Holders))
+    B = B.atEnd(*B.createIf(B.binary(Opcode::Ne, To, B.cast(Address, To->Ty)))
+                     .Regions[0]);
+  B.store(To, Twin);
+}
+
+/// Whether \p Call leaves pointers whose shadows would be looked for.
+bool Shadower::storesUnseen(Op &Call) const {
+  bool Found = false;
+  P.Pointers.forEachStore(
+      Call, [&](const ObjectSet &Holders, Slot In, const ObjectSet &) {
+        Found |= In == Slot::Reals
+                     ? Holders.intersects(Shadowed)
+                     : In == Slot::Others &&
+                           P.Active.hidesActivePointers(Holders & Shadowed);
+      });
+  return Found;
+}
+
+bool Shadower::mayLackShadow(const ObjectSet &Accessed) const {
+  return !Shadowed.contains(Accessed) ||
+         (P.Request.IsExport && P.Pointers.any(Accessed, [&](const Object &O) {
+           return O.TheKind == Object::Indirect ||
+                  (O.TheKind == Object::Argument &&
+                   P.F.Passings[O.Root->Index] == Passing::Scalar);
+         }));
+}
+
+void Shadower::saveReferents(Op &Call) {
+  Builder B(Ctx, Call);
+  for (auto [I, Param] : llvm::enumerate(Call.Target->Parameters)) {
+    Value *Object = Call.operand(I);
+    if (!isReferent(Param)) {
+      // The host's run time saves buffers.
+      Object = baseOf(Object);
+      if (P.Request.side() == Side::Host || !Object->from(Opcode::Var) ||
+          Object->Ty->Element->holdsPointers() || !isSmall(Object->Ty->Element))
+        continue;
+    }
+    SmallVector<Value *> Views = {Object};
+    if (P.Work.contains(&Call) && P.Shadows[&Call][I] && isReferent(Param))
+      Views.push_back(P.Shadows[&Call][I]);
+    Plan::Referent &Saved = P.Referents[{&Call, I}];
+    Saved.Object = Object;
+    B.forEachScalar(Views, [&, How = Param.How](ArrayRef<Value *> At) {
+      Value *Old = Saved.Scalars.emplace_back(B.load(At[0]));
+      bool IsBuffer = Old->Ty->isPointer() && Old->Ty->reachesReals();
+      Saved.Shadows.push_back(IsBuffer && At.size() > 1 ? B.load(At[1])
+                                                        : nullptr);
+      // The analyses have counted on this.
+      if (Builder After = B.after(Call); Old->Ty->isPointer() &&
+                                         !At[0]->Ty->PointsToConst &&
+                                         How != Passing::Copy)
+        After.verbatim("clad::require_unmoved($0, $1, " +
+                           escapePattern(quote(Call.Target->Name)) + ")",
+                       {Old, After.load(At[0])});
+    });
+  }
+}
+
+void Shadower::serve(Op &O) {
+  SmallVector<Value *> Found(O.operands().size());
+  auto Give = [&](unsigned I) {
+    Value *V = O.operand(I);
+    if (V->Ty->isPointer() &&
+        !P.Active.active(P.Pointers.closure(P.Pointers.of(V)), &O).empty())
+      Found[I] = shadow(V);
+  };
+  switch (O.Code) {
+  case Opcode::Load:
+  case Opcode::Store:
+  case Opcode::Update:
+  case Opcode::Atomic:
+    requireShadows(O, P.Pointers.of(O.operand(0)));
+    if (mayLackShadow(P.Pointers.of(O.operand(0))))
+      P.MayLackShadow.insert(&O);
+    Found[0] = isWide(O.operand(0)) ? wideAdjoint(O) : shadow(O.operand(0));
+    break;
+  case Opcode::Copy:
+  case Opcode::Fill:
+    for (unsigned I : {0U, O.SourceIndex}) {
+      // Only the run time can tell whether it is given device memory.
+      if (!isDeviceEnd(O, I))
+        requireShadows(O, P.Pointers.of(O.operand(I)));
+      Give(I);
+    }
+    break;
+  case Opcode::Launch:
+    for (unsigned I = LaunchArguments; I < Found.size(); ++I)
+      if (mayReachReals(O.operand(I)) ||
+          (O.operand(I)->Ty->isPointer() &&
+           (O.operand(I)->Ty->Element->isRaw() ||
+            !P.Active.active(P.Pointers.of(O.operand(I)), &O, AsIntegers)
+                 .empty())))
+        Give(I);
+    break;
+  case Opcode::Call:
+    for (unsigned I = 0; I < Found.size(); ++I) {
+      ObjectSet Reached = P.Pointers.closure(P.Pointers.of(O.operand(I)));
+      if (!Reached.empty() && mayLackShadow(Reached))
+        P.MayLackShadow.insert(&O);
+      // As for a launch, the run time gives device memory a shadow.
+      for (unsigned Each : P.Active.active(Reached, &O))
+        if (P.Request.side() == Side::Host && O.Target->Custom->MaySeeDevice &&
+            !Shadowed.test(Each) && !isReferent(O.Target->Parameters[I]) &&
+            mayBeOnDevice(Objects[Each])) {
+          Reached.reset(Each);
+          P.Workspaces.insert({&O, I});
+        }
+      if (mayReachReals(O.operand(I)) ||
+          O.Target->Parameters[I].How != Passing::Scalar)
+        requireShadows(O, Reached);
+      Give(I);
+    }
+    break;
+  default:
+    return;
+  }
+  P.Shadows[&O] = std::move(Found);
+}
+
+void Shadower::run() {
+  findShadowed();
+  addParameters();
+  Widened = planWidening(P, Shadowed);
+  Op *First = &P.F.Body->Ops.front();
+  // A marker, as shadows are also put between the first operations.
+  Entry = &Builder(Ctx, *First)
+               .create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+  SmallVector<Op *> Original = collect(*P.F.Body, [](Op &) { return true; });
+  for (Op *O : Original) {
+    if (O->is(Opcode::Store) && O->operand(1)->Ty->isPointer() &&
+        (O->operand(1)->Ty->reachesReals() ||
+         P.Active.hidesActivePointers(P.Pointers.of(O->operand(0)))))
+      storePointer(*O);
+    if (P.Work.contains(O))
+      serve(*O);
+    if (O->is(Opcode::Call) && O->Target->Custom)
+      saveReferents(*O);
+    if (O->is(Opcode::Call) && storesUnseen(*O))
+      P.refuse(O->Where,
+               "cannot follow the pointers that '" + O->Target->Name +
+                   "' may store",
+               "make its definition visible here");
+  }
+  // The marker is the barrier after the zeroing of shared memory.
+  if (!P.Request.isKernel() || Symbols.empty())
+    Entry->erase();
+}
+
+void cuclad::addShadows(Plan &P) { Shadower(P).run(); }

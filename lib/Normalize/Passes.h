@@ -1,0 +1,75 @@
+//===- Passes.h - Normal forms of the IR ------------------------*- C++ -*-===//
+
+#ifndef CUCLAD_NORMALIZE_PASSES_H
+#define CUCLAD_NORMALIZE_PASSES_H
+
+#include "IR/Builder.h"
+
+namespace cuclad {
+
+class Inliner;
+
+/// Replaces Scope and Exit by flags, so that every region has one exit.
+void structureExits(Function &F);
+
+/// Passes values that are used outside their region through variables. Other
+/// passes may therefore move code without minding scopes.
+void repairScopes(Function &F);
+
+/// Turns variables that are only accessed at constant offsets into SSA values,
+/// one for each scalar. Returns whether it found any.
+bool promoteVariables(Function &F);
+
+/// Folds, merges equal operations and tidies control flow. Returns whether
+/// anything changed.
+bool simplify(Function &F);
+
+/// Removes all that no effect depends on, including cycles through loops,
+/// unread local arrays and unread entries of a tape.
+void removeDeadCode(Function &F);
+
+/// Repeats the last three until they find no more to do.
+void normalize(Function &F);
+
+/// Turns `memcpy` and `memset` into loads and stores where they are small, or
+/// hold pointers, or run on a device. Returns whether it found any.
+bool expandCopies(Function &F, Side Where);
+
+/// Appends to each launch the device variables that change during \p F.
+void passSymbolsToLaunches(Function &F, Inliner &Calls);
+SmallVector<const Symbol *> symbolsOf(Op &Launch);
+/// Makes a kernel reach those variables through the parameters in \p Bound.
+void bindSymbols(Function &F, const DenseMap<const Symbol *, Value *> &Bound);
+
+/// Tests a called pointer against the functions that \p F names, and calls
+/// those directly. Returns whether it found any.
+bool resolveIndirectCalls(Function &F);
+
+/// Removes the Guard of each object that an exception may leave as it is.
+void dropNeedlessGuards(Function &F, Inliner &Calls, Side Where);
+
+/// Moves loop tests that have effects into their bodies. From here on a test
+/// only reads, and nothing outside it uses its values.
+void purifyLoopTests(Function &F);
+
+/// Gives `for (size_t i = 0; i < n; ++i)` a signed counter, which can count
+/// down past zero.
+void signCounters(Function &F);
+
+/// Moves unnamed integer arithmetic out of the loops that do not change it.
+void hoistInvariants(Function &F);
+
+/// Turns `*p = *p + x` into an Update, whose adjoint needs no exchange.
+void formUpdates(Function &F);
+
+/// Makes every thread of a block meet every barrier, even one that returned
+/// early, as it will still be there for the reverse sweep. For the same reason
+/// it takes such threads out of the masks of warp operations.
+void convergeBarriers(Function &F);
+
+/// Moves each Push up to the value that it saves, as far as order allows.
+void hoistPushes(Function &F);
+
+} // namespace cuclad
+
+#endif

@@ -1,0 +1,200 @@
+//===- Accumulation.cpp - How each adjoint gets to memory -----------------===//
+
+#include "Optimize/Accumulation.h"
+
+#include "Analysis/Chain.h"
+#include "Analysis/Induction.h"
+#include "Optimize/Passes.h"
+
+#include "llvm/ADT/DenseSet.h"
+
+using namespace cuclad;
+
+Value *cuclad::rootOf(Value *Address) {
+  Value *Root = nullptr;
+  llvm::SmallSetVector<Value *, 4> Bases;
+  Bases.insert(baseOf(Address));
+  for (size_t I = 0; I < Bases.size(); ++I) {
+    Value *Base = Bases[I];
+    SmallVector<Value *, 2> Choices = choicesOf(Base);
+    for (Value *Each : Choices)
+      Bases.insert(baseOf(Each));
+    if (!Choices.empty() || Base->isUndefined())
+      continue;
+    // The launcher's context leads to shadows in dynamic shared memory.
+    Op *Given = Base->from(Opcode::Verbatim);
+    bool IsKnown = Base->TheKind == Value::Param || Base->from(Opcode::Var) ||
+                   Base->from(Opcode::Global) ||
+                   (Given && StringRef(Given->Text).ends_with("Shared()"));
+    if (Root || !IsKnown)
+      return nullptr;
+    Root = Base;
+  }
+  return Root;
+}
+
+static bool isInShared(Value *Root) {
+  return Root->from(Opcode::Verbatim) ||
+         (Root->from(Opcode::Global) && Root->Def->Sym->isShared());
+}
+
+bool Accumulator::mayTouch(Op &O, Value *Address) const {
+  if (O.Effects <= Effect::Collective ||
+      O.is(Opcode::Comment, Opcode::Push, Opcode::Pop))
+    return false;
+  if (!isAccess(O))
+    return true;
+  Value *Own = rootOf(Address), *Other = rootOf(O.operand(0));
+  if (!Own || !Other || Own == Other)
+    return true;
+  if (Own->from(Opcode::Var) || Other->from(Opcode::Var))
+    return false;
+  if (!IsKernel || !(isInShared(Own) || isInShared(Other)))
+    return Own->Def || Other->Def || !Disjoint;
+  if (!Own->Def || !Other->Def)
+    return false;
+  const Symbol *X = Own->Def->Sym, *Y = Other->Def->Sym;
+  return X && Y ? X == Y || (X->Where == Space::DynamicShared &&
+                             Y->Where == Space::DynamicShared)
+                : Own->Def->Text == Other->Def->Text;
+}
+
+bool Accumulator::canSink(Op &Sum, Op &To) const {
+  unsigned Passed = 0;
+  for (auto It = Sum.getIterator(); &*It != &To;)
+    if (++Passed > MaxDistance || anyOp(*++It, [&](Op &O) {
+          return !onlyAdds(O) && mayTouch(O, Sum.operand(0));
+        }))
+      return false;
+  return true;
+}
+
+Value *Accumulator::loadEarly(Op &Access) {
+  // Each holds a register for as long as it is early.
+  constexpr unsigned MaxEarlyLoads = 8;
+  Builder B(*F.Ctx, Access);
+  Value *Address = Access.operand(0);
+  if (++EarlyLoads[Access.Parent] > MaxEarlyLoads)
+    return B.load(Address);
+  // The address's own arithmetic comes along, and stops at any other source.
+  llvm::DenseSet<Op *> Sources = {Address->Def};
+  SmallVector<Op *> Chain;
+  auto At = Access.getIterator();
+  for (; At != Access.Parent->Ops.begin(); --At) {
+    Op &Before = *std::prev(At);
+    bool IsSource = Sources.contains(&Before);
+    if (Before.repeats() ||
+        (IsSource &&
+         (!isSpeculatable(Before) || !Before.result()->Name.empty())) ||
+        (Before.is(Opcode::Comment) && &Before == &F.Body->Ops.front()))
+      break;
+    if (!IsSource)
+      continue;
+    Chain.push_back(&Before);
+    for (Value *V : Before.operands())
+      Sources.insert(V->Def);
+  }
+  while (llvm::is_contained(Chain, &*At))
+    ++At;
+  for (Op *O : llvm::reverse(Chain))
+    O->moveBefore(*At);
+  Value *Loaded = B.before(*At).load(Address);
+  Loaded->Name = baseOf(Address)->Name + "_old";
+  return Loaded;
+}
+
+Value *Accumulator::newShared(Builder &B, const Type *Element, uint64_t Count,
+                              const std::string &Name) const {
+  llvm::SmallSetVector<const Symbol *, 8> Declared;
+  for (Op *Global : collect(*F.Body, Opcode::Global))
+    if (Global->Sym->isShared())
+      Declared.insert(Global->Sym);
+  uint64_t Bytes = Element->Size * Count;
+  for (const Symbol *Sym : Declared)
+    Bytes += llvm::alignTo(Sym->Ty->Size, 16);
+  if (Bytes > MaxStaticShared)
+    return nullptr;
+  return B.decay(B.global(F.Ctx->newSymbol(
+      {Name, F.Ctx->arrayOf(Element, Count), Space::Shared, false, 16})));
+}
+
+static bool isSole(Op &O) {
+  return accumulates(O, Sharing::Nobody) && O.operands().size() > 2;
+}
+
+/// A loop that loads, adds and stores waits for memory on every trip, where an
+/// atomic would wait for nothing.
+static bool wouldStall(const Accumulator &A, Op &Sum) {
+  Value *Base = baseOf(Sum.operand(0));
+  Op *Loop = Sum.parentOp();
+  while (Loop && !Loop->repeats())
+    Loop = Loop->parentOp();
+  if (!A.IsKernel || !accumulates(Sum, Sharing::Nobody) || isSole(Sum) ||
+      Base->Def || !Sum.operand(1)->Ty->isReal() || !Loop ||
+      !Loop->is(Opcode::Loop) || maxTripCountOf(*A.F.Ctx, *Loop))
+    return false;
+  return anyOp(*A.F.Body, [&](Op &O) {
+    return O.is(Opcode::Accumulate) && baseOf(O.operand(0)) == Base &&
+           !O.isInside(*Loop);
+  });
+}
+
+static void lowerSum(Accumulator &A, Op &Sum, bool LoadsEarly) {
+  Builder B(*A.F.Ctx, Sum);
+  Value *Address = Sum.operand(0), *Term = Sum.operand(1);
+  if (Sum.SharedWith != Sharing::Nobody)
+    B.verbatim(Sum.SharedWith == Sharing::Unknown ? "clad::generic_add($0, $1)"
+                                                  : "clad::atomic_add($0, $1)",
+               {Address, Term}, nullptr, Effect::Writes);
+  else if (Address->Ty->Element == Term->Ty && !LoadsEarly)
+    B.create(Opcode::Update, {Address, Term});
+  else
+    B.store(Address,
+            B.binary(Opcode::Add,
+                     B.cast(LoadsEarly ? A.loadEarly(Sum) : B.load(Address),
+                            Term->Ty),
+                     Term));
+  Sum.erase();
+}
+
+void cuclad::lowerAccumulation(Accumulator &A) {
+  if (A.IsKernel) {
+    if (A.Allowed.Tiles)
+      sumOverTiles(A);
+    demoteGridSums(A);
+    if (A.Allowed.Runs) {
+      deferSums(A);
+      mergeRepeats(A);
+    }
+    if (A.Allowed.OuterProducts)
+      sumOuterProducts(A);
+    if (A.Allowed.Lockstep)
+      sumAcrossLanes(A);
+    if (A.Allowed.Runs)
+      mergeNeighbours(A);
+    sumOverGrid(A);
+    sumInTables(A);
+    sumOverWarps(A);
+    for (Op *Sum : collect(*A.F.Body, Opcode::Accumulate))
+      if (wouldStall(A, *Sum)) {
+        Sum->SharedWith = Sharing::Anyone;
+        A.Report(*Sum, false,
+                 "an atomic, which spares its loop the wait for a load");
+      } else if (bool IsPlain = Sum->SharedWith == Sharing::Nobody;
+                 !baseOf(Sum->operand(0))->from(Opcode::Var))
+        A.Report(*Sum, !IsPlain,
+                 IsPlain ? "a plain add, as no other thread touches its address"
+                         : "an atomic, as other threads may touch its address");
+  } else if (A.OnDevice && A.Allowed.Lockstep && A.Allowed.Runs) {
+    mergeRepeats(A);
+    sumAcrossLanes(A);
+  }
+  lowerTakes(A);
+  // One `+=` can wait for its load; several would wait one after another.
+  DenseMap<Region *, unsigned> SoleSums;
+  for (Op *Sum : collect(*A.F.Body, isSole))
+    ++SoleSums[Sum->Parent];
+  for (Op *Sum : collect(*A.F.Body, Opcode::Accumulate))
+    lowerSum(A, *Sum, isSole(*Sum) && SoleSums[Sum->Parent] > 1);
+  keepLanesInStep(A);
+}

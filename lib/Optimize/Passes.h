@@ -1,0 +1,49 @@
+//===- Passes.h - Passes that make a gradient faster ------------*- C++ -*-===//
+
+#ifndef CUCLAD_OPTIMIZE_PASSES_H
+#define CUCLAD_OPTIMIZE_PASSES_H
+
+#include "Normalize/Passes.h"
+
+namespace cuclad {
+
+/// Tells the user what was done to an operation.
+using Remarker = llvm::function_ref<void(const Op &, StringRef)>;
+
+/// Unrolls loops of a few trips over the components of a vector, which may then
+/// leave memory or be seen to be neighbours.
+void unrollComponentLoops(Function &F);
+
+/// Unrolls the loops that keep small local arrays from leaving memory.
+void unrollArrayLoops(Function &F, Remarker Report);
+
+struct CellOptions {
+  /// An entry for each parameter.
+  ArrayRef<bool> Requested;
+  bool InKernel;
+  /// The parameters are known to point to different buffers.
+  bool Disjoint;
+  /// It is a pullback, which leaves out an update that nothing reads.
+  bool OmitsResults;
+};
+
+/// Holds words that a loop updates in place in variables, until it ends.
+void holdCells(Function &F, const CellOptions &Given, Remarker Report);
+
+/// Asks for short loops of known length to be unrolled, which lets their loads
+/// overlap and their sums merge. A loop's Text is such a pragma.
+void markShortLoops(Function &F);
+
+/// Drops the user's pragma from a loop that the compiler could not unroll, and
+/// would warn of.
+void dropFutilePragmas(Function &F);
+
+/// Whether \p O is a Recursion, or a call that leads to a recursive function.
+bool recurses(Op &O);
+
+/// Tells ptxas after each recursion that the warp may have come apart.
+void expectDivergence(Function &F);
+
+} // namespace cuclad
+
+#endif

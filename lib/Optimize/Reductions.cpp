@@ -1,0 +1,279 @@
+//===- Reductions.cpp - Adjoints that many threads add to -----------------===//
+
+#include "Analysis/Induction.h"
+#include "Analysis/Uniformity.h"
+#include "Optimize/Accumulation.h"
+#include "Optimize/Passes.h"
+
+#include "llvm/ADT/MapVector.h"
+
+using namespace cuclad;
+
+/// Each sum for the whole grid holds a register from start to end.
+static constexpr size_t MaxGridSums = 32;
+static constexpr size_t MaxSumsAtOnce = 16;
+
+static SmallVector<Op *> sumsOf(Function &F, Sharing How) {
+  return collect(*F.Body, [&](Op &O) { return accumulates(O, How); });
+}
+
+/// Moves the computation of \p V, which needs only parameters, before \p To.
+static void hoist(Value *V, Op &To) {
+  Op *O = V->Def;
+  if (!O || O->First <= To.First)
+    return;
+  for (Value *Operand : O->operands())
+    hoist(Operand, To);
+  O->moveBefore(To);
+  O->First = 0;
+}
+
+static bool needsOnlyParameters(Value *V) {
+  llvm::SmallSetVector<Value *, 16> Sources;
+  Sources.insert(V);
+  for (size_t I = 0; I < Sources.size(); ++I)
+    if (Op *O = Sources[I]->Def; O && isSpeculatable(*O))
+      Sources.set_union(O->operands());
+    else if (O)
+      return false;
+  return true;
+}
+
+/// Leaves to the warps what cannot wait in a register for the kernel's end.
+void cuclad::demoteGridSums(Accumulator &A) {
+  for (Op *O : sumsOf(A.F, Sharing::Grid))
+    if (!needsOnlyParameters(O->operand(0)))
+      O->SharedWith = Sharing::Warp;
+  std::vector<SmallVector<Op *>> Runs =
+      findRuns(A, [](Op &O) { return accumulates(O, Sharing::Grid); });
+  size_t Count = 0;
+  for (ArrayRef<Op *> Run : Runs)
+    Count += Run.size();
+  for (ArrayRef<Op *> Run : Runs)
+    if (Count > MaxGridSums && Run.size() >= MaxSumsAtOnce / 2)
+      for (Op *O : Run)
+        O->SharedWith = Sharing::Warp;
+}
+
+///   *p += a; ...; *p += b    =>    sum = a + b; ...; block_add(p, sum)
+void cuclad::sumOverGrid(Accumulator &A) {
+  Function &F = A.F;
+  if (sumsOf(F, Sharing::Grid).empty())
+    return;
+  Builder End(*F.Ctx, F.Body->yield());
+  Op &Marker = End.atStart(*F.Body).create(Opcode::Comment);
+  F.number();
+  for (Op *O : sumsOf(F, Sharing::Grid))
+    hoist(O->operand(0), Marker);
+  Marker.erase();
+  // Equal addresses become one value.
+  simplify(F);
+
+  llvm::MapVector<Value *, Value *> Sums;
+  for (Op *O : sumsOf(F, Sharing::Grid)) {
+    Value *Address = O->operand(0);
+    if (!Sums.contains(Address) && Sums.size() == MaxGridSums) {
+      O->SharedWith = Sharing::Warp;
+      continue;
+    }
+    Value *&Sum = Sums[Address];
+    if (!Sum) {
+      Builder B = End.atStart(*F.Body);
+      Sum = B.var(O->operand(1)->Ty, "_sum" + baseOf(Address)->Name);
+      B.store(Sum, F.Ctx->constant(O->operand(1)->Ty, 0));
+    }
+    A.Report(*O, false,
+             "a sum over the block and one atomic, as all threads share its "
+             "address");
+    O->setOperand(0, Sum);
+    O->SharedWith = Sharing::Nobody;
+  }
+  for (auto [Address, Sum] : Sums)
+    End.verbatim("clad::block_add($0, $1)", {Address, End.load(Sum)});
+}
+
+/// A block adds to a copy of the table's start in shared memory, and flushes
+/// that once.
+void cuclad::sumInTables(Accumulator &A) {
+  Context &Ctx = *A.F.Ctx;
+  llvm::MapVector<Value *, SmallVector<Op *>> Tables;
+  auto HasSize = [](Op &O) {
+    return (accumulates(O, Sharing::Table) ||
+            accumulates(O, Sharing::Anyone)) &&
+           O.operands().size() > 2;
+  };
+  for (Op *O : collect(*A.F.Body, HasSize)) {
+    Value *Base = baseOf(O->operand(0));
+    // The launcher gives floats for a table of 16-bit reals.
+    if (const Type *Ty = Base->Ty->Element;
+        !Base->Def && Ty->isReal() &&
+        O->operand(0)->Ty ==
+            Ctx.pointerTo(Ctx.widened(Ty), false, Base->Ty->PointsToVolatile))
+      Tables[Base].push_back(O);
+  }
+  Builder End(Ctx, A.F.Body->yield());
+  Op *Zeroed = nullptr;
+  for (auto &[Param, Sums] : Tables) {
+    int64_t Count = 0;
+    for (Op *O : Sums)
+      Count = std::max(Count, O->operand(2)->Int);
+    Builder Start = End.atStart(*A.F.Body);
+    const Type *Ty = Sums[0]->operand(1)->Ty;
+    Value *Copy = A.newShared(Start, Ty, Count, "_table" + Param->Name);
+    if (!Copy)
+      continue;
+    Value *Base = Start.cast(Param, Sums[0]->operand(0)->Ty);
+    Start.verbatim("clad::zero_shared($0, $1)",
+                   {Copy, Ctx.constant(Ctx.Size, Count * Ty->Size)});
+    if (!Zeroed) {
+      Zeroed = &Start.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+      End.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+    }
+    std::string Size = "<" + std::to_string(Count) + ">";
+    End.verbatim("clad::table_flush" + Size + "($0, $1)", {Base, Copy});
+    for (Op *O : Sums) {
+      A.Report(*O, false,
+               "added to the block's copy of a table that all blocks share");
+      Builder B(Ctx, *O);
+      B.verbatim("clad::table_add" + Size + "($0, $1, $2, $3)",
+                 {Base, Copy,
+                  B.make(Opcode::Sub, {O->operand(0), Base}, Ctx.Long),
+                  O->operand(1)},
+                 nullptr, Effect::Writes);
+      O->erase();
+    }
+  }
+}
+
+Op *cuclad::findCommonStart(Op &O, const Uniformity &Uniform) {
+  Op *Start = &O;
+  for (Op *Outer = O.parentOp(); Outer && Uniform.keepsTogether(*Outer);
+       Outer = Outer->parentOp())
+    Start = Outer;
+  // Lanes may be on different trips of a loop that they leave one by one.
+  auto Differs = [&](Value *V) { return Uniform.of(V) == Uniformity::Thread; };
+  for (Op *Outer = Start->parentOp(); Outer; Outer = Outer->parentOp())
+    if (Outer->repeats() &&
+        !(Outer->IsParallel && llvm::all_of(Outer->Args, Differs)))
+      return nullptr;
+  return Start;
+}
+
+/// The outermost operation until whose end \p Sum may be held back, or null.
+static Op *findHoldingPlace(Op &Sum, const Uniformity &Uniform,
+                            const Accumulator &A) {
+  Op *Start = findCommonStart(Sum, Uniform);
+  while (Start && anyOp(*Start, [&](Op &Any) {
+           return !onlyAdds(Any) && A.mayTouch(Any, Sum.operand(0));
+         })) {
+    // Only a barrier shows lanes that start further in to be on the same trip.
+    if (Start->repeats() && llvm::none_of(Start->body().Ops, [](Op &O) {
+          return O.is(Opcode::Barrier);
+        }))
+      return nullptr;
+    Op *Inner = &Sum;
+    while (Inner->parentOp() != Start)
+      Inner = Inner->parentOp();
+    Start = Inner;
+  }
+  return Start;
+}
+
+/// \p Index less \p J, if that is one of its terms. Else null.
+static Value *withoutTerm(Builder B, Value *Index, Value *J) {
+  if (Index == J ||
+      (Index->Ty->Size == 8 && J->Ty->Size == 8 && stripIndexCasts(Index) == J))
+    return B.Ctx->constant(Index->Ty, 0);
+  Op *Sum = Index->producer();
+  if (!Sum || !Sum->is(Opcode::Add, Opcode::Sub) || !J->Ty->Signed ||
+      !(Index->Ty->Signed || Index->Ty->Size == 8) || !Sum->isInside(*J->Def))
+    return nullptr;
+  if (Value *Left = withoutTerm(B, Sum->operand(0), J))
+    return B.binary(Sum->Code, Left, Sum->operand(1));
+  Value *Right =
+      Sum->is(Opcode::Add) ? withoutTerm(B, Sum->operand(1), J) : nullptr;
+  return Right ? B.binary(Opcode::Add, Sum->operand(0), Right) : nullptr;
+}
+
+/// If \p Address is `p + j` or `p + (k + j)`, p or `p + k`. Else null.
+static Value *withoutOffset(Builder B, Value *Address, Value *J) {
+  Op *Step = Address->from(Opcode::Offset);
+  Value *Rest = Step ? withoutTerm(B, Step->operand(1), J) : nullptr;
+  return Rest ? B.offset(Step->operand(0), Rest) : nullptr;
+}
+
+/// An offset that all of \p Group has, then its addresses without that. Each
+/// lane can then pick its buffer once, and not on every trip.
+static SmallVector<Value *> factorAddresses(Context &Ctx,
+                                            ArrayRef<Op *> Group) {
+  if (Op *Loop = Group[0]->parentOp();
+      Loop && Loop->is(Opcode::Loop) && Group.size() > 1)
+    for (Value *J : Loop->Args) {
+      SmallVector<Value *> Found = {J};
+      for (Op *O : Group)
+        Found.push_back(withoutOffset(Builder(Ctx, *O), O->operand(0), J));
+      if (!llvm::is_contained(Found, nullptr))
+        return Found;
+    }
+  SmallVector<Value *> Whole = {Ctx.constant(Ctx.Int, 0)};
+  for (Op *O : Group)
+    Whole.push_back(O->operand(0));
+  return Whole;
+}
+
+/// Several sums share their shuffles.
+void cuclad::sumOverWarps(Accumulator &A) {
+  SmallVector<Op *> Sums = sumsOf(A.F, Sharing::Warp);
+  if (Sums.empty())
+    return;
+  Context &Ctx = *A.F.Ctx;
+  Uniformity Uniform(A.F);
+  SmallVector<std::pair<Op *, ArrayRef<Op *>>> Groups;
+  for (ArrayRef<Op *> Rest = Sums; !Rest.empty();) {
+    Op *Start = findHoldingPlace(*Rest[0], Uniform, A);
+    size_t Count = 1;
+    auto Joins = [&](Op *Next) {
+      return Next->Parent == Rest[0]->Parent &&
+             Next->operand(0)->Ty == Rest[0]->operand(0)->Ty &&
+             findHoldingPlace(*Next, Uniform, A) ==
+                 (Start == Rest[0] ? Next : Start) &&
+             llvm::all_of(Rest.take_front(Count),
+                          [&](Op *O) { return A.canSink(*O, *Next); });
+    };
+    while (Start && Count < std::min(Rest.size(), MaxSumsAtOnce) &&
+           Joins(Rest[Count]))
+      ++Count;
+    Groups.emplace_back(Start, Rest.take_front(Count));
+    Rest = Rest.drop_front(Count);
+  }
+
+  for (auto [Start, Group] : Groups) {
+    for (Op *O : Group)
+      A.Report(*O, false,
+               "a sum over the warp and one atomic, as a warp's threads share "
+               "its address");
+    Builder B(Ctx, *Group.back());
+    if (Start) {
+      const Type *Element = Group[0]->operand(0)->Ty->Element;
+      SmallVector<Value *> Addresses = factorAddresses(Ctx, Group);
+      Builder Before = Start->Regions.empty() ? B : B.before(*Start);
+      Value *Sums = Before.var(
+          Ctx.namedType(Type::Record,
+                        "clad::WarpSums<" + Element->spell() + ">", 1),
+          "_sums");
+      Op &Add = B.verbatim("#0add($1", {Sums, Addresses[0]});
+      for (auto [O, Address] : llvm::zip(Group, llvm::drop_begin(Addresses)))
+        for (Value *V : {Address, O->operand(1)}) {
+          Add.Text += ", $" + std::to_string(Add.operands().size());
+          Add.addOperand(V);
+        }
+      Add.Text += ")";
+      (Start->Regions.empty() ? B : B.after(*Start))
+          .verbatim("#0flush()", Sums);
+    } else {
+      B.verbatim("clad::warp_add($0, $1)", Group[0]->operands());
+    }
+    for (Op *O : Group)
+      O->erase();
+  }
+}
