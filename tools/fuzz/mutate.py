@@ -79,7 +79,7 @@ FAULTS = {
     ),
     "activity-skips-back-edge": Fault(
         "plain",
-        "lib/IR/IR.cpp",
+        "lib/IR/Queries.cpp",
         "Pair(O.body().yield().operands(), O.Args);",
         "",
     ),
