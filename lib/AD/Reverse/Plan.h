@@ -128,10 +128,6 @@ void generateSweeps(Plan &P);
 ValueMap straightenRecurrences(Function &F, const Ties &Tied,
                                const ReverseRequest &Request,
                                Surroundings &Outside);
-/// The loop that fills a tile anew on each trip, given all accesses to it.
-Op *findStagingLoop(ArrayRef<Op *> Accesses, const Uniformity &Uniform);
-/// Takes the tiles out of Plan::Staged whose loops cannot run again.
-void dropUnrepeatableStaging(Plan &P);
 /// Whether nothing reads \p Arg but sums that lead back to it.
 bool onlyAccumulates(Value *Arg);
 /// Whether a loop with \p O in it may come out otherwise when it runs again.

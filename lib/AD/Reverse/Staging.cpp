@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "AD/Reverse/Plan.h"
+#include "AD/Reverse/Buffers.h"
 #include "Analysis/Effects.h"
 
 using namespace cuclad;
@@ -84,8 +84,8 @@ bool StoredCells::isFixed(Op &Store) {
   return isFixed(Address);
 }
 
-Op *cuclad::findStagingLoop(ArrayRef<Op *> Accesses,
-                            const Uniformity &Uniform) {
+/// The loop that fills a tile anew on each trip, given all accesses to it.
+static Op *findStagingLoop(ArrayRef<Op *> Accesses, const Uniformity &Uniform) {
   auto IsStore = [](Op *O) { return O->is(Opcode::Store); };
   ArrayRef<Op *> Stores = Accesses.take_while(IsStore),
                  Loads = Accesses.drop_while(IsStore);
@@ -110,7 +110,8 @@ Op *cuclad::findStagingLoop(ArrayRef<Op *> Accesses,
              : nullptr;
 }
 
-void cuclad::dropUnrepeatableStaging(Plan &P) {
+/// Takes the tiles out of Plan::Staged whose loops cannot run again.
+static void dropUnrepeatableStaging(Plan &P) {
   if (P.Staged.empty())
     return;
   Effects Memory(P.F, P.Pointers, P.Request.IsFast);
@@ -144,4 +145,24 @@ void cuclad::dropUnrepeatableStaging(Plan &P) {
     for (auto [Tile, Loop] : llvm::to_vector(P.Staged))
       if (!CanRepeat(*Loop))
         Changed = P.Staged.erase(Tile);
+}
+
+void cuclad::planStaging(Plan &P, BufferUses &Uses) {
+  // Undoing a plain copy takes fewer barriers than making it again.
+  llvm::DenseSet<Op *> Intricate;
+  for (auto &[Index, Each] : Uses.Buffers) {
+    const Object &Which = P.Pointers.Objects[Index];
+    Op *Loop = Which.isShared() && !Each.IsMuddled
+                   ? findStagingLoop(Each.Accesses, Uses.Uniform)
+                   : nullptr;
+    if (!Loop)
+      continue;
+    P.Staged[Which.Sym] = Loop;
+    if (!canRecomputeOverwritten(P, *Each.Stores[0], Each) || hasState(*Loop))
+      Intricate.insert(Loop);
+  }
+  for (auto [Tile, Loop] : llvm::to_vector(P.Staged))
+    if (!Intricate.contains(Loop))
+      P.Staged.erase(Tile);
+  dropUnrepeatableStaging(P);
 }
