@@ -176,6 +176,35 @@ static void remarkOnSaves(Function &F, Side Where, Surroundings &Outside) {
   });
 }
 
+/// Each strategy takes the sums that it can serve, so the best come first.
+static void lowerAccumulation(Accumulator &A) {
+  if (A.IsKernel) {
+    if (A.Allowed.Tiles)
+      sumOverTiles(A);
+    demoteGridSums(A);
+    if (A.Allowed.Runs) {
+      deferSums(A);
+      mergeRepeats(A);
+    }
+    if (A.Allowed.OuterProducts)
+      sumOuterProducts(A);
+    if (A.Allowed.Lockstep)
+      sumAcrossLanes(A);
+    if (A.Allowed.Runs)
+      mergeNeighbours(A);
+    sumOverGrid(A);
+    sumInTables(A);
+    sumOverWarps(A);
+    settleSums(A);
+  } else if (A.OnDevice && A.Allowed.Lockstep && A.Allowed.Runs) {
+    mergeRepeats(A);
+    sumAcrossLanes(A);
+  }
+  lowerTakes(A);
+  lowerSums(A);
+  keepLanesInStep(A);
+}
+
 Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
                                Surroundings &Outside) {
   auto Remark = [&](const Op &O, StringRef What) {

@@ -1,7 +1,7 @@
 //===- Simplify.cpp - Folding, common operations and control flow ---------===//
 
+#include "Analysis/ZeroProducts.h"
 #include "Normalize/Passes.h"
-#include "Optimize/Products.h"
 
 #include "llvm/ADT/Hashing.h"
 

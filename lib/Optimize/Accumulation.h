@@ -99,8 +99,10 @@ void sumAcrossLanes(Accumulator &A);
 void keepLanesInStep(Accumulator &A);
 void lowerTakes(Accumulator &A);
 
-/// Runs those, and makes each remaining Accumulate and Take plain or atomic.
-void lowerAccumulation(Accumulator &A);
+/// Chooses between a plain add and an atomic for a kernel's remaining sums.
+void settleSums(Accumulator &A);
+/// Replaces each remaining Accumulate by a plain add or an atomic.
+void lowerSums(Accumulator &A);
 
 } // namespace cuclad
 

@@ -18,8 +18,6 @@
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/MapVector.h"
 
-#include <cmath>
-
 using namespace cuclad;
 
 /// Fewer products are cheaper to test one by one than a branch is.
@@ -27,13 +25,6 @@ static constexpr unsigned MinProducts = 6;
 /// How many operations arithmetic may be moved past, to join a run.
 static constexpr unsigned MaxLookahead = 512;
 static constexpr uint64_t MaxArrayScalars = 64;
-
-bool cuclad::absorbsZero(const Op &O) {
-  return O.is(Opcode::Mul, Opcode::Div) && O.IsAdjoint &&
-         O.result()->Ty->isReal() && llvm::none_of(O.operands(), [](Value *V) {
-           return V->isConstant() && std::isnormal(V->Real);
-         });
-}
 
 static void spellOut(Op &O, const char *Product) {
   O.Text = O.is(Opcode::Mul) ? Product : "clad::over";
