@@ -7,7 +7,6 @@
 #include "IR/Kernels.h"
 
 #include "clang/AST/Attr.h"
-#include "clang/Basic/SourceManager.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace cuclad {
@@ -133,36 +132,6 @@ std::string Launcher::pattern() {
   return "clad::LaunchConfig{dim3($0, $1, $2), dim3($3, $4, $5), $6, "
          "$7}.launch(" +
          llvm::join(Holes, ", ") + ")";
-}
-
-std::string identityOf(const FunctionDecl *Decl) {
-  const ASTContext &AST = Decl->getASTContext();
-  const SourceManager &Sources = AST.getSourceManager();
-  std::string Text;
-  llvm::raw_string_ostream OS(Text);
-  // Local types print alike if they are from one macro, from two instances of a
-  // template, or just of one name. Their functions and places tell them apart.
-  llvm::SmallSetVector<const FunctionDecl *, 2> Functions;
-  Functions.insert(Decl);
-  for (size_t I = 0; I < Functions.size(); ++I) {
-    const FunctionDecl *F = Functions[I];
-    F->getNameForDiagnostic(OS, AST.getPrintingPolicy(), /*Qualified=*/true);
-    OS << ": " << F->getType().getCanonicalType().getAsString();
-    mentionsTag(F, [&](const TagDecl *Tag) {
-      const auto *Owner =
-          dyn_cast_or_null<FunctionDecl>(Tag->getParentFunctionOrMethod());
-      if (Owner)
-        Functions.insert(Owner);
-      for (SourceLocation Loc = Tag->getLocation(); Owner && Loc.isMacroID();
-           Loc = Sources.getImmediateMacroCallerLoc(Loc))
-        OS << ' ' << Sources.getFileOffset(Sources.getSpellingLoc(Loc));
-      if (Owner)
-        OS << ' '
-           << Sources.getFileOffset(Sources.getFileLoc(Tag->getLocation()));
-      return false;
-    });
-  }
-  return Text;
 }
 
 static std::string moved(const Parameter &P, unsigned Index) {
@@ -397,7 +366,7 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
   Callees[Key] = &C;
   // A kernel's rule is its launcher's.
   if (!C.IsKernel && !Dispatches)
-    attachRule(*this, Decl, C);
+    attachRule(*this, Decl, C, [&](auto *Given) { return callee(Given); });
   return &C;
 }
 
@@ -410,7 +379,7 @@ Callee *Program::launcher(const FunctionDecl *Kernel) {
              .emplace_back(std::make_unique<Launcher>(
                  Ctx, *Launched, locate(Kernel->getLocation())))
              .get();
-  attachRule(*this, Kernel, *Made);
+  attachRule(*this, Kernel, *Made, [&](auto *Given) { return callee(Given); });
   return Made;
 }
 

@@ -3,6 +3,7 @@
 #include "Frontend/Rules.h"
 
 #include "Frontend/KnownFunctions.h"
+#include "Frontend/RuleFinder.h"
 
 #include "clang/AST/Attr.h"
 #include "clang/Basic/SourceManager.h"
@@ -187,76 +188,8 @@ static FunctionDecl *choose(Sema &S, ArrayRef<NamedDecl *> Candidates,
   return nullptr;
 }
 
-static bool isAnnotated(const Decl *D, StringRef Word) {
-  return llvm::any_of(
-      D->getMostRecentDecl()->specific_attrs<AnnotateAttr>(),
-      [&](const AnnotateAttr *Note) { return Note->getAnnotation() == Word; });
-}
-
-static bool takesThis(const FunctionDecl *F) {
-  const auto *Method = dyn_cast<CXXMethodDecl>(F);
-  return Method && Method->isImplicitObjectMemberFunction();
-}
-
-namespace {
-
-/// The parameters that a rule is called with.
-struct Signature {
-  SmallVector<QualType> Types;
-  SmallVector<std::string> Names;
-
-  Signature() = default;
-  /// \p F's own, after a pointer to the object if there is one.
-  explicit Signature(const FunctionDecl *F) {
-    if (takesThis(F))
-      add(cast<CXXMethodDecl>(F)->getThisType(), "self");
-    for (const ParmVarDecl *Param : F->parameters())
-      add(Param->getType(), Param->getIdentifier()
-                                ? Param->getName().str()
-                                : "p" + std::to_string(Types.size()));
-  }
-
-  void add(QualType T, std::string Name) {
-    Types.push_back(T);
-    Names.push_back(std::move(Name));
-  }
-
-  std::string spell(const std::string &Function,
-                    const PrintingPolicy &Policy) const {
-    std::string Text = Function + "(";
-    llvm::raw_string_ostream OS(Text);
-    llvm::interleaveComma(llvm::zip(Types, Names), OS, [&](const auto &Each) {
-      std::get<0>(Each).print(OS, Policy, std::get<1>(Each));
-    });
-    return Text + ")";
-  }
-};
-
-class RuleFinder {
-public:
-  RuleFinder(Program &P, const FunctionDecl *F, Rule &Made)
-      : P(P), F(F), Made(Made) {}
-  /// Returns the one that was chosen, if any.
-  const FunctionDecl *findPullback(ArrayRef<NamedDecl *> Candidates);
-  /// The same, with no error if none fits.
-  FunctionDecl *choosePullback(ArrayRef<NamedDecl *> Candidates);
-  std::string findHelper(StringRef Suffix, QualType Returned);
-
-private:
-  Signature signature(bool TakesCall) const;
-  Signature pullbackSignature() const;
-  Problem misfit(const NamedDecl *Candidate, QualType Returned,
-                 const Signature &Wanted) const;
-
-  Program &P;
-  const FunctionDecl *F;
-  Rule &Made;
-};
-
-} // namespace
-
 /// Arguments that are passed on in a pack are left to be deduced again.
-static std::string nameOfRule(Program &P, const FunctionDecl *Chosen) {
+std::string nameOfRule(Program &P, const FunctionDecl *Chosen) {
   const FunctionTemplateDecl *Template = Chosen->getPrimaryTemplate();
   bool IsDeduced =
       Template &&
@@ -358,19 +291,6 @@ std::string RuleFinder::findHelper(StringRef Suffix, QualType Returned) {
   return "";
 }
 
-static void setSides(const FunctionDecl *F, bool &OnHost, bool &OnDevice) {
-  OnDevice = F->hasAttr<CUDADeviceAttr>();
-  OnHost = !OnDevice || F->hasAttr<CUDAHostAttr>();
-}
-
-static bool isImported(const FunctionDecl *F) {
-  return isAnnotated(F, "differentiable") && !F->isDefined();
-}
-
-static std::string exportedName(const FunctionDecl *F) {
-  return stemOf(F) + "_pullback_" + fingerprint(identityOf(F));
-}
-
 bool isShapedFor(Program &P, NamedDecl *Given, const FunctionDecl *F) {
   const StringRef Name = Given->getName();
   if (Name.ends_with("_pullback")) {
@@ -396,81 +316,6 @@ std::string spellModel(const FunctionDecl *F) {
   return Signature(F).spell(F->getReturnType().getAsString(Policy) + " " +
                                 stemOf(F) + "_model",
                             Policy);
-}
-
-static SmallVector<NamedDecl *> pullbacksOf(Program &P, const FunctionDecl *F) {
-  SmallVector<NamedDecl *> Found = rulesOf(F, "_pullback");
-  // The run time's are for the copies that the compiler lowers itself. And a
-  // built-in function is not meant by the rule of a user's namesake.
-  llvm::erase_if(Found, [&](NamedDecl *Each) {
-    return ourFolderOf(Each) == "Runtime" ||
-           (isToolchain(F) && !isShapedFor(P, Each, F) &&
-            servesUsersFunction(P, Each, F));
-  });
-  return Found;
-}
-
-bool hasRule(Program &P, const FunctionDecl *F) {
-  return isImported(F) || !pullbacksOf(P, F).empty() ||
-         !rulesOf(F, "_effects").empty() || !rulesOf(F, "_forward").empty() ||
-         (!isa<CXXConstructorDecl>(F) && findIgnoredRule(P, F));
-}
-
-void attachRule(Program &P, const FunctionDecl *F, Callee &C) {
-  C.Communicates = isAnnotated(F, "communicates");
-  if (!hasRule(P, F))
-    return;
-  Rule &Made = P.newRule();
-  C.Custom = &Made;
-  Made.MaySeeDevice = P.AST.getLangOpts().CUDA;
-  Made.IsLaunched = F->hasAttr<CUDAGlobalAttr>();
-  RuleFinder Finder(P, F, Made);
-  Made.Effects = Finder.findHelper("_effects", P.AST.VoidTy);
-  if (!Made.IsLaunched)
-    Made.Forward = Finder.findHelper("_forward", F->getReturnType());
-
-  if (SmallVector<NamedDecl *> Candidates = pullbacksOf(P, F);
-      !Candidates.empty()) {
-    if (const FunctionDecl *Found = Finder.findPullback(Candidates)) {
-      Made.Pullback = nameOfRule(P, Found);
-      Made.IsThreadSafe = isAnnotated(Found, "thread_safe");
-      C.Communicates = isAnnotated(Found, "communicates");
-      setSides(Found, Made.OnHost, Made.OnDevice);
-      if (Made.OnDevice)
-        Made.Written = P.callee(Found);
-    }
-  } else if (isImported(F)) {
-    Made.Pullback = exportedName(F);
-    Made.IsImported = Made.IsBrief = Made.IsThreadSafe = true;
-    setSides(F, Made.OnHost, Made.OnDevice);
-  } else {
-    Made.PullbackFault = findIgnoredRule(P, F);
-  }
-  // A kernel's pullback calls it again. Its rule vouches that it only computes.
-  if (!F->isDefined() && F->hasAttr<CUDADeviceAttr>() &&
-      (!F->hasAttr<CUDAHostAttr>() || P.AST.getLangOpts().CUDAIsDevice))
-    C.Effects = std::min(C.Effects, Effect::Writes);
-}
-
-bool isExported(const FunctionDecl *F) {
-  return F->hasAttrs() && isAnnotated(F, "differentiable") &&
-         F->isExternallyVisible() && !F->isInlined() &&
-         !F->isTemplateInstantiation();
-}
-
-Request requestExport(Program &P, const FunctionDecl *F) {
-  Request R;
-  R.IsExport = true;
-  R.Target = F->hasAttr<CUDAGlobalAttr>() ? P.launcher(F) : P.callee(F);
-  R.Where = Program::locate(F->getLocation());
-  R.Name = exportedName(F);
-  R.Entry = "_clad_" + R.Name;
-  setSides(F, R.OnHost, R.OnDevice);
-  Rule Brief;
-  Brief.IsBrief = true;
-  for (const Parameter &Param : R.Target->Parameters)
-    R.Requested.push_back(Brief.hasAdjointFor(Param.Ty));
-  return R;
 }
 
 bool isHidden(const FunctionDecl *F) {

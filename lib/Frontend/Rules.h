@@ -26,17 +26,6 @@ SmallVector<NamedDecl *> rulesOf(const FunctionDecl *F, StringRef Suffix);
 /// Whether the parameters of \p Given suit \p F, wherever it is declared.
 bool isShapedFor(Program &P, NamedDecl *Given, const FunctionDecl *F);
 
-/// Whether \p F has a `_pullback`, `_effects` or `_forward`, is left to the
-/// file that defines it, or has a rule that cannot be used.
-bool hasRule(Program &P, const FunctionDecl *F);
-
-/// Sets \p C's Callee::Custom, if \p F has a rule.
-void attachRule(Program &P, const FunctionDecl *F, Callee &C);
-
-/// Whether this file must generate \p F's pullback for others to link to.
-bool isExported(const FunctionDecl *F);
-Request requestExport(Program &P, const FunctionDecl *F);
-
 /// Whether `f_model` is deleted, which says that \p F's body is not to be read.
 bool isHidden(const FunctionDecl *F);
 
@@ -53,6 +42,23 @@ bool servesUsersFunction(Program &P, NamedDecl *Given, const FunctionDecl *F);
 
 /// Why a rule that looks meant for \p F, which has no pullback, is not used.
 std::optional<Problem> findIgnoredRule(Program &P, const FunctionDecl *F);
+
+// AttachRules.cpp
+
+/// Whether \p F has a `_pullback`, `_effects` or `_forward`, is left to the
+/// file that defines it, or has a rule that cannot be used.
+bool hasRule(Program &P, const FunctionDecl *F);
+
+/// Gives the callee of a rule whose body may be needed.
+using CalleeMaker = llvm::function_ref<Callee *(const FunctionDecl *)>;
+
+/// Sets \p C's Callee::Custom, if \p F has a rule.
+void attachRule(Program &P, const FunctionDecl *F, Callee &C, CalleeMaker Make);
+
+/// Whether this file must generate \p F's pullback for others to link to.
+bool isExported(const FunctionDecl *F);
+/// \p Target is \p F's callee, or its launcher if it is a kernel.
+Request requestExport(const FunctionDecl *F, Callee &Target);
 
 } // namespace cuclad
 

@@ -1,4 +1,4 @@
-add_library(cucladplugin MODULE Export.cpp NvccView.cpp Plugin.cpp Prototypes.cpp)
+add_library(cucladplugin MODULE Plugin.cpp)
 target_link_libraries(cucladplugin PRIVATE cuclad-compiler cuclad-frontend)
 set_target_properties(cucladplugin PROPERTIES CXX_VISIBILITY_PRESET hidden)
 

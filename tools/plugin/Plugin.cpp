@@ -1,7 +1,7 @@
 //===- Plugin.cpp - The entry point that Clang loads ----------------------===//
 
 #include "Driver/Generator.h"
-#include "Export.h"
+#include "Export/Export.h"
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Injection.h"
 #include "Frontend/OwnErrors.h"
@@ -110,6 +110,11 @@ void Consumer::searchPrecompiled() {
       Finder->search(D);
 }
 
+static Request requestLinked(Program &Source, const FunctionDecl *F) {
+  return requestExport(F, F->hasAttr<CUDAGlobalAttr>() ? *Source.launcher(F)
+                                                       : *Source.callee(F));
+}
+
 std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
   if (!Finder || Compiler.getDiagnostics().hasErrorOccurred())
     return "";
@@ -150,7 +155,7 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
       Found = Finder->Found[Answered++];
     std::optional<Request> R =
         Found ? resolve(Source, *Found)
-              : requestExport(Source, Linked.pop_back_val());
+              : requestLinked(Source, Linked.pop_back_val());
     if (!R || (Exported && Found && !Exported->accepts(*Found)))
       continue;
     Answer Made = Gradients.answer(*R);

@@ -6,11 +6,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef CUCLAD_PLUGIN_EXPORT_H
-#define CUCLAD_PLUGIN_EXPORT_H
+#ifndef CUCLAD_EXPORT_EXPORT_H
+#define CUCLAD_EXPORT_EXPORT_H
 
 #include "Driver/Generator.h"
-#include "Frontend/PortableNames.h"
+#include "Export/Names.h"
 #include "Frontend/Requests.h"
 
 #include "llvm/Support/JSON.h"
@@ -62,7 +62,7 @@ private:
   std::string Path;
   std::vector<Wanted> Functions;
   Program *Source = nullptr;
-  std::optional<PortableNames> Names;
+  std::optional<ExportedNames> Names;
   std::vector<Span> Spans;
   llvm::json::Array Gradients, Prototypes;
   std::string Definitions;

@@ -1,10 +1,10 @@
 //===- Export.cpp - One pass of cuclad-gen --------------------------------===//
 
-#include "Export.h"
+#include "Export/Export.h"
 
+#include "Export/Prototypes.h"
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Injection.h"
-#include "Prototypes.h"
 
 #include "clang/AST/ParentMapContext.h"
 #include "clang/Frontend/CompilerInstance.h"

@@ -1,7 +1,7 @@
 //===- NvccView.h - The preprocessor's part in an export --------*- C++ -*-===//
 
-#ifndef CUCLAD_PLUGIN_NVCCVIEW_H
-#define CUCLAD_PLUGIN_NVCCVIEW_H
+#ifndef CUCLAD_EXPORT_NVCCVIEW_H
+#define CUCLAD_EXPORT_NVCCVIEW_H
 
 #include "clang/Lex/PPCallbacks.h"
 #include "llvm/ADT/DenseMap.h"

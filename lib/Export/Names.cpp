@@ -1,91 +1,15 @@
-//===- PortableNames.cpp - Names that any compiler accepts ----------------===//
+//===- Names.cpp - Names that any compiler accepts ------------------------===//
 
-#include "Frontend/PortableNames.h"
+#include "Export/Names.h"
 
 #include "IR/Request.h"
 
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclTemplate.h"
 #include "clang/AST/Expr.h"
-#include "clang/Basic/SourceManager.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Path.h"
 
 namespace cuclad {
-
-using TagTest = llvm::function_ref<bool(const TagDecl *)>;
-
-static bool mentionsTag(ArrayRef<TemplateArgument> Arguments, TagTest Test) {
-  return llvm::any_of(Arguments, [&](const TemplateArgument &Each) {
-    switch (Each.getKind()) {
-    case TemplateArgument::Type:
-      return mentionsTag(Each.getAsType(), Test);
-    case TemplateArgument::Integral:
-      return mentionsTag(Each.getIntegralType(), Test);
-    case TemplateArgument::Pack:
-      return mentionsTag(Each.pack_elements(), Test);
-    default:
-      return false;
-    }
-  });
-}
-
-static bool mentionsTag(const DeclContext *Scope, TagTest Test) {
-  const auto *Tag = dyn_cast_or_null<TagDecl>(Scope);
-  if (!Tag)
-    return false;
-  const auto *Instance = dyn_cast<ClassTemplateSpecializationDecl>(Tag);
-  return Test(Tag) || mentionsTag(Tag->getParent(), Test) ||
-         (Instance && mentionsTag(Instance->getTemplateArgs().asArray(), Test));
-}
-
-bool mentionsTag(QualType T, TagTest Test) {
-  auto Mentions = [&](QualType Part) { return mentionsTag(Part, Test); };
-  if (const auto *Member = T->getAs<MemberPointerType>();
-      Member && mentionsTag(Member->getMostRecentCXXRecordDecl(), Test))
-    return true;
-  if (QualType Pointee = T->getPointeeType(); !Pointee.isNull())
-    return Mentions(Pointee);
-  if (const ArrayType *Array = T->getAsArrayTypeUnsafe())
-    return Mentions(Array->getElementType());
-  if (const auto *Signature = T->getAs<FunctionProtoType>())
-    return Mentions(Signature->getReturnType()) ||
-           llvm::any_of(Signature->param_types(), Mentions);
-  return mentionsTag(T->getAsTagDecl(), Test);
-}
-
-bool mentionsTag(const FunctionDecl *F, TagTest Test) {
-  const TemplateArgumentList *Arguments = F->getTemplateSpecializationArgs();
-  return mentionsTag(F->getParent(), Test) || mentionsTag(F->getType(), Test) ||
-         (Arguments && mentionsTag(Arguments->asArray(), Test));
-}
-
-/// Why \p Tag itself cannot be written, if it cannot.
-static std::string obstacleToTag(const TagDecl *Tag) {
-  if (const auto *Class = dyn_cast<CXXRecordDecl>(Tag);
-      Class && Class->isLambda())
-    return "a lambda";
-  if (!Tag->hasNameForLinkage())
-    return "a type without a name";
-  std::string Name = "'" + Tag->getNameAsString() + "'";
-  if (Tag->getParentFunctionOrMethod())
-    return "the local type " + Name;
-  const Decl *Named = Tag;
-  if (const auto *Instance = dyn_cast<ClassTemplateSpecializationDecl>(Tag))
-    Named = Instance->getSpecializedTemplate();
-  return isPublic(Named) ? "" : "the private type " + Name;
-}
-
-bool isWritable(QualType T) {
-  return !mentionsTag(
-      T, [](const TagDecl *Tag) { return !obstacleToTag(Tag).empty(); });
-}
-
-bool isClangsOwn(const Decl *D) {
-  const SourceManager &Sources = D->getASTContext().getSourceManager();
-  StringRef File = Sources.getFilename(Sources.getFileLoc(D->getLocation()));
-  return llvm::sys::path::filename(File).starts_with("__clang_cuda_");
-}
 
 static bool isDeviceBuiltin(const FunctionDecl *F) {
   StringRef Name = identifierOf(F);
@@ -93,7 +17,7 @@ static bool isDeviceBuiltin(const FunctionDecl *F) {
          (Name.starts_with("__nv_") && isClangsOwn(F->getCanonicalDecl()));
 }
 
-std::string PortableNames::nameOf(QualType T, bool IsSimple) {
+std::string ExportedNames::nameOf(QualType T, bool IsSimple) {
   if (!isWritable(T)) {
     if (const EnumDecl *Enum = dyn_cast_or_null<EnumDecl>(T->getAsTagDecl()))
       return P.nameOf(Enum->getIntegerType());
@@ -148,13 +72,13 @@ static void findWrappers(const DeclContext *Scope,
   }
 }
 
-StringRef PortableNames::wrapperOf(const FunctionDecl *Builtin) {
+StringRef ExportedNames::wrapperOf(const FunctionDecl *Builtin) {
   if (!Wrappers)
     findWrappers(P.AST.getTranslationUnitDecl(), Wrappers.emplace());
   return Wrappers->lookup(Builtin->getCanonicalDecl());
 }
 
-std::string PortableNames::pointerTypeOf(const ValueDecl *D) {
+std::string ExportedNames::pointerTypeOf(const ValueDecl *D) {
   const auto *Method = dyn_cast<CXXMethodDecl>(D);
   QualType T = Method && Method->isImplicitObjectMemberFunction()
                    ? memberPointerType(D->getType(), Method->getParent())
@@ -162,7 +86,7 @@ std::string PortableNames::pointerTypeOf(const ValueDecl *D) {
   return T.getCanonicalType().getAsString(P.Policy);
 }
 
-std::string PortableNames::expose(const ValueDecl *Member) {
+std::string ExportedNames::expose(const ValueDecl *Member) {
   std::string Address = pointerTypeOf(Member) + ", &" + P.pathOf(Member);
   std::string Id = fingerprint(Address);
   std::string Name = "_clad_" + identifierOf(Member).str() + "_" + Id;
@@ -178,7 +102,7 @@ static bool isPublicFunction(const FunctionDecl *F) {
   return !isa<CXXMethodDecl>(F) || isPublic(Template ? Template : F);
 }
 
-std::string PortableNames::obstacleTo(const FunctionDecl *F, bool Dispatches) {
+std::string ExportedNames::obstacleTo(const FunctionDecl *F, bool Dispatches) {
   if (isDeviceBuiltin(F) && wrapperOf(F).empty())
     return "only Clang has it";
   std::string Type;
@@ -197,7 +121,7 @@ std::string PortableNames::obstacleTo(const FunctionDecl *F, bool Dispatches) {
              : "";
 }
 
-std::string PortableNames::substituteFor(const NamedDecl *D) {
+std::string ExportedNames::substituteFor(const NamedDecl *D) {
   if (const auto *Var = dyn_cast<VarDecl>(D)) {
     QualType T = Var->getType().getNonReferenceType();
     std::string Address = isPublic(Var) ? "&" + P.pathOf(Var) : expose(Var);
@@ -218,7 +142,7 @@ std::string PortableNames::substituteFor(const NamedDecl *D) {
              : "";
 }
 
-std::string PortableNames::addressOf(const FunctionDecl *F) {
+std::string ExportedNames::addressOf(const FunctionDecl *F) {
   if (!obstacleTo(F, /*Dispatches=*/true).empty())
     return "";
   return isPublicFunction(F)
@@ -227,13 +151,13 @@ std::string PortableNames::addressOf(const FunctionDecl *F) {
              : expose(F);
 }
 
-void PortableNames::examine(const Callee &Made, const FunctionDecl *F,
+void ExportedNames::examine(const Callee &Made, const FunctionDecl *F,
                             bool Dispatches) {
   if (std::string Why = obstacleTo(F, Dispatches); !Why.empty())
     Hidden.Callees[&Made] = Why;
 }
 
-void PortableNames::examine(const Symbol &Made, const VarDecl *Var) {
+void ExportedNames::examine(const Symbol &Made, const VarDecl *Var) {
   if (Made.isShared())
     return;
   const auto *Class = dyn_cast<TagDecl>(Var->getDeclContext());

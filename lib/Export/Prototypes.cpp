@@ -1,6 +1,6 @@
 //===- Prototypes.cpp - Gradients as plain functions ----------------------===//
 
-#include "Prototypes.h"
+#include "Export/Prototypes.h"
 
 #include "Frontend/Diagnostics.h"
 #include "Frontend/PortableNames.h"

@@ -1,6 +1,6 @@
 //===- NvccView.cpp - The preprocessor's part in an export ----------------===//
 
-#include "NvccView.h"
+#include "Export/NvccView.h"
 
 #include "clang/Lex/Preprocessor.h"
 

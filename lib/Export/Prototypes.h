@@ -1,10 +1,10 @@
 //===- Prototypes.h - Gradients as plain functions --------------*- C++ -*-===//
 
-#ifndef CUCLAD_PLUGIN_PROTOTYPES_H
-#define CUCLAD_PLUGIN_PROTOTYPES_H
+#ifndef CUCLAD_EXPORT_PROTOTYPES_H
+#define CUCLAD_EXPORT_PROTOTYPES_H
 
+#include "Export/NvccView.h"
 #include "Frontend/Requests.h"
-#include "NvccView.h"
 
 namespace cuclad {
 

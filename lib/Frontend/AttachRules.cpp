@@ -1,0 +1,105 @@
+//===- AttachRules.cpp - Giving a callee its rule -------------------------===//
+
+#include "Frontend/KnownFunctions.h"
+#include "Frontend/RuleFinder.h"
+
+#include "clang/AST/Attr.h"
+
+namespace cuclad {
+
+static bool isAnnotated(const Decl *D, StringRef Word) {
+  return llvm::any_of(
+      D->getMostRecentDecl()->specific_attrs<AnnotateAttr>(),
+      [&](const AnnotateAttr *Note) { return Note->getAnnotation() == Word; });
+}
+
+static void setSides(const FunctionDecl *F, bool &OnHost, bool &OnDevice) {
+  OnDevice = F->hasAttr<CUDADeviceAttr>();
+  OnHost = !OnDevice || F->hasAttr<CUDAHostAttr>();
+}
+
+static bool isImported(const FunctionDecl *F) {
+  return isAnnotated(F, "differentiable") && !F->isDefined();
+}
+
+static std::string exportedName(const FunctionDecl *F) {
+  return stemOf(F) + "_pullback_" + fingerprint(identityOf(F));
+}
+
+static SmallVector<NamedDecl *> pullbacksOf(Program &P, const FunctionDecl *F) {
+  SmallVector<NamedDecl *> Found = rulesOf(F, "_pullback");
+  // The run time's are for the copies that the compiler lowers itself. And a
+  // built-in function is not meant by the rule of a user's namesake.
+  llvm::erase_if(Found, [&](NamedDecl *Each) {
+    return ourFolderOf(Each) == "Runtime" ||
+           (isToolchain(F) && !isShapedFor(P, Each, F) &&
+            servesUsersFunction(P, Each, F));
+  });
+  return Found;
+}
+
+bool hasRule(Program &P, const FunctionDecl *F) {
+  return isImported(F) || !pullbacksOf(P, F).empty() ||
+         !rulesOf(F, "_effects").empty() || !rulesOf(F, "_forward").empty() ||
+         (!isa<CXXConstructorDecl>(F) && findIgnoredRule(P, F));
+}
+
+void attachRule(Program &P, const FunctionDecl *F, Callee &C,
+                CalleeMaker Make) {
+  C.Communicates = isAnnotated(F, "communicates");
+  if (!hasRule(P, F))
+    return;
+  Rule &Made = P.newRule();
+  C.Custom = &Made;
+  Made.MaySeeDevice = P.AST.getLangOpts().CUDA;
+  Made.IsLaunched = F->hasAttr<CUDAGlobalAttr>();
+  RuleFinder Finder(P, F, Made);
+  Made.Effects = Finder.findHelper("_effects", P.AST.VoidTy);
+  if (!Made.IsLaunched)
+    Made.Forward = Finder.findHelper("_forward", F->getReturnType());
+
+  if (SmallVector<NamedDecl *> Candidates = pullbacksOf(P, F);
+      !Candidates.empty()) {
+    if (const FunctionDecl *Found = Finder.findPullback(Candidates)) {
+      Made.Pullback = nameOfRule(P, Found);
+      Made.IsThreadSafe = isAnnotated(Found, "thread_safe");
+      C.Communicates = isAnnotated(Found, "communicates");
+      setSides(Found, Made.OnHost, Made.OnDevice);
+      if (Made.OnDevice)
+        Made.Written = Make(Found);
+    }
+  } else if (isImported(F)) {
+    Made.Pullback = exportedName(F);
+    Made.IsImported = Made.IsBrief = Made.IsThreadSafe = true;
+    setSides(F, Made.OnHost, Made.OnDevice);
+  } else {
+    Made.PullbackFault = findIgnoredRule(P, F);
+  }
+  // A kernel's pullback calls it again. Its rule vouches that it only computes.
+  if (!F->isDefined() && F->hasAttr<CUDADeviceAttr>() &&
+      (!F->hasAttr<CUDAHostAttr>() || P.AST.getLangOpts().CUDAIsDevice))
+    C.Effects = std::min(C.Effects, Effect::Writes);
+}
+
+bool isExported(const FunctionDecl *F) {
+  return F->hasAttrs() && isAnnotated(F, "differentiable") &&
+         F->isExternallyVisible() && !F->isInlined() &&
+         !F->isTemplateInstantiation();
+}
+
+Request requestExport(const FunctionDecl *F, Callee &Target) {
+  Request R;
+  R.IsExport = true;
+  R.Target = &Target;
+  R.Where = Program::locate(F->getLocation());
+  R.Name = exportedName(F);
+  R.Entry = "_clad_" + R.Name;
+  setSides(F, R.OnHost, R.OnDevice);
+  Rule Brief;
+  Brief.IsBrief = true;
+  for (const Parameter &Param : R.Target->Parameters)
+    R.Requested.push_back(Brief.hasAdjointFor(Param.Ty));
+  return R;
+}
+
+} // namespace cuclad

@@ -1,0 +1,73 @@
+//===- RuleFinder.h - Choosing among the rules of one name ------*- C++ -*-===//
+
+#ifndef CUCLAD_FRONTEND_RULEFINDER_H
+#define CUCLAD_FRONTEND_RULEFINDER_H
+
+#include "Frontend/Rules.h"
+
+namespace cuclad {
+
+inline bool takesThis(const FunctionDecl *F) {
+  const auto *Method = dyn_cast<CXXMethodDecl>(F);
+  return Method && Method->isImplicitObjectMemberFunction();
+}
+
+/// The parameters that a rule is called with.
+struct Signature {
+  SmallVector<QualType> Types;
+  SmallVector<std::string> Names;
+
+  Signature() = default;
+  /// \p F's own, after a pointer to the object if there is one.
+  explicit Signature(const FunctionDecl *F) {
+    if (takesThis(F))
+      add(cast<CXXMethodDecl>(F)->getThisType(), "self");
+    for (const ParmVarDecl *Param : F->parameters())
+      add(Param->getType(), Param->getIdentifier()
+                                ? Param->getName().str()
+                                : "p" + std::to_string(Types.size()));
+  }
+
+  void add(QualType T, std::string Name) {
+    Types.push_back(T);
+    Names.push_back(std::move(Name));
+  }
+
+  std::string spell(const std::string &Function,
+                    const PrintingPolicy &Policy) const {
+    std::string Text = Function + "(";
+    llvm::raw_string_ostream OS(Text);
+    llvm::interleaveComma(llvm::zip(Types, Names), OS, [&](const auto &Each) {
+      std::get<0>(Each).print(OS, Policy, std::get<1>(Each));
+    });
+    return Text + ")";
+  }
+};
+
+class RuleFinder {
+public:
+  RuleFinder(Program &P, const FunctionDecl *F, Rule &Made)
+      : P(P), F(F), Made(Made) {}
+  /// Returns the one that was chosen, if any.
+  const FunctionDecl *findPullback(ArrayRef<NamedDecl *> Candidates);
+  /// The same, with no error if none fits.
+  FunctionDecl *choosePullback(ArrayRef<NamedDecl *> Candidates);
+  std::string findHelper(StringRef Suffix, QualType Returned);
+
+private:
+  Signature signature(bool TakesCall) const;
+  Signature pullbackSignature() const;
+  Problem misfit(const NamedDecl *Candidate, QualType Returned,
+                 const Signature &Wanted) const;
+
+  Program &P;
+  const FunctionDecl *F;
+  Rule &Made;
+};
+
+/// How generated text calls the rule \p Chosen.
+std::string nameOfRule(Program &P, const FunctionDecl *Chosen);
+
+} // namespace cuclad
+
+#endif
