@@ -296,7 +296,7 @@ void Sweeps::reverseCopy(Op &O) {
   };
   AddShadow(P.Shadows[&O][0]);
   if (O.is(Opcode::Copy))
-    AddShadow(P.Shadows[&O][O.PointerIndex]);
+    AddShadow(P.Shadows[&O][O.SourceIndex]);
   if (!Real) {
     SmallVector<std::string> Reals;
     describeReals(Element, 0, Reals);
