@@ -28,7 +28,7 @@ SIZES = (300, 3000)
 # holds copies of it, up to this many statements.
 FILE_STATEMENTS = 9000
 VARIABLES = 8
-MAX_CASE_RATIO = 1.5
+MAX_CASE_RATIO = 1.3
 MAX_GROWTH = 15
 TIMEOUT_SECONDS = 600
 DUMP = ["-Xclang", "-plugin-arg-clad", "-Xclang", "-fdump-derived-fn"]

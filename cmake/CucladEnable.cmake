@@ -29,9 +29,14 @@ endfunction()
 function(_cuclad_enable target simulated)
   # Before CMake 3.25, a launcher may not be a generator expression.
   get_target_property(launcher cuclad::cuclad++ CUCLAD_PROGRAM)
-  # What an older plugin generated is out of date.
-  get_filename_component(plugin "${launcher}/../../lib/libcucladplugin.so" ABSOLUTE)
-  list(APPEND launcher -Xclang "-fdepfile-entry=${plugin}")
+  # What an older plugin generated is out of date, and so is an older run time,
+  # which cuclad++ adds to each object file that needs it.
+  get_filename_component(lib "${launcher}/../../lib" ABSOLUTE)
+  foreach(part libcucladplugin.so libcucladrt-host.a libcucladrt-cuda.a)
+    if(NOT part MATCHES "-cuda" OR TARGET cuclad::runtime-cuda)
+      list(APPEND launcher -Xclang "-fdepfile-entry=${lib}/${part}")
+    endif()
+  endforeach()
 
   set(toolkit "${CUCLAD_CUDA_ROOT}")
   if(NOT toolkit)

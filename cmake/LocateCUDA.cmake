@@ -1,4 +1,5 @@
-# Sets CUCLAD_CUDA_ROOT and CUCLAD_CUDA_MAJOR, which are empty without a toolkit.
+# Sets CUCLAD_CUDA_ROOT and CUCLAD_CUDA_MAJOR, which are empty without a toolkit,
+# and CUCLAD_CUDART_VERSION, which is then 0.
 
 include(CucladToolkit)
 
@@ -9,11 +10,12 @@ if(NOT CUCLAD_CUDA_ROOT)
 endif()
 
 set(CUCLAD_CUDA_MAJOR "")
+set(CUCLAD_CUDART_VERSION 0)
 if(CUCLAD_CUDA_ROOT)
   file(STRINGS "${CUCLAD_CUDA_ROOT}/include/cuda_runtime_api.h" version
     REGEX "^#define CUDART_VERSION ")
-  string(REGEX MATCH "[0-9]+" version "${version}")
-  math(EXPR CUCLAD_CUDA_MAJOR "${version} / 1000")
+  string(REGEX MATCH "[0-9]+" CUCLAD_CUDART_VERSION "${version}")
+  math(EXPR CUCLAD_CUDA_MAJOR "${CUCLAD_CUDART_VERSION} / 1000")
   message(STATUS "CUDA ${CUCLAD_CUDA_MAJOR}: ${CUCLAD_CUDA_ROOT}")
 else()
   message(STATUS "CUDA toolkit: none, so only plain C++ can be differentiated")

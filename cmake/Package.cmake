@@ -21,6 +21,9 @@ macro(export_as name target)
 endmacro()
 
 export_as(headers cuclad-headers)
+export_as(runtime cuclad-runtime)
+export_as(runtime-host cucladrt-host)
+export_as(runtime-cuda cucladrt-cuda)
 export_as(cuclad++ cuclad++)
 export_as(cuclad-gen cuclad-gen)
 export_as(plugin clad)
@@ -40,9 +43,12 @@ endif()
 
 # The tools rely on these folders' names, so GNUInstallDirs does not apply.
 set(package lib/cmake/cuclad)
-install(TARGETS ${exported} EXPORT cuclad RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(TARGETS ${exported} EXPORT cuclad
+  RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
 install(EXPORT cuclad NAMESPACE cuclad:: FILE cucladTargets.cmake DESTINATION ${package})
 install(DIRECTORY include/clad DESTINATION include)
+install(DIRECTORY lib/Runtime/ DESTINATION include/clad/Runtime/Source
+  FILES_MATCHING PATTERN *.h PATTERN *.cpp)
 install(FILES README.md LICENSE DESTINATION share/doc/cuclad)
 install(DIRECTORY python DESTINATION share/cuclad FILES_MATCHING
   PATTERN *.py PATTERN *.toml PATTERN py.typed PATTERN __pycache__ EXCLUDE)

@@ -1,7 +1,7 @@
 // Each allocation of a gradient call fails in turn, on the device and on the
 // host. The call throws, nothing leaks, and the next call is right.
 
-// RUN: %build-sim %s -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=_Znwm,--wrap=_ZdlPv,--wrap=_ZdlPvm -o %t
+// RUN: %build-sim %s -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=_Znwm,--wrap=_ZdlPv,--wrap=_ZdlPvm,--wrap=_Znam,--wrap=_ZdaPv -o %t
 // RUN: sh -c 'for n in $(seq 200); do %run-sim CUCLAD_SIM_FAIL_ALLOC=$n %t || break; done' \
 // RUN:   | FileCheck %s --check-prefix=DEVICE --implicit-check-not=FAIL
 // DEVICE-DAG: each-allocation.cu:{{[0-9]+}}: {{.*}} a shadow: out of memory
@@ -15,7 +15,7 @@
 
 #include <stdexcept>
 
-// The run time is all in headers, so the linker can put these in its way.
+// The run time is linked statically, so the linker can put these in its way.
 static volatile long countdown, live;
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
@@ -33,6 +33,8 @@ void *__real__Znwm(size_t);
 void __real__ZdlPv(void *);
 void *__wrap__Znwm(size_t bytes) { return --countdown ? ++live, __real__Znwm(bytes) : throw std::bad_alloc(); }
 void __wrap__ZdlPv(void *memory) { live -= memory != nullptr, __real__ZdlPv(memory); }
+void *__wrap__Znam(size_t bytes) { return __wrap__Znwm(bytes); }
+void __wrap__ZdaPv(void *memory) { __wrap__ZdlPv(memory); }
 void __wrap__ZdlPvm(void *memory, size_t) { __wrap__ZdlPv(memory); }
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -41,7 +41,7 @@ int main() {
 
   clad::detail::Suballocations parts;
   for (double *buffer : {u, scratch, d_u})
-    parts.extents.push({reinterpret_cast<char *>(buffer), BYTES});
+    parts.add({reinterpret_cast<char *>(buffer), BYTES});
   for (size_t budget : {size_t(0), 16 * BYTES}) {
     cudaMemcpy(u, x.data(), BYTES, cudaMemcpyHostToDevice);
     cudaMemcpy(d_u, seed.data(), BYTES, cudaMemcpyHostToDevice);

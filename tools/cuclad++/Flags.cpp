@@ -1,6 +1,7 @@
 #include "Flags.h"
 
 #include "Installation.h"
+#include "Prebuilt.h"
 #include "Process.h"
 
 #include <set>
@@ -61,6 +62,7 @@ static bool hasCSource(const Arguments &Args) {
 
 Command compiler(const Arguments &Args) {
   Command Flags = {"-I" + includeFolder().string()};
+  Flags += prebuiltDefinitions(Args);
   if (!hasCSource(Args))
     Flags.emplace_back("-std=c++17");
   if (Args.Plugin)
@@ -107,7 +109,7 @@ static Command linkIfUsed(const fs::path &Folder, const std::string &Library) {
           "-Wl,--pop-state"};
 }
 
-Command linkFlags(const Arguments &Args) {
+static Command cudaLibraries(const Arguments &Args) {
   const fs::path Cuda = cudaRoot(Args);
   if (Cuda.empty())
     return {};
@@ -126,6 +128,10 @@ Command linkFlags(const Arguments &Args) {
   if (!fs::exists(besideClang("clang-linker-wrapper")) && !Args.isRelocatable())
     Flags += quietly({"--no-offload-new-driver"});
   return Flags + Command{"-ldl", "-lrt", "-lpthread"};
+}
+
+Command linkFlags(const Arguments &Args) {
+  return prebuiltLibraries(Args) + cudaLibraries(Args);
 }
 
 } // namespace cuclad::driver

@@ -3,6 +3,7 @@
 #include "Arguments.h"
 #include "Flags.h"
 #include "Installation.h"
+#include "Prebuilt.h"
 #include "Process.h"
 #include "Simulated.h"
 #include "TemporaryFolder.h"
@@ -39,12 +40,17 @@ static int printVersion(const Arguments &Args) {
   return runCompiler({clangProgram(), "--version"});
 }
 
-static int build(const Arguments &Args) {
+static int compile(const Arguments &Args) {
   if (Args.Simulated && Args.Goal != Arguments::Inspect)
     return buildSimulated(Args);
   return runCompiler(
       compiler(Args) + Args.all() +
       (Args.Goal == Arguments::Link ? linkFlags(Args) : Command{}));
+}
+
+static int build(const Arguments &Args) {
+  const int Status = compile(Args);
+  return Status != 0 ? Status : embedRuntime(Args);
 }
 
 /// CUDA source is read once for each side, and standard input cannot be.

@@ -21,8 +21,10 @@
 #include "../Models/CooperativeGroups.h"
 #include "../Models/Cub.h"
 #include "../Runtime/CopyPullbacks.h"
+#include "../Runtime/CudaCalls.h"
 #include "../Runtime/DeviceTape.h"
 #include "../Runtime/KernelLaunch.h"
+#include "../Runtime/Memory.h"
 #include "../Runtime/Pullback.h"
 #include "../Runtime/Reduce.h"
 #include "../Runtime/Run.h"
@@ -32,6 +34,8 @@
 #else
 #include "../Runtime/HostRun.h"
 #endif
+
+#include "../Runtime/Source.h"
 
 // A library's header may come after this one. So the plugin includes this at
 // the end of the file, when it can tell which libraries' rules are needed.

@@ -4,9 +4,11 @@
 #include "Description.h"
 
 #if CLAD_HAS_CUDA
-#include "../Runtime/Driver.h"
+#include "../Runtime/CudaCalls.h"
 #include "../Runtime/KernelContext.h"
-#include "../Runtime/List.h"
+#include "../Runtime/Memory.h"
+
+#include <vector>
 #endif
 
 namespace clad::operators {
@@ -35,7 +37,7 @@ public:
     errorBefore = cudaSuccess;
     for (size_t i = 0; i < call.bufferCount; ++i) {
       const Span buffer = call.buffers[i];
-      suballocations.extents.push({buffer.base, buffer.bytes});
+      suballocations.add({buffer.base, buffer.bytes});
       if (description.isSimulated)
         registered.add(buffer);
     }
@@ -79,12 +81,12 @@ public:
 
 private:
   /// The simulator's kernels reach the caller's memory once it is registered.
-  struct Registered : detail::List<char *> {
+  struct Registered : std::vector<char *> {
     void add(Span buffer) {
-      makeRoom();
+      reserve(size() + 1);
       detail::check(cudaHostRegister(buffer.base, buffer.bytes, 0),
                     "cudaHostRegister");
-      push(buffer.base);
+      push_back(buffer.base);
     }
     ~Registered() {
       for (char *base : *this)

@@ -7,6 +7,10 @@
 #include <cuda_runtime.h>
 #define CLAD_HAS_CUDA 1
 #define CLAD_HOST_DEVICE __host__ __device__
+#elif defined(CLAD_BUILDING_FOR_CUDA)
+#include <cuda_runtime.h>
+#define CLAD_HAS_CUDA 1
+#define CLAD_HOST_DEVICE
 #else
 #define CLAD_HAS_CUDA 0
 #define CLAD_HOST_DEVICE
@@ -18,6 +22,22 @@
 #define CLAD_EITHER_SIDE _Pragma("nv_exec_check_disable")
 #else
 #define CLAD_EITHER_SIDE
+#endif
+
+// What a null stream means in this file. The run time may have been compiled
+// with the other choice, so it is told.
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#define CLAD_DEFAULT_STREAM cudaStreamPerThread
+#else
+#define CLAD_DEFAULT_STREAM cudaStreamLegacy
+#endif
+
+// Put before each definition in lib/Runtime. Any number of a program's object
+// files may hold a copy of it.
+#ifdef CLAD_BUILDING_RUNTIME
+#define CLAD_INLINE __attribute__((weak))
+#else
+#define CLAD_INLINE inline
 #endif
 
 namespace clad {
@@ -45,6 +65,24 @@ template <class T> CLAD_HOST_DEVICE constexpr T greater(T a, NonDeduced<T> b) {
 CLAD_HOST_DEVICE inline char *bytesOf(const volatile void *p) {
   return static_cast<char *>(const_cast<void *>(p));
 }
+
+/// A range of addresses.
+struct Extent {
+  char *base = nullptr;
+  size_t bytes = 0;
+
+  char *end() const { return base + bytes; }
+  bool contains(const volatile void *p) const {
+    return reinterpret_cast<size_t>(p) - reinterpret_cast<size_t>(base) < bytes;
+  }
+  bool overlaps(Extent other) const {
+    return bytes && other.bytes &&
+           (contains(other.base) || other.contains(base));
+  }
+  bool isSameAs(Extent other) const {
+    return base == other.base && bytes == other.bytes;
+  }
+};
 
 /// A base for classes that own something and stay where they are.
 struct Immovable {

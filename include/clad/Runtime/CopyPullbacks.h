@@ -7,7 +7,7 @@
 // is a layout. The direction comes from where the adjoints are.
 #pragma once
 
-#include "Transfer.h"
+#include "TransferKernel.h"
 
 namespace clad::custom_derivatives {
 

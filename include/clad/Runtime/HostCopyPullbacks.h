@@ -3,10 +3,6 @@
 
 #include "Region.h"
 
-#if CLAD_HAS_CUDA
-#include "Session.h"
-#endif
-
 namespace clad {
 namespace detail {
 
@@ -15,14 +11,7 @@ namespace detail {
 /// forms have different names, and the pullbacks take them as a parameter.
 #if CLAD_HAS_CUDA
 struct TrackedShadows {
-  static char *resolve(const volatile void *adjoint, const void *primal) {
-    if (adjoint != primal)
-      return bytesOf(adjoint);
-    Session *session = Session::current();
-    Allocation *in = session ? session->allocations.known(primal) : nullptr;
-    return in && in->hostCanSee() ? session->allocations.shadowAt(*in, primal)
-                                  : nullptr;
-  }
+  static char *resolve(const volatile void *adjoint, const void *primal);
 };
 using HostShadows = TrackedShadows;
 #else
@@ -50,9 +39,12 @@ void memcpy_pullback(const void *dst, const void *src, size_t bytes, T *d_dst,
                       1,
                       {Shadows::resolve(d_dst, dst)},
                       {Shadows::resolve(d_src, src)}};
-  region.split<T>(layout, [](auto number, Shape shape, View to, View from) {
-    reverseOnHost(moveOnHost<decltype(number)>, shape, to, from);
-  });
+  if constexpr (std::is_same_v<NumberIn<T>, char>)
+    reverseHostCopy(
+        region, layout,
+        {hostPasses<char>(), hostPasses<float>(), hostPasses<double>()});
+  else
+    reverseHostCopy(region, layout, {hostPasses<NumberIn<T>>()});
 }
 
 template <class T, class Shadows = detail::HostShadows>

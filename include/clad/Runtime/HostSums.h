@@ -1,7 +1,6 @@
 // Sums of 16-bit adjoints in host code, whose buffers have no known length.
 #pragma once
 
-#include "List.h"
 #include "Storage.h"
 
 namespace clad {
@@ -30,20 +29,12 @@ CLAD_HOST_DEVICE inline bool is_shadow(const volatile void *p) {
 /// Remembers each sum in float, by its address.
 class HostSums : detail::Immovable {
 public:
-  /// The one that the adjoints of copies add through.
-  static HostSums *&ofCopies() {
-    static thread_local HostSums *serving = nullptr;
-    return serving;
-  }
+  HostSums();
+  ~HostSums();
 
-  ~HostSums() {
-    for (const Page &page : pages)
-      std::free(page.sums);
-    if (ofCopies() == this)
-      ofCopies() = nullptr;
-  }
-
-  void serveCopies() { ofCopies() = this; }
+  /// The one that the adjoints of copies add through, if there is one.
+  static HostSums *ofCopies();
+  void serveCopies();
 
   template <class T> void add(T *p, float term) {
     const size_t index = reinterpret_cast<size_t>(p) / sizeof(T);
@@ -61,19 +52,10 @@ private:
     float *sums;
   };
 
-  Page find(size_t number) {
-    const size_t at =
-        pages.countWhile([&](Page page) { return page.number < number; });
-    if (at == pages.size() || pages[at].number != number) {
-      pages.makeRoom();
-      void *sums = detail::allocated(std::calloc(PageSums, sizeof(float)),
-                                     PageSums * sizeof(float));
-      pages.insert(at, {number, static_cast<float *>(sums)});
-    }
-    return pages[at];
-  }
+  Page find(size_t number);
 
-  detail::List<Page> pages; ///< In order.
+  struct Pages;
+  Pages *pages;
   Page latest{};
 };
 

@@ -41,6 +41,17 @@ struct MixedCopy {
   size_t wide = 0, bytes = 0, adjoint = 0;
 };
 
+/// The copy in float of 16-bit adjoints. See WideSums.h.
+struct WideCopy {
+  enum Step { Fill, Refresh, Round, RoundAtomically };
+
+  unsigned short *narrow;
+  /// The floats, and then what each adjoint was before the launch.
+  float *wide;
+  size_t count;
+  bool isBfloat;
+};
+
 __device__ inline unsigned char *dynamicShared() {
   extern __shared__ __align__(16) unsigned char cladDynamicShared[];
   return cladDynamicShared;

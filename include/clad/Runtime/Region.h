@@ -15,19 +15,15 @@ public:
     size_t offset, bytes;
   };
 
+  /// For no struct: every element is a number.
   Layout() = default;
-  Layout(size_t recordBytes, std::initializer_list<Field> reals)
-      : stride(recordBytes) {
-    for (const Field &real : reals)
-      fields.push(real);
-  }
-  Layout(const Layout &other) : stride(other.stride) {
-    for (const Field &real : other.fields)
-      fields.push(real);
-  }
+  Layout(size_t recordBytes, std::initializer_list<Field> reals);
+  Layout(const Layout &other);
+  Layout &operator=(const Layout &) = delete;
+  ~Layout() { delete[] fields; }
 
-  size_t stride = 0; ///< Zero for no struct: every element is a number.
-  detail::List<Field> fields;
+  size_t stride = 0, fieldCount = 0;
+  Field *fields = nullptr;
 };
 
 namespace detail {
@@ -77,17 +73,6 @@ struct View {
            shape.rowBytes;
   }
 };
-
-inline View packedView(void *base, const Shape &shape) {
-  const size_t pitch = shape.records() * shape.numbers * shape.numberBytes;
-  return {static_cast<char *>(base), pitch, pitch * shape.rows, true};
-}
-
-inline bool overlap(const View &a, const View &b, const Shape &shape) {
-  const auto x = reinterpret_cast<size_t>(a.base);
-  const auto y = reinterpret_cast<size_t>(b.base);
-  return x < y + b.spanBytes(shape) && y < x + a.spanBytes(shape);
-}
 
 template <class T>
 CLAD_HOST_DEVICE void addNumber(T &adjoint, T term,
@@ -151,112 +136,44 @@ template <class T> void moveOnHost(const Shape &shape, View to, View from) {
 
 using HostPass = void (*)(const Shape &, View, View);
 
-class HostStaging : Immovable {
-public:
-  explicit HostStaging(size_t bytes)
-      : base(static_cast<char *>(allocated(std::malloc(bytes), bytes))) {}
-  ~HostStaging() { std::free(base); }
-
-  char *const base;
-};
-
-/// The adjoint of a copy from \p src to \p dst, with both on the host.
-inline void reverseOnHost(HostPass pass, const Shape &shape, View dst,
-                          View src) {
-  if (!src.base || !overlap(dst, src, shape))
-    return pass(shape, src, dst);
-  const HostStaging staging(shape.packedBytes());
-  pass(shape, packedView(staging.base, shape), dst);
-  pass(shape, src, packedView(staging.base, shape));
-}
+template <class T> HostPass hostPassFor(const T *) { return moveOnHost<T>; }
+// The run time has the usual ones compiled.
+HostPass hostPassFor(const char *);
+HostPass hostPassFor(const float *);
+HostPass hostPassFor(const double *);
 
 /// The bytes that a copy touched, and the two adjoints.
 struct Region {
   const char *operation;
   size_t width, height, depth;
   View dst, src;
-
-  /// Calls `reverse(T(), shape, dst, src)` for each group of numbers of one
-  /// type.
-  template <class T, class Reverse>
-  void split(const Layout &layout, Reverse reverse) const {
-    using Number = std::remove_cv_t<std::remove_all_extents_t<T>>;
-    if (!dst.base || !width || !height || !depth)
-      return;
-    if constexpr (std::is_same_v<Number, char>) {
-      for (size_t next = 0; next < layout.fields.size();) {
-        const size_t offset = layout.fields[next].offset;
-        const Shape shape = group(layout, next);
-        if (offset >= width)
-          continue;
-        if (shape.numberBytes == sizeof(float))
-          visit(float(), shape, offset, reverse);
-        else
-          visit(double(), shape, offset, reverse);
-      }
-      if (layout.stride)
-        return;
-    }
-    Shape shape;
-    shape.numberBytes = shape.stride = sizeof(Number);
-    if (width % sizeof(Number))
-      failOnPartialNumber();
-    visit(Number(), shape, 0, reverse);
-  }
-
-private:
-  [[noreturn]] void failOnPartialNumber() const {
-    fail({}, "%s covers only a part of a number, which has no derivative",
-         operation);
-  }
-
-  /// Takes the fields from \p next on that one Shape can describe.
-  Shape group(const Layout &layout, size_t &next) const {
-    const Layout::Field first = layout.fields[next];
-    if (first.bytes != sizeof(float) && first.bytes != sizeof(double))
-      fail({}, "%s of a struct with a real field of %zu bytes is not supported",
-           operation, first.bytes);
-    Shape shape;
-    shape.numberBytes = first.bytes;
-    shape.stride = layout.stride;
-    shape.mask = shape.numbers = 0;
-    for (const size_t end = width % layout.stride; next < layout.fields.size();
-         ++next) {
-      const Layout::Field field = layout.fields[next];
-      const size_t distance = field.offset - first.offset;
-      if (field.bytes != first.bytes || distance % first.bytes ||
-          distance / first.bytes >= 64)
-        break;
-      if (field.offset < end && end < field.offset + field.bytes)
-        failOnPartialNumber();
-      shape.slots = greater(shape.slots, unsigned(distance / first.bytes) + 1);
-      shape.mask |= 1ULL << distance / first.bytes;
-      ++shape.numbers;
-    }
-    if (shape.numbers * first.bytes == layout.stride)
-      return {0, 1, 1, first.bytes, first.bytes};
-    return shape;
-  }
-
-  template <class T, class Reverse>
-  void visit(T number, Shape shape, size_t offset, Reverse &reverse) const {
-    View to = dst, from = src;
-    to.base += offset;
-    from.base += from.base ? offset : 0;
-    shape.rowBytes = width - offset;
-    shape.rows = height;
-    shape.slices = depth;
-    auto hasNoGaps = [&](const View &view) {
-      return !view.base || ((height == 1 || view.pitch == width) &&
-                            (depth == 1 || view.slicePitch == width * height));
-    };
-    if (shape.stride == sizeof(T) && hasNoGaps(to) && hasNoGaps(from)) {
-      shape.rowBytes *= height * depth;
-      shape.rows = shape.slices = 1;
-    }
-    reverse(number, shape, to, from);
-  }
 };
+
+/// The code for one type of number, so that the run time is not a template.
+struct Passes {
+  size_t numberBytes;
+  HostPass host;
+  const void *kernel = nullptr;
+  /// For 16-bit reals, whose sums are kept in float.
+  const void *converter = nullptr;
+  bool isBfloat = false;
+};
+
+/// The passes for the elements of a copy. If those are bytes, a Layout may find
+/// floats and doubles among them, whose passes follow.
+using ElementPasses = std::initializer_list<Passes>;
+
+template <class T> Passes hostPasses() {
+  return {sizeof(T), hostPassFor(static_cast<const T *>(nullptr))};
+}
+
+template <class T>
+using NumberIn = std::remove_cv_t<std::remove_all_extents_t<T>>;
+
+/// The adjoint of a copy or memset on the host. It is right for overlapping
+/// regions too.
+void reverseHostCopy(const Region &region, const Layout &layout,
+                     ElementPasses passes);
 
 } // namespace detail
 } // namespace clad

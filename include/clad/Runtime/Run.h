@@ -3,56 +3,54 @@
 // result.
 #pragma once
 
+#include "Callback.h"
 #include "HostHeap.h"
+#include "KernelPlan.h"
 #include "Outside.h"
-#include "Session.h"
 #include "Storage.h"
 #include "Textures.h"
 
 namespace clad {
 
-class Pullback;
-
 namespace detail {
-class DeviceCall;
+
+/// A copy, or with no source a memset.
+struct Write {
+  /// In place of a size, for a region with gaps.
+  static constexpr size_t Strided = ~size_t(0);
+
+  const char *name;
+  void *dst;
+  const void *src;
+  size_t bytes;
+  cudaStream_t stream;
+};
+
 } // namespace detail
 
 /// What cudaHostGetDevicePointer returns for \p host, which generated code
 /// takes for the device's address too.
-inline cudaError_t mapping_error(void *host) {
-  void *device = nullptr;
-  const cudaError_t code = cudaHostGetDevicePointer(&device, host, 0);
-  if (code == cudaSuccess && device != host)
-    detail::fail({}, "mapped memory has another address on the device, so it "
-                     "cannot be followed; "
-                     "allocate it with cudaHostAlloc, and not write-combined");
-  return code;
-}
+cudaError_t mapping_error(void *host);
 
 inline namespace with_cuda {
 
+/// With per-thread default streams, CUDA's macros rename many of its calls. So
+/// the wrappers of those are defined here, and not in the library.
 class Run : public detail::HostHeap {
-  using Allocation = detail::Allocation;
-  using Extent = detail::Extent;
-  using Waits = detail::Releases::Waits;
-  using Space = detail::Space;
   using Pointers = std::initializer_list<const volatile void *>;
 
 public:
+  explicit Run(cudaStream_t defaultStream = CLAD_DEFAULT_STREAM);
+  ~Run();
+
   /// Ends the call. Without it, the destructor assumes an exception.
-  void finish() {
-    session.finish();
-    finishHost();
-  }
+  void finish();
 
   /// Gives up what the call holds on devices, as an exception is passing.
-  void abandon() noexcept { session.abandon(); }
+  void abandon() noexcept;
 
   /// Names the user's line in the errors of the next operation.
-  Run &at(const char *where) {
-    detail::Site::current() = where;
-    return *this;
-  }
+  Run &at(const char *where);
 
   // Allocation.
 
@@ -64,67 +62,50 @@ public:
   }
 
   /// What is left in a shadow belongs to no earlier user of the buffer.
-  void clearShadow(const volatile void *p) {
-    if (Allocation *shadow = session.allocations.known(p);
-        shadow && shadow->isReused)
-      shadow->needsZero = true;
-  }
+  void clearShadow(const volatile void *p);
 
   template <class T> cudaError_t cudaMalloc(T **p, size_t bytes) {
-    if (reuse(p, bytes, -1, nullptr))
-      return cudaSuccess;
-    return own(::cudaMalloc(slot(p), bytes), p, bytes, Space::Device);
+    return allocate(slot(p), bytes);
   }
 
   template <class T>
   cudaError_t cudaMallocManaged(T **p, size_t bytes,
                                 unsigned flags = cudaMemAttachGlobal) {
-    return own(::cudaMallocManaged(slot(p), bytes, flags), p, bytes,
-               Space::Managed);
-  }
-
-  template <class T> cudaError_t cudaMallocHost(T **p, size_t bytes) {
-    return own(::cudaMallocHost(slot(p), bytes), p, bytes, Space::Pinned);
+    return allocateManaged(slot(p), bytes, flags);
   }
 
   template <class T>
-  cudaError_t cudaMallocHost(T **p, size_t bytes, unsigned flags) {
-    return cudaHostAlloc(p, bytes, flags);
+  cudaError_t cudaMallocHost(T **p, size_t bytes,
+                             unsigned flags = cudaHostAllocDefault) {
+    return allocatePinned(slot(p), bytes, flags);
   }
 
   template <class T>
   cudaError_t cudaHostAlloc(T **p, size_t bytes, unsigned flags) {
-    return own(::cudaHostAlloc(slot(p), bytes, flags), p, bytes, Space::Pinned);
+    return allocatePinned(slot(p), bytes, flags);
   }
 
   template <class T>
   cudaError_t cudaMallocPitch(T **p, size_t *pitch, size_t width,
                               size_t height) {
-    const cudaError_t code = ::cudaMallocPitch(slot(p), pitch, width, height);
-    return own(code, p, (code ? width : *pitch) * height, Space::Device);
+    return allocatePitched(slot(p), pitch, width, height);
   }
 
   template <class T>
   cudaError_t cudaMallocAsync(T **p, size_t bytes, cudaStream_t stream) {
-    if (reuse(p, bytes, trackOf(stream), nullptr))
-      return cudaSuccess;
-    return ownOnStream(::cudaMallocAsync(slot(p), bytes, stream), p, bytes,
-                       stream, nullptr);
+    return allocateOnStream(slot(p), bytes, nullptr, stream);
   }
 
   template <class T>
   cudaError_t cudaMallocAsync(T **p, size_t bytes, cudaMemPool_t pool,
                               cudaStream_t stream) {
-    return cudaMallocFromPoolAsync(p, bytes, pool, stream);
+    return allocateOnStream(slot(p), bytes, &pool, stream);
   }
 
   template <class T>
   cudaError_t cudaMallocFromPoolAsync(T **p, size_t bytes, cudaMemPool_t pool,
                                       cudaStream_t stream) {
-    if (reuse(p, bytes, trackOf(stream), pool))
-      return cudaSuccess;
-    return ownOnStream(::cudaMallocFromPoolAsync(slot(p), bytes, pool, stream),
-                       p, bytes, stream, pool);
+    return allocateOnStream(slot(p), bytes, &pool, stream);
   }
 
   /// The zeroed shadow of what has just been allocated at \p p.
@@ -136,148 +117,65 @@ public:
   }
 
   /// Something else owns \p p now, so an exception must not free it.
-  void escapes(const volatile void *p) {
-    if (Allocation *allocation = session.allocations.known(p))
-      allocation->escaped = true;
-    else
-      hostEscapes(p);
-  }
+  void escapes(const volatile void *p);
 
   // Releases, which happen in finish.
 
-  cudaError_t cudaFree(const volatile void *p) {
-    Allocation *freed = releasable(p, false);
-    if (!freed)
-      return ::cudaFree(refused(p));
-    defer(
-        *freed, [](void *base) { return ::cudaFree(base); }, freed->home.device,
-        -1);
-    return session.timeline.waitForDevice(freed->home.device);
-  }
-
-  cudaError_t cudaFreeHost(const volatile void *p) {
-    Allocation *freed = releasable(p, true);
-    if (!freed)
-      return ::cudaFreeHost(refused(p));
-    const int device = detail::currentDevice();
-    defer(*freed, [](void *base) { return ::cudaFreeHost(base); }, device, -1);
-    return session.timeline.waitForDevice(device);
-  }
-
+  cudaError_t cudaFree(const volatile void *p);
+  cudaError_t cudaFreeHost(const volatile void *p);
   cudaError_t cudaFreeAsync(const volatile void *p, cudaStream_t stream) {
-    Allocation *freed = releasable(p, false);
-    if (!freed)
-      return ::cudaFreeAsync(refused(p), stream);
-    const detail::Track track = trackOf(stream);
-    defer(
-        *freed, [stream](void *base) { return ::cudaFreeAsync(base, stream); },
-        session.timeline.lane(track).device, track);
-    return cudaSuccess;
+    return freeOnStream(p, stream);
   }
-
-  cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-    return detail::isDefaultStream(stream)
-               ? ::cudaStreamDestroy(stream)
-               : deferCall<cudaError_t, cudaStream_t>(
-                     Waits::Yes, {}, ::cudaStreamDestroy, stream);
-  }
-
-  cudaError_t cudaEventDestroy(cudaEvent_t event) {
-    // CUDA 12 overloads this and cudaStreamDestroy for the device.
-    return deferCall<cudaError_t, cudaEvent_t>(Waits::No, {},
-                                               ::cudaEventDestroy, event);
-  }
-
-  cudaError_t cudaFreeArray(cudaArray_t array) {
-    return deferCall(Waits::Yes, {}, ::cudaFreeArray, array);
-  }
-
-  cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t array) {
-    return deferCall(Waits::Yes, {}, ::cudaFreeMipmappedArray, array);
-  }
-
-  cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texture) {
-    return deferCall(Waits::Yes, {}, ::cudaDestroyTextureObject, texture);
-  }
-
-  cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surface) {
-    return deferCall(Waits::Yes, {}, ::cudaDestroySurfaceObject, surface);
-  }
+  cudaError_t cudaStreamDestroy(cudaStream_t stream);
+  cudaError_t cudaEventDestroy(cudaEvent_t event);
+  cudaError_t cudaFreeArray(cudaArray_t array);
+  cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t array);
+  cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texture);
+  cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surface);
 
   /// Any other release of the runtime's or the driver's. Some of them wait for
   /// the device, which the program may count on.
   template <class Status, class... P>
   Status cudaRelease(Status (*release)(P...),
                      detail::NonDeduced<P>... arguments) {
-    const Status status = deferCall(Waits::Yes, {}, release, arguments...);
-    return status ? status
-                  : Status(session.timeline.waitForDevice(
-                        detail::currentDevice()));
+    const Status status = deferCall({}, release, arguments...);
+    return status ? status : Status(waitForDevice());
   }
 
   // Releases that the program may undo, and the calls that undo them.
 
-  cudaError_t cudaDeviceDisablePeerAccess(int peer) {
-    return session.releases.disablePeer(peer);
-  }
-
-  cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
-    return session.releases.enablePeer(peer, flags);
-  }
-
-  cudaError_t cudaHostRegister(void *p, size_t bytes, unsigned flags) {
-    const detail::Site site;
-    session.reclaim({detail::bytesOf(p), bytes});
-    const cudaError_t code = ::cudaHostRegister(p, bytes, flags);
-    if (Allocation *registered = code ? nullptr : session.allocations.find(p))
-      registered->isRegistered = true;
-    return code;
-  }
-
-  /// The program may free the memory next, out of our sight, and its addresses
-  /// must not stay registered then. So if snapshots serve, this does not wait.
-  cudaError_t cudaHostUnregister(void *p) {
-    const detail::Site site;
-    session.reclaim({detail::bytesOf(p), 1});
-    Allocation *found = session.allocations.find(p);
-    if (!found || found->base != p || found->home.space != Space::Pinned ||
-        found->origin != Allocation::Origin::Caller)
-      return ::cudaHostUnregister(p);
-    const bool mayBeReplayed =
-        session.history.isRecording() && !found->isRegistered;
-    if (!found->shadow && !session.followsPointers && !mayBeReplayed) {
-      session.expose(*found);
-      return ::cudaHostUnregister(p);
-    }
-    deferCall(Waits::Yes, *found, ::cudaHostUnregister, p);
-    return session.timeline.waitForDevice(detail::currentDevice());
-  }
+  cudaError_t cudaDeviceDisablePeerAccess(int peer);
+  cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags);
+  cudaError_t cudaHostRegister(void *p, size_t bytes, unsigned flags);
+  cudaError_t cudaHostUnregister(void *p);
 
   /// For cuMemUnmap and cuMemMap.
   template <class Status, class Address>
   Status cudaUnmap(Status (*unmap)(Address, size_t),
                    detail::NonDeduced<Address> start, size_t bytes) {
-    return deferCall(Waits::Yes, {reinterpret_cast<char *>(start), bytes},
-                     unmap, start, bytes);
+    return deferCall({reinterpret_cast<char *>(start), bytes}, unmap, start,
+                     bytes);
   }
 
   template <class Status, class Address, class... P>
   Status cudaMap(Status (*map)(Address, size_t, P...),
                  detail::NonDeduced<Address> start, size_t bytes,
                  detail::NonDeduced<P>... rest) {
-    const detail::Site site;
-    session.reclaim({reinterpret_cast<char *>(start), bytes});
+    willMap({reinterpret_cast<char *>(start), bytes});
     return map(start, bytes, rest...);
   }
 
-  // Copies.
+  // Copies. They and the memsets are templates, so that a file compiles only
+  // those that it calls.
 
+  template <class = void>
   cudaError_t cudaMemcpy(void *dst, const void *src, size_t bytes,
                          cudaMemcpyKind kind) {
     return write({"cudaMemcpy", dst, src, bytes, nullptr},
                  [=] { return ::cudaMemcpy(dst, src, bytes, kind); });
   }
 
+  template <class = void>
   cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t bytes,
                               cudaMemcpyKind kind,
                               cudaStream_t stream = nullptr) {
@@ -286,6 +184,7 @@ public:
     });
   }
 
+  template <class = void>
   cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src,
                              int srcDevice, size_t bytes) {
     return write({"cudaMemcpyPeer", dst, src, bytes, nullptr}, [=] {
@@ -293,6 +192,7 @@ public:
     });
   }
 
+  template <class = void>
   cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src,
                                   int srcDevice, size_t bytes,
                                   cudaStream_t stream = nullptr) {
@@ -302,6 +202,7 @@ public:
     });
   }
 
+  template <class = void>
   cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src,
                            size_t spitch, size_t width, size_t height,
                            cudaMemcpyKind kind) {
@@ -310,6 +211,7 @@ public:
     });
   }
 
+  template <class = void>
   cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src,
                                 size_t spitch, size_t width, size_t height,
                                 cudaMemcpyKind kind,
@@ -321,6 +223,7 @@ public:
   }
 
   /// The pointers are to the box's first byte; the heights are of whole slices.
+  template <class = void>
   cudaError_t cudaMemcpy3D(void *dst, size_t dpitch, size_t dheight,
                            const void *src, size_t spitch, size_t sheight,
                            size_t width, size_t height, size_t depth,
@@ -333,6 +236,7 @@ public:
                  [=] { return ::cudaMemcpy3D(&box); });
   }
 
+  template <class = void>
   cudaError_t cudaMemcpy3DAsync(void *dst, size_t dpitch, size_t dheight,
                                 const void *src, size_t spitch, size_t sheight,
                                 size_t width, size_t height, size_t depth,
@@ -348,17 +252,20 @@ public:
 
   // Memsets.
 
+  template <class = void>
   cudaError_t cudaMemset(void *dst, int value, size_t bytes) {
     return write({"cudaMemset", dst, nullptr, bytes, nullptr},
                  [=] { return ::cudaMemset(dst, value, bytes); });
   }
 
+  template <class = void>
   cudaError_t cudaMemsetAsync(void *dst, int value, size_t bytes,
                               cudaStream_t stream = nullptr) {
     return write({"cudaMemsetAsync", dst, nullptr, bytes, stream},
                  [=] { return ::cudaMemsetAsync(dst, value, bytes, stream); });
   }
 
+  template <class = void>
   cudaError_t cudaMemset2D(void *dst, size_t pitch, int value, size_t width,
                            size_t height) {
     return write({"cudaMemset2D", dst, nullptr, Strided, nullptr}, [=] {
@@ -366,6 +273,7 @@ public:
     });
   }
 
+  template <class = void>
   cudaError_t cudaMemset2DAsync(void *dst, size_t pitch, int value,
                                 size_t width, size_t height,
                                 cudaStream_t stream = nullptr) {
@@ -374,6 +282,7 @@ public:
     });
   }
 
+  template <class = void>
   cudaError_t cudaMemset3D(void *dst, size_t pitch, size_t dheight, int value,
                            size_t width, size_t height, size_t depth) {
     return write({"cudaMemset3D", dst, nullptr, Strided, nullptr}, [=] {
@@ -382,6 +291,7 @@ public:
     });
   }
 
+  template <class = void>
   cudaError_t cudaMemset3DAsync(void *dst, size_t pitch, size_t dheight,
                                 int value, size_t width, size_t height,
                                 size_t depth, cudaStream_t stream = nullptr) {
@@ -399,14 +309,9 @@ public:
   cudaError_t launch(KernelPlan &plan, const LaunchConfig &config,
                      std::initializer_list<Buffer> buffers, const char *where,
                      const Launcher &launcher, Integers integers = {}) {
-    const detail::Site site(where);
-    detail::Accesses accesses;
-    detail::Launched &launched =
-        session.addLaunch(plan, config, buffers, integers, accesses);
-    const cudaError_t code =
-        issue(accesses, config, launched.replayable, launcher);
-    session.settleLaunch(launched, accesses, code == cudaSuccess);
-    return code;
+    auto call = [launcher, config] { return launcher(config); };
+    return launchActive(plan, config, buffers, where, detail::Callback(call),
+                        integers);
   }
 
   /// A launch through which no derivative flows. It is not \p replayable if it
@@ -415,21 +320,9 @@ public:
   cudaError_t launch(const KernelNeeds &needs, bool replayable,
                      const LaunchConfig &config, Pointers buffers,
                      const char *where, const Launcher &launcher) {
-    const detail::Site site(where);
-    detail::Accesses accesses;
-    size_t i = 0;
-    for (const volatile void *p : buffers) {
-      // Masks have no room for more, so they must not be trusted.
-      const bool fits = buffers.size() <= detail::MaxBuffers;
-      if (!fits || !(needs.unused >> i & 1))
-        replayable &=
-            session.addArguments(accesses, {p}, !fits || needs.writes >> i & 1);
-      ++i;
-    }
-    if (needs.writesElsewhere)
-      session.addAllAsWritten(accesses);
-    return issue(accesses, config, replayable && !needs.hasSideEffects,
-                 launcher);
+    auto call = [launcher, config] { return launcher(config); };
+    return launchInactive(needs, replayable, config, buffers, where,
+                          detail::Callback(call));
   }
 
   /// For a requested buffer that \p kernel is given, before anything has run.
@@ -437,239 +330,95 @@ public:
   static void checkAdjoint(const volatile void *primal,
                            const volatile void *adjoint, bool certain,
                            const char *name, const char *kernel,
-                           const char *where) {
-    if (!primal || !adjoint || !detail::hasDevice())
-      return;
-    const detail::Site site(where);
-    const Space space = detail::homeOf(primal).space;
-    if (space == Space::Pageable || (space != Space::Device && !certain) ||
-        detail::homeOf(adjoint).space != Space::Pageable ||
-        detail::homeOf(detail::bytesOf(adjoint) - 1).space != Space::Pageable)
-      return;
-    char reason[256];
-    std::snprintf(reason, sizeof(reason),
-                  "the adjoint of '%s' is in ordinary host memory, but must be "
-                  "in device, managed or pinned memory",
-                  name);
-    detail::failAtSite(cudaErrorInvalidDevicePointer,
-                       "launching the gradient of kernel", kernel, reason);
-  }
+                           const char *where);
 
   /// The same for one that host code reads or writes.
   static void checkHostAdjoint(const volatile void *primal,
-                               const volatile void *adjoint, const char *name) {
-    if (primal && adjoint && detail::hasDevice() &&
-        detail::homeOf(adjoint).space == Space::Device &&
-        detail::homeOf(primal).space != Space::Device)
-      detail::fail(
-          cudaErrorInvalidValue,
-          "the adjoint of '%s' is in device memory, but host code adds to it; "
-          "pass one in host or managed memory",
-          name);
-  }
+                               const volatile void *adjoint, const char *name);
 
   // Code that is out of our sight.
 
   /// Host code or an unknown call is about to write the allocation around \p p.
-  void willWrite(const volatile void *p) {
-    if (!session.quiet.contains(p) || session.logs.isOpen())
-      session.willWrite(p, 0);
-  }
+  void willWrite(const volatile void *p);
 
   /// The same for a store to `*p` alone.
   template <class T> void willStore(T *p) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
     constexpr size_t bytes = sizeof(T);
-    if (!session.quiet.contains(p) ||
-        !session.quiet.contains(detail::bytesOf(p) + bytes - 1))
-      session.willWrite(p, bytes);
+    if (!unwatched.contains(p) ||
+        !unwatched.contains(detail::bytesOf(p) + bytes - 1))
+      willStoreBytes(p, bytes);
   }
 
-  void willWriteAll() { session.willWriteAll(); }
+  void willWriteAll();
 
   /// The same for a call that cannot reach device memory.
-  void willWriteOnHost() { session.willWriteOnHost(); }
+  void willWriteOnHost();
 
   /// Completes all work on adjoints, for a pullback that issues its own.
-  void synchronize() { session.synchronize(); }
+  void synchronize();
 
   Textures textures;
-  Outside outside{session.allocations};
+  /// The state behind this interface, which it owns.
+  detail::Session &session;
+  Outside outside{session};
 
 private:
-  friend class clad::Pullback;
-  friend class detail::DeviceCall;
   static constexpr size_t Strided = detail::Write::Strided;
-
-  /// Frees a new allocation, if there turns out to be no room to remember it.
-  struct Untracked {
-    char *memory;
-    Space space;
-    ~Untracked() {
-      if (memory)
-        space == Space::Pinned ? ::cudaFreeHost(memory) : ::cudaFree(memory);
-    }
-  };
 
   template <class T> static void **slot(T **p) {
     return reinterpret_cast<void **>(detail::bytesOf(p));
   }
 
-  detail::Track trackOf(cudaStream_t stream) {
-    return session.timeline.trackOf(stream, detail::currentDevice());
-  }
+  // Each stores a null pointer if it fails, as generated code reads it anyway.
+  cudaError_t allocate(void **p, size_t bytes);
+  cudaError_t allocateManaged(void **p, size_t bytes, unsigned flags);
+  cudaError_t allocatePinned(void **p, size_t bytes, unsigned flags);
+  cudaError_t allocatePitched(void **p, size_t *pitch, size_t width,
+                              size_t height);
+  cudaError_t allocateOnStream(void **p, size_t bytes,
+                               const cudaMemPool_t *pool, cudaStream_t stream);
+  cudaError_t freeOnStream(const volatile void *p, cudaStream_t stream);
+  bool takeMayReuse();
 
-  /// \p track is that of a stream-ordered allocation, and otherwise negative.
-  template <class T>
-  bool reuse(T **p, size_t bytes, detail::Track track, cudaMemPool_t pool) {
-    const bool allowed = mayReuse && !textures.areSampled();
-    mayReuse = false;
-    const Allocation *spare =
-        allowed ? session.reuse(bytes, track, pool) : nullptr;
-    if (spare)
-      *slot(p) = spare->base;
-    return spare;
-  }
-
-  /// Generated code stores the pointer whatever the status.
-  template <class T> static bool succeeded(cudaError_t code, T **p) {
-    if (code != cudaSuccess)
-      *p = nullptr;
-    return *p;
-  }
-
-  template <class T>
-  cudaError_t own(cudaError_t code, T **p, size_t bytes, Space space) {
-    if (space == Space::Device)
-      session.blameShortage(code, bytes);
-    if (!succeeded(code, p))
-      return code;
-    Untracked fresh{detail::bytesOf(*p), space};
-    session.allocations.add({fresh.memory, bytes},
-                            {space, detail::currentDevice()},
-                            Allocation::Origin::Run);
-    fresh.memory = nullptr;
-    return code;
-  }
-
-  template <class T>
-  cudaError_t ownOnStream(cudaError_t code, T **p, size_t bytes,
-                          cudaStream_t stream, cudaMemPool_t pool) {
-    session.blameShortage(code, bytes);
-    if (!succeeded(code, p))
-      return code;
-    Untracked fresh{detail::bytesOf(*p), Space::Device};
-    const detail::Track track = trackOf(stream);
-    // A pool that is named need not be on the stream's device.
-    const detail::Home home =
-        pool ? detail::homeOf(*p)
-             : detail::Home{Space::Device, session.timeline.lane(track).device};
-    Allocation &added = session.allocations.add({fresh.memory, bytes}, home,
-                                                Allocation::Origin::Run);
-    fresh.memory = nullptr;
-    added.bornOn = track;
-    added.pool = pool;
-    added.byUser.note(session.timeline.stamp(track));
-    return code;
-  }
-
-  void *shadowOf(const volatile void *p) {
-    const detail::Site site;
-    if (!p)
-      return nullptr;
-    Allocation *primal = session.allocations.known(p);
-    if (primal && !primal->suspect)
-      return session.allocations.shadowAt(*primal, p);
-    if (void *mirror = hostShadow(p))
-      return mirror;
-    primal = session.allocations.find(p);
-    if (!primal)
-      failOnShadow();
-    return session.allocations.shadowAt(*primal, p);
-  }
-
-  void *addressOfSymbol(const void *variable) {
-    const detail::Site site;
-    void *address = nullptr;
-    detail::check(cudaGetSymbolAddress(&address, variable),
-                  "cudaGetSymbolAddress");
-    size_t bytes = 0;
-    detail::check(cudaGetSymbolSize(&bytes, variable), "cudaGetSymbolSize");
-    const Allocation *known = session.allocations.known(address);
-    if (!known || known->base != address || known->bytes != bytes)
-      session.allocations.add({detail::bytesOf(address), bytes},
-                              detail::homeOf(address),
-                              Allocation::Origin::Symbol);
-    return address;
-  }
-
-  /// Null if the runtime would ignore or refuse the release.
-  Allocation *releasable(const volatile void *p, bool pinned) {
-    Allocation *found = session.allocations.find(p);
-    return found && found->base == p && !found->released &&
-                   found->origin != Allocation::Origin::Symbol &&
-                   !found->isRegistered && found->needsFreeHost() == pinned
-               ? found
-               : nullptr;
-  }
-
-  /// What to give the runtime so that it does. A second release would succeed,
-  /// since the first is still to come.
-  void *refused(const volatile void *p) {
-    const Allocation *found = session.allocations.known(p);
-    return detail::bytesOf(p) + (found && found->released);
-  }
-
-  /// \p track is that of a stream-ordered free, and otherwise negative.
-  template <class Call>
-  void defer(Allocation &freed, const Call &call, int device,
-             detail::Track track) {
-    // A buffer that is reused may be freed many times, or be in use at the end.
-    auto once = [call, &freed] {
-      const bool isDue = freed.released;
-      freed.released = false;
-      return isDue ? call(freed.base) : cudaSuccess;
-    };
-    session.releases.add(once, device, track < 0 ? Waits::Yes : Waits::No);
-    session.release(freed, track);
-  }
+  void *shadowOf(const volatile void *p);
+  void *addressOfSymbol(const void *variable);
 
   /// A null handle has nothing to keep, and CUDA knows what its status is.
   template <class Status, class Handle, class... P>
-  Status
-  deferCall(Waits waits, Extent unmapped, Status (*release)(Handle, P...),
-            detail::NonDeduced<Handle> handle, detail::NonDeduced<P>... rest) {
+  Status deferCall(detail::Extent unmapped, Status (*release)(Handle, P...),
+                   detail::NonDeduced<Handle> handle,
+                   detail::NonDeduced<P>... rest) {
     if (!handle)
       return release(handle, rest...);
-    session.releases.add([=] { return cudaError_t(release(handle, rest...)); },
-                         detail::currentDevice(), waits, unmapped);
+    auto call = [=] { return cudaError_t(release(handle, rest...)); };
+    deferRelease(detail::Callback(call), unmapped);
     return Status();
   }
+  void deferRelease(detail::Callback release, detail::Extent unmapped);
+  cudaError_t waitForDevice();
+  void willMap(detail::Extent range);
+  void willStoreBytes(const volatile void *p, size_t bytes);
 
   static cudaMemcpy3DParms boxCopy(cudaPitchedPtr dst, cudaPitchedPtr src,
-                                   cudaExtent extent, cudaMemcpyKind kind) {
-    cudaMemcpy3DParms box{};
-    box.dstPtr = dst;
-    box.srcPtr = src;
-    box.extent = extent;
-    box.kind = kind;
-    return box;
-  }
+                                   cudaExtent extent, cudaMemcpyKind kind);
 
   template <class Call>
   cudaError_t write(detail::Write what, const Call &call) {
-    return session.write(what, detail::Closure(call));
+    return issueWrite(what, detail::Callback(call));
   }
+  cudaError_t issueWrite(const detail::Write &what, detail::Callback call);
 
-  template <class Launcher>
-  cudaError_t issue(detail::Accesses &accesses, const LaunchConfig &config,
-                    bool replayable, const Launcher &launcher) {
-    auto call = [launcher, config] { return launcher(config); };
-    return session.perform("running a kernel", accesses, trackOf(config.stream),
-                           replayable, detail::Closure(call));
-  }
+  cudaError_t launchActive(KernelPlan &plan, const LaunchConfig &config,
+                           std::initializer_list<Buffer> buffers,
+                           const char *where, detail::Callback call,
+                           Integers integers);
+  cudaError_t launchInactive(const KernelNeeds &needs, bool replayable,
+                             const LaunchConfig &config, Pointers buffers,
+                             const char *where, detail::Callback call);
 
-  detail::Session session;
+  /// Host code may write these addresses without further notice.
+  const detail::Extent &unwatched;
   bool mayReuse = false;
 };
 

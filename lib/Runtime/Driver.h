@@ -2,64 +2,31 @@
 // and ends, and whether that is still the same one.
 #pragma once
 
-#include "CudaCalls.h"
+#include "Cuda.h"
+
+#include "clad/Runtime/Memory.h"
 
 namespace clad::detail {
 
-/// A pool such as PyTorch's cuts many buffers out of one allocation. While this
-/// lives, its thread takes each of the extents for an allocation of its own, so
-/// that they are told apart, and their neighbours are not copied or restored.
-class Suballocations : Immovable {
-public:
-  Suballocations() : outer(current()) { current() = this; }
-  ~Suballocations() { current() = outer; }
-
-  List<Extent> extents;
-
-  /// The extent that \p p is in, or an empty one.
-  static Extent around(const volatile void *p) {
-    if (current())
-      for (const Extent &part : current()->extents)
-        if (part.contains(p))
-          return part;
-    return {};
-  }
-
-  /// For \p p that is in none: the part of the driver's extent \p whole that it
-  /// is in.
-  static Extent narrow(Extent whole, const volatile void *p) {
-    if (!current())
-      return whole;
-    char *from = whole.base, *to = from + whole.bytes;
-    for (const Extent &part : current()->extents) {
-      if (part.base < bytesOf(p))
-        from = greater(from, part.base + part.bytes);
-      else
-        to = lesser(to, part.base);
-    }
-    return whole.base ? Extent{from, size_t(to - from)} : whole;
-  }
-
-  /// Whether \p p is just past one of the extents, and in none.
-  static bool isEnd(const volatile void *p) {
-    if (!current())
-      return false;
-    bool follows = false;
-    for (const Extent &part : current()->extents) {
-      if (part.contains(p))
-        return false;
-      follows |= part.base + part.bytes == p;
-    }
-    return follows;
-  }
-
-private:
-  static Suballocations *&current() {
-    static thread_local Suballocations *innermost = nullptr;
+/// The buffers of a Suballocations.
+struct SuballocationList {
+  static SuballocationList *&current() {
+    static thread_local SuballocationList *innermost = nullptr;
     return innermost;
   }
 
-  Suballocations *outer;
+  SuballocationList *outer = current();
+  std::vector<Extent> extents;
+
+  /// The extent that \p p is in, or an empty one.
+  static Extent around(const volatile void *p);
+
+  /// For \p p that is in none: the part of the driver's extent \p whole that it
+  /// is in.
+  static Extent narrow(Extent whole, const volatile void *p);
+
+  /// Whether \p p is just past one of the extents, and in none.
+  static bool isEnd(const volatile void *p);
 };
 
 /// Asking for an entry point spares users from linking the driver's library.
@@ -102,11 +69,7 @@ inline unsigned long long bufferIdOf(const volatile void *p) {
 }
 
 /// The allocation around \p p, or all that cuMemAddressReserve set aside.
-inline Extent reservationOf(const volatile void *p) {
-  return {
-      reinterpret_cast<char *>(attributeOf(p, PointerAttribute::RangeStart)),
-      size_t(attributeOf(p, PointerAttribute::RangeSize))};
-}
+Extent reservationOf(const volatile void *p);
 
 /// The allocation around \p p, or what one call of cuMemMap put there.
 inline Extent chunkOf(const volatile void *p) {
@@ -137,29 +100,10 @@ inline bool isFromMemMap(Extent chunk) {
 
 /// The allocation around \p p; empty if the driver does not know it. Chunks
 /// that are mapped side by side in one reservation count as one.
-inline Extent extentOf(const volatile void *p) {
-  if (const Extent part = Suballocations::around(p); part.base)
-    return part;
-  Extent whole = chunkOf(p);
-  if (isFromMemMap(whole)) {
-    const Extent reserved = reservationOf(p);
-    auto neighbour = [&](const char *at) {
-      return reserved.contains(at) ? chunkOf(at).bytes : 0;
-    };
-    while (const size_t more = neighbour(whole.base - 1))
-      whole = {whole.base - more, whole.bytes + more};
-    while (const size_t more = neighbour(whole.base + whole.bytes))
-      whole.bytes += more;
-  }
-  return Suballocations::narrow(whole, p);
-}
+Extent extentOf(const volatile void *p);
 
 /// Like extentOf, but also for what cuMemGetAddressRange is not documented to
 /// know: pinned memory, and that of other devices.
-inline Extent anyExtentOf(const volatile void *p) {
-  const Extent extent = extentOf(p);
-  return extent.base || homeOf(p).space == Space::Pageable ? extent
-                                                           : reservationOf(p);
-}
+Extent anyExtentOf(const volatile void *p);
 
 } // namespace clad::detail

@@ -1,0 +1,35 @@
+// Tells whether two pointers lead to the same device memory.
+
+#include "Session.h"
+
+namespace clad {
+
+CLAD_INLINE Written::Range Outside::around(const volatile void *p) {
+  const detail::Allocation *found = session.allocations.findArgument(p);
+  return found ? Written::Range{found->base, found->bytes}
+               : Written::Range{p, 1};
+}
+
+CLAD_INLINE bool Outside::shareMemory(std::initializer_list<Named> all) {
+  for (const Named &a : all)
+    if (const detail::Allocation *found = session.allocations.find(a.pointer))
+      for (const Named &b : all)
+        if (b.name != a.name && found->contains(b.pointer))
+          return true;
+  return false;
+}
+
+CLAD_INLINE Written::Pointers Outside::pointersIn(const volatile void *p) {
+  const Written::Range whole = around(p);
+  const auto [entry, isNew] =
+      session.tables.try_emplace(whole.start, whole.bytes / sizeof(void *));
+  std::vector<const void *> &words = entry->second;
+  if (isNew && !words.empty())
+    detail::check(cudaMemcpy(static_cast<void *>(words.data()),
+                             detail::bytesOf(whole.start),
+                             words.size() * sizeof(void *), cudaMemcpyDefault),
+                  "reading a table of pointers");
+  return {words.data(), words.size()};
+}
+
+} // namespace clad

@@ -1,0 +1,187 @@
+// The reverse of a launch.
+
+#include "LaunchSetup.h"
+#include "Session.h"
+
+#include "clad/Runtime/Pullback.h"
+
+#include <forward_list>
+
+namespace clad {
+namespace detail {
+
+class ReverseLaunch : public LaunchSetup {
+  using Cell = Pullback::Cell;
+
+public:
+  explicit ReverseLaunch(Session &current)
+      : session(current), launch(takeLatest(current)) {
+    Site::current() = launch.where;
+    config = launch.config;
+    stream = session.timeline.stream(launch.streamId);
+    if (launch.variant == Neither)
+      return;
+    device.enter(stream.device);
+    variant = launch.variant;
+    const KernelFacts &facts = launch.plan->on(stream.device);
+    session.endHostWrites();
+    session.history.recall(launch.reads, launch.index);
+    for (const Launched::Argument &argument : launch.arguments)
+      if (Allocation *adjoint = argument.adjointIn) {
+        session.acquireAdjoint(*adjoint, launch.streamId);
+        if (adjoint->block.base)
+          Pool::instance().share(adjoint->block, stream.device);
+      }
+    for (const Access &read : launch.reads)
+      providePrimal(*read.before, facts.needs.clobbers[variant]);
+    prepare(*launch.plan, facts);
+  }
+
+  const Launched::Argument &argument(size_t i) const {
+    return launch.arguments[i];
+  }
+
+  void finish() override {
+    if (variant != Neither) {
+      conclude();
+      noteUses();
+    }
+    session.history.release(launch.reads, launch.index);
+    // This object may outlive the stream.
+    fetchCells();
+    copies.clear();
+    device.leave();
+  }
+
+  Cell result(size_t i) const { return i < cellsUsed ? results[i] : 0; }
+
+  Cell *cell(size_t i) {
+    if (i >= MaxCells)
+      failAtSite({}, "reversing kernel", launch.plan->name(),
+                 "it has more than 256 active arguments by value");
+    if (!cells.base())
+      check(cudaMemsetAsync(
+                cells.take(stream, sizeof(results), "a kernel's sums"), 0,
+                sizeof(results), stream.handle),
+            "zeroing a kernel's sums");
+    cellsUsed = std::max<size_t>(cellsUsed, i + 1);
+    return reinterpret_cast<Cell *>(cells.base()) + i;
+  }
+
+private:
+  static constexpr size_t MaxCells = 256;
+
+  static Launched takeLatest(Session &session) {
+    if (session.launches.empty())
+      fail({}, "a pullback has no launch to reverse");
+    Launched latest = std::move(session.launches.back());
+    session.launches.pop_back();
+    return latest;
+  }
+
+  WideSums &sumsOfBuffers() override { return session.wideSums; }
+  Extent allocationOf(const char *p) override {
+    return *session.allocations.findArgument(p);
+  }
+
+  /// Points all arguments into \p version's allocation at one copy of it, so
+  /// that they alias as they did.
+  void providePrimal(Version &version, unsigned long long clobbers) {
+    Allocation &allocation = *version.of;
+    bool clobbered = false;
+    for (size_t i = 0; i < launch.arguments.size(); ++i)
+      clobbered |=
+          launch.arguments[i].primalIn == &allocation && (clobbers >> i & 1);
+
+    const Block &snapshot = version.snapshot;
+    char *base = snapshot.base ? snapshot.base : allocation.base;
+    session.timeline.wait(launch.streamId,
+                          snapshot.base ? version.taken : allocation.rewritten);
+    if (clobbered && snapshot.base && History::isLastUse(version, launch.index))
+      session.timeline.wait(launch.streamId, version.snapshotUses);
+    else if (clobbered)
+      base = privateCopy(version);
+    if (base == snapshot.base)
+      Pool::instance().share(snapshot, stream.device);
+
+    for (Launched::Argument &argument : launch.arguments)
+      if (argument.primalIn == &allocation)
+        argument.primal = base + (argument.primal - allocation.base);
+  }
+
+  char *privateCopy(const Version &version) {
+    Scratch &scratch = copies.emplace_front();
+    scratch.take(stream, version.of->bytes, "a pullback's copy of a buffer");
+    const Block &copy = scratch.block();
+    if (const Block &snapshot = version.snapshot; snapshot.base)
+      copyBytes(copy.base, copy.location, snapshot.base, snapshot.location,
+                copy.bytes, stream, "copying a snapshot");
+    else
+      session.history.snapshots.copyFromAllocation(copy, *version.of,
+                                                   launch.streamId);
+    return copy.base;
+  }
+
+  /// The host's part of the sweep comes next, and we will not hear of its
+  /// accesses. So if it can see memory that the kernel uses, it waits here.
+  void noteUses() {
+    const Stamp done = session.timeline.stamp(launch.streamId);
+    bool hostCanSee = false;
+    for (const Access &read : launch.reads) {
+      const bool inPlace = !read.before->snapshot.base;
+      Uses &uses = inPlace ? read.of->byRuntime : read.before->snapshotUses;
+      uses.note(done);
+      session.timeline.condense(uses);
+      hostCanSee |= inPlace && read.of->hostCanSee();
+    }
+    for (const Launched::Argument &argument : launch.arguments)
+      if (Allocation *adjoint = argument.adjointIn) {
+        adjoint->noteOurWrite(done);
+        hostCanSee |= adjoint->hostCanSee();
+      }
+    if (hostCanSee)
+      session.timeline.waitOnHost(done, "running a kernel's pullback");
+  }
+
+  void fetchCells() {
+    if (!cells.base())
+      return;
+    copyBytes(results, {}, cells.base(), {Space::Device, stream.device},
+              cellsUsed * sizeof(Cell), stream, "reading a kernel's sums");
+    cells.give();
+    session.timeline.waitOnHost(session.timeline.stamp(launch.streamId),
+                                "running a kernel's pullback");
+  }
+
+  Session &session;
+  Site site;
+  Launched launch;
+  std::forward_list<Scratch> copies;
+  OnDevice device;
+  Scratch cells;
+  size_t cellsUsed = 0;
+  Cell results[MaxCells];
+};
+
+} // namespace detail
+
+CLAD_INLINE Pullback::Pullback(Run &run)
+    : GeneratedLaunch(*new detail::ReverseLaunch(run.session)) {}
+
+CLAD_INLINE void *Pullback::primalAt(size_t i) const {
+  return static_cast<detail::ReverseLaunch &>(chosen).argument(i).primal;
+}
+
+CLAD_INLINE void *Pullback::adjointAt(size_t i) const {
+  return static_cast<detail::ReverseLaunch &>(chosen).argument(i).adjoint;
+}
+
+CLAD_INLINE void *Pullback::cellAt(size_t i) {
+  return static_cast<detail::ReverseLaunch &>(chosen).cell(i);
+}
+
+CLAD_INLINE Pullback::Cell Pullback::resultAt(size_t i) const {
+  return static_cast<detail::ReverseLaunch &>(chosen).result(i);
+}
+
+} // namespace clad

@@ -1,0 +1,37 @@
+// The whole run time as one unit. The libraries are built from this file, and a
+// program that links neither includes it, through clad/Runtime/Source.h.
+
+#include "clad/Runtime/Config.h"
+
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "Calls.cpp"
+#include "HostHeap.cpp"
+#include "HostSums.cpp"
+#include "Regions.cpp"
+#include "Written.cpp"
+
+#if CLAD_HAS_CUDA
+#include "Allocations.cpp"
+#include "Cuda.cpp"
+#include "DeviceCall.cpp"
+#include "Driver.cpp"
+#include "History.cpp"
+#include "KernelLaunch.cpp"
+#include "LaunchSetup.cpp"
+#include "Logs.cpp"
+#include "Outside.cpp"
+#include "Pool.cpp"
+#include "Pullback.cpp"
+#include "Releases.cpp"
+#include "Replay.cpp"
+#include "Run.cpp"
+#include "RunMemory.cpp"
+#include "Session.cpp"
+#include "Snapshots.cpp"
+#include "Textures.cpp"
+#include "Timeline.cpp"
+#include "Transfer.cpp"
+#include "Variants.cpp"
+#include "WideSums.cpp"
+#endif
+// NOLINTEND(bugprone-suspicious-include)

@@ -1,0 +1,311 @@
+#include "Session.h"
+
+namespace clad::detail {
+
+CLAD_INLINE cudaError_t Session::perform(const char *name, Accesses &accesses,
+                                         StreamId streamId, bool replayable,
+                                         Callback issue) {
+  endHostWrites();
+  for (const Access &access : accesses)
+    replayable &= !access.of->isRegistered;
+  history.prepare(accesses, streamId, replayable);
+  const cudaError_t code = issue();
+  const bool record =
+      code == cudaSuccess && replayable && history.isRecording();
+  history.commit(accesses, streamId,
+                 record ? history.addStep(copyOf(issue)) : nullptr);
+  debugWait(timeline.stream(streamId), name);
+  return code;
+}
+
+CLAD_INLINE cudaError_t Session::write(const Write &what, Callback issue) {
+  const Site site;
+  Allocation *to = what.bytes ? allocations.find(what.dst) : nullptr;
+  Allocation *from = what.bytes ? allocations.find(what.src) : nullptr;
+  if (!to && !from)
+    return issue();
+  const StreamId streamId = timeline.idOf(what.stream, currentDevice());
+  Accesses accesses;
+  accesses.add(
+      {to, true, to && what.dst == to->base && what.bytes == to->bytes});
+  accesses.add({from});
+  // The host refills a pinned buffer as it does any other.
+  const bool isUpload =
+      what.src && (!from || from->location.space == Space::Pinned);
+  if (isUpload && to && !to->hostCanSee() && logs.suits(*to, what.bytes)) {
+    endHostWrites();
+    return logs.upload(*to, {bytesOf(what.dst), what.bytes}, from, streamId,
+                       issue);
+  }
+  return perform(what.name, accesses, streamId, to && !isUpload, issue);
+}
+
+CLAD_INLINE void Session::release(Allocation &allocation, StreamId streamId) {
+  constexpr size_t remembered = 64;
+  allocation.released = true;
+  allocation.freedOn = streamId;
+  if (allocation.origin != Allocation::Origin::Run || allocation.hostCanSee())
+    return;
+  spares.push_back(&allocation);
+  if (spares.size() > remembered)
+    spares.erase(spares.begin());
+}
+
+CLAD_INLINE Allocation *Session::reuse(size_t bytes, StreamId streamId,
+                                       cudaMemPool_t pool) {
+  const int device =
+      streamId < 0 ? currentDevice() : timeline.stream(streamId).device;
+  for (size_t i = 0; i < spares.size() && !followsPointers; ++i) {
+    Allocation &spare = *spares[i];
+    if (spare.bytes != bytes || spare.location.device != device ||
+        spare.pool != pool || spare.freedOn != streamId ||
+        (spare.bornOn < 0) != (streamId < 0))
+      continue;
+    Accesses accesses;
+    accesses.add({&spare, true, true});
+    perform("reusing a buffer", accesses,
+            streamId < 0 ? timeline.idOf(nullptr, device) : streamId, true,
+            Callback([] { return cudaSuccess; }));
+    if (streamId < 0)
+      timeline.waitOnHost(spare.byRuntime, "taking a snapshot");
+    spares.erase(spares.begin() + i);
+    spare.released = spare.escaped = false;
+    if (spare.shadow)
+      spare.shadow->isReused = true;
+    return &spare;
+  }
+  return nullptr;
+}
+
+CLAD_INLINE void Session::blameShortage(cudaError_t code, size_t bytes) {
+  size_t free = 0, total = 0, held = Meter::counts().heldBytes;
+  if (code != cudaErrorMemoryAllocation ||
+      cudaMemGetInfo(&free, &total) != cudaSuccess)
+    return;
+  for (const Allocation &allocation : allocations.everMet())
+    held +=
+        allocation.released && !allocation.hostCanSee() ? allocation.bytes : 0;
+  if (bytes > free && bytes <= free + held)
+    check(code, "making room for the function's own allocation");
+}
+
+CLAD_INLINE bool
+Session::addArguments(Accesses &accesses,
+                      std::initializer_list<const volatile void *> pointers,
+                      bool written) {
+  bool tracked = true;
+  for (const volatile void *p : pointers) {
+    Allocation *allocation = allocations.findArgument(p);
+    accesses.add({allocation, written});
+    tracked &= allocation || !p;
+  }
+  return tracked;
+}
+
+CLAD_INLINE void Session::addAllAsWritten(Accesses &accesses) {
+  for (Allocation &allocation : allocations.everMet())
+    if (allocation.current && !allocation.released &&
+        Allocations::isStillThere(allocation))
+      accesses.add({&allocation, true});
+}
+
+CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
+                                         const LaunchConfig &config,
+                                         std::initializer_list<Buffer> buffers,
+                                         Integers integers,
+                                         Accesses &accesses) {
+  checkBufferCount(plan, buffers.size());
+  const int device = currentDevice();
+  const KernelFacts &facts = plan.on(device);
+  const KernelNeeds &needs = facts.needs;
+  Launched &launch = launches.emplace_back();
+  launch.plan = &plan;
+  launch.config = config;
+  launch.where = Site::current();
+  launch.streamId = timeline.idOf(config.stream, device);
+  launch.index = history.now();
+
+  AliasTest aliases;
+  for (const Buffer &buffer : buffers) {
+    const bool written = needs.writes >> launch.arguments.size() & 1;
+    const bool unused = needs.unused >> launch.arguments.size() & 1;
+    const Launched::Argument argument =
+        launch.arguments.emplace_back(resolve(unused ? Buffer{} : buffer));
+    if (argument.primal)
+      aliases.add(argument.primalIn, written);
+    if (argument.adjoint)
+      aliases.add(argument.adjointIn, true);
+  }
+  if (!isValid(config, facts))
+    return launch;
+  launch.variant = chooseVariant(config, facts, aliases.passed(), integers);
+  launch.tooLarge = launch.variant == Neither;
+  launch.replayable = !needs.hasSideEffects;
+  followsPointers |= needs.hasSideEffects;
+  if (needs.writesElsewhere)
+    addAllAsWritten(accesses);
+  const Variant variant = launch.tooLarge ? General : launch.variant;
+  const auto pulled = needs.reads[variant] | needs.clobbers[variant];
+  for (size_t i = 0; i < launch.arguments.size(); ++i) {
+    const Launched::Argument &argument = launch.arguments[i];
+    const bool isPulled = pulled >> i & 1;
+    // If the kernel read it, the original would fault. A device that can
+    // reach such memory cannot have it snapshotted.
+    const bool isOnHost = argument.primal && !argument.primalIn;
+    if (isOnHost && buffers.begin()[i].isField && !facts.reachesPageable)
+      continue;
+    if (isOnHost && isPulled)
+      failOnHostPointer(plan, i, false);
+    if (argument.adjoint && !argument.adjointIn)
+      failOnHostPointer(plan, i, true);
+    launch.replayable &= argument.primalIn || !argument.primal;
+    accesses.add(
+        {argument.primalIn, bool(needs.writes >> i & 1), false, isPulled});
+  }
+  return launch;
+}
+
+CLAD_INLINE void Session::settleLaunch(Launched &launch,
+                                       const Accesses &accesses,
+                                       bool succeeded) {
+  for (const Access &access : accesses)
+    if (access.pulled)
+      launch.reads.push_back(access);
+  if (!succeeded)
+    launch.variant = Neither;
+  else if (launch.tooLarge)
+    failOnBlock(*launch.plan, launch.config, launch.plan->on(currentDevice()));
+}
+
+CLAD_INLINE void Session::acquireAdjoint(Allocation &adjoint,
+                                         StreamId streamId) {
+  // It may share an allocation with a primal that a replay has displaced.
+  history.replayer.putBack(adjoint);
+  allocations.acquire(adjoint, streamId);
+}
+
+CLAD_INLINE void Session::willWrite(const volatile void *p, size_t bytes) {
+  Allocation *allocation = allocations.known(p);
+  if (!allocation) {
+    unwatched = allocations.gapAround(p);
+    return;
+  }
+  unwatched = bytes && allocation->hostCanSee() && !allocation->isRegistered
+                  ? logs.store(*allocation, {bytesOf(p), bytes})
+                  : Extent();
+  if (!unwatched.bytes) {
+    keepBeforeUnseenWrite(*allocation);
+    unwatched = *allocation;
+  }
+}
+
+CLAD_INLINE void Session::willWriteAll() {
+  if (unwatched.bytes == ~size_t(0))
+    return;
+  for (Allocation &allocation : allocations.everMet())
+    if (!allocation.released && allocation.origin != Allocation::Origin::Shadow)
+      keepBeforeUnseenWrite(allocation);
+  unwatched = {nullptr, ~size_t(0)};
+}
+
+CLAD_INLINE void Session::willWriteOnHost() {
+  for (Allocation *allocation : allocations.visibleToHost())
+    if (!allocation->released)
+      keepBeforeUnseenWrite(*allocation);
+}
+
+CLAD_INLINE void Session::reclaim(Extent range) {
+  for (Extent old; (old = releases.unmappedIn(range)).bytes;) {
+    if (Allocation *allocation = allocations.known(old.base)) {
+      if (allocation->shadow && !allocation->mayGrow && !old.isSameAs(range))
+        failAtSite({}, "registering memory", nullptr,
+                   "it overlaps another range that carried a derivative; "
+                   "register one range for the whole call");
+      keepBeforeUnseenWrite(*allocation);
+    }
+    releases.unmapNow(old);
+  }
+}
+
+CLAD_INLINE void Session::keepBeforeUnseenWrite(Allocation &allocation) {
+  logs.cancel(allocation);
+  history.prepareUnseenWrite(allocation);
+  allocation.suspect =
+      allocation.origin == Allocation::Origin::Caller || allocation.escaped;
+}
+
+CLAD_INLINE void Session::synchronize() {
+  history.replayer.putBackAll();
+  allocations.zeroAllShadows();
+  timeline.waitOnHost(timeline.join(), "waiting for the reverse sweep");
+}
+
+CLAD_INLINE void Session::finish() {
+  if (closed)
+    return;
+  history.replayer.putBackAll();
+  const Stamp end = timeline.join();
+  if (releases.waits())
+    timeline.waitOnHost(end, "waiting for the reverse sweep");
+  check(close(), "releasing the memory and streams of a gradient");
+}
+
+CLAD_INLINE void Session::abandon() noexcept {
+  if (closed)
+    return;
+#ifdef __cpp_exceptions
+  try {
+    history.replayer.putBackAll();
+  } catch (...) { // NOLINT(bugprone-empty-catch): another is on its way out.
+  }
+#endif
+  timeline.drain();
+  for (const Allocation &lost : allocations.everMet())
+    if (lost.origin == Allocation::Origin::Run && !lost.released &&
+        !lost.escaped) {
+      const OnDevice on(lost.location.device);
+      lost.needsFreeHost() ? cudaFreeHost(lost.base) : cudaFree(lost.base);
+    }
+  close();
+}
+
+CLAD_INLINE Launched::Argument Session::resolve(const Buffer &buffer) {
+  Launched::Argument argument{bytesOf(buffer.primal), bytesOf(buffer.adjoint),
+                              allocations.findArgument(buffer.primal), nullptr};
+  if (argument.adjoint != argument.primal) {
+    argument.adjointIn = allocations.findArgument(argument.adjoint);
+    if (argument.adjoint && !argument.adjointIn && argument.primalIn &&
+        argument.primalIn->isRegistered)
+      argument.adjointIn = registerAdjoint(argument);
+  } else if (argument.primalIn) {
+    argument.adjoint = allocations.shadowAt(*argument.primalIn, buffer.primal);
+    argument.adjointIn = argument.primalIn->shadow;
+  } else {
+    argument.adjoint = nullptr;
+  }
+  return argument;
+}
+
+CLAD_INLINE Allocation *
+Session::registerAdjoint(const Launched::Argument &argument) {
+  char *base = argument.adjoint - (argument.primal - argument.primalIn->base);
+  check(cudaHostRegister(base, argument.primalIn->bytes,
+                         cudaHostRegisterPortable | cudaHostRegisterMapped),
+        "registering the adjoint of registered memory");
+  releases.add([base] { return cudaHostUnregister(base); }, currentDevice(),
+               Releases::Waits::Yes);
+  return allocations.find(base);
+}
+
+CLAD_INLINE cudaError_t Session::close() noexcept {
+  closed = true;
+  cudaError_t result = history.freeAll();
+  auto keep = [&](cudaError_t code) { result = result ? result : code; };
+  keep(allocations.freeShadows());
+  keep(wideSums.giveAll(
+      [&](int device) { return timeline.lastStream(device); }));
+  keep(releases.performAll());
+  return result;
+}
+
+} // namespace clad::detail

@@ -1,0 +1,143 @@
+// The device side of one gradient call: what it tracks, and how it ends.
+#pragma once
+
+#include "History.h"
+#include "Logs.h"
+#include "Releases.h"
+#include "Variants.h"
+#include "WideSums.h"
+
+#include "clad/Runtime/Run.h"
+
+namespace clad::detail {
+
+/// A launch whose pullback is yet to come.
+struct Launched {
+  struct Argument {
+    char *primal, *adjoint;
+    Allocation *primalIn, *adjointIn;
+  };
+
+  KernelPlan *plan = nullptr;
+  LaunchConfig config;
+  const char *where = nullptr;
+  Variant variant = Neither; ///< Neither if the launch failed.
+  bool tooLarge = false;     ///< The gradient cannot have such blocks.
+  bool replayable = false;
+  StreamId streamId = -1;
+  size_t index = 0;
+  std::vector<Argument> arguments;
+  Accesses reads;
+};
+
+/// Makes no CUDA call unless the function does, so it works without a device.
+class Session : Immovable {
+public:
+  static Session *&current() {
+    static thread_local Session *innermost = nullptr;
+    return innermost;
+  }
+
+  explicit Session(cudaStream_t defaultStream)
+      : timeline(defaultStream), allocations(timeline), history(timeline),
+        outer(current()) {
+    current() = this;
+  }
+
+  ~Session() {
+    abandon();
+    current() = outer;
+  }
+
+  Meter meter;
+  Timeline timeline;
+  Allocations allocations;
+  History history;
+  Logs logs{timeline, history};
+  WideSums wideSums;
+  std::deque<Launched> launches;
+  Releases releases;
+  /// Tables of pointers in device memory as the call first found them, by
+  /// address.
+  std::map<const volatile void *, std::vector<const void *>> tables;
+  /// A pullback may read memory that is not among its arguments.
+  bool followsPointers = false;
+  /// Host code may write these addresses without further notice.
+  Extent unwatched{nullptr, ~size_t(0)};
+
+  /// Call before any work on a device that may read the user's memory.
+  void endHostWrites() {
+    unwatched = {};
+    logs.close();
+  }
+
+  /// Issues one of the user's operations.
+  cudaError_t perform(const char *name, Accesses &accesses, StreamId streamId,
+                      bool replayable, Callback issue);
+
+  cudaError_t write(const Write &what, Callback issue);
+
+  /// The function has freed \p allocation, on \p streamId or after a wait.
+  void release(Allocation &allocation, StreamId streamId);
+
+  /// A freed buffer that CUDA too could give out now. Its old contents then
+  /// become a snapshot, within the budget, and no new shadow is needed.
+  Allocation *reuse(size_t bytes, StreamId streamId, cudaMemPool_t pool);
+
+  /// The function must not take another path because of memory that we hold.
+  void blameShortage(cudaError_t code, size_t bytes);
+
+  /// Returns false if one of \p pointers is to memory that is not tracked.
+  bool addArguments(Accesses &accesses,
+                    std::initializer_list<const volatile void *> pointers,
+                    bool written);
+
+  /// For a kernel that could write any buffer.
+  void addAllAsWritten(Accesses &accesses);
+
+  /// Decides now which variant the pullback will be, and so what it will read.
+  Launched &addLaunch(KernelPlan &plan, const LaunchConfig &config,
+                      std::initializer_list<Buffer> buffers, Integers integers,
+                      Accesses &accesses);
+
+  static void settleLaunch(Launched &launch, const Accesses &accesses,
+                           bool succeeded);
+
+  /// Gets an adjoint ready for \p streamId to update.
+  void acquireAdjoint(Allocation &adjoint, StreamId streamId);
+
+  /// \p bytes is zero if it is not known.
+  void willWrite(const volatile void *p, size_t bytes);
+
+  void willWriteAll();
+
+  void willWriteOnHost();
+
+  /// The program is about to map \p range, which it may have unmapped as far as
+  /// it knows. Pullbacks get snapshots of what lies there.
+  void reclaim(Extent range);
+
+  /// Keeps what pullbacks need of \p allocation, which may then change or go.
+  void keepBeforeUnseenWrite(Allocation &allocation);
+
+  void synchronize();
+
+  void finish();
+
+  void abandon() noexcept;
+
+private:
+  Launched::Argument resolve(const Buffer &buffer);
+
+  /// The function has let kernels reach host memory, so pullbacks must reach
+  /// its adjoint.
+  Allocation *registerAdjoint(const Launched::Argument &argument);
+
+  cudaError_t close() noexcept;
+
+  std::vector<Allocation *> spares;
+  Session *outer;
+  bool closed = false;
+};
+
+} // namespace clad::detail
