@@ -14,6 +14,7 @@ Effects::Access Effects::readOf(Op &O) const {
 
 Effects::Effects(Function &F, const PointsTo &Pointers, bool Disjoint)
     : Pointers(Pointers), Disjoint(Disjoint) {
+  classifyObjects();
   F.number();
   walk(*F.Body, [&](Op &O) {
     if (O.IsOmitted)
@@ -32,14 +33,8 @@ Effects::Effects(Function &F, const PointsTo &Pointers, bool Disjoint)
   });
 }
 
-bool Effects::mayOverlap(unsigned A, unsigned B) const {
-  const Object &X = Pointers.Objects[A], &Y = Pointers.Objects[B];
-  auto IsConstant = [](const Object &O) {
-    return O.TheKind == Object::Static &&
-           (O.Sym->IsConst || O.Sym->Where == Space::Constant);
-  };
-  if (IsConstant(X) || IsConstant(Y))
-    return false;
+/// Whether two objects may be one. Their kinds decide, and whether they escape.
+static bool mayOverlap(const Object &X, const Object &Y, bool Disjoint) {
   if (X.TheKind == Object::Foreign || Y.TheKind == Object::Foreign)
     return X.Escapes && Y.Escapes;
   if (X.isOwn() || Y.isOwn())
@@ -50,6 +45,25 @@ bool Effects::mayOverlap(unsigned A, unsigned B) const {
   return true;
 }
 
+/// Those that mayOverlap cannot tell apart form a class. There are few of them,
+/// however many buffers a program has.
+void Effects::classifyObjects() {
+  std::map<std::tuple<Object::Kind, bool, bool>, ObjectSet> ByTraits;
+  for (auto [I, O] : llvm::enumerate(Pointers.Objects))
+    if (O.TheKind != Object::Static ||
+        !(O.Sym->IsConst || O.Sym->Where == Space::Constant))
+      ByTraits[{O.TheKind, O.Escapes, O.isOwn()}].set(I);
+  for (const ObjectSet &Own : llvm::make_second_range(ByTraits)) {
+    ObjectSet Others;
+    for (const ObjectSet &Each : llvm::make_second_range(ByTraits))
+      if (mayOverlap(Pointers.Objects[Own.find_first()],
+                     Pointers.Objects[Each.find_first()], Disjoint))
+        Others |= Each;
+    if (!Others.empty())
+      Overlaps.emplace_back(Own, std::move(Others));
+  }
+}
+
 bool Effects::mayAlias(const Access &A, const Access &B) const {
   if (A.Objects.intersects(B.Objects))
     return true;
@@ -57,11 +71,10 @@ bool Effects::mayAlias(const Access &A, const Access &B) const {
   if (A.Ty && B.Ty && A.Ty->TheKind != B.Ty->TheKind && !A.Ty->isRaw() &&
       !B.Ty->isRaw())
     return false;
-  for (unsigned X : A.Objects)
-    for (unsigned Y : B.Objects)
-      if (mayOverlap(X, Y))
-        return true;
-  return false;
+  return llvm::any_of(Overlaps, [&](const auto &Each) {
+    return A.Objects.intersects(Each.first) &&
+           B.Objects.intersects(Each.second);
+  });
 }
 
 bool Effects::isFollowedBy(const Access &First, ArrayRef<Access> Others,

@@ -35,10 +35,12 @@ public:
   }
 
 private:
-  bool mayOverlap(unsigned A, unsigned B) const;
+  void classifyObjects();
 
   const PointsTo &Pointers;
   bool Disjoint;
+  /// Classes of objects, each with all that one of them may be.
+  SmallVector<std::pair<ObjectSet, ObjectSet>, 0> Overlaps;
 };
 
 } // namespace cuclad

@@ -83,6 +83,7 @@ private:
   bool join(Op &O);
   bool dependsOnRun(Op &O) const;
   bool hoist(Op &O, llvm::DenseSet<Op *> &Later);
+  Op *inRegionOfRun(Op *O) const;
   bool isUsedOutside(Value *V, const Op *Except = nullptr) const;
   void dropNeedlessTail();
   ValueMap copyArrays(Builder &Again);
@@ -206,10 +207,16 @@ bool Run::pays(bool IsUnrolled) const {
   return HasLoop || (!IsUnrolled && Products >= MinProducts);
 }
 
+/// \p O, or the operation around it that stands beside the members.
+Op *Run::inRegionOfRun(Op *O) const {
+  while (O->Parent != End->Parent)
+    O = O->parentOp();
+  return O;
+}
+
 bool Run::isUsedOutside(Value *V, const Op *Except) const {
   return llvm::any_of(V->Users, [&](Op *User) {
-    while (User->Parent != End->Parent)
-      User = User->parentOp();
+    User = inRegionOfRun(User);
     return User != Except && !Members.contains(User);
   });
 }
@@ -218,13 +225,9 @@ bool Run::isUsedOutside(Value *V, const Op *Except) const {
 void Run::dropNeedlessTail() {
   for (Op *O : llvm::to_vector(llvm::reverse(Members))) {
     if (!spreadsNaN(*O) || absorbsZero(*O) ||
-        llvm::any_of(Members,
-                     [&](Op *Other) {
-                       return anyOp(*Other, [&](Op &Each) {
-                         return llvm::is_contained(Each.operands(),
-                                                   O->result());
-                       });
-                     }) ||
+        llvm::any_of(
+            O->result()->Users,
+            [&](Op *User) { return Members.contains(inRegionOfRun(User)); }) ||
         llvm::any_of(O->operands(), [&](Value *V) {
           return Derived.contains(V) && !isUsedOutside(V, O);
         }))
@@ -314,9 +317,7 @@ void Run::tryPlainFirst(Context &Ctx) {
     Value *Right = B.merge(If, Copier.map(V), V);
     Right->Name = V->Name;
     for (Op *User : Users) {
-      Op *Outer = User;
-      while (Outer->Parent != End->Parent)
-        Outer = Outer->parentOp();
+      Op *Outer = inRegionOfRun(User);
       if (Members.contains(Outer) || Outer == Failed->Def)
         continue;
       for (auto [I, Operand] : llvm::enumerate(User->operands()))
