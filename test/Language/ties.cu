@@ -16,7 +16,7 @@
 
 namespace cg = cooperative_groups;
 
-constexpr int kWays = 9;
+constexpr int kWays = 11;
 
 template <class Op>
 __device__ double butterfly(double v, Op op) {
@@ -29,6 +29,8 @@ __device__ double softmax(double x, double top) {
   const double e = exp(x - top);
   return e / butterfly(e, [](double a, double b) { return a + b; });
 }
+
+__device__ int extremes[32];
 
 __global__ void softmaxes(double *out, const double *in) {
   __shared__ double tree[32], rounds[2][32];
@@ -73,6 +75,21 @@ __global__ void softmaxes(double *out, const double *in) {
     top = both;
   }
   out[256] = exp(x - top) / sum;
+
+  // With an index beside it, which each lane would take from its own side.
+  int best = lane, worst = lane;
+  double bottom = top = x;
+  for (int step = 16; step; step /= 2) {
+    const double otherTop = __shfl_xor_sync(~0U, top, step), otherBottom = __shfl_xor_sync(~0U, bottom, 16 / step);
+    const int otherBest = __shfl_xor_sync(~0U, best, step), otherWorst = __shfl_xor_sync(~0U, worst, 16 / step);
+    if (otherTop > top)
+      top = otherTop, best = otherBest;
+    worst = otherBottom <= bottom ? otherWorst : worst;
+    bottom = otherBottom <= bottom ? otherBottom : bottom;
+  }
+  out[288] = softmax(x, top);
+  out[320] = softmax(x, bottom);
+  extremes[lane] = 32 * best + worst;
 }
 
 /// Each lane's input goes to four maxima over the warp.

@@ -10,6 +10,7 @@
 
 #include "AD/Reverse/Ties.h"
 
+#include "AD/Reverse/Butterflies.h"
 #include "AD/Rules/MathRules.h"
 #include "Normalize/Passes.h"
 
@@ -417,6 +418,7 @@ void Finder::takeSides(Ties &Found) {
 }
 
 Ties Finder::run() {
+  breakTiesAlike(F);
   for (Op *Load : collect(*F.Body, Opcode::Load))
     chooseValue(*Load);
   for (Op *If : collect(*F.Body, Opcode::If))
