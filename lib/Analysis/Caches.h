@@ -7,19 +7,17 @@
 
 namespace cuclad {
 
+/// The kernel that a launch starts, prepared for derivatives of the marked
+/// arguments. Null if it is not known.
+using KernelViewer = llvm::function_ref<Function *(Op &, ArrayRef<bool>)>;
+
 /// What an earlier call left is a constant. So a function that tests whether
 /// its input equals the one that it kept, and then reuses a result, loses that
 /// result's derivative. Returns such tests, and the calls that may hold one.
-/// \p Kept marks the requested parameters that hold such state too.
+/// With \p View it follows them into kernels, and out again.
 SmallVector<Op *> findCacheTests(Function &F, const PointsTo &Pointers,
                                  const Activity &Active,
-                                 ArrayRef<bool> Kept = {});
-
-/// The launches that are first to write some of that state, each with a mark
-/// for the arguments that lead to it.
-SmallVector<std::pair<Op *, SmallVector<bool>>>
-findLaunchesOnState(Function &F, const PointsTo &Pointers,
-                    const Activity &Active);
+                                 KernelViewer View = nullptr);
 
 } // namespace cuclad
 

@@ -72,6 +72,9 @@ bool CallChoice::pinsActiveHolder(Op &Call) const {
 }
 
 bool CallChoice::matters(Op &Call) const {
+  // It stays to be refused, as its insides would not show what it is.
+  if (Call.Target->IsLookup && Checked.contains(&Call))
+    return false;
   if (Active.hasAdjoint(Call) || movesActivePointers(Call))
     return true;
   // The other reasons are not worth an error in what cannot be lowered.

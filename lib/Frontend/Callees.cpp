@@ -363,6 +363,10 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
   for (const ParmVarDecl *Param : Decl->parameters())
     C.Parameters.push_back(
         parameter(identifierOf(Param).str(), Param->getType()));
+  SmallVector<QualType, 2> Mapped = lookupTypesOf(Decl);
+  C.IsLookup = !Mapped.empty() && llvm::all_of(Mapped, [&](QualType T) {
+    return type(T)->reachesReals();
+  });
   Callees[Key] = &C;
   // A kernel's rule is its launcher's.
   if (!C.IsKernel && !Dispatches)

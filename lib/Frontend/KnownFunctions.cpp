@@ -59,6 +59,18 @@ static bool returnsClass(const FunctionDecl *Decl, StringRef Name) {
   return Result && identifierOf(Result) == Name && Result->isInStdNamespace();
 }
 
+SmallVector<QualType, 2> lookupTypesOf(const FunctionDecl *Decl) {
+  const auto *Map =
+      dyn_cast<ClassTemplateSpecializationDecl>(Decl->getParent());
+  if (!Map || !Map->isInStdNamespace() || !Decl->getNumParams() ||
+      !llvm::is_contained({"map", "unordered_map"}, Map->getName()) ||
+      !llvm::is_contained({"find", "count", "contains", "at", "operator[]"},
+                          Decl->getNameAsString()))
+    return {};
+  return {Map->getTemplateArgs()[0].getAsType(),
+          Map->getTemplateArgs()[1].getAsType()};
+}
+
 bool isSink(const FunctionDecl *Decl) {
   static constexpr StringRef Names[] = {"printf",
                                         "fprintf",

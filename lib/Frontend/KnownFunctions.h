@@ -3,6 +3,8 @@
 #ifndef CUCLAD_FRONTEND_KNOWNFUNCTIONS_H
 #define CUCLAD_FRONTEND_KNOWNFUNCTIONS_H
 
+#include "clang/AST/Type.h"
+
 namespace clang {
 class Decl;
 class FunctionDecl;
@@ -18,6 +20,11 @@ bool isToolchain(const clang::Decl *D);
 
 /// See Callee::IsSink.
 bool isSink(const clang::FunctionDecl *Decl);
+
+/// The key's and the entry's type, if \p Decl looks for a key in a standard
+/// map.
+llvm::SmallVector<clang::QualType, 2>
+lookupTypesOf(const clang::FunctionDecl *Decl);
 
 /// Each Channel that the name and the signature of \p Decl suggest.
 unsigned channelsOf(const clang::FunctionDecl *Decl, bool IsSystem);

@@ -203,6 +203,8 @@ public:
   /// Prints, checks or aborts: nothing that it is given comes back.
   bool IsSink = false;
   bool IsNonDifferentiable = false;
+  /// A standard map's search for an entry of reals, by a key of reals.
+  bool IsLookup = false;
   /// Operand 0 is the function pointer.
   bool IsIndirect = false;
   bool IsAssembly = false;

@@ -8,6 +8,9 @@
 #include <cmath>
 #include <cstdio>
 #include <cstring>
+#include <functional>
+#include <map>
+#include <unordered_map>
 
 double lastInput, lastResult, inputs[8];
 bool isStale;
@@ -49,7 +52,67 @@ double setsAFlag(double x) {
   return lastResult;
 }
 
+std::size_t lastHash;
+
+double hashesTheInput(double x) {
+  const std::size_t hash = std::hash<double>{}(x);
+  if (hash != lastHash) // expected-error {{a cache}}
+    lastHash = hash, lastResult = x * x;
+  return lastResult;
+}
+
+bool hasChanged(const double *x) {
+  std::size_t hash = 0;
+  for (int i = 0; i < 8; ++i)
+    hash = 31 * hash + std::llround(x[i] * 1e9);
+  const bool changed = hash != lastHash; // expected-error {{a cache}}
+  lastHash = hash;
+  return changed;
+}
+
+double asksAHelper(const double *x) {
+  if (hasChanged(x))
+    lastResult = x[0] * x[7];
+  return lastResult;
+}
+
+double testsBothOrders(double x) {
+  if (x < lastInput || x > lastInput) // expected-error 1+ {{a cache}}
+    lastInput = x, lastResult = x * x;
+  return lastResult;
+}
+
+std::map<double, double> ordered;
+std::unordered_map<double, double> unordered;
+
+double findsAnEntry(double x) {
+  const auto entry = ordered.find(x); // expected-error {{a cache}}
+  return entry == ordered.end() ? x * x : entry->second;
+}
+
+double countsEntries(double x) {
+  return unordered.count(x) ? unordered.begin()->second : x * x; // expected-error {{a cache}}
+}
+
 // These are no caches.
+
+double keepsTheBest(double x) {
+  if (x > lastInput)
+    lastInput = x, lastResult = x * x;
+  return lastResult;
+}
+
+double interpolates(double x) { return x * ordered.lower_bound(x)->second; }
+
+double readsASetting(double x) { return x * ordered.at(1); }
+
+int lastCell;
+
+double remembersItsCell(double x) {
+  if (const int cell = int(8 * x); cell != lastCell)
+    lastCell = cell, lastInput = inputs[cell];
+  return lastInput * x;
+}
 
 double reportsProgress(double x) {
   if (x == lastInput)
@@ -84,6 +147,15 @@ void requests() {
   clad::gradient(hasATolerance);
   clad::gradient(comparesBytes);
   clad::gradient(setsAFlag);
+  clad::gradient(hashesTheInput);
+  clad::gradient(asksAHelper);
+  clad::gradient(testsBothOrders);
+  clad::gradient(findsAnEntry);
+  clad::gradient(countsEntries);
+  clad::gradient(keepsTheBest);
+  clad::gradient(interpolates);
+  clad::gradient(readsASetting);
+  clad::gradient(remembersItsCell);
   clad::gradient(reportsProgress);
   clad::gradient(skipsMissingData);
   clad::gradient(iterates);

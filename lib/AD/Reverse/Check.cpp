@@ -406,21 +406,12 @@ static void checkSeeds(Plan &P) {
 }
 
 static void checkCaches(Plan &P) {
-  SmallVector<Op *> Tests = findCacheTests(P.F, P.Pointers, P.Active);
-  for (auto &[Launch, Kept] : findLaunchesOnState(P.F, P.Pointers, P.Active)) {
-    SmallVector<bool> Requested;
-    for (Value *V : Launch->operands().drop_front(LaunchArguments))
-      Requested.push_back(V->Ty->isPointer() ? V->Ty->reachesReals()
-                                             : P.Active.isVaried(V));
-    if (Function *Kernel = P.Outside.bodyOf(*Launch, Requested)) {
-      PointsTo Pointers(*Kernel);
-      Tests.append(findCacheTests(
-          *Kernel, Pointers, Activity(*Kernel, Pointers, Requested), Kept));
-    }
-  }
-  for (Op *Test : Tests)
-    if (!Test->is(Opcode::Call) ||
-        StringRef(Test->Target->Name).ends_with("cmp"))
+  auto View = [&](Op &Launch, ArrayRef<bool> Requested) {
+    return P.Outside.bodyOf(Launch, Requested);
+  };
+  for (Op *Test : findCacheTests(P.F, P.Pointers, P.Active, View))
+    if (!Test->is(Opcode::Call) || Test->Target->IsLookup ||
+        (!Test->Target->Touches && Test->Effects == Effect::Reads))
       P.refuse(Test->Where,
                "cannot differentiate a cache: if the input equals that of an "
                "earlier call, a result is reused without its derivative",
