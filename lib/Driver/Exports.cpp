@@ -2,6 +2,7 @@
 
 #include "Driver/Generator.h"
 #include "Emit/Emit.h"
+#include "IR/Errors.h"
 #include "Normalize/Passes.h"
 
 #include "llvm/ADT/Twine.h"
@@ -14,7 +15,7 @@ void Generator::refuseUnnameables(Function &F) {
   auto Refuse = [&](Op &O, StringRef Name, StringRef Why, const char *Advice) {
     if (!Why.empty())
       Out.Problems.push_back(
-          {O.Where,
+          {O.Where, ErrorId::ExportName,
            ("exported source cannot refer to '" + Name + "', as " + Why).str(),
            Advice});
   };
@@ -50,7 +51,7 @@ void Generator::copyIfUnnameable(Op &Launch) {
     return;
   auto Refuse = [&](Location Where, const std::string &Obstacle) {
     Out.Problems.push_back(
-        {Where,
+        {Where, ErrorId::ExportName,
          "exported source needs a copy of '" + Kernel.Name + "', as " +
              Options.Hidden->Callees.lookup(&Kernel) + ", and cannot copy " +
              Obstacle,

@@ -12,6 +12,7 @@
 #include "Driver/Generator.h"
 #include "Driver/Needs.h"
 #include "Emit/Emit.h"
+#include "IR/Errors.h"
 #include "Normalize/Passes.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -161,7 +162,7 @@ std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
   auto [Name, Opening] = nameFor(Launch, "_pullback", Key);
   if (!Kernel.body()) {
     Out.Problems.push_back(
-        {Launch.Where,
+        {Launch.Where, ErrorId::NoDefinition,
          "cannot differentiate the launch of '" + Kernel.Name +
              "', whose definition is not known here",
          "define the kernel in this file, or mark it CLAD_NONDIFFERENTIABLE"});

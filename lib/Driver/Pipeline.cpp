@@ -3,6 +3,7 @@
 #include "Driver/Pipeline.h"
 
 #include "Analysis/CallChoice.h"
+#include "IR/Errors.h"
 #include "Normalize/Passes.h"
 #include "Normalize/VirtualCalls.h"
 #include "Optimize/Accumulation.h"
@@ -102,11 +103,10 @@ static void refuseDeepNesting(Context &Ctx, Region &R, unsigned Depth = 0) {
   constexpr unsigned MaxNesting = 1000;
   if (Depth > MaxNesting) {
     Builder(Ctx, *R.Owner)
-        .create(
-            Opcode::Unsupported, {}, nullptr,
-            "branches and loops nested more than " +
-                std::to_string(MaxNesting) +
-                " deep\nuse a 'switch' or a table in place of a long 'else if'")
+        .unsupported(ErrorId::CodeSize,
+                     "branches and loops nested more than " +
+                         std::to_string(MaxNesting) + " deep",
+                     "use a 'switch' or a table in place of a long 'else if'")
         .HidesOtherErrors = true;
     return;
   }

@@ -4,6 +4,7 @@
 #include "Driver/Generator.h"
 #include "Emit/Emit.h"
 #include "IR/Builder.h"
+#include "IR/Errors.h"
 #include "IR/Rule.h"
 #include "Normalize/Passes.h"
 
@@ -45,7 +46,7 @@ bool Generator::makeRepeatable(Function &F, Side Where) {
   return !anyOp(*F.Body, [&](Op &O) {
     std::string Objection = objectionTo(O, Where);
     if (!Objection.empty())
-      Out.Problems.push_back({O.Where,
+      Out.Problems.push_back({O.Where, ErrorId::ImpureFunction,
                               "cannot export the pullback of '" + F.Name +
                                   "', which would run it again: it " +
                                   Objection,

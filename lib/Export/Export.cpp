@@ -5,6 +5,7 @@
 #include "Export/Prototypes.h"
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Injection.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/ParentMapContext.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -23,7 +24,7 @@ static void reportFileError(CompilerInstance &Compiler, llvm::Error Fault) {
   if (Fault)
     Engine.Report(
         Engine.getCustomDiagID(DiagnosticsEngine::Error, "cannot export: %0"))
-        << llvm::toString(std::move(Fault));
+        << withId(llvm::toString(std::move(Fault)), ErrorId::OutputFile);
 }
 
 Export::Export(CompilerInstance &Compiler, std::string Path)
@@ -70,7 +71,7 @@ const Unnameables &Export::begin(Program &P) {
 bool Export::accepts(const FoundRequest &Found) {
   const FunctionDecl *F = Found.Target;
   auto Refuse = [&](StringRef Why) {
-    reportError(Source->AST, Found.Call->getBeginLoc(),
+    reportError(Source->AST, Found.Call->getBeginLoc(), ErrorId::ExportName,
                 ("cannot export this gradient, as " + Why).str());
     return false;
   };
@@ -125,7 +126,7 @@ std::string Export::testByLines(const FoundRequest &Found) {
           return Other.Entry != Own.Entry && Other.First <= Own.Last &&
                  Own.First <= Other.Last && Other.Selection == Own.Selection;
         }))
-      reportError(Source->AST, Call->getBeginLoc(),
+      reportError(Source->AST, Call->getBeginLoc(), ErrorId::ExportName,
                   "cannot export this gradient, as only its line tells it from "
                   "another lambda's or local class's, and that has the same; "
                   "give each a statement of its own, outside templates");

@@ -4,6 +4,7 @@
 
 #include "Frontend/Diagnostics.h"
 #include "Frontend/PortableNames.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/DeclTemplate.h"
 #include "clang/Basic/SourceManager.h"
@@ -92,7 +93,8 @@ std::optional<Prototype> makePrototype(Program &P, const NvccView &View,
   const FunctionDecl *F = Found.Target->getDefinition();
   std::string Address = P.Portable->addressOf(F);
   if (Address.empty()) {
-    reportError(P.AST, Loc, "other files have no way to name this function");
+    reportError(P.AST, Loc, ErrorId::ExportName,
+                "other files have no way to name this function");
     return std::nullopt;
   }
   SmallVector<std::pair<QualType, std::string>> Own;
@@ -116,7 +118,7 @@ std::optional<Prototype> makePrototype(Program &P, const NvccView &View,
   auto IsMissing = [&](const TagDecl *Tag) {
     if (provide(Tag, View, Made))
       return false;
-    reportError(P.AST, Tag->getLocation(),
+    reportError(P.AST, Tag->getLocation(), ErrorId::ExportName,
                 "the generated header cannot declare '" +
                     Tag->getNameAsString() +
                     "'; move it into a header, outside any unnamed namespace");

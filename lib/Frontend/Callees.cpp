@@ -76,6 +76,10 @@ public:
   std::string pattern() override;
 
   std::string identity() override { return identityOf(Decl); }
+  std::string qualifiedName() const override {
+    return plainScopeOf(Decl) + Name;
+  }
+  std::string ruleName() const override { return placeOfRule(Decl); }
 
   Callee *dispatcher() override {
     if (IsKernel)

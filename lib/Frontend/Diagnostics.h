@@ -15,7 +15,7 @@ class ASTContext;
 
 namespace cuclad {
 
-void reportError(clang::ASTContext &AST, clang::SourceLocation Loc,
+void reportError(clang::ASTContext &AST, clang::SourceLocation Loc, ErrorId Id,
                  StringRef Message);
 
 class Diagnostics final : public Reporter {
@@ -23,14 +23,19 @@ public:
   Diagnostics(clang::ASTContext &AST, bool ShowsPassed, bool ShowsMissed)
       : AST(AST), ShowsPassed(ShowsPassed), ShowsMissed(ShowsMissed) {}
 
-  /// An error at the construct, notes up the call chain, and the way out. Each
-  /// is reported once, however many chains lead to it.
-  void report(const Problem &P);
+  /// Gives one error for each cause among the \p Problems of a request: at the
+  /// construct, with notes up the call chain, and the way out.
+  void report(ArrayRef<Problem> Problems);
   void warn(const Problem &P);
   std::string describe(Location Where) override;
   void remark(Location Where, bool Missed, StringRef Message) override;
 
 private:
+  void reportOwn(const Problem &P);
+  void reportLibrary(ArrayRef<const Problem *> Inside);
+  void note(Location Where, StringRef Message);
+  void noteCallers(Location Where);
+
   clang::ASTContext &AST;
   bool ShowsPassed, ShowsMissed;
   std::set<std::pair<uint64_t, std::string>> Said;

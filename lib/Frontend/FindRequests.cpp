@@ -3,6 +3,7 @@
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Requests.h"
 #include "Frontend/Rules.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/Attr.h"
@@ -94,13 +95,14 @@ void RequestFinder::visit(CallExpr *Call, const FunctionDecl *Within) {
   const FunctionDecl *Target = targetOf(Call->getArg(0));
   if (!Target)
     return reportError(AST, Call->getArg(0)->getExprLoc(),
+                       ErrorId::RequestedFunction,
                        "clad::gradient must be given the function itself, not "
                        "a pointer that may change");
   std::optional<std::string> Selection =
       Call->getArg(1)->tryEvaluateString(AST);
   if (!Selection)
     return reportError(
-        AST, Call->getArg(1)->getExprLoc(),
+        AST, Call->getArg(1)->getExprLoc(), ErrorId::RequestedParameters,
         "the parameters of clad::gradient must be named by a constant string");
   // A precompiled header's variables arrive before parsing starts.
   llvm::SaveAndRestore<DeclContext *> Scope(
@@ -115,7 +117,8 @@ void RequestFinder::visit(CallExpr *Call, const FunctionDecl *Within) {
   Own.OnDevice |= OnDevice && Target->hasAttr<CUDADeviceAttr>();
   if (!OnHost && Target->hasAttr<CUDAGlobalAttr>())
     return reportError(
-        AST, Loc, "the gradient of a kernel must be requested in host code");
+        AST, Loc, ErrorId::HostOnly,
+        "the gradient of a kernel must be requested in host code");
 
   // Code generation pairs this with the definition by their mangled name.
   auto *Entry = FunctionDecl::Create(

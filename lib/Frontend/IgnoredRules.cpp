@@ -8,6 +8,7 @@
 
 #include "Frontend/KnownFunctions.h"
 #include "Frontend/Rules.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/DeclTemplate.h"
 
@@ -173,15 +174,18 @@ static bool isMeantFor(Program &P, NamedDecl *Given, const FunctionDecl *F) {
   return Owners.empty() || (Suits && !MayServeTemplate);
 }
 
-/// `clad::custom_derivatives::a::b::f`.
-static std::string placeOfRule(const FunctionDecl *F) {
-  std::string Name = stemOf(F);
+std::string plainScopeOf(const FunctionDecl *F) {
+  std::string Path;
   for (const DeclContext *Scope = F->getParent(); Scope;
        Scope = Scope->getParent())
     if (const auto *Named = dyn_cast<NamedDecl>(Scope);
         Named && Named->getIdentifier() && !Scope->isInlineNamespace())
-      Name.insert(0, Named->getName().str() + "::");
-  return "clad::custom_derivatives::" + Name;
+      Path.insert(0, Named->getName().str() + "::");
+  return Path;
+}
+
+std::string placeOfRule(const FunctionDecl *F) {
+  return "clad::custom_derivatives::" + plainScopeOf(F) + stemOf(F);
 }
 
 static Problem explain(const NamedDecl *Given, const FunctionDecl *F) {
@@ -190,25 +194,30 @@ static Problem explain(const NamedDecl *Given, const FunctionDecl *F) {
   const StringRef Suffix = suffixOf(Given);
   if (isa<CXXConstructorDecl>(F))
     return {{},
+            ErrorId::UnusedRule,
             "a constructor with the rule " + Rule,
             "give the rule to a function that the constructor calls"};
   if (!llvm::is_contained(ArrayRef(Suffixes).take_front(4), Suffix))
     return {{},
+            ErrorId::UnusedRule,
             Rule + " cannot serve " + Function + ": reverse mode has no '" +
                 Suffix.str() + "' rules",
             "define '" + placeOfRule(F) + "_pullback'"};
   if (isa<CXXMethodDecl>(F) && isForPureBase(Given, cast<CXXMethodDecl>(F)))
     return {{},
+            ErrorId::UnusedRule,
             Rule + " cannot serve " + Function +
                 ": each override needs its own",
             "define '" + placeOfRule(F) + Suffix.str() + "'"};
   if (!isInPlaceFor(Given, F))
     return {{},
+            ErrorId::UnusedRule,
             Rule + " looks meant for " + Function +
                 ", but is in another namespace",
             "declare it as '" + placeOfRule(F) + Suffix.str() +
                 "', outside any other namespace"};
   return {{},
+          ErrorId::RuleSignature,
           "the signature of " + Rule + " does not fit " + Function,
           "define it in this file, as '" + spellModel(F) + "'"};
 }

@@ -1,6 +1,7 @@
 //===- LowerExpression.cpp - Scalars and addresses ------------------------===//
 
 #include "Frontend/Lowering.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/Attr.h"
 #include "llvm/ADT/StringExtras.h"
@@ -238,8 +239,10 @@ Value *Lowering::unary(const UnaryOperator *E) {
   if (Kind == UO_Plus || Kind == UO_Extension)
     return V;
   if (P.type(E->getSubExpr()->getType())->TheKind == Type::Handle)
-    return unsupported(E, "arithmetic on '" +
-                              E->getSubExpr()->getType().getAsString() + "'");
+    return unsupported(E, ErrorId::NumberType,
+                       "arithmetic on '" +
+                           E->getSubExpr()->getType().getAsString() + "'",
+                       "use 'float' or 'double'");
   if (Kind == UO_Minus)
     return B.unary(Opcode::Neg, V);
   if (Kind == UO_Not || Kind == UO_LNot)
@@ -272,8 +275,10 @@ Value *Lowering::arithmetic(const BinaryOperator *E, BinaryOperatorKind Kind,
       Codes, [&](const auto &Candidate) { return Candidate.first == Kind; });
   if (Row == std::end(Codes) ||
       (L->Ty->TheKind == Type::Handle && !E->isEqualityOp())) {
-    unsupported(E, "'" + E->getOpcodeStr().str() + "' on '" +
-                       E->getLHS()->getType().getAsString() + "'");
+    unsupported(E, ErrorId::NumberType,
+                "'" + E->getOpcodeStr().str() + "' on '" +
+                    E->getLHS()->getType().getAsString() + "'",
+                "use 'float' or 'double'");
     return Ctx.undefined(P.type(E->getType()));
   }
   if (Kind == BO_Add && R->Ty->isPointer())
@@ -358,7 +363,8 @@ Value *Lowering::value(const Expr *E) {
   Moved Here(*this, E);
   // Its steps would have a length that no type in the IR has.
   if (E->getType()->isPointerType() && E->getType()->isVariablyModifiedType())
-    return unsupported(E, "a pointer to a variable-length array",
+    return unsupported(E, ErrorId::UnsupportedCpp,
+                       "a pointer to a variable-length array",
                        "compute the index into a flat array");
   if (E->isPRValue() && typeOf(E)->isAggregate())
     return materialize(E);

@@ -2,6 +2,7 @@
 
 #include "Frontend/Lowering.h"
 #include "Frontend/Rules.h"
+#include "IR/Errors.h"
 #include "Support/Compatibility.h"
 
 #include "clang/AST/ASTLambda.h"
@@ -28,12 +29,6 @@ Lowering::Lowering(Program &P, const FunctionDecl *Decl,
 std::string Lowering::nameOf(const NamedDecl *D) const {
   // A library's names would mean nothing to the reader.
   return Signature.IsSystem ? "" : identifierOf(D).str();
-}
-
-void Lowering::refuse(const std::string &What, const std::string &Advice,
-                      ArrayRef<Value *> Mentioned) {
-  B.create(Opcode::Unsupported, Mentioned, nullptr,
-           Advice.empty() ? What : What + "\n" + Advice);
 }
 
 /// The default for every kind of statement, expression and conversion.
@@ -90,17 +85,23 @@ SmallVector<Value *> Lowering::mentionedIn(const Stmt *S) {
   return Mentioned;
 }
 
-void Lowering::refuseWholeBody(const std::string &What,
-                               const std::string &Advice) {
+void Lowering::refuseJump(const std::string &What) {
   Moved First(*this, *F.Body);
   B = B.atStart(*F.Body);
-  refuse(What, Advice, mentionedIn(Decl->getBody()));
+  B.unsupported(ErrorId::Jump, What, "write a loop or a branch",
+                mentionedIn(Decl->getBody()));
 }
 
-Value *Lowering::unsupported(const Stmt *S, const std::string &What,
+Value *Lowering::unsupported(const Stmt *S, const std::string &What) {
+  return unsupported(
+      S, ErrorId::UnsupportedCpp, What,
+      "if no derivative flows through it, move it into a function of its own");
+}
+
+Value *Lowering::unsupported(const Stmt *S, ErrorId Id, const std::string &What,
                              const std::string &Advice) {
   Moved Here(*this, S);
-  refuse(What, Advice, mentionedIn(S));
+  B.unsupported(Id, What, Advice, mentionedIn(S));
   const auto *E = dyn_cast<Expr>(S);
   return E && !typeOf(E)->isVoid() ? Ctx.undefined(typeOf(E)) : nullptr;
 }
@@ -146,7 +147,7 @@ void Lowering::bindParameters() {
 
 void Lowering::initializeMembers(const CXXConstructorDecl *Constructor) {
   if (std::optional<Problem> Ignored = findIgnoredRule(P, Constructor))
-    refuse(Ignored->Message, Ignored->Advice);
+    B.unsupported(Ignored->Id, Ignored->Message, Ignored->Advice);
   const CXXRecordDecl *Class = Constructor->getParent();
   // An object gets its class between its bases and its members.
   bool HasClass = Constructor->isDelegatingConstructor();
@@ -201,7 +202,8 @@ Function &Lowering::run() {
   if (Signature.IsConstructor || Signature.IsDestructor)
     Class = cast<CXXMethodDecl>(Decl)->getParent();
   if (Class && Class->getNumVBases())
-    unsupported(Decl->getBody(), "the life of an object with virtual bases");
+    unsupported(Decl->getBody(),
+                "a constructor or destructor of a class with virtual bases");
   else
     scope(Return, [&] {
       if (Signature.IsConstructor)

@@ -1,6 +1,7 @@
 //===- LowerIntrinsic.cpp - Library functions that are operations ---------===//
 
 #include "Frontend/Lowering.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/Attr.h"
 #include "clang/Basic/Builtins.h"
@@ -194,7 +195,8 @@ Lowering::Lowered Lowering::deviceIntrinsic(const CallExpr *E, StringRef Name,
       return nullptr;
     }
   if (Name.starts_with("__barrier_sync") || Name.starts_with("__nvvm_bar"))
-    return unsupported(E, "a named barrier");
+    return unsupported(E, ErrorId::Barrier, "a named barrier",
+                       "use '__syncthreads'");
   if (Name == "__syncwarp")
     return Emit(Opcode::WarpBarrier);
   if (Name.starts_with("__threadfence"))

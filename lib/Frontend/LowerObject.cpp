@@ -1,6 +1,7 @@
 //===- LowerObject.cpp - The lives of objects -----------------------------===//
 
 #include "Frontend/Lowering.h"
+#include "IR/Errors.h"
 #include "Support/Compatibility.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -108,10 +109,14 @@ void Lowering::construct(Value *Object, const CXXConstructExpr *E) {
     return;
   if (Constructor->isTrivial())
     return B.copyObject(Object, value(E->getArg(0)));
-  if (Constructor->getParent()->isAbstract() && !Constructor->hasBody())
-    return refuse("the making of an abstract base class whose constructor is "
-                  "not defined here",
-                  "define that constructor in the class's header");
+  if (Constructor->getParent()->isAbstract() && !Constructor->hasBody()) {
+    B.unsupported(
+        ErrorId::NoDefinition,
+        "the construction of an abstract base class whose constructor is "
+        "not defined here",
+        "define that constructor in the class's header");
+    return;
+  }
   SmallVector<Value *> Operands = {Object};
   for (const Expr *Argument : E->arguments())
     Operands.push_back(value(Argument));

@@ -6,6 +6,7 @@
 
 #include "Frontend/Lowering.h"
 #include "Frontend/Rules.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/Attr.h"
 #include "llvm/ADT/StringExtras.h"
@@ -65,7 +66,9 @@ Value *Lowering::symbolAddress(const Expr *E) {
   Value *Address = value(E);
   Op *Global = baseOf(Address)->from(Opcode::Global);
   if (!Global || !Global->Sym->isOnDevice()) {
-    unsupported(E, "a device variable that is not named directly");
+    unsupported(E, ErrorId::CudaCall,
+                "a device variable that is not named directly",
+                "pass the variable itself, not a pointer to it");
     return Ctx.undefined(Ctx.pointerTo(Ctx.Char));
   }
   // The address depends on the current device.
@@ -140,8 +143,9 @@ Value *Lowering::volumeCall(const CallExpr *E, StringRef Name) {
       Moved Inside(
           *this,
           *B.createIf(B.cast(Get(Given[0], Field), Ctx.Bool)).Regions[0]);
-      B.create(Opcode::Unsupported, {}, nullptr,
-               "a copy that may involve a CUDA array");
+      B.unsupported(ErrorId::CudaCall, "a copy that may involve a CUDA array",
+                    "copy between pitched pointers, and leave 'srcArray' and "
+                    "'dstArray' null");
     }
     AddVolume(fieldOf(Given[0], "dstPtr"), fieldOf(Given[0], "dstPos"));
     AddVolume(fieldOf(Given[0], "srcPtr"), fieldOf(Given[0], "srcPos"));
@@ -173,9 +177,10 @@ Value *Lowering::launch(
     Kernel = Address->getSubExpr()->IgnoreParenCasts();
   const auto *Called =
       dyn_cast_or_null<FunctionDecl>(Kernel->getReferencedDeclOfCallee());
-  const char *ByPointer = "a launch through a pointer to a kernel";
+  const char *ByPointer = "a launch through a pointer to a kernel",
+             *ByName = "launch the kernel by its name";
   if (!Called && !Pointer->getType()->isFunctionPointerType())
-    return unsupported(E, ByPointer);
+    return unsupported(E, ErrorId::FunctionPointer, ByPointer, ByName);
   const Type *Status = E->getType()->isVoidType() ? nullptr : typeOf(E);
 
   SmallVector<Value *> Operands;
@@ -212,9 +217,10 @@ Value *Lowering::launch(
   for (auto [I, Param] : llvm::enumerate(Parameters)) {
     if (Param.How == Passing::Copy &&
         Param.Ty->Element->countScalars() > MaxArgumentScalars) {
-      return unsupported(E, "a launch with an argument of more than " +
-                                std::to_string(MaxArgumentScalars) +
-                                " scalars");
+      return unsupported(E, ErrorId::TooManyArguments,
+                         "a launch with an argument of more than " +
+                             std::to_string(MaxArgumentScalars) + " scalars",
+                         "pass the numbers in a buffer");
     }
     Value *V = B.cast(Argument(I, Param), Param.Ty);
     if (Param.How == Passing::Copy)
@@ -225,9 +231,9 @@ Value *Lowering::launch(
   // resolveIndirectCalls makes it a launch, if inlining shows the kernel.
   if (!Called)
     Operands.insert(Operands.begin(), value(Pointer));
-  Op &Launch = Called
-                   ? B.create(Opcode::Launch, Operands, Status)
-                   : B.create(Opcode::Unsupported, Operands, Status, ByPointer);
+  Op &Launch = Called ? B.create(Opcode::Launch, Operands, Status)
+                      : B.unsupported(ErrorId::FunctionPointer, ByPointer,
+                                      ByName, Operands, Status);
   Launch.Target = Called ? P.callee(Called) : nullptr;
   return Status ? Launch.result() : nullptr;
 }
@@ -341,7 +347,9 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
   if (Is({"cudaGraphLaunch", "cudaStreamBeginCapture", "cudaDeviceReset",
           "cudaLaunchHostFunc", "cudaStreamAddCallback", "cuCtxDestroy_v2",
           "cuDevicePrimaryCtxReset_v2", "cuCtxDisablePeerAccess"}))
-    return unsupported(E, "'" + Name.str() + "'");
+    return unsupported(E, ErrorId::CudaCall, "'" + Name.str() + "'",
+                       "use plain launches and copies, or make this call "
+                       "outside the differentiated function");
 
   StringRef Spelling = Name;
   Name.consume_back("Async");

@@ -1,6 +1,7 @@
 //===- LowerStatement.cpp - Statements and declarations -------------------===//
 
 #include "Frontend/Lowering.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/Attr.h"
 #include "llvm/ADT/StringExtras.h"
@@ -87,9 +88,11 @@ void Lowering::declareVariableLength(const VarDecl *Var) {
   if (T->isVariablyModifiedType() || T.isDestructedType() ||
       AST.getDeclAlign(Var).getQuantity() > 16) {
     Addresses[Var] = Ctx.undefined(P.pointerTo(Var->getType()));
-    return refuse("a variable-length array of such arrays, or of objects with "
+    B.unsupported(ErrorId::UnsupportedCpp,
+                  "a variable-length array of such arrays, or of objects with "
                   "destructors or extended alignment",
                   "use a 'std::vector'");
+    return;
   }
   Value *Length = Lengths[Array->getSizeExpr()] =
       B.cast(condition(Array->getSizeExpr()), Ctx.Size);
@@ -123,7 +126,8 @@ void Lowering::declare(const VarDecl *Var) {
     return declareStatic(Var);
   }
   if (Var->hasAttr<CleanupAttr>())
-    refuse("a variable with a 'cleanup' attribute", "use a destructor");
+    B.unsupported(ErrorId::UnsupportedCpp,
+                  "a variable with a 'cleanup' attribute", "use a destructor");
   if (T->isVariableArrayType())
     return declareVariableLength(Var);
 
@@ -142,7 +146,9 @@ void Lowering::declare(const VarDecl *Var) {
   if (const auto *Group = dyn_cast<DecompositionDecl>(Var))
     for (const BindingDecl *Binding : Group->bindings()) {
       if (Binding->isParameterPack())
-        refuse("a structured binding that makes a pack");
+        B.unsupported(ErrorId::UnsupportedCpp,
+                      "a structured binding that makes a pack",
+                      "give each binding a name");
       else if (const VarDecl *Holder = Binding->getHoldingVar())
         declare(Holder);
     }
@@ -380,8 +386,9 @@ void Lowering::statement(const Stmt *S) {
         declare(Var);
       else if (const auto *Alias = dyn_cast<TypedefNameDecl>(D);
                Alias && Alias->getUnderlyingType()->isVariablyModifiedType())
-        refuse("a name for a variable-length array's type",
-               "write the type where it is used");
+        B.unsupported(ErrorId::UnsupportedCpp,
+                      "a name for a variable-length array's type",
+                      "write the type where it is used");
     return;
   case Stmt::IfStmtClass:
     return block([&] { ifStatement(cast<IfStmt>(S)); });
@@ -434,13 +441,10 @@ void Lowering::statement(const Stmt *S) {
   case Stmt::GotoStmtClass:
     if (JumpTarget Target = Labels[cast<GotoStmt>(S)->getLabel()]; Target.Scope)
       return jump(Target);
-    // What leads to its label may look dead, and be dropped with its errors.
-    return refuseWholeBody("a 'goto' that leads backwards or into a block",
-                           "write a loop or a branch");
+    return refuseJump("a 'goto' that leads backwards or into a block");
   case Stmt::CaseStmtClass:
   case Stmt::DefaultStmtClass:
-    // The stretch around it may look dead, and be dropped with its errors.
-    return refuseWholeBody("a 'case' label inside another statement");
+    return refuseJump("a 'case' label inside another statement");
   default:
     break;
   }

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Frontend/Lowering.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/ASTConsumer.h"
 #include "clang/Sema/Sema.h"
@@ -52,9 +53,11 @@ std::string Program::initializerOf(const VarDecl *Local) {
 }
 
 void Lowering::declareStatic(const VarDecl *Var) {
-  if (!Program::hasSymbol(Var))
-    return refuse("a static local variable in device code",
+  if (!Program::hasSymbol(Var)) {
+    B.unsupported(ErrorId::HostOnly, "a static local variable in device code",
                   "make it a '__device__' variable outside the function");
+    return;
+  }
   const auto *Made = dyn_cast_or_null<CXXConstructExpr>(Var->getInit());
   if (!Var->isStaticLocal() ||
       (!Var->getType().isDestructedType() &&
@@ -62,11 +65,14 @@ void Lowering::declareStatic(const VarDecl *Var) {
         (Made && Made->getConstructor()->isTrivial() && !Made->getNumArgs()))))
     return;
   if (needsFrame(Var->getInit(), Var->getDeclContext()) ||
-      isa<DecompositionDecl>(Var))
-    return refuse(
+      isa<DecompositionDecl>(Var)) {
+    B.unsupported(
+        ErrorId::UnsupportedCpp,
         "a static local variable that is initialised from other local "
         "variables",
         "initialise it from constants, or keep it in a function of its own");
+    return;
+  }
   B.verbatim("::" + P.initializerOf(Var) + "()", B.global(P.symbol(Var)));
 }
 

@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Frontend/Lowering.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/Mangle.h"
 #include "clang/AST/RecordLayout.h"
@@ -210,11 +211,10 @@ void Lowering::setTables(Value *Object, const CXXRecordDecl *Part,
   if (Value *Own = table(cast<CXXMethodDecl>(Decl)->getParent(), Part, Offset))
     B.store(tableField(Object, Part), Own);
   else
-    unsupported(
-        Decl->getBody(),
-        "the life of an object whose class has virtual functions and no "
-        "name of its own",
-        "name the class, and give it no lambda as a template argument");
+    unsupported(Decl->getBody(), ErrorId::VirtualCall,
+                "a constructor or destructor of a class that has virtual "
+                "functions and no name",
+                "name the class, and give it no lambda as a template argument");
 }
 
 /// Whether a pointer that \p Override returns needs no adjusting.
@@ -262,9 +262,11 @@ Function &Lowering::dispatch() {
   }
   instantiatePending(P.S);
   if (Cases.empty())
-    refuse("the virtual call of '" + Signature.Name +
-               "', as no class that overrides it is defined here",
-           "include the definitions of the classes that the object may have");
+    B.unsupported(
+        ErrorId::VirtualCall,
+        "the virtual call of '" + Signature.Name +
+            "', as no class that overrides it is defined here",
+        "include the definitions of the classes that the object may have");
 
   std::function<Value *(size_t)> From = [&](size_t I) -> Value * {
     if (I == Cases.size()) {

@@ -60,13 +60,13 @@ private:
   void bindParameters();
   void initializeMembers(const CXXConstructorDecl *Constructor);
   void destroyMembers(const CXXRecordDecl *Class);
-  /// Without \p Advice, the way out is to move it into a function of its own.
-  Value *unsupported(const Stmt *S, const std::string &What,
-                     const std::string &Advice = "");
-  void refuse(const std::string &What, const std::string &Advice = "",
-              ArrayRef<Value *> Mentioned = {});
+  Value *unsupported(const Stmt *S, ErrorId Id, const std::string &What,
+                     const std::string &Advice);
+  /// For C++ with no better way out than to move it into a function of its own.
+  Value *unsupported(const Stmt *S, const std::string &What);
   SmallVector<Value *> mentionedIn(const Stmt *S);
-  void refuseWholeBody(const std::string &What, const std::string &Advice = "");
+  /// For a jump that could make code look dead, which would drop its errors.
+  void refuseJump(const std::string &What);
   Value *unsupportedKind(const Stmt *S);
   std::string nameOf(const NamedDecl *D) const;
 

@@ -3,6 +3,7 @@
 #include "Frontend/OwnErrors.h"
 
 #include "Frontend/Injection.h"
+#include "IR/Errors.h"
 
 #include "clang/Basic/SourceManager.h"
 #include "clang/Sema/Sema.h"
@@ -73,8 +74,9 @@ void OwnErrors::report() {
     if (Each.Fault.empty())
       continue;
     Say(DiagnosticsEngine::Error, Each,
-        "the code generated for this request does not compile; this is a bug "
-        "in cuclad, so please report it");
+        withId("the code generated for this request does not compile; this is "
+               "a bug in cuclad, so please report it",
+               ErrorId::Internal));
     Say(DiagnosticsEngine::Note, Each, "Clang says: " + Each.Fault);
   }
 }

@@ -2,6 +2,7 @@
 
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Requests.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/Attr.h"
 #include "llvm/ADT/StringExtras.h"
@@ -69,16 +70,22 @@ static bool mayBeOverridden(const FunctionDecl *F) {
          !Method->getParent()->isEffectivelyFinal();
 }
 
-static std::string checkTarget(Program &P, const FunctionDecl *F) {
+static bool checkTarget(Program &P, const FunctionDecl *F, SourceLocation Loc) {
   std::string Name = "'" + F->getNameAsString() + "'";
   if (!F->hasBody() && !mayBeOverridden(F))
-    return "cannot differentiate " + Name +
-           ", whose definition is not known here";
-  if (P.isObject(F->getReturnType()) || F->getReturnType()->isReferenceType())
-    return Name + " returns '" + F->getReturnType().getAsString() +
-           "', but only a number can be seeded; write the result through a "
-           "pointer, and request that";
-  return "";
+    reportError(P.AST, Loc, ErrorId::NoDefinition,
+                "cannot differentiate " + Name +
+                    ", whose definition is not known here");
+  else if (P.isObject(F->getReturnType()) ||
+           F->getReturnType()->isReferenceType())
+    reportError(
+        P.AST, Loc, ErrorId::ResultType,
+        Name + " returns '" + F->getReturnType().getAsString() +
+            "', but only a number can be seeded; write the result through a "
+            "pointer, and request that");
+  else
+    return true;
+  return false;
 }
 
 /// Clad's users declare `f_grad` beside `f`, and call it directly.
@@ -117,14 +124,13 @@ std::optional<Request> resolve(Program &P, const FoundRequest &Found) {
                               : Found.Target;
   bool IsWhole = StringRef(Found.Selection).trim().empty();
   SmallVector<bool> Chosen(F->getNumParams(), IsWhole);
-  std::string Fault = checkTarget(P, F);
-  const Expr *Culprit = Found.Call->getArg(0);
-  if (Fault.empty() && !IsWhole) {
-    Fault = readSelection(F, Found.Selection, Chosen);
-    Culprit = Found.Call->getArg(1);
-  }
-  if (!Fault.empty()) {
-    reportError(P.AST, Culprit->getExprLoc(), Fault);
+  if (!checkTarget(P, F, Found.Call->getArg(0)->getExprLoc()))
+    return std::nullopt;
+  if (std::string Fault =
+          IsWhole ? "" : readSelection(F, Found.Selection, Chosen);
+      !Fault.empty()) {
+    reportError(P.AST, Found.Call->getArg(1)->getExprLoc(),
+                ErrorId::RequestedParameters, Fault);
     return std::nullopt;
   }
 

@@ -4,6 +4,7 @@
 
 #include "Frontend/KnownFunctions.h"
 #include "Frontend/RuleFinder.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/Attr.h"
 #include "clang/Basic/SourceManager.h"
@@ -239,6 +240,7 @@ Problem RuleFinder::misfit(const NamedDecl *Candidate, QualType Returned,
           : "";
   Heading += Returned.getAsString(Policy) + " " + Candidate->getNameAsString();
   return {{},
+          ErrorId::RuleSignature,
           "the signature of '" + Candidate->getQualifiedNameAsString() +
               "' does not fit '" + F->getNameAsString() + "'",
           "declare it as '" + Wanted.spell(Heading, Policy) + "'"};
@@ -260,6 +262,7 @@ const FunctionDecl *RuleFinder::findPullback(ArrayRef<NamedDecl *> Candidates) {
   if (F->getReturnType()->isReferenceType() || F->isVariadic()) {
     Made.PullbackFault = {
         {},
+        ErrorId::RuleSignature,
         "'" + Candidates[0]->getQualifiedNameAsString() +
             "' cannot serve a function that is variadic or returns a reference",
         "give the rule to a function that wraps it, or define a '_model'"};

@@ -37,6 +37,11 @@ std::string spellModel(const FunctionDecl *F);
 
 // IgnoredRules.cpp
 
+/// `a::b::`, without template arguments or inline namespaces.
+std::string plainScopeOf(const FunctionDecl *F);
+/// `clad::custom_derivatives::a::b::f`.
+std::string placeOfRule(const FunctionDecl *F);
+
 /// Whether \p Given is the rule of a user's function that has \p F's name.
 bool servesUsersFunction(Program &P, NamedDecl *Given, const FunctionDecl *F);
 

@@ -60,6 +60,14 @@ Op &Builder::verbatim(std::string Pattern, ArrayRef<Value *> Operands,
   return O;
 }
 
+Op &Builder::unsupported(ErrorId Id, std::string What, std::string Advice,
+                         ArrayRef<Value *> Operands, const Type *Result) {
+  Op &O = create(Opcode::Unsupported, Operands, Result, std::move(What));
+  O.Error = Id;
+  O.Advice = std::move(Advice);
+  return O;
+}
+
 void Builder::comment(std::string Text) {
   create(Opcode::Comment, {}, nullptr, std::move(Text));
 }

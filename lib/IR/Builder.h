@@ -39,6 +39,10 @@ public:
   Op &verbatim(std::string Pattern, ArrayRef<Value *> Operands = {},
                const Type *Result = nullptr, Effect Effects = Effect::Opaque);
   void comment(std::string Text);
+  /// If it stays, it is the error "cannot differentiate \p What".
+  Op &unsupported(ErrorId Id, std::string What, std::string Advice,
+                  ArrayRef<Value *> Operands = {},
+                  const Type *Result = nullptr);
 
   Value *var(const Type *Ty, std::string Name = "");
   Value *global(const Symbol *Sym);

@@ -40,6 +40,8 @@ struct Footprint;
 struct Function;
 struct Region;
 struct Rule;
+/// In Errors.h, so that a new error does not rebuild every file.
+enum class ErrorId : uint8_t;
 
 struct Location {
   /// An encoded source location, which only the front end can read.
@@ -168,6 +170,13 @@ public:
   /// and calls the override, if this translation unit has any.
   virtual Callee *dispatcher() { return nullptr; }
 
+  /// For messages: `a::C::f`, and the `clad::custom_derivatives::a::C::f` to
+  /// which its rules add their suffixes.
+  virtual std::string qualifiedName() const { return Name; }
+  virtual std::string ruleName() const {
+    return "clad::custom_derivatives::" + Name;
+  }
+
   /// For messages.
   std::string Name;
   /// The result's address if it is an object, then `this`, then the rest.
@@ -263,6 +272,9 @@ struct OpAttributes {
   Callee *Target = nullptr;
   const Symbol *Sym = nullptr;
   Op *Label = nullptr;
+  /// Unsupported: the error that it becomes, and the way out.
+  ErrorId Error = {};
+  std::string Advice;
   /// Adjoint arithmetic, in which zero times anything is zero.
   bool IsAdjoint = false;
   /// A write that the forward sweep leaves out, though its adjoint runs.
@@ -357,6 +369,7 @@ struct Function {
 /// Why something cannot be differentiated.
 struct Problem {
   Location Where;
+  ErrorId Id = {};
   std::string Message;
   std::string Advice;
 };

@@ -4,6 +4,7 @@
 
 #include "Analysis/Channels.h"
 #include "Analysis/Summaries.h"
+#include "IR/Errors.h"
 #include "IR/Rule.h"
 #include "Normalize/Passes.h"
 
@@ -424,12 +425,14 @@ bool Inliner::run(Function &F, Side Where,
   for (Op *Call : Chosen) {
     if (Size > MaxOperations || Depth > MaxDepth) {
       Builder(*F.Ctx, *Call)
-          .create(Opcode::Unsupported, {}, nullptr,
-                  Depth > MaxDepth
-                      ? "calls nested more than " + std::to_string(MaxDepth) +
-                            " deep"
-                      : "a call tree of more than " +
-                            std::to_string(MaxOperations) + " operations")
+          .unsupported(ErrorId::CodeSize,
+                       Depth > MaxDepth
+                           ? "calls nested more than " +
+                                 std::to_string(MaxDepth) + " deep"
+                           : "a call tree of more than " +
+                                 std::to_string(MaxOperations) + " operations",
+                       "give a function that is called often a rule of its "
+                       "own, in 'clad::custom_derivatives'")
           .HidesOtherErrors = true;
       return false;
     }

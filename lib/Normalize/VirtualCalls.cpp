@@ -9,6 +9,7 @@
 
 #include "Analysis/PointsTo.h"
 #include "IR/Builder.h"
+#include "IR/Errors.h"
 
 using namespace cuclad;
 
@@ -103,10 +104,6 @@ bool cuclad::mustConstructInline(Op &Call, Function &F, Side Where) {
           anyOp(*F.Body, isClassTest));
 }
 
-static void refuse(Context &Ctx, Op &At, const std::string &Text) {
-  Builder(Ctx, At).create(Opcode::Unsupported, {}, nullptr, Text);
-}
-
 SmallVector<Op *>
 cuclad::dispatchVirtualCalls(Function &F, unsigned Depth,
                              llvm::function_ref<bool(Op &)> Wanted) {
@@ -124,9 +121,10 @@ cuclad::dispatchVirtualCalls(Function &F, unsigned Depth,
     if (Repeats < MaxRepeats && Depth < MaxDepth)
       continue;
     Builder(*F.Ctx, *Call)
-        .create(Opcode::Unsupported, {}, nullptr,
-                "recursion through the virtual call of '" + Call->Target->Name +
-                    "'\nswitch on a tag in a function that is not virtual")
+        .unsupported(ErrorId::VirtualCall,
+                     "recursion through the virtual call of '" +
+                         Call->Target->Name + "'",
+                     "switch on a tag in a function that is not virtual")
         .HidesOtherErrors = true;
     return {};
   }
@@ -175,14 +173,20 @@ void cuclad::refuseVirtualTables(Function &F) {
     return;
   SmallVector<Op *> Tests = collect(*F.Body, isClassTest);
   for (Op *Test : Tests)
-    refuse(*F.Ctx, *Test,
-           "a virtual call in device code, on an object whose class is not "
-           "known at compile time\nuse a local object, a 'final' class or a "
-           "template");
+    Builder(*F.Ctx, *Test)
+        .unsupported(
+            ErrorId::VirtualCall,
+            "a virtual call in device code, on an object whose class is not "
+            "known at compile time",
+            "use a local object, a 'final' class or a "
+            "template");
   for (Op *Table : collect(*F.Body, isTable))
     if (Tests.empty())
-      refuse(*F.Ctx, *Table,
-             "an object with virtual functions that stays in a device's "
-             "memory\nindex no array in it at run time, and give its address "
-             "only to differentiated code");
+      Builder(*F.Ctx, *Table)
+          .unsupported(
+              ErrorId::VirtualCall,
+              "an object with virtual functions that stays in a device's "
+              "memory",
+              "index no array in it at run time, and give its address "
+              "only to differentiated code");
 }

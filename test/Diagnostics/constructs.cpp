@@ -2,15 +2,17 @@
 
 // RUN: %verify -ferror-limit=0 %s
 
-// All of these have the same way out.
+// Most of these have the same way out.
 // expected-note@* + {{if no derivative flows through it, move it into a function of its own}}
+// expected-note@* 2 {{write a loop or a branch}}
+// expected-note@* 2 {{use 'float' or 'double'}}
 // expected-note@* + {{whose gradient is requested here}}
 
 #include "clad/Differentiator/Differentiator.h"
 
 #pragma clang diagnostic ignored "-Wvla-cxx-extension"
 
-double jumps(double x) { // expected-note@+4 {{write a loop or a branch}}
+double jumps(double x) {
 again:
   x *= x;
   if (x < 100)
@@ -76,7 +78,7 @@ double memberFunction(double x, double (Spring::*method)(double) const) {
 }
 
 struct Coil : virtual Spring {
-  explicit Coil(double x) { stiffness = x; } // expected-error {{cannot differentiate the life of an object with virtual bases}}
+  explicit Coil(double x) { stiffness = x; } // expected-error {{cannot differentiate a constructor or destructor of a class with virtual bases}}
 };
 
 double virtualBase(double x) {

@@ -71,7 +71,7 @@ __global__ void fenced(float *out, const float *in) {
 __global__ void namedBarrier(float *out, const float *in) {
   out[threadIdx.x] = in[threadIdx.x];
   // expected-error@+2 {{cannot differentiate a named barrier}}
-  // expected-note@+1 {{move it into a function of its own}}
+  // expected-note@+1 {{use '__syncthreads'}}
   __barrier_sync(1);
 }
 
@@ -161,7 +161,7 @@ void launchesExternal(float *x) {
 
 void launchesPointer(float *x, void (*kernel)(float *)) {
   // expected-error@+2 {{cannot differentiate a launch through a pointer to a kernel}}
-  // expected-note@+1 {{move it into a function of its own}}
+  // expected-note@+1 {{launch the kernel by its name}}
   kernel<<<1, 1>>>(x);
 }
 
@@ -208,7 +208,7 @@ __global__ void lookUp(float *x, Table table) { *x *= table.values[7]; }
 
 void launchesTable(float *x, const Table &table) {
   // expected-error@+2 {{cannot differentiate a launch with an argument of more than}}
-  // expected-note@+1 {{move it into a function of its own}}
+  // expected-note@+1 {{pass the numbers in a buffer}}
   lookUp<<<1, 1>>>(x, table);
 }
 
@@ -228,13 +228,13 @@ void launchesCompact(float *out, const float *in, int *count) {
 void launchesGraph(float *x, cudaGraphExec_t graph) {
   square<<<1, 1>>>(x);
   // expected-error@+2 {{cannot differentiate 'cudaGraphLaunch'}}
-  // expected-note@+1 {{move it into a function of its own}}
+  // expected-note@+1 {{use plain launches and copies}}
   cudaGraphLaunch(graph, nullptr);
 }
 
 void unnamedSymbol(float *x, const void *symbol) {
   // expected-error@+2 {{cannot differentiate a device variable that is not named directly}}
-  // expected-note@+1 {{move it into a function of its own}}
+  // expected-note@+1 {{pass the variable itself}}
   cudaMemcpyFromSymbol(x, symbol, sizeof(float));
 }
 
@@ -245,7 +245,7 @@ void copiesVolume(float *x, cudaArray_t array) {
   copy.extent = make_cudaExtent(4, 4, 4);
   copy.kind = cudaMemcpyDeviceToDevice;
   // expected-error@+2 {{cannot differentiate a copy that may involve a CUDA array}}
-  // expected-note@+1 {{move it into a function of its own}}
+  // expected-note@+1 {{copy between pitched pointers}}
   cudaMemcpy3D(&copy);
 }
 

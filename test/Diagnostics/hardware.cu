@@ -10,7 +10,7 @@
 #include <mma.h>
 
 __global__ void samples(float *out, const float *at, cudaTextureObject_t texture) {
-  *out = tex2D<float>(texture, at[0], at[1]); // expected-error {{cannot differentiate inline assembly, inside 'tex2D'}}
+  *out = tex2D<float>(texture, at[0], at[1]); // expected-error {{cannot differentiate the library function 'tex2D'}}
 }
 
 // Clang 19 has no surfaces.
@@ -55,8 +55,8 @@ int multiply(Descriptor from, Descriptor to);
 
 void describesBuffers(float *out, float *in) {
   Descriptor from, to;
-  describe(&to, out);  // expected-error {{describe}}
-  describe(&from, in); // expected-error {{describe}}
+  describe(&to, out); // expected-error {{describe}}
+  describe(&from, in);
   multiply(from, to);
   fetches<<<1, 32>>>(out, 0);
 }
@@ -68,10 +68,10 @@ __device__ void product(float *c, const __half *a) {
   wmma::fragment<wmma::matrix_b, 16, 16, 16, __half, wmma::row_major> right;
   wmma::fragment<wmma::accumulator, 16, 16, 16, float> sum;
   wmma::fill_fragment(sum, 0);
-  wmma::load_matrix_sync(left, a, 16);                      // expected-error {{whose definition is not known here, inside 'load_matrix_sync'}}
-  wmma::load_matrix_sync(right, a, 16);                     // expected-error {{inside 'load_matrix_sync'}}
-  wmma::mma_sync(sum, left, right, sum);                    // expected-error {{inside 'mma_sync'}}
-  wmma::store_matrix_sync(c, sum, 16, wmma::mem_row_major); // expected-error + {{inside 'store_matrix_sync'}}
+  wmma::load_matrix_sync(left, a, 16); // expected-error {{the library function 'nvcuda::wmma::load_matrix_sync'}}
+  wmma::load_matrix_sync(right, a, 16);
+  wmma::mma_sync(sum, left, right, sum);                    // expected-note {{the same goes for 'nvcuda::wmma::mma_sync'}}
+  wmma::store_matrix_sync(c, sum, 16, wmma::mem_row_major); // expected-note {{the same goes for}}
 }
 
 __global__ void multiplies(float *out, const __half *in) { product(out, in); }

@@ -11,7 +11,7 @@
 using Rows = const __half *const *;
 
 __global__ void sameRow(float *out, Rows rows) {
-  // expected-error@+2 {{cannot differentiate repeated reads of 16-bit reals in 'rows', whose adjoints would be rounded}}
+  // expected-error@+2 {{cannot differentiate repeated reads of 16-bit floats in 'rows', whose adjoints would be rounded}}
   // expected-note@+1 {{keep the numbers of 'rows' in float}}
   const __half read = rows[0][threadIdx.x];
   out[blockIdx.x * blockDim.x + threadIdx.x] = read;

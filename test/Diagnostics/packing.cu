@@ -57,7 +57,7 @@ void asVectors(double *x, double *y) {
 }
 
 __global__ void copyBytes(char *to, const char *from) {
-  to[threadIdx.x] = from[threadIdx.x]; // expected-error + {{cannot differentiate an access to reals as 'char'}}
+  to[threadIdx.x] = from[threadIdx.x]; // expected-error + {{cannot differentiate an access to floating-point data as 'char'}}
 }
 
 void asBytes(double *x, double *y) { copyBytes<<<1, 8>>>(reinterpret_cast<char *>(y), reinterpret_cast<const char *>(x)); }

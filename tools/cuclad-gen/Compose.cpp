@@ -87,7 +87,8 @@ static std::string architectureCheck(const Passes &All) {
   for (const Pass &Each : All.Devices)
     Test += " && __CUDA_ARCH__ != " + std::to_string(Each.Architecture);
   return onlyIf(Test, "#error \"the input depends on the architecture: give "
-                      "cuclad-gen this compile's -arch or -gencode\"\n");
+                      "cuclad-gen this compile's -arch or -gencode "
+                      "[cuclad-export-architecture]\"\n");
 }
 
 static llvm::Error checkKernels(const Passes &All) {
@@ -104,7 +105,7 @@ static llvm::Error checkKernels(const Passes &All) {
                      "gradient of '" +
                      Host.Name +
                      "'; keep them, and the request, out of tests of "
-                     "__CUDA_ARCH__");
+                     "__CUDA_ARCH__ [cuclad-device-pass]");
     }
   return llvm::Error::success();
 }

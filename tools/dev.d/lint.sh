@@ -73,7 +73,7 @@ tidy_file() {
   lib/*.cpp | tools/*.cpp) command+=(-p "$build" "$file") ;;
   lib/*.h | tools/*.h)
     # Its flags are those of the file with the nearest name, in any target.
-    header+=("-I$PWD/lib" "-isystem$llvm/include")
+    header+=("-I$PWD/lib" "-I$PWD/include" "-isystem$llvm/include")
     command+=(-p "$build" "${header[@]/#/--extra-arg=}" "$file")
     ;;
   *.cpp) command+=("$file" -- "${flags[@]}") ;;

@@ -14,7 +14,8 @@
 
 [[noreturn]] static void refuse(const std::string &Reason) {
   std::fprintf(stderr,
-               "error: this build of cuclad %s needs Clang %d, but %s\n"
+               "error: this build of cuclad %s needs Clang %d, but %s "
+               "[cuclad-clang-version]\n"
                "note: compile with cuclad++ or clang++-%d, or build cuclad "
                "against your Clang\n",
                CUCLAD_VERSION, CUCLAD_CLANG_MAJOR, Reason.c_str(),

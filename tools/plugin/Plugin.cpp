@@ -7,6 +7,7 @@
 #include "Frontend/OwnErrors.h"
 #include "Frontend/Requests.h"
 #include "Frontend/Rules.h"
+#include "IR/Errors.h"
 
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
@@ -51,7 +52,7 @@ public:
     if (!Finder || AST.getDiagnostics().hasErrorOccurred())
       return;
     for (const FoundRequest &Late : llvm::drop_begin(Finder->Found, Answered))
-      reportError(AST, Late.Call->getBeginLoc(),
+      reportError(AST, Late.Call->getBeginLoc(), ErrorId::LateRequest,
                   "this request was found too late to be answered; instantiate "
                   "its template explicitly");
   }
@@ -91,7 +92,7 @@ void Consumer::show(const std::string &Text) {
   std::error_code Fault;
   llvm::raw_fd_ostream File("Derivatives.cpp", Fault, llvm::sys::fs::OF_Append);
   if (Fault)
-    reportError(Compiler.getASTContext(), {},
+    reportError(Compiler.getASTContext(), {}, ErrorId::OutputFile,
                 "cannot write 'Derivatives.cpp': " + Fault.message());
   else
     File << Text;
@@ -159,8 +160,7 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
     if (!R || (Exported && Found && !Exported->accepts(*Found)))
       continue;
     Answer Made = Gradients.answer(*R);
-    for (const Problem &P : Made.Problems)
-      Reports.report(P);
+    Reports.report(Made.Problems);
     for (const Problem &P : Made.Warnings)
       Reports.warn(P);
     Parts.push_back({Made.Space, R->Where});
@@ -247,10 +247,11 @@ class Action final : public PluginASTAction {
                  Analysis.consume_front("-disable-")) ||
                !llvm::is_contained({"tbr", "va", "ua"}, Analysis))
         Compiler.getDiagnostics().Report(
-            Compiler.getDiagnostics().getCustomDiagID(
-                DiagnosticsEngine::Error,
-                "the plugin 'clad' has no option '%0'"))
-            << Argument;
+            Compiler.getDiagnostics().getCustomDiagID(DiagnosticsEngine::Error,
+                                                      "%0"))
+            << withId("the plugin 'clad' has no option '" + Argument.str() +
+                          "'",
+                      ErrorId::PluginOption);
     }
     return true;
   }

@@ -12,6 +12,7 @@
 #include "AD/Reverse/Holes.h"
 #include "AD/Reverse/Plan.h"
 #include "Analysis/Aliasing.h"
+#include "IR/Errors.h"
 #include "IR/Rule.h"
 
 using namespace cuclad;
@@ -93,7 +94,7 @@ void Watcher::lookUp(Value *Log, const Access &A, bool IsWide, const Group &Of,
 void Watcher::refuseHidden(const Op &Call, const Group &Write) {
   const Footprint *Body = Call.Target->Touches;
   if (Body && Body->IsPartial && Write.IsVaried && !Names.isRequested(Write))
-    P.refuse(Call.Where,
+    P.refuse(Call.Where, ErrorId::HiddenAlias,
              "cannot tell whether '" + Call.Target->Name +
                  "', which cannot be differentiated, reads differentiated "
                  "memory under another name",

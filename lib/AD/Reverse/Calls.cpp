@@ -10,6 +10,7 @@
 
 #include "AD/Reverse/Holes.h"
 #include "AD/Reverse/Sweeps.h"
+#include "IR/Errors.h"
 #include "IR/Rule.h"
 #include "Support/Compatibility.h"
 
@@ -109,7 +110,7 @@ void Sweeps::checkCall(const RuleCall &Found) {
                       (O.Target->Parameters[0].How == Passing::Result);
     std::string Which = "argument " + std::to_string(Number);
     auto Refuse = [&](const std::string &Why, const std::string &Advice) {
-      P.refuse(O.Where,
+      P.refuse(O.Where, ErrorId::RuleMemory,
                "cannot use the rule for '" + O.Target->Name + "' here: " + Why,
                Advice);
     };
@@ -137,11 +138,10 @@ void Sweeps::checkCall(const RuleCall &Found) {
                             !(Given.MaySeeDevice && mayBeOnDevice(In));
                    });
     if (Each.MayChange && !HasSize && Given.Effects.empty())
-      return Refuse(
-          "the memory that " + Which +
-              " points to may change before the reverse sweep",
-          "say how much of it to save, in 'clad::custom_derivatives::" +
-              O.Target->Name + "_effects'");
+      return Refuse("the memory that " + Which +
+                        " points to may change before the reverse sweep",
+                    "say how much of it to save, in '" + O.Target->ruleName() +
+                        "_effects'");
   }
 }
 
@@ -442,7 +442,7 @@ void Sweeps::invokeRule(const RuleCall &Found, Value *Call,
                          : P.Outside.threadSafeFormOf(Given, Shared);
   if (Name.empty())
     return P.refuse(
-        O.Where,
+        O.Where, ErrorId::RuleThreadSafety,
         "cannot use the rule for '" + O.Target->Name +
             "' here: threads may share the adjoints that it is given",
         "define it in this file, and only add to them; or use atomics, and "

@@ -3,17 +3,13 @@
 #include "AD/Reverse/Plan.h"
 #include "Analysis/Caches.h"
 #include "Analysis/Effects.h"
+#include "IR/Errors.h"
 #include "IR/Rule.h"
 
 using namespace cuclad;
 
-static constexpr const char *InAHelper =
-    "if no derivative flows through it, move it into a function of its own";
-
-static void refuseUnsupported(Plan &P, const Op &O, StringRef Otherwise) {
-  auto [What, Advice] = StringRef(O.Text).split('\n');
-  P.refuse(O.Where, "cannot differentiate " + What.str(),
-           (Advice.empty() ? Otherwise : Advice).str());
+static void refuseUnsupported(Plan &P, const Op &O) {
+  P.refuse(O.Where, O.Error, "cannot differentiate " + O.Text, O.Advice);
 }
 
 bool cuclad::isAtomicSum(const Op &O) {
@@ -94,9 +90,9 @@ void Checker::overwrite(Op &O) {
       llvm::all_of(O.operands(), OnlyMovesCursors))
     return;
   if (!P.Active.active(P.Pointers.touchedBy(O, true, true), &O).empty())
-    P.refuse(O.Where,
-             "cannot tell what '" + O.Target->Name +
-                 "', which is not differentiated, overwrites of data that is",
+    P.refuse(O.Where, ErrorId::HiddenWrite,
+             "'" + O.Target->Name +
+                 "' is not differentiated, but may overwrite data that is",
              "pass it a pointer to const, or a buffer of its own");
 }
 
@@ -105,21 +101,23 @@ void Checker::rule(Op &O) {
   const Rule &Given = *Target.Custom;
   bool OnHost = P.Request.side() == Side::Host;
   if (const std::optional<Problem> &Fault = Given.ForwardFault; Fault && OnHost)
-    return P.refuse(O.Where, Fault->Message, Fault->Advice);
+    return P.refuse(O.Where, Fault->Id, Fault->Message, Fault->Advice);
   if (!P.Work.contains(&O))
     return;
   if (const std::optional<Problem> &Fault = Given.PullbackFault)
-    return P.refuse(O.Where, Fault->Message, Fault->Advice);
-  auto Refuse = [&](const std::string &Why, const std::string &Advice) {
-    P.refuse(O.Where,
+    return P.refuse(O.Where, Fault->Id, Fault->Message, Fault->Advice);
+  auto Refuse = [&](ErrorId Id, const std::string &Why,
+                    const std::string &Advice) {
+    P.refuse(O.Where, Id,
              "cannot use the rule for '" + Target.Name + "' here: " + Why,
              Advice);
   };
   if (Given.Pullback.empty())
-    return Refuse("it has no pullback", "define 'clad::custom_derivatives::" +
-                                            Target.Name + "_pullback'");
+    return Refuse(ErrorId::UnusedRule, "it has no pullback",
+                  "define '" + Target.ruleName() + "_pullback'");
   if (OnHost ? !Given.OnHost : !Given.OnDevice || Given.TakesCall)
     return Refuse(
+        ErrorId::RuleSignature,
         OnHost ? "its pullback cannot run on the host"
                : "its pullback cannot run on a device",
         "declare it '__host__ __device__', and without a 'clad::Call'");
@@ -127,12 +125,14 @@ void Checker::rule(Op &O) {
       Target.Parameters[0].How == Passing::Result &&
       !isReferent(Target.Parameters[0]))
     return Refuse(
+        ErrorId::RuleMemory,
         "the function returns an object that is large, or holds pointers",
         "write the result through a pointer");
   for (unsigned I : P.Active.active(P.Pointers.touchedBy(O, false, true), &O))
     if (const Symbol *Sym = P.Pointers.Objects[I].Sym;
         Target.Globals.contains(Sym) && !(OnHost && Sym->isShared()))
-      return Refuse("a derivative also flows through '" + Sym->Name + "'",
+      return Refuse(ErrorId::RuleGlobal,
+                    "a derivative also flows through '" + Sym->Name + "'",
                     "pass that variable as an argument");
 }
 
@@ -158,12 +158,13 @@ void Checker::call(Op &O) {
     return;
   if (Target.IsAssembly)
     return P.refuse(
-        O.Where, "cannot differentiate inline assembly",
+        O.Where, ErrorId::InlineAssembly,
+        "cannot differentiate inline assembly",
         "write the operation in C++, or put it in a function and define "
         "'clad::custom_derivatives::<function>_pullback'");
   if (P.Active.restsOnGlobals(O))
     return P.refuse(
-        O.Where,
+        O.Where, ErrorId::UnknownGlobals,
         "cannot tell whether a derivative passes through global variables in " +
             (Target.IsIndirect
                  ? Target.Name
@@ -171,13 +172,19 @@ void Checker::call(Op &O) {
         "if it leaves them alone, mark it or a function around it "
         "CLAD_NONDIFFERENTIABLE; otherwise make its definition visible here");
   if (Target.IsIndirect)
-    return P.refuse(O.Where, "cannot differentiate " + Target.Name,
+    return P.refuse(O.Where, ErrorId::FunctionPointer,
+                    "cannot differentiate " + Target.Name,
                     "call the function by its name, or pass a lambda");
-  P.refuse(O.Where,
+  // A library that calls the user's function is not to blame for it.
+  Location Where = O.Where;
+  if (!Target.IsSystem)
+    Where.Library = nullptr;
+  P.refuse(Where, ErrorId::NoDefinition,
            "cannot differentiate the call of '" + Target.Name +
                "', whose definition is not known here",
-           "define 'clad::custom_derivatives::" + Target.Name +
-               "_pullback', or mark the function CLAD_NONDIFFERENTIABLE");
+           "define '" + Target.ruleName() + "_pullback', or mark " +
+               (Target.IsSystem ? "a function that calls it" : "the function") +
+               " CLAD_NONDIFFERENTIABLE");
 }
 
 /// Whether the kernel reads derivatives back from memory that it writes.
@@ -193,7 +200,7 @@ bool Checker::communicates() const {
 
 static void refuseType(Plan &P, const Op &O, const Type *Ty) {
   bool IsVector = StringRef(Ty->describe()).contains("vector");
-  P.refuse(O.Where,
+  P.refuse(O.Where, ErrorId::NumberType,
            "cannot differentiate values of type '" + Ty->describe() + "'",
            IsVector ? "use 'float' or 'double'; for Eigen, define "
                       "EIGEN_DONT_VECTORIZE"
@@ -214,11 +221,11 @@ void Checker::access(Op &O) {
     return;
   if (O.is(Opcode::Atomic) && !isAtomicSum(O))
     P.refuse(
-        O.Where, "cannot differentiate '" + O.Text + "'",
+        O.Where, ErrorId::AtomicOrder, "cannot differentiate '" + O.Text + "'",
         "its outcome depends on the order of the threads; only 'atomicAdd' and "
         "'atomicSub' have a derivative");
   else if (O.is(Opcode::Atomic) && P.Active.isActive(O.result()))
-    P.refuse(O.Where,
+    P.refuse(O.Where, ErrorId::AtomicOrder,
              "cannot differentiate the value that '" + O.Text + "' returns",
              "it depends on the order of the threads; read the sum after a "
              "barrier, or in "
@@ -227,7 +234,7 @@ void Checker::access(Op &O) {
            P.Request.isKernel() && communicates() &&
            !anyOp(*P.F.Body,
                   [](Op &Any) { return Any.is(Opcode::WarpBarrier); }))
-    P.refuse(O.Where,
+    P.refuse(O.Where, ErrorId::ThreadCommunication,
              "cannot differentiate threads that communicate through 'volatile' "
              "memory",
              "order them with '__syncwarp'; or with '__syncthreads', and drop "
@@ -238,13 +245,13 @@ void Checker::copy(Op &O) {
   bool HasAdjoint = P.Work.contains(&O);
   if (P.Request.side() == Side::Device &&
       (HasAdjoint || !StringRef(O.Text).starts_with("mem")))
-    return P.refuse(O.Where,
+    return P.refuse(O.Where, ErrorId::HostOnly,
                     "cannot differentiate this '" + O.Text + "' in device code",
                     "assign the elements in a loop");
   if (contentsMovedBy(O) & AsIntegers &&
       !P.Active.active(P.Pointers.of(O.operand(0)), &O, AsIntegers).empty()) {
     if (!copiedInteger(O))
-      P.refuse(O.Where,
+      P.refuse(O.Where, ErrorId::RequestedInteger,
                "cannot differentiate a copy of records that hold a requested "
                "integer",
                "leave sizes and indices out of the request, or assign the "
@@ -262,20 +269,20 @@ void Checker::copy(Op &O) {
           [](const Type &T) { return T.isPointer() && T.reachesReals(); });
   if (MovesPointers)
     P.refuse(
-        O.Where,
+        O.Where, ErrorId::PointerTable,
         "cannot differentiate a copy of pointers to differentiated data",
         "pass the pointers to the kernel as arguments, alone or in a struct");
   else if (HasAdjoint && (!Element || !Element->holdsReals()))
-    P.refuse(O.Where,
+    P.refuse(O.Where, ErrorId::UntypedCopy,
              "cannot tell what type of elements this '" + O.Text + "' moves",
              "give one of its pointers the elements' type");
   else if (HasAdjoint && Element->contains([&](const Type &T) {
              return T.HidesReal || T.IsUnion ||
                     (T.isNarrow() && !soleReal(Element));
            }))
-    P.refuse(O.Where,
+    P.refuse(O.Where, ErrorId::UntypedCopy,
              "cannot differentiate a copy of '" + Element->describe() + "'",
-             "use 'float' or 'double' outside any union, or keep 16-bit reals "
+             "use 'float' or 'double' outside any union, or keep 16-bit floats "
              "in arrays of their own");
 }
 
@@ -303,7 +310,8 @@ static bool writesThroughTables(const Callee &Kernel) {
 
 void Checker::launch(Op &O) {
   if (P.Request.side() == Side::Device)
-    return P.refuse(O.Where, "cannot differentiate a launch from device code",
+    return P.refuse(O.Where, ErrorId::HostOnly,
+                    "cannot differentiate a launch from device code",
                     "launch the kernel from the host");
   if (O.Target->IsNonDifferentiable)
     overwrite(O);
@@ -317,11 +325,11 @@ void Checker::launch(Op &O) {
   }
   if (UsesTable)
     return P.refuse(
-        O.Where,
+        O.Where, ErrorId::PointerTable,
         "cannot differentiate a launch that is given pointers in device memory",
         "pass the pointers to the kernel as arguments, alone or in a struct");
   if (Buffers > 64)
-    P.refuse(O.Where,
+    P.refuse(O.Where, ErrorId::TooManyArguments,
              "cannot differentiate a launch with more than 64 pointers",
              "pass offsets into fewer buffers");
 }
@@ -329,7 +337,7 @@ void Checker::launch(Op &O) {
 void Checker::operation(Op &O) {
   switch (O.Code) {
   case Opcode::Unsupported:
-    return refuseUnsupported(P, O, InAHelper);
+    return refuseUnsupported(P, O);
   case Opcode::Call:
     return call(O);
   case Opcode::Load:
@@ -344,18 +352,20 @@ void Checker::operation(Op &O) {
     return launch(O);
   case Opcode::Math:
     if (P.Work.contains(&O) && O.result()->Ty->isReal() && !hasMathRule(O))
-      P.refuse(O.Where, "there is no rule for '" + O.Text + "'",
+      P.refuse(O.Where, ErrorId::NoDefinition,
+               "there is no rule for '" + O.Text + "'",
                "define 'clad::custom_derivatives::" + O.Text + "_pullback'");
     return;
   case Opcode::Alloc:
   case Opcode::Free:
     if (P.Request.side() == Side::Device)
-      P.refuse(O.Where, "cannot differentiate allocation in device code",
+      P.refuse(O.Where, ErrorId::HostOnly,
+               "cannot differentiate allocation in device code",
                "use a local array, or a buffer that the host allocates");
     return;
   case Opcode::Fence:
     if (communicates())
-      P.refuse(O.Where,
+      P.refuse(O.Where, ErrorId::ThreadCommunication,
                "cannot differentiate threads that communicate through a memory "
                "fence",
                "order them with '__syncthreads', or split the kernel in two");
@@ -363,13 +373,14 @@ void Checker::operation(Op &O) {
   case Opcode::Barrier:
     if (!P.Request.isKernel())
       P.refuse(
-          O.Where,
+          O.Where, ErrorId::Barrier,
           "cannot differentiate a barrier outside the gradient of a kernel",
           "request the gradient of the whole kernel");
     for (Op *Outer = O.parentOp(); Outer; Outer = Outer->parentOp())
       if (Outer->is(Opcode::Recursion))
         return P.refuse(
-            O.Where, "cannot differentiate a barrier in a recursive function",
+            O.Where, ErrorId::Barrier,
+            "cannot differentiate a barrier in a recursive function",
             "write the recursion as a loop");
     return;
   default:
@@ -392,13 +403,13 @@ static void checkSeeds(Plan &P) {
     HasSeed = true;
     if (P.F.Passings[Each.Root->Index] == Passing::Copy &&
         Each.Root->Ty->Element->HasDestructor)
-      return P.refuse(P.F.Where,
+      return P.refuse(P.F.Where, ErrorId::ChangedArgument,
                       "cannot differentiate a function that changes '" +
                           Each.name() + "', an object that it takes by value",
                       "take it by reference, or change a copy");
   }
   if (!HasSeed && !P.Request.IsExport)
-    P.refuse(P.F.Where,
+    P.refuse(P.F.Where, ErrorId::NoOutput,
              "there is nothing to seed: '" + P.F.Name +
                  "' returns no number, and writes to none of the requested "
                  "parameters",
@@ -412,7 +423,7 @@ static void checkCaches(Plan &P) {
   for (Op *Test : findCacheTests(P.F, P.Pointers, P.Active, View))
     if (!Test->is(Opcode::Call) || Test->Target->IsLookup ||
         (!Test->Target->Touches && Test->Effects == Effect::Reads))
-      P.refuse(Test->Where,
+      P.refuse(Test->Where, ErrorId::CachedResult,
                "cannot differentiate a cache: if the input equals that of an "
                "earlier call, a result is reused without its derivative",
                "do the work on every call, or test the input outside the "
@@ -422,10 +433,7 @@ static void checkCaches(Plan &P) {
 void cuclad::checkDifferentiable(Plan &P) {
   for (Op *O : collect(*P.F.Body, Opcode::Unsupported))
     if (O->HidesOtherErrors)
-      return refuseUnsupported(
-          P, *O,
-          "give a function that is called often a rule of its own, "
-          "in 'clad::custom_derivatives'");
+      return refuseUnsupported(P, *O);
   // All else that is wrong with such a value follows from this.
   for (Op *O : collect(*P.F.Body, [](Op &) { return true; }))
     for (Value *V : O->Results)
@@ -453,7 +461,7 @@ void cuclad::checkSignature(Function &Kernel, std::vector<Problem> &Problems) {
       return;
     if (const ObjectSet &Targets = Pointers.of(O.operand(0));
         !Targets.empty() && !Pointers.any(Targets, std::not_fn(IsConst)))
-      Problems.push_back({O.Where,
+      Problems.push_back({O.Where, ErrorId::ConstWrite,
                           "cannot differentiate a kernel that writes through a "
                           "pointer to const",
                           "take 'const' off the kernel's parameter"});
@@ -465,7 +473,7 @@ void cuclad::checkGradient(const ReverseRequest &Request, Reversed &Result) {
   walk(*Result.Gradient->Body, [&](Op &O) {
     if (O.is(Opcode::Unsupported))
       Problems.push_back(
-          {O.Where,
+          {O.Where, ErrorId::EscapingPointer,
            "cannot follow a pointer to a local object of a recursive function, "
            "once it has been stored or returned",
            "use an index in its place, or keep the object outside the "
@@ -476,7 +484,7 @@ void cuclad::checkGradient(const ReverseRequest &Request, Reversed &Result) {
         O.is(Opcode::Call) && (O.IsOmitted || O.Effects == Effect::Opaque);
     if (IsOpaque || (O.is(Opcode::Atomic) && O.hasUsedResult()))
       Problems.push_back(
-          {O.Where,
+          {O.Where, ErrorId::KernelSideEffect,
            "cannot repeat '" + (IsOpaque ? O.Target->Name : O.Text) +
                "' in the kernel's pullback, which needs its outcome",
            "have an earlier kernel store that outcome in a buffer, or request "

@@ -8,6 +8,7 @@
 #include "AD/Reverse/Plan.h"
 #include "Analysis/Channels.h"
 #include "Analysis/Effects.h"
+#include "IR/Errors.h"
 
 using namespace cuclad;
 
@@ -30,13 +31,13 @@ static void addressOf(Plan &P, Op &Cast) {
     for (Op *User : Tainted[I]->Users) {
       if (User->is(Opcode::Launch) && Matters(*User))
         return P.refuse(
-            Cast.Where,
+            Cast.Where, ErrorId::UnknownPointer,
             "cannot follow a pointer that reaches a kernel as an integer",
             "pass it as a pointer");
       if (User->is(Opcode::Call) && !User->Target->IsSink &&
           !User->Target->IsNonDifferentiable && IsVaried &&
           (User->Target->IsAssembly || P.Active.hasUsefulOutput(*User)))
-        return P.refuse(User->Where,
+        return P.refuse(User->Where, ErrorId::UnknownPointer,
                         "cannot follow a pointer that reaches '" +
                             User->Target->Name + "' as an integer",
                         "pass it as a pointer");
@@ -58,7 +59,8 @@ static void addressOf(Plan &P, Op &Cast) {
 }
 
 static void refuseBits(Plan &P, const Op &O) {
-  P.refuse(O.Where, "cannot differentiate through the bits of a number",
+  P.refuse(O.Where, ErrorId::ReinterpretedBits,
+           "cannot differentiate through the bits of a number",
            "compute with the number itself, or put the bit trick in a function "
            "and define 'clad::custom_derivatives::<function>_pullback'; mark a "
            "hash or a key CLAD_NONDIFFERENTIABLE");
@@ -154,10 +156,10 @@ static void reinterpretation(Plan &P, Op &Cast) {
           (!IsCarved || User->Text == "atomicCAS") &&
           P.leadsToVaried(Derived[I], User))
         return P.refuse(
-            User->Where,
+            User->Where, ErrorId::ReinterpretedBits,
             "cannot differentiate an access to '" + From->describe() +
                 "' as '" + Derived[I]->Ty->Element->describe() + "'",
-            "use the values under their own type, or copy them with 'memcpy'; "
+            "access the values as their own type, or copy them with 'memcpy'; "
             "carve arrays of several types from bytes");
       if (User->isAddressStep() || User->is(Opcode::Select))
         Derived.insert(User->result());
@@ -185,7 +187,7 @@ static void call(Plan &P, Op &O) {
                          !P.Active.varied(P.Pointers.closure(P.Pointers.of(V)))
                               .empty();
       }))
-    return P.refuse(O.Where,
+    return P.refuse(O.Where, ErrorId::OpaqueHandle,
                     "cannot follow the data that '" + Target.Name +
                         "' keeps behind a handle, such as a texture",
                     "use the buffer through its pointer, or give the function "
@@ -230,7 +232,7 @@ static void roundTrips(Plan &P) {
       return takesBack(*O, *Earlier) && mayFollow(*O, *Earlier);
     });
     if (Writer != Writers.end() && P.Active.hasUsefulOutput(*O))
-      P.refuse(O->Where,
+      P.refuse(O->Where, ErrorId::ReadBack,
                "cannot tell whether '" + O->Target->Name +
                    "' reads back the differentiated numbers that were written "
                    "out at " +
@@ -256,10 +258,11 @@ static void access(Plan &P, Op &O) {
   const ObjectSet &Objects = P.Pointers.of(O.operand(0));
   for (unsigned I : P.Request.GivenReals)
     if (!As->isReal() && Objects == P.Pointers.of(P.F.Params[I]))
-      return P.refuse(O.Where,
-                      "cannot differentiate an access to reals as '" +
-                          As->describe() + "'",
-                      "use the values under their own type");
+      return P.refuse(
+          O.Where, ErrorId::ReinterpretedBits,
+          "cannot differentiate an access to floating-point data as '" +
+              As->describe() + "'",
+          "access the values as their own type");
 }
 
 void cuclad::checkDisguises(Plan &P) {

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "AD/Reverse/Plan.h"
+#include "IR/Errors.h"
 
 using namespace cuclad;
 
@@ -98,10 +99,11 @@ void cuclad::checkPacking(Plan &P) {
       Movers, [&](Op *O) { return !packedBy(P, *O, {}).empty(); });
   walk(*P.F.Body, [&](Op &O) {
     if (unpackedBy(P, O).intersects(Packed) && mayFollow(O, *First))
-      P.refuse(O.Where,
+      P.refuse(O.Where, ErrorId::PackedBytes,
                "cannot follow differentiated numbers that were packed into "
                "bytes or integers",
-               "keep them in memory of their own type; mark what makes a hash "
+               "store them as 'float' or 'double', not as bytes; mark what "
+               "makes a hash "
                "or a key CLAD_NONDIFFERENTIABLE");
   });
 }

@@ -12,8 +12,9 @@ Activity cuclad::activityFor(Function &F, const PointsTo &Pointers,
                          : ObjectSet()};
 }
 
-void Plan::refuse(Location Where, std::string Message, std::string Advice) {
-  Result.Problems.push_back({Where, std::move(Message), std::move(Advice)});
+void Plan::refuse(Location Where, ErrorId Id, std::string Message,
+                  std::string Advice) {
+  Result.Problems.push_back({Where, Id, std::move(Message), std::move(Advice)});
 }
 
 bool Plan::leadsToVaried(Value *Pointer, const Op *At) const {

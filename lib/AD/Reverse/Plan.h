@@ -91,7 +91,8 @@ struct Plan {
   /// out to be device memory.
   llvm::DenseSet<std::pair<Op *, unsigned>> Workspaces;
 
-  void refuse(Location Where, std::string Message, std::string Advice);
+  void refuse(Location Where, ErrorId Id, std::string Message,
+              std::string Advice);
   bool leadsToVaried(Value *Pointer, const Op *At = nullptr) const;
   bool isGivenVariedReal(const Op &O) const;
 };

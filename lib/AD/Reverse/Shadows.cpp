@@ -12,6 +12,7 @@
 #include "AD/Reverse/Plan.h"
 #include "AD/Reverse/Widening.h"
 #include "Analysis/Aliasing.h"
+#include "IR/Errors.h"
 #include "IR/Rule.h"
 
 #include "llvm/Support/MathExtras.h"
@@ -233,7 +234,7 @@ Value *Shadower::derive(Value *V) {
     if (Base)
       return Base;
   }
-  P.refuse(O.Where,
+  P.refuse(O.Where, ErrorId::UnknownPointer,
            O.is(Opcode::Call)
                ? "cannot follow the pointer that '" + O.Target->Name +
                      "' returns"
@@ -305,7 +306,7 @@ void Shadower::requireShadows(Op &O, const ObjectSet &Needed) {
     else
       Advice = "allocate that memory in code that is visible here";
     return P.refuse(
-        O.Where,
+        O.Where, ErrorId::MissingAdjoint,
         "a derivative flows through " +
             (Name.empty() ? "memory from elsewhere" : "'" + Name + "'") +
             ", which has no adjoint",
@@ -328,7 +329,7 @@ void Shadower::storePointer(Op &Store) {
       });
   if (OutlivesShadow || LosesShadow)
     return P.refuse(
-        Store.Where,
+        Store.Where, ErrorId::EscapingPointer,
         "cannot differentiate a store of a pointer to differentiated data in "
         "memory "
         "that outlives the call",
@@ -477,7 +478,7 @@ void Shadower::run() {
     if (O->is(Opcode::Call) && O->Target->Custom)
       saveReferents(*O);
     if (O->is(Opcode::Call) && storesUnseen(*O))
-      P.refuse(O->Where,
+      P.refuse(O->Where, ErrorId::NoDefinition,
                "cannot follow the pointers that '" + O->Target->Name +
                    "' may store",
                "make its definition visible here");

@@ -3,6 +3,7 @@
 #include "AD/Reverse/Widening.h"
 #include "AD/Reverse/Repeats.h"
 #include "Analysis/Effects.h"
+#include "IR/Errors.h"
 #include "IR/Rule.h"
 
 using namespace cuclad;
@@ -180,8 +181,8 @@ ObjectSet Widener::readOften(const ObjectSet &Among, bool Refuses) {
       std::string Bare = Objects[I].name();
       std::string Name = Bare.empty() ? "this memory" : "'" + Bare + "'";
       if (Refuses)
-        P.refuse(Reader->Where,
-                 "cannot differentiate repeated reads of 16-bit reals in " +
+        P.refuse(Reader->Where, ErrorId::HalfPrecisionSum,
+                 "cannot differentiate repeated reads of 16-bit floats in " +
                      Name +
                      ", whose adjoints would be rounded at each addition",
                  "keep the numbers of " + Name + " in float");
@@ -235,9 +236,9 @@ void Widener::tellLauncher(const ObjectSet &Widened) {
       List.push_back(
           {Adjoint->Index, V->Ty, /*IsValue=*/true, /*IsMixed=*/false});
   if (List.size() > MaxWidenedArguments)
-    P.refuse(P.F.Where,
+    P.refuse(P.F.Where, ErrorId::TooManyArguments,
              "cannot differentiate a kernel with more than 64 arguments of "
-             "16-bit reals",
+             "16-bit floats",
              "pass the numbers in fewer buffers");
 }
 

@@ -6,6 +6,7 @@
 
 #include "AD/Reverse/Plan.h"
 #include "AD/Rules/MathRules.h"
+#include "IR/Errors.h"
 
 using namespace cuclad;
 
@@ -130,7 +131,7 @@ void Tracer::warnOf(Value *Param) {
       reachesSeed())
     return;
   P.Outside.warn(
-      {End ? End->Where : P.F.Where,
+      {End ? End->Where : P.F.Where, ErrorId::ZeroGradient,
        "the gradient of '" + P.F.Name + "' with respect to '" + Param->Name +
            "' is always zero: " + (End ? Reason : "no result depends on it"),
        "if that is meant, leave '" + Param->Name + "' out of the request"});

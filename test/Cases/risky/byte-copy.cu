@@ -13,7 +13,7 @@ double f(const double *x) {
   auto *from = reinterpret_cast<const unsigned char *>(x);
   for (size_t i = 0; i < sizeof copy; ++i)
     // expected-error@+2 {{cannot differentiate an access to 'double' as 'unsigned char'}}
-    // expected-note@+1 {{use the values under their own type, or copy them with 'memcpy'}}
+    // expected-note@+1 {{access the values as their own type, or copy them with 'memcpy'}}
     to[i] = from[i];
   // expected-error@+2 {{cannot differentiate a call through a function pointer}}
   // expected-note@+1 {{call the function by its name, or pass a lambda}}

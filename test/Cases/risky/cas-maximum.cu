@@ -8,7 +8,7 @@
 __device__ void atomic_max(double *slot, double value) {
   auto *bits = reinterpret_cast<unsigned long long *>(slot);
   // expected-error@+2 {{cannot differentiate an access to 'double' as 'unsigned long long'}}
-  // expected-note@+1 {{use the values under their own type, or copy them with 'memcpy'}}
+  // expected-note@+1 {{access the values as their own type, or copy them with 'memcpy'}}
   unsigned long long seen = *bits, expected;
   do {
     expected = seen;
