@@ -1,8 +1,8 @@
 """Checks the manual: manual.py ROOT SCRATCH COMPILER...
 
-A page's `cpp` blocks form one file, which is run if it has a main function. If a
-block is marked `fails`, the file must not compile. Blocks marked `output` or
-`generated` must be among what the program or the compiler prints.
+A page's `cpp` blocks form one file, which is run if it has a main function.
+Blocks marked `output` or `generated` must be among what the program or the
+compiler prints. errors.py checks the samples of errors.md.
 """
 
 import re
@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 root, scratch, compiler = Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]
-pages = [root / "README.md", *sorted((root / "docs").glob("*.md"))]
+pages = [root / "README.md", root / "CHANGELOG.md", *sorted((root / "docs").glob("*.md"))]
 faults = []
 
 
@@ -23,10 +23,7 @@ def run(*command):
 
 def check_samples(page):
     blocks = re.findall(r"^```(\w+) ?(\w*)\n(.*?)^```", page.read_text(), re.M | re.S)
-    marks = {mark for _, mark, _ in blocks}
-    code = [
-        text for kind, mark, text in blocks if kind == "cpp" and mark in ("", "fails")
-    ]
+    code = [text for kind, mark, text in blocks if kind == "cpp" and not mark]
     if not code:
         return
     source = scratch.with_suffix(".cu")
@@ -38,7 +35,7 @@ def check_samples(page):
         side = "--cuda-host-only"
         dump = ["-Xclang", "-plugin-arg-clad", "-Xclang", "-fdump-derived-fn"]
         result = run(*compiler, "-fsyntax-only", side, *dump, source)
-    if bool(result.returncode) != ("fails" in marks):
+    if result.returncode:
         faults.append(f"{page.name}: exit status {result.returncode}\n{result.stdout}")
     for _, mark, text in blocks:
         parts = {"output": text.splitlines(), "generated": [text]}.get(mark, [])
@@ -62,19 +59,8 @@ def check_links(page):
             faults.append(f"{page.name}: there is no {path}#{anchor}")
 
 
-def check_errors():
-    """Each error that the tests expect in full has its entry."""
-    entries = re.findall(r"`([^`\n]{7,})`", (root / "docs/errors.md").read_text())
-    for test in sorted((root / "test/Diagnostics").iterdir()):
-        for message in re.findall(
-            r"-error\S* \{\{(cannot \w+ .*?)\}\}", test.read_text()
-        ):
-            if not any(entry in message for entry in entries):
-                faults.append(f"errors.md lacks: {message}")
-
-
 for each in pages:
-    check_samples(each)
+    if each.name != "errors.md":
+        check_samples(each)
     check_links(each)
-check_errors()
 sys.exit("\n".join(faults) or None)
