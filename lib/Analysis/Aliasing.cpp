@@ -3,6 +3,7 @@
 #include "Analysis/Aliasing.h"
 
 #include "IR/Rule.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
@@ -10,9 +11,8 @@ bool cuclad::isDeviceEnd(const Op &O, unsigned I) {
   Value *Kind = *llvm::find_if(llvm::reverse(O.operands()), [&](Value *V) {
     return V->Ty->IsEnum || V == O.operand(0);
   });
-  return StringRef(O.Text).starts_with("cuda") &&
-         (!Kind->Ty->IsEnum ||
-          (Kind->isConstant() && (Kind->Int & (I ? 2 : 1))));
+  return isCudaCall(O) && (!Kind->Ty->IsEnum ||
+                           (Kind->isConstant() && (Kind->Int & (I ? 2 : 1))));
 }
 
 static bool handsToDevice(const Op &O) {
@@ -124,9 +124,9 @@ void Aliasing::visit(Op &O) {
         Active.isVaried(O.operand(1)), false);
   if (!O.is(Opcode::Copy, Opcode::Fill) || !(contentsMovedBy(O) & AsReals))
     return;
-  StringRef Name = O.Text;
   Access::Extent Covers =
-      Name.contains("2D") || Name.contains("3D") || Name.contains("Peer")
+      hasTrait(O.Memory,
+               MemoryTrait::Peer | MemoryTrait::Plane | MemoryTrait::Volume)
           ? Access::Buffer
           : Access::Exact;
   const ObjectSet &To = Pointers.of(O.operand(0));

@@ -192,7 +192,7 @@ static bool testsEquality(const Op &O) {
     return O.result()->Ty->isReal() &&
            llvm::all_of(O.result()->Users, [](Op *User) {
              return (User->is(Opcode::Math) &&
-                     StringRef(User->Text).contains("abs")) ||
+                     StringRef(User->FunctionName).contains("abs")) ||
                     (User->is(Opcode::Mul) &&
                      User->operand(0) == User->operand(1));
            });

@@ -5,7 +5,7 @@
 using namespace cuclad;
 
 bool cuclad::callsMath(const Op &O, StringRef Name) {
-  StringRef Called = O.Text;
+  StringRef Called = O.FunctionName;
   Called.consume_front("std::");
   Called.consume_front("__builtin_");
   Called.consume_front("__");

@@ -1,6 +1,7 @@
 //===- Contents.cpp - What types tell of memory ---------------------------===//
 
 #include "Analysis/Contents.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
@@ -85,7 +86,7 @@ unsigned cuclad::contentsMovedBy(const Op &O) {
   if (Found)
     return Found;
   // Pitched memory is often kept as `char *`.
-  return StringRef(O.Text).starts_with("cuda") ? AsReals | AsBytes : AsBytes;
+  return isCudaCall(O) ? AsReals | AsBytes : AsBytes;
 }
 
 Slot cuclad::slotFor(const Type *Pointer) {

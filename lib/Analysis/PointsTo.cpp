@@ -1,6 +1,7 @@
 //===- PointsTo.cpp - Which objects a pointer may lead to -----------------===//
 
 #include "Analysis/PointsTo.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
@@ -14,7 +15,7 @@ std::string Object::name() const {
 
 bool Object::mayBeOnDevice() const {
   if (TheKind == Heap)
-    return StringRef(Root->Def->Text).starts_with("cuda");
+    return isCudaCall(*Root->Def);
   return TheKind != Local && (TheKind != Static || Sym->Where != Space::Host);
 }
 
@@ -25,7 +26,7 @@ static const void *originOf(const Object &O) {
 /// Whether a footprint describes \p O.
 static bool isCallLike(const Op &O) {
   return O.is(Opcode::Call, Opcode::Launch, Opcode::Unsupported) ||
-         (O.is(Opcode::Verbatim) && O.Effects >= Effect::Reads);
+         (O.isBlackBox() && O.Effects >= Effect::Reads);
 }
 
 unsigned PointsTo::objectOf(const void *Key, Object Made, unsigned Number) {
@@ -307,6 +308,7 @@ void PointsTo::visit(Op &O) {
   case Opcode::Global:
     return Name(O.result(), O.Sym, {Object::Static, nullptr, O.Sym});
   case Opcode::Alloc:
+  case Opcode::ShadowOf:
     return Name(O.Results[O.PointerIndex], O.Results[O.PointerIndex],
                 {Object::Heap, O.Results[O.PointerIndex]});
   case Opcode::Cast:
@@ -340,9 +342,9 @@ void PointsTo::visit(Op &O) {
   case Opcode::Copy:
     // Text holds no pointers, and numbers in device memory rarely do.
     if (Value *From = O.operand(O.SourceIndex);
-        movesPointers(O) && (tracedElementType(From) ||
-                             (stripPointerCasts(From)->Ty->Element->isVoid() &&
-                              StringRef(O.Text).starts_with("mem"))))
+        movesPointers(O) &&
+        (tracedElementType(From) ||
+         (stripPointerCasts(From)->Ty->Element->isVoid() && !isCudaCall(O))))
       for (unsigned I : of(From))
         open(I, Slot::Untyped);
     break;
@@ -357,7 +359,7 @@ void PointsTo::visit(Op &O) {
       Objects[I].Escapes = true;
     return;
   case Opcode::Pop:
-    return flow(O.Label->operand(1), O.result());
+    return flow(O.PushedBy->operand(1), O.result());
   default:
     if (isCallLike(O))
       visitCall(O);

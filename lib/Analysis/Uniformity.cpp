@@ -54,7 +54,7 @@ void Uniformity::visit(Op &O) {
   else if (O.is(Opcode::Barrier) || (Hopeful && O.is(Opcode::If)))
     Own = Block;
   else if (Hopeful && O.is(Opcode::Pop))
-    Own = of(O.Label->operand(1));
+    Own = of(O.PushedBy->operand(1));
   else if (Hopeful && O.is(Opcode::Load))
     Own = std::max(Own, Block);
   else if (O.is(Opcode::Load)

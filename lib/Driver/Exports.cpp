@@ -1,7 +1,6 @@
 //===- Exports.cpp - What source for another compiler needs besides -------===//
 
 #include "Driver/Generator.h"
-#include "Emit/Emit.h"
 #include "IR/Errors.h"
 #include "Normalize/Passes.h"
 
@@ -78,12 +77,12 @@ void Generator::copyIfUnnameable(Op &Launch) {
   size_t Before = Out.Problems.size();
   walk(*Copy.Body, [&](Op &O) {
     if (O.is(Opcode::Unsupported))
-      Refuse(O.Where, O.Text);
+      Refuse(O.Where, O.Message);
     else if (O.is(Opcode::Launch, Opcode::Alloc, Opcode::Free, Opcode::Guard))
       Refuse(O.Where, "its launches and allocations");
   });
   if (Out.Problems.size() != Before)
     return;
   normalize(Copy);
-  Out.Kernels += forBothPasses(printFunction(Copy, Heading));
+  Out.Kernels += forBothPasses(print(Copy, Side::Device, Heading));
 }

@@ -4,6 +4,7 @@
 
 #include "Emit/Emit.h"
 #include "IR/Rule.h"
+#include "IR/Runtime.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -11,21 +12,11 @@
 
 using namespace cuclad;
 
-void Generator::remark(Location Where, bool Missed, std::string Message) {
-  if (!IsQuiet)
-    Reports.remark(Where, Missed, Message);
-}
-
-void Generator::warn(Problem About) {
-  if (!IsQuiet)
-    Out.Warnings.push_back(std::move(About));
-}
-
-void Generator::declare(std::string Declaration) {
+/// Puts \p Declaration in front of the function that is being written.
+void Generator::declare(const std::string &Declaration, Side Where) {
   if (!StringRef(Out.Shown).contains(Declaration))
     Out.Shown += Declaration;
-  (Options.Compiling == Side::Device &&
-           StringRef(Declaration).contains("__device__")
+  (Options.Compiling == Side::Device && Where == Side::Device
        ? Out.Kernels
        : Out.Functions) += Declaration;
 }
@@ -92,13 +83,15 @@ static const Type *resultOf(Function &Gradient) {
 /// Host code for the device's pass, where parsing it instantiates the kernels
 /// that it uses. As it is never emitted, what it calls may belong to either
 /// side, but it may not launch.
-static std::string printForDevice(Function &Gradient, const std::string &Name) {
+std::string Generator::printForDevice(Function &Gradient,
+                                      const std::string &Name) {
   walk(*Gradient.Body, [](Op &O) {
-    if (O.is(Opcode::Verbatim) && StringRef(O.Text).contains("<<<"))
+    if (O.is(Opcode::CallPullback) && O.Target->Custom->launchesPullback())
       O.erase();
   });
-  return printFunction(Gradient, "static inline __host__ __device__ " +
-                                     resultOf(Gradient)->spell(Name));
+  return print(Gradient, Side::Host,
+               "static inline __host__ __device__ " +
+                   resultOf(Gradient)->spell(Name));
 }
 
 /// Adds the variant that \p Gradient hands over to, if it does. Where none can
@@ -106,7 +99,7 @@ static std::string printForDevice(Function &Gradient, const std::string &Name) {
 void Generator::addMerged(const Request &R, ReverseRequest Request,
                           Function &Gradient) {
   SmallVector<Op *> HandOvers = collect(*Gradient.Body, [](Op &O) {
-    return StringRef(O.Text).starts_with("if (_run.outside.");
+    return O.is(RuntimeCall::HandOverIfShared);
   });
   if (HandOvers.empty())
     return;
@@ -116,7 +109,7 @@ void Generator::addMerged(const Request &R, ReverseRequest Request,
   llvm::SaveAndRestore Quiet(IsQuiet, true);
   Function &F = wrapFunction(Ctx, *R.Target, R.Where);
   preparePrimal(F, Calls, Request);
-  Function *Merged = differentiate(F, Request, *this).Gradient;
+  Function *Merged = derive(F, Request).Gradient;
   bool OnHost = Options.Compiling == Side::Host;
   if (Merged && OnHost)
     refuseUnnameables(*Merged);
@@ -128,7 +121,7 @@ void Generator::addMerged(const Request &R, ReverseRequest Request,
     std::tie(Out, Names, SafeForms, UnshownKernels) = std::move(Before);
   } else if (OnHost) {
     std::string Text =
-        printFunction(*Merged, "static " + resultOf(*Merged)->spell(Name));
+        print(*Merged, Side::Host, "static " + resultOf(*Merged)->spell(Name));
     Out.Shown += "// For workspaces that share an allocation.\n" + Text + "\n";
     Out.Functions += Text;
   } else if (!Options.Hidden) {
@@ -159,7 +152,7 @@ void Generator::answerFunction(const Request &R) {
       continue;
     if (!IsCompiled && !anyOp(*F.Body, mayNeedKernels))
       continue;
-    Reversed Result = differentiate(F, Request, *this);
+    Reversed Result = derive(F, Request);
     llvm::append_range(Out.Problems, Result.Problems);
     if (!Result.Gradient)
       continue;
@@ -176,17 +169,17 @@ void Generator::answerFunction(const Request &R) {
       continue;
     }
     if (R.IsExport) {
-      std::string Text = printFunction(*Result.Gradient,
-                                       std::string("extern \"C\" ") +
-                                           (OnHost ? "" : "__device__ ") +
-                                           "void " + sidedName(R.Name, Where));
+      std::string Text =
+          print(*Result.Gradient, Where,
+                std::string("extern \"C\" ") + (OnHost ? "" : "__device__ ") +
+                    "void " + sidedName(R.Name, Where));
       Out.Shown += Text;
       Out.Functions += Text;
       continue;
     }
     std::string Prefix = OnHost ? "static " : "static __device__ ";
     std::string Text =
-        printFunction(*Result.Gradient, Prefix + Returned->spell(R.Name));
+        print(*Result.Gradient, Where, Prefix + Returned->spell(R.Name));
     Forwarding Pass(Ctx, R);
     Out.Shown += Text;
     Out.Functions += Text;

@@ -38,7 +38,7 @@ struct Answer {
   bool HostUsesKernels = false;
 };
 
-class Generator : private Surroundings {
+class Generator {
 public:
   Generator(Context &Ctx, const GeneratorOptions &Options, Reporter &Reports)
       : Ctx(Ctx), Options(Options), Reports(Reports),
@@ -48,29 +48,38 @@ public:
 
 private:
   // Generator.cpp
-  std::string describe(Location Where) override {
-    return Reports.describe(Where);
-  }
-  void remark(Location Where, bool Missed, std::string Message) override;
-  void warn(Problem About) override;
-  void declare(std::string Declaration) override;
+  void declare(const std::string &Declaration, Side Where);
   ReverseRequest requestFor(ReverseRequest::Kind Kind,
                             ArrayRef<bool> Requested) const;
+  std::string printForDevice(Function &Gradient, const std::string &Name);
   void addMerged(const Request &R, ReverseRequest Request, Function &Gradient);
   void answerFunction(const Request &R);
   std::string defineDeclared(const Request &R, const std::string &Space);
   std::string defineEntry(const Request &R, const std::string &Space,
                           const std::string &Function);
 
+  // WorkList.cpp
+  /// Differentiates \p Primal, and generates all that its gradient calls.
+  Reversed derive(Function &Primal, const ReverseRequest &Request);
+  void resolveRule(Op &Call, Side Where, std::vector<Problem> &Problems);
+  /// Nothing but printing may be done with \p F afterwards.
+  std::string print(Function &F, Side Where, const std::string &Heading,
+                    bool Restricts = false);
+
   // Rules.cpp
   bool makeRepeatable(Function &F, Side Where);
-  std::string threadSafeFormOf(const Rule &Given,
-                               ArrayRef<bool> Shared) override;
+  /// The name of a function that does what \p Given's pullback does, but adds
+  /// atomically through the parameters that \p Shared marks. Empty if it does
+  /// more with them than add.
+  std::string threadSafeFormOf(const Rule &Given, ArrayRef<bool> Shared);
 
   // Kernels.cpp
-  std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) override;
-  Function *bodyOf(Op &Launch, ArrayRef<bool> Active) override;
-  std::string needsOf(Op &Launch) override;
+  std::string pullbackOf(Op &Launch);
+  /// The kernel as its pullback would see it, or null if it is not known.
+  Function *bodyOf(Op &Launch, ArrayRef<bool> Active);
+  /// For a launch without a pullback, the function that tells what its kernel
+  /// does. Empty if that is not known.
+  std::string needsOf(Op &Launch);
   std::pair<std::string, std::string>
   nameFor(Op &Launch, const std::string &Suffix, std::string Key);
   Function &wrapLaunch(Op &Launch, BoundSymbols &Bound);

@@ -10,13 +10,10 @@
 
 #include "Analysis/Pressure.h"
 #include "Driver/Generator.h"
-#include "Driver/Needs.h"
-#include "Emit/Emit.h"
 #include "IR/Errors.h"
-#include "Normalize/Passes.h"
+#include "IR/Runtime.h"
+#include "Lower/Launchers.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace cuclad;
@@ -35,17 +32,6 @@ static bool wantsManyThreads(Function &Kernel) {
                         });
                }) &&
          guessRealsInLoops(Kernel) <= MaxReals;
-}
-
-/// The parameter list that both variants have, whatever their bodies.
-static std::string spellParameters(Function &Primal, ArrayRef<bool> Requested) {
-  std::string Own, Adjoints;
-  for (auto [V, IsRequested] : llvm::zip(Primal.Params, Requested)) {
-    Own += V->Ty->spell() + ", ";
-    if (IsRequested)
-      Adjoints += adjointType(*Primal.Ctx, V->Ty)->spell() + ", ";
-  }
-  return "(" + Own + Adjoints + "clad::KernelContext)";
 }
 
 /// Whether \p Kernel's gradient may call a function whose registers are
@@ -75,19 +61,19 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
              (Threads && !callsSeparateCode(Wrapper, Options)
                   ? "__launch_bounds__(" + std::to_string(Threads) + ", 1)\n"
                   : "") +
-             Name + (IsFast ? "" : "_general");
+             variantName(Name, IsFast);
     };
     // A block that fits the original must fit one of the two.
     std::string Heading =
         HeadingFor(LaunchBound || IsFast ? LaunchBound : MaxBlock);
     if (!OnDevice)
       Out.Kernels +=
-          Heading + spellParameters(Wrapper, Request.Requested) + " {}\n";
+          Heading + spellKernelParameters(Wrapper, Request.Requested) + " {}\n";
 
     Request.IsFast = IsFast;
     llvm::SaveAndRestore Quiet(IsQuiet, IsQuiet || !IsFast ||
                                             Options.KernelsAreCompiled);
-    Reversed Variant = differentiate(cloneFunction(Wrapper), Request, *this);
+    Reversed Variant = derive(cloneFunction(Wrapper), Request);
     if (!Variant.Gradient && Options.KernelsAreCompiled) {
       ++UnshownKernels;
       Out.Shown += "// Only the device's compile can show " + Name + ".\n";
@@ -101,8 +87,8 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
     Needs.addVariant(Variant, IsFast);
     if (!LaunchBound && wantsManyThreads(*Variant.Gradient))
       Heading = HeadingFor(MaxBlock);
-    std::string Text = printFunction(*Variant.Gradient, Heading,
-                                     IsFast && mayRestrict(Wrapper));
+    std::string Text = print(*Variant.Gradient, Side::Device, Heading,
+                             IsFast && mayRestrict(Wrapper));
     Out.Shown += (IsFast ? ""
                          : "// For buffers that overlap, and for launches of "
                            "any shape.\n") +
@@ -110,16 +96,8 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
     if (OnDevice)
       Out.Kernels += forBothPasses(Text);
   }
-  bool Converts = llvm::any_of(Wrapper.Params, [&](Value *V) {
-    return Request.Requested[V->Index] && mayBeWidened(adjointType(Ctx, V->Ty));
-  });
   Out.Kernels +=
-      "static __device__ clad::KernelNeeds " + Name + "_needs" + " = " +
-      (OnDevice ? Needs.str() : "{}") + ";\n" + "static clad::KernelPlan &" +
-      Name + "_plan() {\n" + "  static clad::KernelPlan _plan(" +
-      quote(Wrapper.Name) + ", (const void *)" + Name + ", (const void *)" +
-      Name + "_general, &" + Name + "_needs" +
-      (Converts ? ", clad::sum_converter()" : "") + ");\n  return _plan;\n}\n";
+      definePlan(Name, Wrapper, Request.Requested, OnDevice ? &Needs : nullptr);
 }
 
 /// The name of something that is generated for \p Launch and, unless it exists
@@ -128,7 +106,7 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
 std::pair<std::string, std::string>
 Generator::nameFor(Op &Launch, const std::string &Suffix, std::string Key) {
   Key += Suffix + Launch.Target->identity();
-  for (const Symbol *Sym : symbolsOf(Launch))
+  for (const Symbol *Sym : Launch.Symbols)
     Key += " " + Sym->Name;
   if (auto Known = Names.find(Key); Known != Names.end())
     return {Known->second, ""};
@@ -141,9 +119,9 @@ Generator::nameFor(Op &Launch, const std::string &Suffix, std::string Key) {
 
 Function &Generator::wrapLaunch(Op &Launch, BoundSymbols &Bound) {
   Function &Wrapper = wrapKernel(Ctx, *Launch.Target, Launch.Where);
-  SmallVector<const Symbol *> Symbols = symbolsOf(Launch);
+  ArrayRef<const Symbol *> Symbols = Launch.Symbols;
   for (auto [Sym, V] :
-       llvm::zip(Symbols, Launch.operands().take_back(Symbols.size()))) {
+       llvm::zip(Symbols, launchArguments(Launch).take_back(Symbols.size()))) {
     StringRef Bare = StringRef(Sym->Name).split('<').first;
     Bound[Sym] =
         Wrapper.addParam({Bare.drop_front(Bare.rfind(':') + 1).str(), V->Ty});
@@ -151,11 +129,12 @@ Function &Generator::wrapLaunch(Op &Launch, BoundSymbols &Bound) {
   return Wrapper;
 }
 
-std::string Generator::pullbackOf(Op &Launch, ArrayRef<bool> Active) {
+std::string Generator::pullbackOf(Op &Launch) {
+  SmallVector<bool> Active = toBools(Launch.Active);
   copyIfUnnameable(Launch);
   Callee &Kernel = *Launch.Target;
   ReverseRequest Request = requestFor(ReverseRequest::KernelPullback, Active);
-  Request.GivenReals = realsGivenAsBytes(Launch, Active);
+  llvm::append_range(Request.GivenReals, Launch.GivenReals.set_bits());
   std::string Key(Active.begin(), Active.end());
   for (unsigned I : Request.GivenReals)
     Key[I] = 'r';
@@ -190,17 +169,11 @@ Function *Generator::bodyOf(Op &Launch, ArrayRef<bool> Active) {
 std::string Generator::needsOf(Op &Launch) {
   copyIfUnnameable(Launch);
   if (!Launch.Target->body())
-    return llvm::any_of(Launch.operands(),
-                        [](Value *V) {
-                          return V->Ty->isPointer() &&
-                                 V->Ty->Element->holdsPointers();
-                        })
-               ? "clad::unknown_kernel(true)"
-               : "clad::unknown_kernel(false)";
+    return "";
   auto [Name, Opening] = nameFor(Launch, "_effects", "");
   if (Opening.empty())
-    return Name + "()";
-  std::string Initializer = " = {}";
+    return Name;
+  std::optional<LauncherNeeds> Needs;
   if (Options.Compiling == Side::Device) {
     BoundSymbols Bound;
     Function &Wrapper = wrapLaunch(Launch, Bound);
@@ -209,165 +182,17 @@ std::string Generator::needsOf(Op &Launch) {
                              SmallVector<bool>(Wrapper.Params.size())),
                   Bound);
     checkSignature(Wrapper, Out.Problems);
-    Initializer = " = " + LauncherNeeds(Wrapper).str();
+    Needs.emplace(Wrapper);
   }
-  Out.Kernels +=
-      Opening + "static __device__ clad::KernelNeeds " + Name + "_needs" +
-      Initializer + ";\n" + "static const clad::KernelNeeds &" + Name +
-      "() {\n  static const auto _answer = clad::detail::readNeeds(&" + Name +
-      "_needs, " + quote(Launch.Target->Name) + ");\n  return _answer;\n}\n}\n";
-  return Name + "()";
-}
-
-namespace {
-
-/// The function behind execute_kernel, which spreads objects into scalars.
-class Launcher {
-public:
-  Launcher(Context &Ctx, const Request &R);
-  void checkTextures(const Callee &Kernel, const std::string &Where);
-  Function &finish(const std::string &Kernel, const std::string &Where);
-
-  /// For each scalar, its adjoint or null.
-  SmallVector<Value *> Scalars, Adjoints;
-  /// The adjoints of parameters that are passed by value, by position.
-  SmallVector<std::pair<size_t, Value *>> OfValues;
-
-private:
-  void addObject(Value *Object, Value *Adjoint);
-
-  Context &Ctx;
-  Function &F;
-  Builder B;
-  Value *Configuration;
-};
-
-} // namespace
-
-/// The adjoint of an object is in device memory. It holds the adjoints of its
-/// reals, and points to those of its buffers.
-void Launcher::addObject(Value *Object, Value *Adjoint) {
-  SmallVector<Value *> Views = {Object};
-  const Type *Ty = Object->Ty->Element;
-  if (Adjoint)
-    Views.append({Adjoint, Adjoint});
-  if (Adjoint && Ty->holdsPointers()) {
-    Views[2] = B.var(Ty);
-    const Type *Bytes = Ctx.namedType(
-        Type::Record, "clad::Storage<" + Ty->spell() + ">", Ty->Size);
-    B.verbatim(
-        "::new ((void *)$0) auto(clad::fetch($1, #2stream))",
-        {Views[2], B.cast(Adjoint, Ctx.pointerTo(Bytes)), Configuration});
-  }
-  B.forEachScalar(Views, [&](ArrayRef<Value *> At) {
-    const Type *Part = Scalars.emplace_back(B.load(At[0]))->Ty;
-    Value *Own = nullptr;
-    if (Adjoint && Part->isReal())
-      Own = At[1];
-    else if (Adjoint && Part->isPointer() && Part->reachesReals())
-      Own = B.cast(B.load(At[2]), adjointType(Ctx, Part));
-    Adjoints.push_back(Own);
-  });
-}
-
-Launcher::Launcher(Context &Ctx, const Request &R)
-    : Ctx(Ctx), F(Ctx.newFunction(R.Name, R.Where)), B(Ctx, F.Body->yield()),
-      Configuration(F.addParam(
-          {"_config",
-           Ctx.pointerTo(Ctx.namedType(Type::Record, "clad::LaunchConfig", 1),
-                         true),
-           Passing::Reference})) {
-  for (const Parameter &P : R.Target->Parameters)
-    F.addParam(P);
-  Value *List =
-      F.addParam({"_adjoints", Ctx.pointerTo(Ctx.pointerTo(Ctx.Void), true)});
-  int Next = 0;
-  for (auto [I, P] : llvm::enumerate(R.Target->Parameters)) {
-    Value *Adjoint = nullptr;
-    if (R.Requested[I])
-      Adjoint = B.cast(B.load(B.offset(List, Ctx.constant(Ctx.Int, Next++))),
-                       adjointType(Ctx, P.Ty));
-    if (Adjoint && (P.How == Passing::Copy || !P.Ty->isPointer()))
-      OfValues.emplace_back(I, Adjoint);
-    if (P.How == Passing::Copy) {
-      addObject(F.Params[I + 1], Adjoint);
-    } else {
-      Scalars.push_back(F.Params[I + 1]);
-      Adjoints.push_back(Adjoint);
-    }
-  }
-}
-
-void Launcher::checkTextures(const Callee &Kernel, const std::string &Where) {
-  SmallVector<Resource> Resources = resourcesOf(Kernel);
-  if (!llvm::is_contained(Resources, Resource::Texture))
-    return;
-  B.verbatim("clad::Textures _textures");
-  for (auto [V, Adjoint] : llvm::zip(Scalars, Adjoints))
-    if (Adjoint && V->Ty->isPointer())
-      B.verbatim("_textures.differentiate($0)", V);
-  for (auto [V, Names] : llvm::zip(Scalars, Resources))
-    if (Names == Resource::Texture)
-      B.verbatim("_textures.sample($0, " + escapePattern(quote(Where)) +
-                     ", false)",
-                 V);
-}
-
-Function &Launcher::finish(const std::string &Kernel,
-                           const std::string &Where) {
-  Value *Launch =
-      B.var(Ctx.namedType(Type::Record, "clad::KernelLaunch", 1), "_launch");
-  auto Hole = [](Op &O, Value *V) {
-    O.addOperand(V);
-    return "$" + std::to_string(O.operands().size() - 1);
-  };
-  Op &Made = *Launch->Def;
-  Made.addOperand(Configuration);
-  SmallVector<std::string> Buffers;
-  for (auto [V, Adjoint] : llvm::zip(Scalars, Adjoints))
-    if (V->Ty->isPointer()) {
-      bool IsField = V->TheKind != Value::Param;
-      std::string Primal = Hole(Made, V);
-      Buffers.push_back("{" + Primal + ", " +
-                        (Adjoint ? Hole(Made, Adjoint) : "nullptr") +
-                        (IsField ? ", true}" : "}"));
-    }
-  SmallVector<std::string> Integers;
-  for (Value *V : Scalars)
-    if (V->Ty->isInt())
-      Integers.push_back(Hole(Made, B.before(Made).cast(V, Ctx.Long)));
-  Made.Text = "(" + Kernel + "_plan(), @0, {" + llvm::join(Buffers, ", ") +
-              "}, " + escapePattern(quote(Where)) + ", {" +
-              llvm::join(Integers, ", ") + "})";
-
-  for (auto [Position, Adjoint] : OfValues)
-    B.verbatim("#0checkAdjointOfValue($1, " + std::to_string(Position) + ")",
-               {Launch, Adjoint});
-  Op &Choice = B.createIf(
-      B.verbatim("#0fast()", Launch, Ctx.Bool, Effect::Reads).result());
-  for (auto [Arm, Suffix] :
-       llvm::zip(Choice.Regions, std::array{"", "_general"})) {
-    Op &Start = B.atEnd(*Arm).verbatim("#0start(" + Kernel + Suffix, Launch);
-    for (Value *V : llvm::concat<Value *const>(Scalars, Adjoints))
-      if (V) {
-        std::string Argument = Hole(Start, V);
-        // The first operand is the launch.
-        if (size_t Position = Start.operands().size() - 2;
-            Position >= Scalars.size() && mayBeWidened(V->Ty))
-          Argument =
-              llvm::formatv("#0widened({0}, {1})", Position, Argument).str();
-        Start.Text += ", " + Argument;
-      }
-    Start.Text += ")";
-  }
-  B.verbatim("#0finish()", Launch);
-  removeDeadCode(F);
-  return F;
+  Out.Kernels += Opening +
+                 defineNeeds(Name, *Launch.Target, Needs ? &*Needs : nullptr) +
+                 "}\n";
+  return Name;
 }
 
 void Generator::answerKernel(const Request &R) {
   Launcher Host(Ctx, R);
-  Host.checkTextures(*R.Target, describe(R.Where));
+  Host.checkTextures(*R.Target, Reports.describe(R.Where));
   SmallVector<bool> Requested;
   for (Value *Adjoint : Host.Adjoints)
     Requested.push_back(Adjoint);
@@ -381,6 +206,6 @@ void Generator::answerKernel(const Request &R) {
   addKernel(R.Name, wrapKernel(Ctx, *R.Target, R.Where), R.Target->LaunchBound,
             Request, BoundSymbols());
   if (Options.Compiling == Side::Host)
-    Out.Functions += printFunction(Host.finish(R.Name, describe(R.Where)),
-                                   "static void _invoke");
+    Out.Functions += print(Host.finish(R.Name, Reports.describe(R.Where)),
+                           Side::Host, "static void _invoke");
 }

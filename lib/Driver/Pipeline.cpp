@@ -161,14 +161,14 @@ void cuclad::preparePrimal(Function &F, Inliner &Calls,
 }
 
 /// Tells the user of the values that the forward sweep turned out to save.
-static void remarkOnSaves(Function &F, Side Where, Surroundings &Outside) {
+static void remarkOnSaves(Function &F, Side Where, Reporter &Reports) {
   walk(*F.Body, [&](Op &O) {
     if (!O.is(Opcode::Push) &&
-        !(O.is(Opcode::Store) &&
-          StringRef(baseOf(O.operand(0))->Name).starts_with("_saved")))
+        !(O.is(Opcode::Store) && baseOf(O.operand(0))->Def &&
+          baseOf(O.operand(0))->Def->HoldsSaves))
       return;
     const std::string &Name = O.operand(1)->Name;
-    Outside.remark(
+    Reports.remark(
         O.Where, O.is(Opcode::Push) && Where == Side::Device,
         (Name.empty() || Name[0] == '_' ? "this value" : "'" + Name + "'") +
             " is saved for the reverse sweep, " +
@@ -206,9 +206,9 @@ static void lowerAccumulation(Accumulator &A) {
 }
 
 Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
-                               Surroundings &Outside) {
+                               Reporter &Reports) {
   auto Remark = [&](const Op &O, StringRef What) {
-    Outside.remark(O.Where, false, What.str());
+    Reports.remark(O.Where, false, What.str());
   };
   if (Request.side() == Side::Device && Request.Allowed.Unrolling) {
     unrollArrayLoops(Primal, Remark);
@@ -221,7 +221,7 @@ Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
               Remark);
     verify(Primal, "holding cells");
   }
-  Reversed Result = reverse(Primal, Request, Outside);
+  Reversed Result = reverse(Primal, Request, Reports);
   if (!Result.Gradient)
     return Result;
   Function &F = *Result.Gradient;
@@ -231,7 +231,7 @@ Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
   checkGradient(Request, Result);
 
   auto Report = [&](const Op &O, bool Missed, StringRef How) {
-    Outside.remark(O.Where, Missed, "this read's adjoint is " + How.str());
+    Reports.remark(O.Where, Missed, "this read's adjoint is " + How.str());
   };
   Accumulator Sums{F,
                    Request.Allowed,
@@ -252,7 +252,7 @@ Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
   lowerAccumulation(Sums);
   run("lowering accumulation", normalize, F);
   run("hoisting pushes", hoistPushes, F);
-  remarkOnSaves(F, Request.side(), Outside);
+  remarkOnSaves(F, Request.side(), Reports);
   dropFutilePragmas(F);
   if (Request.IsFast)
     markShortLoops(F);

@@ -24,7 +24,7 @@ void preparePrimal(Function &F, Inliner &Calls, const ReverseRequest &Request,
 
 /// The gradient of a prepared function, ready to print. \p Primal is used up.
 Reversed differentiate(Function &Primal, const ReverseRequest &Request,
-                       Surroundings &Outside);
+                       Reporter &Reports);
 
 } // namespace cuclad
 

@@ -2,10 +2,10 @@
 
 #include "Analysis/PointsTo.h"
 #include "Driver/Generator.h"
-#include "Emit/Emit.h"
 #include "IR/Builder.h"
 #include "IR/Errors.h"
 #include "IR/Rule.h"
+#include "IR/Runtime.h"
 #include "Normalize/Passes.h"
 
 using namespace cuclad;
@@ -18,7 +18,7 @@ static std::string objectionTo(Op &O, Side Where) {
   if (O.is(Opcode::Global) && !O.Sym->IsConst)
     return Uses(O.Sym);
   if (O.is(Opcode::Atomic))
-    return "uses '" + O.Text + "'";
+    return "uses '" + O.FunctionName + "'";
   if (!O.is(Opcode::Call, Opcode::Launch))
     return "";
   for (const Symbol *Sym : O.Target->Globals)
@@ -84,8 +84,7 @@ static std::optional<unsigned> makeSumsAtomic(Function &F,
   if (DoesMore)
     return std::nullopt;
   for (Op *Sum : Sums) {
-    Builder(*F.Ctx, *Sum)
-        .verbatim("clad::generic_add($0, $1)", Sum->operands());
+    Builder(*F.Ctx, *Sum).runtime(RuntimeCall::GenericAdd, Sum->operands());
     Sum->erase();
   }
   return Sums.size();
@@ -105,7 +104,7 @@ std::string Generator::threadSafeFormOf(const Rule &Given,
 
   Known->second = F.Name + "_atomically" + std::to_string(SafeForms.size());
   std::string Text =
-      printFunction(F, "static __device__ void " + Known->second);
+      print(F, Side::Device, "static __device__ void " + Known->second);
   Out.Shown += Text + "\n";
   if (Options.Compiling == Side::Device)
     Out.Kernels += forBothPasses(Text);

@@ -3,6 +3,7 @@
 #include "Emit/Expressions.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ErrorHandling.h"
 
 using namespace cuclad;
 
@@ -329,6 +330,9 @@ Expression Expressions::fieldByOffset(Op &Member) {
 }
 
 Expression Expressions::compute(Op &O) {
+  if (!O.Pattern.empty())
+    return {expand(O.Pattern, O),
+            O.Pattern[0] == '(' ? Precedence::Prefix : Precedence::Postfix};
   if (findOperator(O.Code))
     return binary(O.Code, O.operand(0), O.operand(1));
   switch (O.Code) {
@@ -355,7 +359,7 @@ Expression Expressions::compute(Op &O) {
             std::string(1, char('x' + O.Coordinate % 3))};
   }
   case Opcode::FunctionRef:
-    return {O.Text};
+    return {O.FunctionName};
   case Opcode::Global:
     return addressOf(object(O.result()), O.result());
   case Opcode::Offset:
@@ -371,21 +375,13 @@ Expression Expressions::compute(Op &O) {
     return fieldByOffset(O);
   case Opcode::Load:
     return object(O.operand(0));
-  case Opcode::Guard:
-    return {expand("#0watch($1, _run)", O)};
-  case Opcode::Push:
-    return {memberPrefix(O.operand(0)) + "push(" + value(O.operand(1)).Text +
-            ")"};
-  case Opcode::Pop:
-    return {memberPrefix(O.operand(0)) + "pop<" + O.result()->Ty->spell() +
-            ">()"};
   case Opcode::Call:
     return {expand(O.Target->pattern(), O), Precedence::Prefix};
-  case Opcode::Verbatim:
-    return {expand(O.Text, O),
-            O.Text[0] == '(' ? Precedence::Prefix : Precedence::Postfix};
   default:
-    return call(O.Text, O);
+    if (O.FunctionName.empty())
+      llvm::report_fatal_error("cuclad: " + nameOf(O.Code) +
+                               " is printed before lowerToRuntime");
+    return call(O.FunctionName, O);
   }
 }
 

@@ -203,8 +203,10 @@ void Printer::loop(Op &Loop, Lines &Out) {
     Lines Trip;
     statements(Head, Trip);
     Value *Test = Head.yield().operand(0);
-    if (!Loop.Text.empty())
-      Out.add(Loop.Text);
+    if (Loop.Unrolling)
+      Out.add(Loop.Unrolling == UnrollFully
+                  ? "#pragma unroll"
+                  : "#pragma unroll " + std::to_string(Loop.Unrolling));
     if (Counter) {
       Value *Next = Body.yield().operand(Counter->Index);
       Out.add("for (" + Start + "; " + Spell.condition(Test).Text + "; " +
@@ -240,8 +242,8 @@ void Printer::reenter(Op &O, const std::string &Lambda, Lines &Out) {
   std::string Whole;
   if (O.Results.size() > 1) {
     Whole = Named.newName("");
-    Out.add(Lambdas[O.is(Opcode::Recurse) ? O.Label : &O].second + " " + Whole +
-            " = " + Call);
+    Out.add(Lambdas[O.is(Opcode::Recurse) ? O.Reenters : &O].second + " " +
+            Whole + " = " + Call);
   }
   for (auto [V, To] :
        llvm::zip(O.Results, chooseAll(O.Results, O.Last, O.Parent))) {
@@ -254,7 +256,7 @@ void Printer::reenter(Op &O, const std::string &Lambda, Lines &Out) {
 
 /// A lambda that is handed itself.
 void Printer::recursion(Op &O, Lines &Out) {
-  std::string Hint = O.Text.empty() ? O.Target->Name : O.Text;
+  std::string Hint = O.Target->Name + (O.IsPullback ? "_pullback" : "");
   if (!llvm::all_of(Hint, [](char C) { return llvm::isAlnum(C) || C == '_'; }))
     Hint = "_recursion";
   std::string Name = Named.newName(Hint);
@@ -303,7 +305,7 @@ void Printer::object(Op &Var, Lines &Out) {
   Out.add(spellAlignment(Var.Alignment) +
           (Ty->IsPlain ? Ty->spell(Name)
                        : "clad::Storage<" + Ty->spell() + "> " + Name) +
-          Spell.expand(Var.Text, Var) + ";");
+          Spell.expand(Var.Pattern, Var) + (Var.IsZeroed ? " = {};" : ";"));
 }
 
 void Printer::store(Op &O, Lines &Out) {
@@ -330,7 +332,7 @@ void Printer::statement(Op &O, Lines &Out) {
   case Opcode::Recursion:
     return recursion(O, Out);
   case Opcode::Recurse:
-    return reenter(O, Lambdas[O.Label].first, Out);
+    return reenter(O, Lambdas[O.Reenters].first, Out);
   case Opcode::Var:
     return object(O, Out);
   case Opcode::Store:
@@ -339,7 +341,7 @@ void Printer::statement(Op &O, Lines &Out) {
   case Opcode::Comment:
     if (!Out.empty())
       Out.add("");
-    return Out.add("// " + O.Text);
+    return Out.add("// " + O.Message);
   default:
     break;
   }

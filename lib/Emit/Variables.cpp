@@ -39,8 +39,8 @@ Variables::Variables(Function &F, const Placement &Places) : Places(Places) {
       reserve(O.Target->pattern());
     else if (O.is(Opcode::Global) && !O.Sym->isShared())
       reserve(O.Sym->Name);
-    else if (!O.is(Opcode::Comment, Opcode::Recursion, Opcode::Loop))
-      reserve(O.Text);
+    else
+      reserve(O.Pattern.empty() ? O.FunctionName : O.Pattern);
     for (Value *V : llvm::concat<Value *const>(O.operands(), O.Results))
       Types.insert(V->Ty);
   });

@@ -5,6 +5,7 @@
 #include "Frontend/PortableNames.h"
 #include "Frontend/Rules.h"
 #include "IR/Kernels.h"
+#include "IR/Runtime.h"
 
 #include "clang/AST/Attr.h"
 #include "llvm/ADT/StringExtras.h"
@@ -189,10 +190,8 @@ std::string DeclCallee::arguments(unsigned From, QualType Signature) const {
 Function &DeclCallee::release() {
   Function &F = P.Ctx.newFunction(Name, Program::locate(Decl->getLocation()));
   Op &Free = Builder(P.Ctx, F.Body->yield())
-                 .create(Opcode::Free, F.addParam(Parameters[0]),
-                         P.type(Decl->getReturnType()), Name + "($0)");
-  Free.IsSpecialRelease =
-      !llvm::is_contained({"free", "cudaFree", "cudaFreeHost"}, Name);
+                 .memoryCall(memoryCallNamed(Name), F.addParam(Parameters[0]),
+                             P.type(Decl->getReturnType()));
   for (Value *V : Free.Results)
     F.Body->yield().addOperand(V);
   return F;
@@ -362,8 +361,9 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
     C.Parameters.push_back(
         {"", Ctx.pointerTo(type(Decl->getReturnType())), Passing::Result});
   if (Method && Method->isImplicitObjectMemberFunction())
-    C.Parameters.push_back(
-        {"self", type(Method->getThisType()), Passing::Reference});
+    C.Parameters.push_back({"self", type(Method->getThisType()),
+                            Passing::Reference, Resource::None,
+                            /*Strays=*/false, /*IsThis=*/true});
   for (const ParmVarDecl *Param : Decl->parameters())
     C.Parameters.push_back(
         parameter(identifierOf(Param).str(), Param->getType()));

@@ -2,6 +2,7 @@
 
 #include "Frontend/Lowering.h"
 #include "IR/Errors.h"
+#include "IR/Runtime.h"
 
 #include "clang/AST/Attr.h"
 #include "llvm/ADT/StringExtras.h"
@@ -135,10 +136,8 @@ Value *Lowering::baseConversion(const CastExpr *E) {
       const Type *To =
           Ctx.pointerTo(P.type(Base->getType()), Address->Ty->PointsToConst);
       Value *Bytes =
-          B.verbatim("clad::bytes_between($0, (const volatile " +
-                         escapePattern(To->Element->spell("*")) + ")$0)",
-                     Address, Ctx.Long, Effect::Reads)
-              .result();
+          B.runtime(RuntimeCall::OffsetOfBase, Address, Ctx.Long).result();
+      Bytes->Def->ElementType = To->Element;
       Address =
           B.cast(B.offset(B.cast(Address, Ctx.pointerTo(Ctx.Char)), Bytes), To);
       Derived = Base->getType();
@@ -215,7 +214,7 @@ Value *Lowering::conversion(const CastExpr *E) {
         Named && E->getCastKind() == CK_NoOp && V->Ty != typeOf(E)) {
       Op &Again = B.create(Opcode::FunctionRef, {}, typeOf(E),
                            "static_cast<" + typeOf(E)->spell() + ">(" +
-                               Named->Text + ")");
+                               Named->FunctionName + ")");
       Again.Target = Named->Target;
       return Again.result();
     }

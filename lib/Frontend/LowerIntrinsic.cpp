@@ -2,6 +2,7 @@
 
 #include "Frontend/Lowering.h"
 #include "IR/Errors.h"
+#include "IR/Runtime.h"
 
 #include "clang/AST/Attr.h"
 #include "clang/Basic/Builtins.h"
@@ -108,6 +109,15 @@ Lowering::Lowered Lowering::mathFunction(const CallExpr *E, StringRef Name) {
                 arguments(E), typeOf(E));
 }
 
+static Combiner combinerOf(StringRef Name) {
+  return llvm::StringSwitch<Combiner>(Name)
+      .StartsWith("atomicAdd", Combiner::Add)
+      .StartsWith("atomicSub", Combiner::Sub)
+      .StartsWith("atomicCAS", Combiner::CompareAndSwap)
+      .Case("__syncthreads_and", Combiner::And)
+      .Default(Combiner::Other);
+}
+
 /// A shuffle of an object, or an atomic sum of a vector, which is argument 1.
 Value *Lowering::byScalars(const CallExpr *E, Opcode Code,
                            const std::string &Name, Value *Object) {
@@ -123,7 +133,9 @@ Value *Lowering::byScalars(const CallExpr *E, Opcode Code,
     Operands[1] = Part->Ty->isReal()
                       ? Part
                       : B.cast(Part, Part->Ty->Size == 8 ? Ctx.Long : Ctx.Int);
-    B.store(At[0], B.create(Code, Operands, Operands[1]->Ty, Name).result());
+    Op &O = B.create(Code, Operands, Operands[1]->Ty, Name);
+    O.Combines = combinerOf(Name);
+    B.store(At[0], O.result());
   });
   return nullptr;
 }
@@ -131,8 +143,7 @@ Value *Lowering::byScalars(const CallExpr *E, Opcode Code,
 /// The operand only says that the value differs between threads.
 Value *Lowering::laneId() {
   Value *Thread = B.create(Opcode::Builtin, {}, Ctx.Unsigned).result();
-  return B.verbatim("clad::lane_id()", Thread, Ctx.Unsigned, Effect::Pure)
-      .result();
+  return B.runtime(RuntimeCall::LaneId, Thread, Ctx.Unsigned).result();
 }
 
 Lowering::Lowered Lowering::modelIntrinsic(const CallExpr *E, StringRef Name,
@@ -167,6 +178,7 @@ Lowering::Lowered Lowering::deviceIntrinsic(const CallExpr *E, StringRef Name,
     return std::nullopt;
   auto Emit = [&](Opcode Code) -> Value * {
     Op &O = B.create(Code, arguments(E), typeOf(E), Name.str());
+    O.Combines = combinerOf(Name);
     return O.Results.empty() ? nullptr : O.result();
   };
 
@@ -191,7 +203,7 @@ Lowering::Lowered Lowering::deviceIntrinsic(const CallExpr *E, StringRef Name,
     return Emit(Opcode::Barrier);
   if (Name == "__barrier_sync")
     if (Value *Which = constant(E->getArg(0)); Which && Which->equals(0)) {
-      B.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+      B.barrier();
       return nullptr;
     }
   if (Name.starts_with("__barrier_sync") || Name.starts_with("__nvvm_bar"))

@@ -2,6 +2,7 @@
 
 #include "Frontend/Lowering.h"
 #include "IR/Errors.h"
+#include "IR/Runtime.h"
 #include "Support/Compatibility.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -45,7 +46,7 @@ void Lowering::forEachElement(
 
 void Lowering::destroy(Value *Object, QualType T) {
   if (T->isVariableArrayType())
-    return release("free", Object);
+    return release(MemoryCall::Free, Object);
   if (!T.isDestructedType())
     return;
   if (const ConstantArrayType *Array = AST.getAsConstantArrayType(T)) {
@@ -70,7 +71,8 @@ void Lowering::destroy(Value *Object, QualType T) {
 Value *Lowering::guard(Value *Object, QualType T) {
   if (!AST.getLangOpts().CXXExceptions || !T.isDestructedType())
     return nullptr;
-  Value *Guard = scratch(Ctx.namedType(Type::Record, "clad::Guard", 1));
+  Value *Guard = scratch(Ctx.RuntimeObject);
+  Guard->Def->Calls = RuntimeCall::NewGuard;
   Guard->Name = "_guard";
   B.create(Opcode::Guard, {Guard, Object}).Target = P.callee(
       AST.getBaseElementType(T)->getAsCXXRecordDecl()->getDestructor());
@@ -79,7 +81,7 @@ Value *Lowering::guard(Value *Object, QualType T) {
 
 void Lowering::dismiss(Value *Guard) {
   if (Guard)
-    B.verbatim("#0dismiss()", Guard, nullptr, Effect::Writes);
+    B.runtime(RuntimeCall::DismissGuard, Guard);
 }
 
 void Lowering::runCleanups(size_t DownTo) {
@@ -342,13 +344,13 @@ Value *Lowering::newExpression(const CXXNewExpr *E) {
   if (E->passAlignment())
     Wanted.push_back(
         Ctx.constant(Ctx.Size, AST.getTypeAlignInChars(T).getQuantity()));
-  Value *Memory =
-      InPlace ? value(E->getPlacementArg(0))
-              : hostAllocation(
-                    E->isArray() ? "operatorNewArray" : "operatorNew", Wanted);
+  Value *Memory = InPlace ? value(E->getPlacementArg(0))
+                          : hostAllocation(E->isArray() ? MemoryCall::NewArray
+                                                        : MemoryCall::New,
+                                           Wanted);
   if (!Cookie->equals(0)) {
     Memory = B.offset(B.cast(Memory, Ctx.pointerTo(Ctx.Char)), Cookie);
-    B.verbatim("clad::array_length($0) = $1", {Memory, Count});
+    B.runtime(RuntimeCall::SetArrayLength, {Memory, Count});
   }
   Value *Object = B.cast(Memory, Ctx.pointerTo(P.type(T)));
   const Expr *Init = E->getInitializer();
@@ -399,7 +401,7 @@ void Lowering::deleteExpression(const CXXDeleteExpr *E) {
           E->isArrayForm(), Start,
           Ctx.constant(Ctx.Size, AST.getTypeAlignInChars(T).getQuantity()));
     else
-      release(E->isArrayForm() ? "operatorDeleteArray" : "operatorDelete",
+      release(E->isArrayForm() ? MemoryCall::DeleteArray : MemoryCall::Delete,
               Start);
   };
   if (!T.isDestructedType())
@@ -410,7 +412,7 @@ void Lowering::deleteExpression(const CXXDeleteExpr *E) {
   if (E->isArrayForm()) {
     Start = Ctx.constant(Ctx.Long, -cookieOf(AST, T));
     Value *Count =
-        B.verbatim("clad::array_length($0)", Object, Ctx.Long).result();
+        B.runtime(RuntimeCall::ArrayLength, Object, Ctx.Long).result();
     Value *End = B.offset(Object, Count);
     forEachElement(
         Object, Ctx.constant(Ctx.Long, 0), Count, [&](Value *, Value *I) {
@@ -419,7 +421,7 @@ void Lowering::deleteExpression(const CXXDeleteExpr *E) {
                   T);
         });
   } else if (Dispatches) {
-    Start = B.verbatim("clad::whole_offset($0)", Object, Ctx.Long).result();
+    Start = B.runtime(RuntimeCall::OffsetOfWhole, Object, Ctx.Long).result();
     emitCall(P.callee(Destructor, Dispatches), {Object});
   } else {
     destroy(Object, T);

@@ -1,58 +1,39 @@
 //===- LowerRuntime.cpp - Allocations, copies and launches ----------------===//
-//
-// The names and operands made here are those of clad::Run's member functions.
-//
-//===----------------------------------------------------------------------===//
 
 #include "Frontend/Lowering.h"
 #include "Frontend/Rules.h"
 #include "IR/Errors.h"
+#include "IR/Runtime.h"
 
 #include "clang/AST/Attr.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSwitch.h"
 
 namespace cuclad {
 
 /// A pullback takes each scalar as a parameter, and those are limited in size.
 static constexpr uint64_t MaxArgumentScalars = 256;
 
-static std::string callPattern(StringRef Name, size_t Operands,
-                               SmallVector<std::string> Holes = {}) {
-  for (size_t I = 0; I < Operands; ++I)
-    Holes.push_back("$" + std::to_string(I));
-  return Name.str() + "(" + llvm::join(Holes, ", ") + ")";
+Value *Lowering::hostAllocation(MemoryCall Call, ArrayRef<Value *> Arguments) {
+  return B.memoryCall(Call, Arguments, Ctx.pointerTo(Ctx.Void)).result();
 }
 
-Value *Lowering::hostAllocation(StringRef Name, ArrayRef<Value *> Arguments) {
-  return B
-      .create(Opcode::Alloc, Arguments, Ctx.pointerTo(Ctx.Void),
-              callPattern(Name, Arguments.size()))
-      .result();
-}
-
-void Lowering::release(StringRef Name, Value *Pointer) {
-  B.create(Opcode::Free, {B.cast(Pointer, Ctx.pointerTo(Ctx.Void))}, nullptr,
-           callPattern(Name, 1));
+void Lowering::release(MemoryCall Call, Value *Pointer) {
+  B.memoryCall(Call, B.cast(Pointer, Ctx.pointerTo(Ctx.Void)));
 }
 
 /// Out-parameters become results, so that their variables can leave memory.
-Value *Lowering::allocation(const CallExpr *E, const std::string &Name) {
+Value *Lowering::allocation(const CallExpr *E, MemoryCall Call) {
   SmallVector<Value *> Outputs = {value(E->getArg(0))};
   if (Value *Typed = stripPointerCasts(Outputs[0]);
       Typed->Ty->isPointer() && Typed->Ty->Element->isPointer())
     Outputs[0] = Typed;
-  if (Name == "cudaMallocPitch")
+  if (Call == MemoryCall::CudaMallocPitch)
     Outputs.push_back(value(E->getArg(1)));
   SmallVector<Value *> Operands;
   for (const Expr *Argument : llvm::drop_begin(E->arguments(), Outputs.size()))
     if (!isa<CXXDefaultArgExpr>(Argument))
       Operands.push_back(value(Argument));
 
-  SmallVector<std::string> Holes = {"&%1", "&%2"};
-  Holes.resize(Outputs.size());
-  Op &Alloc = B.create(Opcode::Alloc, Operands, typeOf(E),
-                       callPattern(Name, Operands.size(), Holes));
+  Op &Alloc = B.memoryCall(Call, Operands, typeOf(E));
   Alloc.PointerIndex = 1;
   B.store(
       Outputs[0],
@@ -85,11 +66,11 @@ Value *Lowering::symbolCopy(const CallExpr *E, StringRef Name) {
   Operands[Symbol] = B.cast(B.offset(Operands[Symbol], Operands[3]),
                             Ctx.pointerTo(Ctx.Void, Symbol));
   Operands.erase(Operands.begin() + 3);
-  Op &Copy =
-      B.create(Opcode::Copy, Operands, typeOf(E),
-               Name.ends_with("Async") ? "cudaMemcpyAsync" : "cudaMemcpy");
-  Copy.SourceIndex = 1;
-  return Copy.result();
+  return B
+      .memoryCall(Name.ends_with("Async") ? MemoryCall::CudaMemcpyAsync
+                                          : MemoryCall::CudaMemcpy,
+                  Operands, typeOf(E))
+      .result();
 }
 
 Value *Lowering::fieldOf(Value *Object, StringRef Name) {
@@ -125,10 +106,10 @@ Value *Lowering::volumeCall(const CallExpr *E, StringRef Name) {
 
   if (Name == "cudaMalloc3D") {
     AddExtent(Given[1]);
-    Op &Alloc =
-        B.create(Opcode::Alloc,
-                 {Operands[0], B.binary(Opcode::Mul, Operands[1], Operands[2])},
-                 typeOf(E), "cudaMallocPitch(&%1, &%2, $0, $1)");
+    Op &Alloc = B.memoryCall(
+        MemoryCall::CudaMallocPitch,
+        {Operands[0], B.binary(Opcode::Mul, Operands[1], Operands[2])},
+        typeOf(E));
     Alloc.PointerIndex = 1;
     B.store(fieldOf(Given[0], "ptr"),
             Ctx.addResult(Alloc, Ctx.pointerTo(Ctx.Void)));
@@ -158,10 +139,7 @@ Value *Lowering::volumeCall(const CallExpr *E, StringRef Name) {
   }
   if (Name.ends_with("Async"))
     Operands.push_back(Given.back());
-  Op &O = B.create(Copies ? Opcode::Copy : Opcode::Fill, Operands, typeOf(E),
-                   Name.str());
-  O.SourceIndex = Copies ? 3 : 0;
-  return O.result();
+  return B.memoryCall(memoryCallNamed(Name), Operands, typeOf(E)).result();
 }
 
 /// Returns the status if \p E has one.
@@ -252,24 +230,16 @@ Value *Lowering::launchThroughRuntime(const CallExpr *E) {
       });
 }
 
-/// The pattern of clad::Run's member for a call that gives something up, or
-/// that may take it back. Empty for other calls.
-static std::string releasePattern(const CallExpr *E, StringRef Name) {
+/// For a call that gives up something other than memory, or that may take it
+/// back. None for other calls.
+static MemoryCall specialRelease(StringRef Name) {
   Name.consume_back("_v2");
+  if (MemoryCall Call = memoryCallNamed(Name);
+      hasTrait(Call, MemoryTrait::Special))
+    return Call;
   auto Is = [&](std::initializer_list<StringRef> Names) {
     return llvm::is_contained(Names, Name);
   };
-  if (Is({"cudaFreeArray", "cudaFreeMipmappedArray", "cudaDestroyTextureObject",
-          "cudaDestroySurfaceObject", "cudaStreamDestroy", "cudaEventDestroy",
-          "cudaHostRegister", "cudaHostUnregister",
-          "cudaDeviceEnablePeerAccess", "cudaDeviceDisablePeerAccess"}))
-    return callPattern(Name, E->getNumArgs());
-  auto Through = [&](StringRef Member) {
-    return callPattern(Member, E->getNumArgs(),
-                       {"::" + E->getDirectCallee()->getNameAsString()});
-  };
-  if (Is({"cuMemMap", "cuMemUnmap"}))
-    return Through(Name == "cuMemMap" ? "cudaMap" : "cudaUnmap");
   if (Is({"cudaIpcCloseMemHandle", "cudaDestroyExternalMemory",
           "cudaDestroyExternalSemaphore", "cudaLibraryUnload", "cuMemFree",
           "cuMemFreeAsync", "cuMemFreeHost", "cuMemAddressFree",
@@ -278,8 +248,8 @@ static std::string releasePattern(const CallExpr *E, StringRef Name) {
           "cuMipmappedArrayDestroy", "cuTexObjectDestroy",
           "cuSurfObjectDestroy", "cuStreamDestroy", "cuEventDestroy",
           "cuModuleUnload", "cuLibraryUnload"}))
-    return Through("cudaRelease");
-  return "";
+    return MemoryCall::OtherRelease;
+  return MemoryCall::None;
 }
 
 Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
@@ -289,43 +259,33 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
   auto Is = [&](std::initializer_list<StringRef> Names) {
     return llvm::is_contained(Names, Name);
   };
-  bool Plain = E->getNumArgs() == 1;
+  bool Plain = E->getNumArgs() == 1, IsArray = Name.ends_with("[]");
+  MemoryCall Call = memoryCallNamed(Name);
 
   if (Is({"malloc", "calloc"}))
-    return hostAllocation(Name, arguments(E));
+    return hostAllocation(Call, arguments(E));
   if (Is({"operator new", "operator_new", "operator new[]"}) && Plain)
-    return hostAllocation(Name.ends_with("[]") ? "operatorNewArray"
-                                               : "operatorNew",
+    return hostAllocation(IsArray ? MemoryCall::NewArray : MemoryCall::New,
                           arguments(E));
   if (Is({"free", "operator delete", "operator_delete", "operator delete[]"}) &&
       !E->getArg(E->getNumArgs() - 1)->getType()->isEnumeralType()) {
-    release(Name == "free"         ? Name
-            : Name.ends_with("[]") ? "operatorDeleteArray"
-                                   : "operatorDelete",
+    release(Call == MemoryCall::Free ? Call
+            : IsArray                ? MemoryCall::DeleteArray
+                                     : MemoryCall::Delete,
             value(E->getArg(0)));
     return nullptr;
   }
   if (Is({"memcpy", "memmove", "memset"})) {
     SmallVector<Value *> Operands = arguments(E);
-    bool Copies = Name != "memset";
-    B.create(Copies ? Opcode::Copy : Opcode::Fill, Operands, nullptr,
-             Name.str())
-        .SourceIndex = Copies;
+    B.memoryCall(Call, Operands);
     return Operands[0];
   }
 
-  if (Is({"cudaMalloc", "cudaMallocManaged", "cudaMallocHost", "cudaHostAlloc",
-          "cudaMallocAsync", "cudaMallocFromPoolAsync", "cudaMallocPitch"}))
-    return allocation(E, Name.str());
-  if (Is({"cudaFree", "cudaFreeHost", "cudaFreeAsync"}))
-    return B
-        .create(Opcode::Free, arguments(E), typeOf(E),
-                callPattern(Name, E->getNumArgs()))
-        .result();
-  if (std::string Pattern = releasePattern(E, Name); !Pattern.empty()) {
-    Op &Release = B.create(Opcode::Free, arguments(E), typeOf(E), Pattern);
-    // Should an exception pass, clad::Run would not do this by itself.
-    Release.IsSpecialRelease = true;
+  if (MemoryCall Special = specialRelease(Name); Special != MemoryCall::None) {
+    Op &Release = B.memoryCall(Special, arguments(E), typeOf(E));
+    if (Release.is(MemoryCall::Map, MemoryCall::Unmap,
+                   MemoryCall::OtherRelease))
+      Release.FunctionName = E->getDirectCallee()->getNameAsString();
     return Release.result();
   }
   if (Name == "cudaLaunchKernel")
@@ -342,7 +302,7 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
     if (!Out->Ty->Element->isPointer())
       Out = Given[0];
     B.store(Out, B.cast(stripPointerCasts(Given[1]), Out->Ty->Element));
-    return B.verbatim("clad::mapping_error($0)", Given[1], typeOf(E)).result();
+    return B.runtime(RuntimeCall::MappingStatus, Given[1], typeOf(E)).result();
   }
   if (Is({"cudaGraphLaunch", "cudaStreamBeginCapture", "cudaDeviceReset",
           "cudaLaunchHostFunc", "cudaStreamAddCallback", "cuCtxDestroy_v2",
@@ -357,19 +317,11 @@ Lowering::Lowered Lowering::runtimeCall(const CallExpr *E, StringRef Name) {
     return symbolCopy(E, Spelling);
   if (Is({"cudaMalloc3D", "cudaMemcpy3D", "cudaMemset3D"}))
     return volumeCall(E, Spelling);
-  int Source = llvm::StringSwitch<int>(Name)
-                   .Case("cudaMemset", 0)
-                   .Case("cudaMemset2D", 0)
-                   .Case("cudaMemcpy", 1)
-                   .Case("cudaMemcpy2D", 2)
-                   .Case("cudaMemcpyPeer", 2)
-                   .Default(-1);
-  if (Source < 0)
+  if (!hasTrait(Call, MemoryTrait::Cuda))
     return std::nullopt;
-  Op &O = B.create(Source ? Opcode::Copy : Opcode::Fill, arguments(E),
-                   typeOf(E), Spelling.str());
-  O.SourceIndex = Source;
-  return O.result();
+  return opcodeOf(Call) == Opcode::Alloc
+             ? allocation(E, Call)
+             : B.memoryCall(Call, arguments(E), typeOf(E)).result();
 }
 
 } // namespace cuclad

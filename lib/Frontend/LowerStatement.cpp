@@ -2,6 +2,7 @@
 
 #include "Frontend/Lowering.h"
 #include "IR/Errors.h"
+#include "IR/Runtime.h"
 
 #include "clang/AST/Attr.h"
 #include "llvm/ADT/StringExtras.h"
@@ -33,7 +34,7 @@ void Lowering::scope(JumpTarget &Target, llvm::function_ref<void()> Contents) {
 
 void Lowering::jump(const JumpTarget &Target) {
   runCleanups(Target.Cleanups);
-  B.create(Opcode::Exit).Label = Target.Scope;
+  B.create(Opcode::Exit).Leaves = Target.Scope;
 }
 
 static void collectGotos(const Stmt *S, SmallVectorImpl<const Stmt *> &Labels) {
@@ -97,7 +98,7 @@ void Lowering::declareVariableLength(const VarDecl *Var) {
   Value *Length = Lengths[Array->getSizeExpr()] =
       B.cast(condition(Array->getSizeExpr()), Ctx.Size);
   Value *First =
-      B.cast(hostAllocation("calloc",
+      B.cast(hostAllocation(MemoryCall::Calloc,
                             {Length, Ctx.constant(Ctx.Size, P.type(T)->Size)}),
              Ctx.pointerTo(P.type(T)));
   First->Name = nameOf(Var);
@@ -349,16 +350,13 @@ static void keepPragma(const AttributedStmt *S, Op &Next, ASTContext &AST) {
   Op &Scope = *std::prev(Next.getIterator());
   if (!Scope.is(Opcode::Scope) || !Scope.body().Ops.front().is(Opcode::Loop))
     return;
-  std::string &Pragma = Scope.body().Ops.front().Text;
+  unsigned &Count = Scope.body().Ops.front().Unrolling;
   for (const Attr *Each : S->getAttrs())
     if (const auto *Hint = dyn_cast<LoopHintAttr>(Each)) {
       if (Hint->getOption() == LoopHintAttr::UnrollCount)
-        Pragma =
-            "#pragma unroll " +
-            llvm::toString(Hint->getValue()->EvaluateKnownConstInt(AST), 10);
+        Count = Hint->getValue()->EvaluateKnownConstInt(AST).getZExtValue();
       else if (Hint->getOption() == LoopHintAttr::Unroll)
-        Pragma = Hint->getState() == LoopHintAttr::Disable ? "#pragma unroll 1"
-                                                           : "#pragma unroll";
+        Count = Hint->getState() == LoopHintAttr::Disable ? 1 : UnrollFully;
     }
 }
 

@@ -11,6 +11,7 @@
 
 #include "Frontend/Lowering.h"
 #include "IR/Errors.h"
+#include "IR/Runtime.h"
 
 #include "clang/AST/Mangle.h"
 #include "clang/AST/RecordLayout.h"
@@ -270,8 +271,7 @@ Function &Lowering::dispatch() {
 
   std::function<Value *(size_t)> From = [&](size_t I) -> Value * {
     if (I == Cases.size()) {
-      B.verbatim("clad::unknown_override(" +
-                 escapePattern(quote(Signature.Name)) + ")");
+      B.runtime(RuntimeCall::UnknownOverride).Message = Signature.Name;
       return Returned->isVoid() ? nullptr : Ctx.constant(Returned, 0);
     }
     const auto &Case = Cases.begin()[I];

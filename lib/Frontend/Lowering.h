@@ -209,9 +209,9 @@ private:
 
   // LowerRuntime.cpp
   Lowered runtimeCall(const CallExpr *E, StringRef Name);
-  Value *allocation(const CallExpr *E, const std::string &Name);
-  Value *hostAllocation(StringRef Name, ArrayRef<Value *> Arguments);
-  void release(StringRef Name, Value *Pointer);
+  Value *allocation(const CallExpr *E, MemoryCall Call);
+  Value *hostAllocation(MemoryCall Call, ArrayRef<Value *> Arguments);
+  void release(MemoryCall Call, Value *Pointer);
   Value *symbolCopy(const CallExpr *E, StringRef Name);
   Value *volumeCall(const CallExpr *E, StringRef Name);
   Value *symbolAddress(const Expr *E);

@@ -16,10 +16,10 @@ Builder Builder::before(Op &O) const {
 }
 
 Op &Builder::create(Opcode Code, ArrayRef<Value *> Operands, const Type *Result,
-                    std::string Text) {
+                    std::string FunctionName) {
   Op &O = Ctx->newOp(Code, Where);
   O.IsAdjoint = IsAdjoint;
-  O.Text = std::move(Text);
+  O.FunctionName = std::move(FunctionName);
   for (Value *V : Operands)
     O.addOperand(V);
   if (Result && !Result->isVoid())
@@ -55,21 +55,25 @@ Value *Builder::math(std::string Name, ArrayRef<Value *> Operands,
 
 Op &Builder::verbatim(std::string Pattern, ArrayRef<Value *> Operands,
                       const Type *Result, Effect Effects) {
-  Op &O = create(Opcode::Verbatim, Operands, Result, std::move(Pattern));
+  Op &O = create(Opcode::Verbatim, Operands, Result);
+  O.Pattern = std::move(Pattern);
   O.Effects = Effects;
   return O;
 }
 
 Op &Builder::unsupported(ErrorId Id, std::string What, std::string Advice,
                          ArrayRef<Value *> Operands, const Type *Result) {
-  Op &O = create(Opcode::Unsupported, Operands, Result, std::move(What));
+  Op &O = create(Opcode::Unsupported, Operands, Result);
+  O.Message = std::move(What);
   O.Error = Id;
   O.Advice = std::move(Advice);
   return O;
 }
 
-void Builder::comment(std::string Text) {
-  create(Opcode::Comment, {}, nullptr, std::move(Text));
+Op &Builder::comment(std::string Text) {
+  Op &O = create(Opcode::Comment);
+  O.Message = std::move(Text);
+  return O;
 }
 
 Value *Builder::var(const Type *Ty, std::string Name) {
@@ -237,8 +241,9 @@ SmallVector<Value *> Cloner::map(ArrayRef<Value *> Vs) {
 Op &Cloner::cloneShell(Op &O, Builder &B) {
   Op &Copy = B.cloneShell(O, map(O.operands()));
   Ops[&O] = &Copy;
-  if (Op *Label = Ops.lookup(O.Label))
-    Copy.Label = Label;
+  for (Op **Link : {&Copy.Leaves, &Copy.Reenters, &Copy.PushedBy})
+    if (Op *Copied = Ops.lookup(*Link))
+      *Link = Copied;
   for (auto [Old, New] : llvm::zip(O.Results, Copy.Results))
     Values[Old] = New;
   for (auto [Old, New] : llvm::zip(O.Args, Copy.Args))

@@ -29,22 +29,34 @@ public:
 
   /// \p Result may be null or void.
   Op &create(Opcode Code, ArrayRef<Value *> Operands = {},
-             const Type *Result = nullptr, std::string Text = "");
+             const Type *Result = nullptr, std::string FunctionName = "");
   Value *make(Opcode Code, ArrayRef<Value *> Operands, const Type *Result);
   Value *binary(Opcode Code, Value *L, Value *R);
   Value *unary(Opcode Code, Value *V) { return make(Code, {V}, V->Ty); }
   Value *select(Value *Condition, Value *Then, Value *Else);
   Value *cast(Value *V, const Type *To);
   Value *math(std::string Name, ArrayRef<Value *> Operands, const Type *Result);
+  Value *math(RuntimeCall Call, ArrayRef<Value *> Operands, const Type *Result);
+  /// Only for the front end, which passes the user's C++ on, and lib/Lower.
   Op &verbatim(std::string Pattern, ArrayRef<Value *> Operands = {},
                const Type *Result = nullptr, Effect Effects = Effect::Opaque);
-  void comment(std::string Text);
+  Op &runtime(RuntimeCall Call, ArrayRef<Value *> Operands = {},
+              const Type *Result = nullptr);
+  Op &memoryCall(MemoryCall Call, ArrayRef<Value *> Operands,
+                 const Type *Result = nullptr);
+  Op &barrier() {
+    return create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+  }
+  Op &comment(std::string Text = "");
   /// If it stays, it is the error "cannot differentiate \p What".
   Op &unsupported(ErrorId Id, std::string What, std::string Advice,
                   ArrayRef<Value *> Operands = {},
                   const Type *Result = nullptr);
 
   Value *var(const Type *Ty, std::string Name = "");
+  /// An object of the run time's.
+  Value *var(RuntimeCall New, std::string Name,
+             ArrayRef<Value *> Operands = {});
   Value *global(const Symbol *Sym);
   Value *offset(Value *Pointer, Value *Count);
   Value *member(Value *Record, unsigned Index);

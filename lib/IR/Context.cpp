@@ -18,6 +18,8 @@ Context::Context() {
   Size = namedType(Type::Int, "unsigned long", 8);
   Float = namedType(Type::Real, "float", 4);
   Double = namedType(Type::Real, "double", 8);
+  RuntimeObject = namedType(Type::Record, "runtime object", 1);
+  KernelContext = namedType(Type::Handle, "kernel context", 0);
 }
 
 const Type *Context::namedType(Type::Kind Kind, const std::string &Name,

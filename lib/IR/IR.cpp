@@ -78,7 +78,7 @@ static void removeValue(llvm::SmallVectorImpl<Value *> &Values, unsigned I) {
 
 static SmallVector<Op *> reentriesOf(Op &Recursion) {
   return collect(Recursion.body(), [&](Op &O) {
-    return O.is(Opcode::Recurse) && O.Label == &Recursion;
+    return O.is(Opcode::Recurse) && O.Reenters == &Recursion;
   });
 }
 

@@ -5,7 +5,8 @@
 //
 // A *pattern* is C++ text with holes: `$N` is operand N, `@N` the object that
 // it points to, `#N` that object followed by `.` or `->`, and `%N` the variable
-// that receives result N. A doubled sign stands for itself.
+// that receives result N. A doubled sign stands for itself. Until lib/Lower,
+// only the user's own calls and expressions are patterns.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,6 +19,7 @@
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallBitVector.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/ADT/simple_ilist.h"
@@ -63,6 +65,16 @@ enum class Opcode {
 #define OPCODE(Name, Effect) Name,
 #include "IR/Opcodes.def"
 };
+
+/// IR/Runtime.h defines these two, so that a new one rebuilds little.
+enum class RuntimeCall;
+enum class MemoryCall;
+
+/// What an Atomic, or a Barrier that votes, does with the threads' values.
+enum class Combiner { Other, Add, Sub, And, CompareAndSwap };
+
+/// As a loop's Unrolling, `#pragma unroll` without a count.
+constexpr unsigned UnrollFully = ~0U;
 
 /// What an operation does besides giving results, weakest first.
 enum class Effect {
@@ -139,6 +151,7 @@ struct Parameter {
   Resource Names = Resource::None;
   /// The body indexes this pointer, or casts it, as down to a derived class.
   bool Strays = false;
+  bool IsThis = false;
 };
 
 /// Ways in which a call may pass numbers on, that no pointer or result shows.
@@ -251,53 +264,22 @@ struct Value {
   void replaceWith(Value *New);
 };
 
+using SymbolList = SmallVector<const Symbol *, 0>;
+
 /// What an operation carries besides operands, results and regions.
 struct OpAttributes {
   Opcode Code = Opcode::Yield;
   Effect Effects = Effect::Pure;
   Location Where;
-  std::string Text;
-  /// Builtin: a BuiltinVariable, plus 0 for x, 1 for y or 2 for z.
-  int Coordinate = 0;
-  /// Member: the position among the record's fields.
-  unsigned FieldIndex = 0;
-  /// Alloc: the position of the pointer among the results.
-  unsigned PointerIndex = 0;
-  /// Copy: the position of the source among the operands.
-  unsigned SourceIndex = 0;
-  /// Var: an alignment beyond its type's.
-  uint64_t Alignment = 0;
-  /// Accumulate and Take.
-  Sharing SharedWith = Sharing::Nobody;
-  Callee *Target = nullptr;
-  const Symbol *Sym = nullptr;
-  Op *Label = nullptr;
-  /// Unsupported: the error that it becomes, and the way out.
-  ErrorId Error = {};
-  std::string Advice;
-  /// Adjoint arithmetic, in which zero times anything is zero.
-  bool IsAdjoint = false;
-  /// A write that the forward sweep leaves out, though its adjoint runs.
-  bool IsOmitted = false;
-  /// The pattern reads its operands later, so none may be a load in disguise.
-  bool CapturesOperands = false;
-  /// A loop whose trips are as separate as threads are.
-  bool IsParallel = false;
-  /// A loop of which each trip stands for several of another.
-  bool IsBatch = false;
-  /// A loop whose body ends in a Scope with the step of its `for`.
-  bool EndsInStep = false;
-  /// A Free that does more than return memory.
-  bool IsSpecialRelease = false;
-  /// An indirect call that is left for when the pointer is no known function.
-  bool IsFallback = false;
-  /// An Unsupported that is the only one worth reporting.
-  bool HidesOtherErrors = false;
+#define ATTRIBUTE(Type, Name, Default) Type Name = Default;
+#include "IR/Attributes.def"
 
   /// Whether two pure operations give equal results for equal operands.
   bool computesSame(const OpAttributes &Other) const {
-    return Code == Other.Code && Text == Other.Text && Sym == Other.Sym &&
-           Coordinate == Other.Coordinate && FieldIndex == Other.FieldIndex;
+    return Code == Other.Code && Calls == Other.Calls && Sym == Other.Sym &&
+           Coordinate == Other.Coordinate && FieldIndex == Other.FieldIndex &&
+           ElementType == Other.ElementType &&
+           FunctionName == Other.FunctionName && Pattern == Other.Pattern;
   }
 };
 
@@ -311,8 +293,17 @@ public:
   unsigned First = 0, Last = 0;
 
   bool is(Opcode C) const { return Code == C; }
-  template <class... Codes> bool is(Opcode C, Codes... Rest) const {
-    return is(C) || is(Rest...);
+  bool is(RuntimeCall C) const { return Calls == C; }
+  bool is(MemoryCall C) const { return Memory == C; }
+  template <class... Kinds> bool is(Kinds... Any) const {
+    return (is(Any) || ...);
+  }
+  /// Whether it is a call of which only its effect and its operands' types are
+  /// known.
+  bool isBlackBox() const {
+    return is(Opcode::Runtime, Opcode::Verbatim, Opcode::RecordLaunch,
+              Opcode::LaunchPullback, Opcode::CopyAdjoint,
+              Opcode::CallPullback);
   }
   /// Whether its regions may run more than once.
   bool repeats() const { return is(Opcode::Loop, Opcode::Recursion); }
@@ -382,6 +373,9 @@ public:
 
   const Type *Void, *Bool, *Char, *Int, *Unsigned, *Long, *Size, *Float,
       *Double;
+  /// What only the run time looks into: its objects, and the last parameter of
+  /// a generated kernel.
+  const Type *RuntimeObject, *KernelContext;
 
   /// Arithmetic types and handles are unique by name.
   const Type *namedType(Type::Kind Kind, const std::string &Name, uint64_t Size,
@@ -399,6 +393,8 @@ public:
   Value *constant(const Type *Ty, int64_t N);
   Value *real(const Type *Ty, long double X);
   Value *boolean(bool B) { return constant(Bool, B); }
+  /// \p N as an `int`, if it fits.
+  Value *number(uint64_t N) { return constant(N >> 31 ? Size : Int, N); }
   Value *undefined(const Type *Ty);
 
   Op &newOp(Opcode Code, Location Where);
@@ -456,6 +452,7 @@ bool isSpeculatable(const Op &O);
 StringRef nameOf(Opcode Code);
 /// The comparison that holds where \p Test does not. Reals have none, for NaNs.
 std::optional<Opcode> oppositeOf(const Op &Test);
+SmallVector<bool> toBools(const llvm::SmallBitVector &Bits);
 /// The type of the adjoint parameter for a parameter of type \p Ty.
 const Type *adjointType(Context &Ctx, const Type *Ty);
 

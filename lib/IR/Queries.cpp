@@ -28,8 +28,8 @@ void cuclad::forEachTransfer(Op &O,
     Pair(O.operands(), O.Args);
     return Pair(O.body().yield().operands(), O.Results);
   case Opcode::Recurse:
-    Pair(O.operands(), O.Label->Args);
-    return Pair(O.Label->Results, O.Results);
+    Pair(O.operands(), O.Reenters->Args);
+    return Pair(O.Reenters->Results, O.Results);
   default:
     return;
   }
@@ -77,9 +77,8 @@ bool cuclad::isVisibleIn(const Value *V, const Region *R) {
 }
 
 bool cuclad::isSpeculatable(const Op &O) {
-  if (O.Effects != Effect::Pure || !O.Regions.empty() ||
-      O.is(Opcode::Var, Opcode::Yield, Opcode::Call, Opcode::Verbatim,
-           Opcode::Unsupported))
+  if (O.Effects != Effect::Pure || !O.Regions.empty() || O.isBlackBox() ||
+      O.is(Opcode::Var, Opcode::Yield, Opcode::Call, Opcode::Unsupported))
     return false;
   if (O.is(Opcode::Div, Opcode::Rem) && O.result()->Ty->isInt())
     return O.operand(1)->isConstant() && O.operand(1)->Int > 0;
@@ -95,6 +94,13 @@ std::optional<Opcode> cuclad::oppositeOf(const Op &Test) {
     if (Test.is(One, Other) && !Test.operand(0)->Ty->isReal())
       return Test.is(One) ? Other : One;
   return std::nullopt;
+}
+
+SmallVector<bool> cuclad::toBools(const llvm::SmallBitVector &Bits) {
+  SmallVector<bool> Bools(Bits.size());
+  for (unsigned I : Bits.set_bits())
+    Bools[I] = true;
+  return Bools;
 }
 
 const Type *cuclad::adjointType(Context &Ctx, const Type *Ty) {

@@ -34,7 +34,7 @@ struct Request {
 
   /// Whether a gradient of zero for parameter \p I would be a surprise.
   bool expectsGradient(unsigned I) const {
-    return Requested[I] && !IsExport && Target->Parameters[I].Name != "self" &&
+    return Requested[I] && !IsExport && !Target->Parameters[I].IsThis &&
            !(IsWhole && Target->body() &&
              Target->body()->Params[I]->Users.empty());
   }

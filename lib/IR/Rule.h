@@ -30,11 +30,21 @@ struct Rule {
   /// Another file generates Pullback, as ReverseRequest::IsExport describes.
   bool IsImported = false;
 
+  bool launchesPullback() const { return IsLaunched && !IsImported; }
   bool hasAdjointFor(const Type *Ty) const {
     return !IsBrief || Ty->reachesReals() ||
            (Ty->isPointer() && Ty->Element->isVoid());
   }
 };
+
+/// The first operand of a call that the functions of its rule are given: not a
+/// launch's configuration, nor the place for a result.
+inline unsigned firstRuleArgument(const Callee &Target) {
+  if (Target.Custom->IsLaunched)
+    return LaunchArguments;
+  return !Target.Parameters.empty() &&
+         Target.Parameters[0].How == Passing::Result;
+}
 
 inline bool isSmall(const Type *Ty) {
   constexpr uint64_t MaxSavedScalars = 256;

@@ -1,6 +1,7 @@
 //===- Verifier.cpp - Invariants of the IR, and its text dump -------------===//
 
 #include "IR/Builder.h"
+#include "IR/Runtime.h"
 
 #include "llvm/ADT/Twine.h"
 #include "llvm/Support/ErrorHandling.h"
@@ -51,7 +52,7 @@ private:
       OS << " "
          << (O.Target ? O.Target->Name
              : O.Sym  ? O.Sym->Name
-                      : O.Text)
+                      : O.FunctionName + O.Pattern + O.Message)
          << "\n";
       for (Region *Inner : O.Regions)
         region(*Inner, Indent + 2);
@@ -93,6 +94,13 @@ static const char *findFault(Op &O) {
                    haveSameTypes(O.body().yield().operands(), O.Results)
                ? nullptr
                : "the carried values differ";
+  case Opcode::Alloc:
+  case Opcode::Free:
+  case Opcode::Copy:
+  case Opcode::Fill:
+    return opcodeOf(O.Memory) == O.Code ? nullptr : "the MemoryCall differs";
+  case Opcode::Runtime:
+    return O.is(RuntimeCall::None) ? "nothing is called" : nullptr;
   case Opcode::Store:
   case Opcode::Update:
     return O.operand(0)->Ty->Element == O.operand(1)->Ty

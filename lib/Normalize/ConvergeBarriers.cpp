@@ -81,7 +81,7 @@ void Converger::predicate(Region &R, Value *Runs) {
 void Converger::barrier(Op &O, Value *Runs) {
   if (O.operands().empty())
     return;
-  Value *Neutral = Ctx.constant(Ctx.Int, StringRef(O.Text).ends_with("_and"));
+  Value *Neutral = Ctx.constant(Ctx.Int, O.Combines == Combiner::And);
   O.setOperand(0, Builder(Ctx, O).select(Runs, O.operand(0), Neutral));
 }
 

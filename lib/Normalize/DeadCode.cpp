@@ -34,7 +34,7 @@ static bool isPrivate(Value *Address) {
   return llvm::all_of(Address->Users, [&](Op *User) {
     if (User->isAddressStep())
       return isPrivate(User->result());
-    if (User->is(Opcode::Verbatim))
+    if (User->isBlackBox())
       return User->Effects <= Effect::Writes &&
              llvm::none_of(User->Results,
                            [](Value *V) { return V->Ty->isPointer(); });
@@ -45,7 +45,7 @@ static bool isPrivate(Value *Address) {
 }
 
 /// Whether \p O writes only to a private variable, in which case it matters
-/// only if that is read. A pattern writes through its first operand.
+/// only if that is read. The run time writes through its first operand.
 bool Liveness::writesPrivately(Op &O) {
   if (O.Effects != Effect::Writes || O.is(Opcode::Call) || O.operands().empty())
     return false;
@@ -61,7 +61,7 @@ Liveness::Liveness(Function &F) {
     if (O.is(Opcode::Var) && isPrivate(O.result()))
       Writers[O.result()];
     else if (O.is(Opcode::Recurse))
-      Reentries[O.Label].push_back(&O);
+      Reentries[O.Reenters].push_back(&O);
     else if (O.Effects >= Effect::Writes && !writesPrivately(O) &&
              !O.is(Opcode::Push, Opcode::Pop, Opcode::Comment))
       mark(O);
@@ -96,7 +96,7 @@ void Liveness::visit(Op &O) {
     return;
   }
   if (O.is(Opcode::Pop))
-    mark(*O.Label);
+    mark(*O.PushedBy);
   if (!O.is(Opcode::Recurse))
     for (Value *V : O.operands())
       mark(V);
@@ -117,7 +117,7 @@ void Liveness::visit(Value *V) {
     mark(O.operand(I));
     mark(O.body().yield().operand(I));
   } else if (O.is(Opcode::Recurse)) {
-    mark(O.Label->Results[I]);
+    mark(O.Reenters->Results[I]);
   } else if (O.is(Opcode::Recursion) && V->producer()) {
     mark(O.body().yield().operand(I));
   } else if (O.is(Opcode::Recursion)) {

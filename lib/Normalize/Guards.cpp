@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Runtime.h"
 #include "Normalize/Inliner.h"
 #include "Normalize/Passes.h"
 
@@ -15,8 +16,7 @@ using namespace cuclad;
 static bool isIdle(Op &Guard) {
   for (Op &O : llvm::make_range(std::next(Guard.getIterator()),
                                 Guard.Parent->Ops.end())) {
-    if (O.is(Opcode::Verbatim) &&
-        llvm::is_contained(O.operands(), Guard.operand(0)))
+    if (O.is(RuntimeCall::DismissGuard) && O.operand(0) == Guard.operand(0))
       return true;
     if (anyOp(O, [](Op &Any) {
           return Any.Effects == Effect::Opaque && !Any.is(Opcode::Guard);

@@ -68,7 +68,7 @@ static bool resolveLaunch(Context &Ctx, Op &O) {
     return true;
   }
   O.Code = Opcode::Launch;
-  O.Text.clear();
+  O.Message.clear();
   O.Target = Kernels.front().first;
   O.removeOperand(0);
   return true;

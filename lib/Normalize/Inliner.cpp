@@ -6,6 +6,7 @@
 #include "Analysis/Summaries.h"
 #include "IR/Errors.h"
 #include "IR/Rule.h"
+#include "IR/Runtime.h"
 #include "Normalize/Passes.h"
 
 using namespace cuclad;
@@ -88,7 +89,7 @@ void Inliner::examine(Callee &Target, Facts &Own) {
       Target.Channels |= ThroughBits;
     if (!Target.IsSystem && takesBitsForReals(O))
       Target.Channels |= FromBits;
-    if (O.is(Opcode::Copy) && StringRef(O.Text).starts_with("cudaMemcpy3D"))
+    if (O.is(Opcode::Copy) && hasTrait(O.Memory, MemoryTrait::Volume))
       Target.Channels |= WritesArrays;
     if (O.Target && !O.is(Opcode::Launch)) {
       Own.Calls.insert(O.Target);
@@ -99,7 +100,7 @@ void Inliner::examine(Callee &Target, Facts &Own) {
     if (O.Target)
       (Target.Custom ? Own.Calls : Own.Kernels).insert(O.Target);
     if ((O.is(Opcode::Load, Opcode::Store) ||
-         (O.is(Opcode::Verbatim) && Effects == Effect::Writes)) &&
+         (O.is(Opcode::Runtime) && Effects == Effect::Writes)) &&
         baseOf(O.operand(0))->from(Opcode::Var))
       return;
     if (O.is(Opcode::Global) && !O.Sym->IsConst) {
@@ -109,23 +110,20 @@ void Inliner::examine(Callee &Target, Facts &Own) {
       if (!isOnlyRead(O.result()))
         Target.WrittenGlobals.insert(O.Sym);
     }
-    bool IsPlainCopy = O.is(Opcode::Copy, Opcode::Fill) &&
-                       StringRef(O.Text).starts_with("mem");
+    bool IsPlainCopy = O.is(Opcode::Copy, Opcode::Fill) && !isCudaCall(O);
     if (IsPlainCopy)
       Effects = Effect::Writes;
     if (O.is(Opcode::Atomic) || Effects == Effect::Collective)
       Effects = Effect::Opaque;
     Target.Effects = std::max(Target.Effects, Effects);
-    Own.UsesRuntime |=
-        O.is(Opcode::Launch) ||
-        (O.is(Opcode::Alloc, Opcode::Free, Opcode::Copy, Opcode::Fill) &&
-         StringRef(O.Text).starts_with("cuda"));
+    Own.UsesRuntime |= O.is(Opcode::Launch) || isCudaCall(O);
     Own.Cooperates |= O.is(Opcode::Barrier, Opcode::WarpBarrier,
                            Opcode::Shuffle, Opcode::Vote, Opcode::Fence);
     Own.IsUnsupported |= O.is(Opcode::Unsupported);
     Own.AsksSide |= O.is(Opcode::OnDevice);
-    Own.DoesMore |= Effects == Effect::Opaque &&
-                    (!O.is(Opcode::Free) || O.IsSpecialRelease);
+    Own.DoesMore |=
+        Effects == Effect::Opaque &&
+        (!O.is(Opcode::Free) || hasTrait(O.Memory, MemoryTrait::Special));
   });
 }
 
@@ -333,7 +331,7 @@ void Inliner::inlineRecursively(Op &Call, Function &Body) {
 
   Builder B(Ctx, Call);
   Op &Entry = B.create(Outer ? Opcode::Recurse : Opcode::Recursion);
-  Entry.Label = Outer;
+  Entry.Reenters = Outer;
   Builder Before = B.before(Entry);
   for (Value *V : Call.Results)
     Ctx.addResult(Entry, V->Ty);

@@ -1,6 +1,7 @@
 //===- Memory.cpp - Normal forms of reads and writes ----------------------===//
 
 #include "Analysis/PointsTo.h"
+#include "IR/Runtime.h"
 #include "Normalize/Passes.h"
 
 using namespace cuclad;
@@ -24,7 +25,7 @@ static void expandCopy(Builder &B, Op &O, const Type *Element) {
   if (O.is(Opcode::Fill))
     return Inside.zeroObject(Inside.offset(To, I));
   Value *From = Inside.cast(O.operand(1), To->Ty);
-  if (O.Text == "memmove") {
+  if (O.is(MemoryCall::Memmove)) {
     Value *Last = Inside.binary(Opcode::Sub, Count, Ctx.constant(Ctx.Size, 1));
     I = Inside.select(Inside.binary(Opcode::Gt, To, From),
                       Inside.binary(Opcode::Sub, Last, I), I);
@@ -35,8 +36,7 @@ static void expandCopy(Builder &B, Op &O, const Type *Element) {
 bool cuclad::expandCopies(Function &F, Side Where) {
   bool Changed = false;
   walk(*F.Body, [&](Op &O) {
-    if (!O.is(Opcode::Copy, Opcode::Fill) ||
-        !StringRef(O.Text).starts_with("mem") ||
+    if (!O.is(Opcode::Copy, Opcode::Fill) || isCudaCall(O) ||
         (O.is(Opcode::Fill) && !O.operand(1)->equals(0)))
       return;
     const Type *Element = tracedElementType(O.operand(0));
@@ -49,7 +49,7 @@ bool cuclad::expandCopies(Function &F, Side Where) {
     bool IsSmall = Bytes->isConstant() &&
                    static_cast<uint64_t>(Bytes->Int) <= MaxExpandedBytes;
     // A constant size gives straight code, which would not mind the overlap.
-    if (O.Text == "memmove" && Bytes->isConstant())
+    if (O.is(MemoryCall::Memmove) && Bytes->isConstant())
       return;
     if (IsSmall || Where == Side::Device || Element->holdsPointers()) {
       Builder B(*F.Ctx, O);

@@ -37,7 +37,6 @@ bool expandCopies(Function &F, Side Where);
 
 /// Appends to each launch the device variables that change during \p F.
 void passSymbolsToLaunches(Function &F, Inliner &Calls);
-SmallVector<const Symbol *> symbolsOf(Op &Launch);
 /// Makes a kernel reach those variables through the parameters in \p Bound.
 void bindSymbols(Function &F, const DenseMap<const Symbol *, Value *> &Bound);
 

@@ -1,5 +1,6 @@
 //===- Promote.cpp - Variables become SSA values --------------------------===//
 
+#include "IR/Runtime.h"
 #include "Normalize/Passes.h"
 
 using namespace cuclad;
@@ -116,7 +117,8 @@ static bool canCarry(Op &Write, Op &Var) {
 
 void Promoter::consider(Op &Var) {
   SmallVector<Access> Accesses;
-  if (!Var.Text.empty() || !findAccesses(Var.result(), 0, Accesses))
+  if (Var.IsZeroed || !Var.is(RuntimeCall::None) ||
+      !findAccesses(Var.result(), 0, Accesses))
     return;
   size_t Count = Accesses.size();
   llvm::erase_if(Accesses, [](Access A) { return A.User->is(Opcode::Guard); });

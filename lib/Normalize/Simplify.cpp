@@ -298,7 +298,7 @@ void Simplifier::operation(Op &O, Memory &Known) {
   case Opcode::Recursion:
     Known.clear();
     region(O.body());
-    if (anyOp(O.body(), [&](Op &Inner) { return Inner.Label == &O; }))
+    if (anyOp(O.body(), [&](Op &Inner) { return Inner.Reenters == &O; }))
       return;
     for (auto [Arg, V] : llvm::zip(O.Args, O.operands()))
       Arg->replaceWith(V);
@@ -309,7 +309,7 @@ void Simplifier::operation(Op &O, Memory &Known) {
     return access(O, Known);
   case Opcode::Pop:
     // Its push was in a branch that is never taken, so neither is this one.
-    if (!O.Label->Parent)
+    if (!O.PushedBy->Parent)
       return replace(O, Ctx.undefined(O.result()->Ty));
     break;
   case Opcode::Accumulate:

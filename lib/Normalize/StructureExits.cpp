@@ -78,8 +78,8 @@ private:
     Scopes Left;
     switch (O.Code) {
     case Opcode::Exit:
-      B.store(Flags[O.Label], Ctx.boolean(false));
-      Left.insert(O.Label);
+      B.store(Flags[O.Leaves], Ctx.boolean(false));
+      Left.insert(O.Leaves);
       O.erase();
       break;
     case Opcode::Scope:

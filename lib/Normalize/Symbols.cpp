@@ -23,6 +23,7 @@ void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
   for (Op *Launch : Launches) {
     while (Launch->operands().size() > countOwnOperands(*Launch))
       Launch->removeOperand(Launch->operands().size() - 1);
+    Launch->Symbols.clear();
     Calls.summarize(*Launch->Target);
     ByKernels.set_union(Launch->Target->WrittenGlobals);
   }
@@ -57,6 +58,7 @@ void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
           (ByHost.contains(Sym) || Launch->Target->Globals.contains(Sym))) {
         Value *Address = B.global(Sym);
         Address->Def->Effects = Effect::Reads;
+        Launch->Symbols.push_back(Sym);
         Launch->addOperand(B.cast(
             Address,
             F.Ctx->pointerTo(Sym->Ty->innermost(),
@@ -64,13 +66,6 @@ void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
                                  ByOthers.contains(Sym))));
       }
   }
-}
-
-SmallVector<const Symbol *> cuclad::symbolsOf(Op &Launch) {
-  SmallVector<const Symbol *> Found;
-  for (Value *V : Launch.operands().drop_front(countOwnOperands(Launch)))
-    Found.push_back(baseOf(V)->Def->Sym);
-  return Found;
 }
 
 void cuclad::bindSymbols(Function &F,

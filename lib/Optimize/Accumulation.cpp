@@ -3,6 +3,7 @@
 #include "Optimize/Accumulation.h"
 
 #include "Analysis/Chain.h"
+#include "IR/Runtime.h"
 
 #include "llvm/ADT/DenseSet.h"
 
@@ -20,10 +21,11 @@ Value *cuclad::rootOf(Value *Address) {
     if (!Choices.empty() || Base->isUndefined())
       continue;
     // The launcher's context leads to shadows in dynamic shared memory.
-    Op *Given = Base->from(Opcode::Verbatim);
+    Op *Given = Base->from(Opcode::Runtime);
     bool IsKnown = Base->TheKind == Value::Param || Base->from(Opcode::Var) ||
                    Base->from(Opcode::Global) ||
-                   (Given && StringRef(Given->Text).ends_with("Shared()"));
+                   (Given && Given->is(RuntimeCall::DynamicSharedShadow,
+                                       RuntimeCall::ExtraShared));
     if (Root || !IsKnown)
       return nullptr;
     Root = Base;
@@ -32,7 +34,7 @@ Value *cuclad::rootOf(Value *Address) {
 }
 
 static bool isInShared(Value *Root) {
-  return Root->from(Opcode::Verbatim) ||
+  return Root->from(Opcode::Runtime) ||
          (Root->from(Opcode::Global) && Root->Def->Sym->isShared());
 }
 
@@ -54,7 +56,7 @@ bool Accumulator::mayTouch(Op &O, Value *Address) const {
   const Symbol *X = Own->Def->Sym, *Y = Other->Def->Sym;
   return X && Y ? X == Y || (X->Where == Space::DynamicShared &&
                              Y->Where == Space::DynamicShared)
-                : Own->Def->Text == Other->Def->Text;
+                : Own->Def->Calls == Other->Def->Calls;
 }
 
 bool Accumulator::canSink(Op &Sum, Op &To) const {

@@ -29,7 +29,7 @@ struct Accumulator {
   bool canSink(Op &Sum, Op &To) const;
   /// The last of \p Run, if all may as well happen there. Else null.
   Op *lastOf(ArrayRef<Op *> Run) const;
-  /// Ends the pattern of \p Call with the terms of \p Run, which it replaces.
+  /// Gives \p Call the terms of \p Run, which it replaces.
   void replaceRun(ArrayRef<Op *> Run, Op &Call, StringRef How) const;
   /// Loads what \p Access will read as early in its region as may be, so that
   /// the waits for several loads overlap. Nothing else may touch that address.
@@ -55,7 +55,7 @@ inline bool accumulates(const Op &O, Sharing How) {
 /// Whether \p O is an Accumulate, or what a strategy has made of some.
 inline bool onlyAdds(const Op &O) {
   return O.is(Opcode::Accumulate) ||
-         (O.is(Opcode::Verbatim) && O.Effects == Effect::Writes);
+         (O.is(Opcode::Runtime) && O.Effects == Effect::Writes);
 }
 
 /// The parameter or the variable that \p Address is in, or null.

@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Runtime.h"
 #include "Optimize/Passes.h"
 
 using namespace cuclad;
@@ -22,6 +23,6 @@ void cuclad::expectDivergence(Function &F) {
       if (V->Name.empty() && O->is(Opcode::Call))
         V->Name = "_returned";
     Builder(*F.Ctx, *std::next(O->getIterator()))
-        .verbatim("clad::expect_divergence()", {}, nullptr, Effect::Collective);
+        .runtime(RuntimeCall::ExpectDivergence);
   }
 }

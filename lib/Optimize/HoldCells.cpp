@@ -10,6 +10,7 @@
 #include "Analysis/Activity.h"
 #include "Analysis/Effects.h"
 #include "Analysis/LinearForm.h"
+#include "IR/Runtime.h"
 #include "Optimize/Passes.h"
 
 using namespace cuclad;
@@ -151,8 +152,7 @@ Value *Holder::cannotMeet(Builder &B, Value *Cell, ArrayRef<Op *> Loads) const {
       }))
     return nullptr;
   auto IsLocal = [&](Value *Pointer) {
-    return B.verbatim("clad::is_local($0)", Pointer, Ctx.Bool, Effect::Pure)
-        .result();
+    return B.runtime(RuntimeCall::IsLocal, Pointer, Ctx.Bool).result();
   };
   Value *Apart = IsLocal(Cell);
   for (unsigned I : Read)

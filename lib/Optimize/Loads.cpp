@@ -3,6 +3,7 @@
 #include "Analysis/Induction.h"
 #include "Analysis/LinearForm.h"
 #include "Analysis/Uniformity.h"
+#include "IR/Runtime.h"
 #include "Optimize/Accumulation.h"
 #include "Optimize/Passes.h"
 
@@ -35,7 +36,7 @@ static bool batch(Accumulator &A, Op &Loop, const Uniformity &Uniform) {
   Context &Ctx = *A.F.Ctx;
   Region &Head = *Loop.Regions[0], &Body = Loop.body();
   llvm::SetVector<Op *> Test, Early;
-  if (Loop.IsParallel || !Loop.Text.empty() ||
+  if (Loop.IsParallel || Loop.Unrolling ||
       Loop.Last - Loop.First > MaxOperations ||
       maxTripCountOf(Ctx, Loop).value_or(UINT64_MAX) <= 16 ||
       !followsCounters(Head.yield().operand(0), Loop, Test) ||
@@ -67,7 +68,7 @@ static bool batch(Accumulator &A, Op &Loop, const Uniformity &Uniform) {
 
   Builder B(Ctx, Loop);
   Op &Batch = B.cloneShell(Loop, Loop.operands());
-  Batch.Text = "#pragma unroll 1";
+  Batch.Unrolling = 1;
   Batch.IsBatch = true;
   // Each trip's counters, and what \p Slice makes of them.
   auto Ahead = [&](Builder At, ArrayRef<Op *> Slice) {
@@ -109,7 +110,7 @@ static bool batch(Accumulator &A, Op &Loop, const Uniformity &Uniform) {
     Batch.body().yield().addOperand(V);
     Loop.setOperand(I, Batch.Results[I]);
   }
-  Loop.Text = "#pragma unroll 1";
+  Loop.Unrolling = 1;
   return true;
 }
 
@@ -162,8 +163,7 @@ void cuclad::reloadConstants(Accumulator &A, Remarker Report) {
     if (!Again) {
       Builder At(Ctx, *Load);
       Again = At.offset(
-          Root, At.verbatim("clad::hidden_zero()", {}, Ctx.Int, Effect::Reads)
-                    .result());
+          Root, At.runtime(RuntimeCall::HiddenZero, {}, Ctx.Int).result());
       Report(*Load, "these values are read again in the reverse sweep, as they "
                     "would not fit in registers");
     }

@@ -12,6 +12,7 @@
 #include "Analysis/Chain.h"
 #include "Analysis/Induction.h"
 #include "Analysis/Uniformity.h"
+#include "IR/Runtime.h"
 #include "Optimize/Accumulation.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -21,10 +22,10 @@ using namespace cuclad;
 /// The longest run that lanes with one address sum at once, and the longest
 /// that lanes with different ones take in turn.
 static constexpr size_t MaxSharedRun = 32, MaxScatteredRun = 8;
-static constexpr StringRef LanesAdd = "clad::lanes_add<";
 
 static bool isLanesAdd(Op &O) {
-  return O.is(Opcode::Verbatim) && StringRef(O.Text).starts_with(LanesAdd);
+  return O.is(RuntimeCall::LanesAddAgreeing, RuntimeCall::LanesAddDiffering,
+              RuntimeCall::LanesAddAnywhere);
 }
 
 /// The outermost loop around \p O in which lanes may be kept in step, or null.
@@ -82,13 +83,11 @@ static void addTogether(Accumulator &A, ArrayRef<Op *> Run, bool Agree) {
   const Type *Bytes = Ctx.pointerTo(Ctx.Char);
   Value *Offset = B.make(
       Opcode::Sub, {B.cast(Address, Bytes), B.cast(Root, Bytes)}, Ctx.Long);
-  Op &Call = B.verbatim(LanesAdd.str() + Address->Ty->Element->spell() +
-                            ", clad::Lanes::" +
-                            (Agree        ? "Agree"
-                             : A.IsKernel ? "Differ"
-                                          : "Anywhere") +
-                            ">($0, $1",
-                        {Root, Offset}, nullptr, Effect::Writes);
+  Op &Call = B.runtime(Agree        ? RuntimeCall::LanesAddAgreeing
+                       : A.IsKernel ? RuntimeCall::LanesAddDiffering
+                                    : RuntimeCall::LanesAddAnywhere,
+                       {Root, Offset});
+  Call.ElementType = Address->Ty->Element;
   A.replaceRun(
       Run, Call,
       Agree ? "a sum over the lanes that have one, which are kept in step"
@@ -124,7 +123,7 @@ void cuclad::sumAcrossLanes(Accumulator &A) {
     // Lanes in step would all meet at the entries of a table.
     if (Op *Root = outermostLoopOf(First);
         !Agree && Root && anyOp(*Root, [&](Op &O) {
-          return O.is(Opcode::Accumulate) && O.operands().size() > 2 &&
+          return O.is(Opcode::Accumulate) && O.Capacity &&
                  !accumulates(O, Sharing::Nobody) && !InRuns.contains(&O);
         }))
       continue;
@@ -153,8 +152,7 @@ private:
   void loop(Op &Loop, Value *Runs);
   bool countsDownToMeet(Op &Loop) const;
   Value *anyLane(Builder B, Value *Holds) {
-    return B.verbatim("clad::any_lane($0)", Holds, Ctx.Bool, Effect::Collective)
-        .result();
+    return B.runtime(RuntimeCall::AnyLane, Holds, Ctx.Bool).result();
   }
 
   Context &Ctx;
@@ -229,9 +227,7 @@ bool Stepper::countsDownToMeet(Op &Loop) const {
          Loop.Args[0]->Ty->Size >= 4 && Loop.Results[0]->Users.empty() &&
          Uniform.of(Loop.Args[0]) == Uniformity::Thread &&
          Likely.of(Loop.Args[0]) != Uniformity::Thread &&
-         anyOp(Loop, [](Op &O) {
-           return isLanesAdd(O) && StringRef(O.Text).contains("Lanes::Agree");
-         });
+         anyOp(Loop, [](Op &O) { return O.is(RuntimeCall::LanesAddAgreeing); });
 }
 
 void Stepper::loop(Op &Loop, Value *Runs) {
@@ -239,7 +235,7 @@ void Stepper::loop(Op &Loop, Value *Runs) {
   Builder B(Ctx, Loop);
   bool Aligns = countsDownToMeet(Loop);
   unsigned Count = Loop.Args.size();
-  Loop.Text.clear();
+  Loop.Unrolling = 0;
   Value *Going = B.carry(Loop, Runs, "_going"), *Waits = Ctx.boolean(false);
 
   // The body stands aside while each lane's own test goes in front of it.
@@ -249,9 +245,8 @@ void Stepper::loop(Op &Loop, Value *Runs) {
   Value *Counter = Loop.Args[0];
   if (Aligns) {
     Value *Own = B.select(Runs, Loop.operand(0), Ctx.constant(Counter->Ty, 0));
-    Loop.setOperand(0, B.verbatim("clad::greatest_in_warp($0)", Own, Own->Ty,
-                                  Effect::Collective)
-                           .result());
+    Loop.setOperand(
+        0, B.runtime(RuntimeCall::GreatestInWarp, Own, Own->Ty).result());
     Waits = In.binary(Opcode::And, Going, In.binary(Opcode::Gt, Counter, Own));
   }
   Op &Asks =

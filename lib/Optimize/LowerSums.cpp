@@ -1,12 +1,13 @@
 //===- LowerSums.cpp - The sums that no strategy took ---------------------===//
 
 #include "Analysis/Induction.h"
+#include "IR/Runtime.h"
 #include "Optimize/Accumulation.h"
 
 using namespace cuclad;
 
 static bool isSole(Op &O) {
-  return accumulates(O, Sharing::Nobody) && O.operands().size() > 2;
+  return accumulates(O, Sharing::Nobody) && O.IsSoleAccess;
 }
 
 /// A loop that loads, adds and stores waits for memory on every trip, where an
@@ -30,9 +31,9 @@ static void lowerSum(Accumulator &A, Op &Sum, bool LoadsEarly) {
   Builder B(*A.F.Ctx, Sum);
   Value *Address = Sum.operand(0), *Term = Sum.operand(1);
   if (Sum.SharedWith != Sharing::Nobody)
-    B.verbatim(Sum.SharedWith == Sharing::Unknown ? "clad::generic_add($0, $1)"
-                                                  : "clad::atomic_add($0, $1)",
-               {Address, Term}, nullptr, Effect::Writes);
+    B.runtime(Sum.SharedWith == Sharing::Unknown ? RuntimeCall::GenericAdd
+                                                 : RuntimeCall::AtomicAdd,
+              {Address, Term});
   else if (Address->Ty->Element == Term->Ty && !LoadsEarly)
     B.create(Opcode::Update, {Address, Term});
   else

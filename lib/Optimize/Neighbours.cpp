@@ -8,6 +8,7 @@
 
 #include "Analysis/LinearForm.h"
 #include "Analysis/Uniformity.h"
+#include "IR/Runtime.h"
 #include "Optimize/Accumulation.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -96,11 +97,10 @@ void Accumulator::replaceRun(ArrayRef<Op *> Run, Op &Call,
                              StringRef How) const {
   for (Op *O : Run) {
     Report(*O, false, How);
-    Call.Text += ", $" + std::to_string(Call.operands().size());
+
     Call.addOperand(O->operand(1));
     O->erase();
   }
-  Call.Text += ")";
 }
 
 static void addRun(Accumulator &A, ArrayRef<Op *> Run, bool IsScattered) {
@@ -109,8 +109,8 @@ static void addRun(Accumulator &A, ArrayRef<Op *> Run, bool IsScattered) {
     return;
   Op &Call =
       Builder(*A.F.Ctx, *Last)
-          .verbatim(IsScattered ? "clad::run_add($0" : "clad::stencil_add($0",
-                    Run[0]->operand(0), nullptr, Effect::Writes);
+          .runtime(IsScattered ? RuntimeCall::RunAdd : RuntimeCall::StencilAdd,
+                   Run[0]->operand(0));
   A.replaceRun(Run, Call,
                IsScattered
                    ? "an atomic on a run of words, which the warp takes in turn"

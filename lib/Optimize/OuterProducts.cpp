@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Uniformity.h"
+#include "IR/Runtime.h"
 #include "Optimize/Accumulation.h"
 #include "Optimize/Passes.h"
 
@@ -108,25 +109,15 @@ void cuclad::sumOuterProducts(Accumulator &A) {
     if (&Place == First.Last && Rows.size() < 4)
       continue;
     Value *Sums =
-        Builder(Ctx, Place)
-            .var(Ctx.namedType(Type::Record,
-                               "clad::OuterSums<" + Element->spell() + ", " +
-                                   std::to_string(Vector.size()) + ">",
-                               1),
-                 "_outer");
-    for (auto [I, V] : llvm::enumerate(Vector)) {
-      Sums->Def->Text += (I ? ", $" : "($") + std::to_string(I);
-      Sums->Def->addOperand(V);
-    }
-    Sums->Def->Text += ")";
-    Sums->Def->Effects = Effect::Collective;
+        Builder(Ctx, Place).var(RuntimeCall::NewOuterSums, "_outer", Vector);
+    Sums->Def->ElementType = Element;
+    Sums->Def->Capacity = Vector.size();
     for (const Row &Each : Rows) {
       Builder B(Ctx, *Each.Last);
-      B.verbatim(
-          "#1add($0, $2)",
+      B.runtime(
+          RuntimeCall::AddToOuterSums,
           {Each.Sums[0]->operand(0), Sums,
-           Each.IsNegated ? B.unary(Opcode::Neg, Each.Scale) : Each.Scale},
-          nullptr, Effect::Writes);
+           Each.IsNegated ? B.unary(Opcode::Neg, Each.Scale) : Each.Scale});
       for (Op *Sum : Each.Sums) {
         A.Report(*Sum, false,
                  "part of a small matrix product, which the warp makes "

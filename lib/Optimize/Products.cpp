@@ -13,6 +13,7 @@
 
 #include "Optimize/Products.h"
 
+#include "IR/Runtime.h"
 #include "Optimize/Passes.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -26,8 +27,8 @@ static constexpr unsigned MinProducts = 6;
 static constexpr unsigned MaxLookahead = 512;
 static constexpr uint64_t MaxArrayScalars = 64;
 
-static void spellOut(Op &O, const char *Product) {
-  O.Text = O.is(Opcode::Mul) ? Product : "clad::over";
+static void spellOut(Op &O, RuntimeCall Product) {
+  O.Calls = O.is(Opcode::Mul) ? Product : RuntimeCall::Over;
   O.Code = Opcode::Math;
 }
 
@@ -63,7 +64,7 @@ static bool canCopy(Value *Array) {
 }
 
 static void copyScalars(Builder &B, Value *To, Value *From) {
-  B.verbatim("clad::copy_scalars(@0, @1)", {To, From}, nullptr, Effect::Writes);
+  B.runtime(RuntimeCall::CopyScalars, {To, From});
 }
 
 namespace {
@@ -278,7 +279,7 @@ void Run::tryPlainFirst(Context &Ctx) {
   if (Tested.empty())
     return;
 
-  Value *Failed = B.math("clad::any_nan", Tested, Ctx.Bool);
+  Value *Failed = B.math(RuntimeCall::AnyNaN, Tested, Ctx.Bool);
   Op &If = B.createIf(Failed);
   Builder Again = B.atEnd(*If.Regions[0]);
   Again.comment("Again, with zero times anything as zero");
@@ -302,10 +303,10 @@ void Run::tryPlainFirst(Context &Ctx) {
   for (Op *O : Members) {
     anyOp(Copier.clone(*O, Again), [&](Op &Each) {
       if (absorbsZero(Each))
-        spellOut(Each, "clad::times_again");
+        spellOut(Each, RuntimeCall::TimesAgain);
       // Unrolled, it would hold all that the first try loaded in registers.
       else if (Each.is(Opcode::Loop) && !anyOp(Each, PinsArray))
-        Each.Text = "#pragma unroll 1";
+        Each.Unrolling = 1;
       return false;
     });
     anyOp(*O, [](Op &Each) { return Each.IsAdjoint = false; });
@@ -338,7 +339,7 @@ static void tryPlainFirst(Context &Ctx, Region &R, bool IsUnrolled) {
     }
     for (Region *Inner : Next->Regions)
       tryPlainFirst(Ctx, *Inner,
-                    Next->repeats() ? Next->Text == "#pragma unroll"
+                    Next->repeats() ? Next->Unrolling == UnrollFully
                                     : IsUnrolled);
     Next = &*std::next(Next->getIterator());
   }
@@ -348,6 +349,6 @@ void cuclad::lowerProducts(Function &F, bool ForSpeed) {
   if (ForSpeed)
     tryPlainFirst(*F.Ctx, *F.Body, /*IsUnrolled=*/false);
   for (Op *O : collect(*F.Body, absorbsZero))
-    spellOut(*O, "clad::times");
+    spellOut(*O, RuntimeCall::Times);
   removeDeadCode(F);
 }

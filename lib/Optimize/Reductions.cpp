@@ -2,6 +2,7 @@
 
 #include "Analysis/Induction.h"
 #include "Analysis/Uniformity.h"
+#include "IR/Runtime.h"
 #include "Optimize/Accumulation.h"
 #include "Optimize/Passes.h"
 
@@ -61,7 +62,7 @@ void cuclad::sumOverGrid(Accumulator &A) {
   if (sumsOf(F, Sharing::Grid).empty())
     return;
   Builder End(*F.Ctx, F.Body->yield());
-  Op &Marker = End.atStart(*F.Body).create(Opcode::Comment);
+  Op &Marker = End.atStart(*F.Body).comment();
   F.number();
   for (Op *O : sumsOf(F, Sharing::Grid))
     hoist(O->operand(0), Marker);
@@ -89,7 +90,7 @@ void cuclad::sumOverGrid(Accumulator &A) {
     O->SharedWith = Sharing::Nobody;
   }
   for (auto [Address, Sum] : Sums)
-    End.verbatim("clad::block_add($0, $1)", {Address, End.load(Sum)});
+    End.runtime(RuntimeCall::BlockAdd, {Address, End.load(Sum)});
 }
 
 /// A block adds to a copy of the table's start in shared memory, and flushes
@@ -100,7 +101,7 @@ void cuclad::sumInTables(Accumulator &A) {
   auto HasSize = [](Op &O) {
     return (accumulates(O, Sharing::Table) ||
             accumulates(O, Sharing::Anyone)) &&
-           O.operands().size() > 2;
+           O.Capacity;
   };
   for (Op *O : collect(*A.F.Body, HasSize)) {
     Value *Base = baseOf(O->operand(0));
@@ -114,32 +115,31 @@ void cuclad::sumInTables(Accumulator &A) {
   Builder End(Ctx, A.F.Body->yield());
   Op *Zeroed = nullptr;
   for (auto &[Param, Sums] : Tables) {
-    int64_t Count = 0;
+    uint64_t Count = 0;
     for (Op *O : Sums)
-      Count = std::max(Count, O->operand(2)->Int);
+      Count = std::max(Count, O->Capacity);
     Builder Start = End.atStart(*A.F.Body);
     const Type *Ty = Sums[0]->operand(1)->Ty;
     Value *Copy = A.newShared(Start, Ty, Count, "_table" + Param->Name);
     if (!Copy)
       continue;
     Value *Base = Start.cast(Param, Sums[0]->operand(0)->Ty);
-    Start.verbatim("clad::zero_shared($0, $1)",
-                   {Copy, Ctx.constant(Ctx.Size, Count * Ty->Size)});
+    Start.runtime(RuntimeCall::ZeroShared,
+                  {Copy, Ctx.constant(Ctx.Size, Count * Ty->Size)});
     if (!Zeroed) {
-      Zeroed = &Start.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
-      End.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+      Zeroed = &Start.barrier();
+      End.barrier();
     }
-    std::string Size = "<" + std::to_string(Count) + ">";
-    End.verbatim("clad::table_flush" + Size + "($0, $1)", {Base, Copy});
+    End.runtime(RuntimeCall::TableFlush, {Base, Copy}).Capacity = Count;
     for (Op *O : Sums) {
       A.Report(*O, false,
                "added to the block's copy of a table that all blocks share");
       Builder B(Ctx, *O);
-      B.verbatim("clad::table_add" + Size + "($0, $1, $2, $3)",
-                 {Base, Copy,
-                  B.make(Opcode::Sub, {O->operand(0), Base}, Ctx.Long),
-                  O->operand(1)},
-                 nullptr, Effect::Writes);
+      B.runtime(RuntimeCall::TableAdd,
+                {Base, Copy,
+                 B.make(Opcode::Sub, {O->operand(0), Base}, Ctx.Long),
+                 O->operand(1)})
+          .Capacity = Count;
       O->erase();
     }
   }
@@ -257,21 +257,16 @@ void cuclad::sumOverWarps(Accumulator &A) {
       const Type *Element = Group[0]->operand(0)->Ty->Element;
       SmallVector<Value *> Addresses = factorAddresses(Ctx, Group);
       Builder Before = Start->Regions.empty() ? B : B.before(*Start);
-      Value *Sums = Before.var(
-          Ctx.namedType(Type::Record,
-                        "clad::WarpSums<" + Element->spell() + ">", 1),
-          "_sums");
-      Op &Add = B.verbatim("#0add($1", {Sums, Addresses[0]});
+      Value *Sums = Before.var(RuntimeCall::NewWarpSums, "_sums");
+      Sums->Def->ElementType = Element;
+      Op &Add = B.runtime(RuntimeCall::AddToWarpSums, {Sums, Addresses[0]});
       for (auto [O, Address] : llvm::zip(Group, llvm::drop_begin(Addresses)))
-        for (Value *V : {Address, O->operand(1)}) {
-          Add.Text += ", $" + std::to_string(Add.operands().size());
+        for (Value *V : {Address, O->operand(1)})
           Add.addOperand(V);
-        }
-      Add.Text += ")";
       (Start->Regions.empty() ? B : B.after(*Start))
-          .verbatim("#0flush()", Sums);
+          .runtime(RuntimeCall::FlushWarpSums, Sums);
     } else {
-      B.verbatim("clad::warp_add($0, $1)", Group[0]->operands());
+      B.runtime(RuntimeCall::WarpAdd, Group[0]->operands());
     }
     for (Op *O : Group)
       O->erase();

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Chain.h"
+#include "IR/Runtime.h"
 #include "Optimize/Accumulation.h"
 #include "Optimize/Products.h"
 
@@ -49,7 +50,7 @@ static void testAfterLoop(Accumulator &A, Op &Loop) {
 
   Context &Ctx = *A.F.Ctx;
   Builder B = Builder(Ctx, Loop).after(Loop);
-  Op &Test = B.create(Opcode::Math, {}, Ctx.Bool, "clad::any_nan");
+  Op &Test = *B.math(RuntimeCall::AnyNaN, {}, Ctx.Bool)->Def;
   Op &If = B.createIf(Test.result());
   Builder Again = B.atEnd(*If.Regions[0]);
   Op &Careful = Cloner().clone(Loop, Again);

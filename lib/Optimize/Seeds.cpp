@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Runtime.h"
 #include "Optimize/Accumulation.h"
 
 using namespace cuclad;
@@ -60,7 +61,7 @@ static bool zeroLate(Accumulator &A, Op &Take) {
   Value *Address = Take.operand(0), *Base = baseOf(Address);
   bool IsSlow = A.IsKernel && !Base->Def;
   // A second operand says that no other access has this address.
-  bool IsAlone = Take.operands().size() > 1;
+  bool IsAlone = Take.IsSoleAccess;
   Op *Outer = Take.parentOp();
   bool InLoop = Outer && Outer->is(Opcode::Loop) && !Outer->IsParallel;
   if (IsAlone && InLoop && canZeroAfterLoop(Take)) {
@@ -99,14 +100,14 @@ void cuclad::lowerTakes(Accumulator &A) {
     Builder B(*A.F.Ctx, *Take);
     Value *Address = Take->operand(0), *Seed = nullptr;
     if (Take->SharedWith == Sharing::Nobody && zeroLate(A, *Take)) {
-      Seed = Take->operands().size() > 1 ? A.loadEarly(*Take) : B.load(Address);
+      Seed = Take->IsSoleAccess ? A.loadEarly(*Take) : B.load(Address);
       if (!Seed->Name.empty())
         Seed->Name = "_seed";
     } else {
       bool IsKnown = Take->SharedWith != Sharing::Unknown;
-      Seed = B.verbatim(IsKnown ? "clad::atomic_take($0)"
-                                : "clad::generic_take($0)",
-                        Address, Take->result()->Ty)
+      Seed = B.runtime(IsKnown ? RuntimeCall::AtomicTake
+                               : RuntimeCall::GenericTake,
+                       Address, Take->result()->Ty)
                  .result();
     }
     Take->result()->replaceWith(Seed);

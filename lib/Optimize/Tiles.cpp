@@ -142,7 +142,8 @@ void Swapper::gather(Op &Sum, int Dimension, Builder B) {
       Inside.binary(Opcode::Add, Total,
                     rebuild(Sum.operand(1), Inside, Known, Dimension, Index)));
   B.cloneShell(Sum, {rebuild(Sum.operand(0), B, Outside, Dimension, Own),
-                     Others.Results[1]});
+                     Others.Results[1]})
+      .Capacity = 0;
 }
 
 /// \p Asked has a bit for each of threadIdx's dimensions that the kernel reads.
@@ -206,7 +207,7 @@ bool Swapper::run(unsigned Asked) {
   Builder Then = B.atEnd(*If.Regions[0]);
   for (auto [V, Stage] : Stages)
     Then.store(Then.offset(Stage, threadNumber(Then)), V);
-  Then.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+  Then.barrier();
   Cloner Copier;
   Op &Rest = Copier.clone(Loop, Then);
   for (auto [Sum, Dimension] : Chosen) {
@@ -219,7 +220,7 @@ bool Swapper::run(unsigned Asked) {
   auto Later =
       llvm::make_range(std::next(Loop.getIterator()), Loop.Parent->Ops.end());
   if (llvm::none_of(Later, [](Op &O) { return O.is(Opcode::Barrier); }))
-    Then.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+    Then.barrier();
 
   Loop.moveBefore(If.Regions[1]->yield());
   for (auto [Swapped, Plain] : llvm::zip(Rest.Results, Loop.Results)) {

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Induction.h"
+#include "IR/Runtime.h"
 #include "Optimize/Passes.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -80,7 +81,7 @@ private:
 /// Zero if \p Loop is to stay.
 uint64_t ArrayUnroller::copiesOf(Op &Loop) {
   auto [Known, IsNew] = Copies.try_emplace(&Loop, 0);
-  if (!IsNew || Loop.Text == "#pragma unroll 1" ||
+  if (!IsNew || Loop.Unrolling == 1 ||
       anyOp(Loop, [](Op &O) { return O.is(Opcode::Recurse); }))
     return Known->second;
   uint64_t Trips = maxTripCountOf(Ctx, Loop).value_or(UINT64_MAX);
@@ -216,12 +217,12 @@ void cuclad::markShortLoops(Function &F) {
   F.number();
   for (Op *Loop : collect(*F.Body, Opcode::Loop)) {
     uint64_t Trips = tripCountOf(*F.Ctx, *Loop).value_or(0);
-    if (Loop->Text.empty() && Trips > 1 && Trips <= MaxShortTrips &&
+    if (!Loop->Unrolling && Trips > 1 && Trips <= MaxShortTrips &&
         Trips * (Loop->Last - Loop->First) <= MaxOperations &&
         !anyOp(Loop->body(), [](Op &O) {
           return O.repeats() || O.is(Opcode::Push, Opcode::Pop);
         }))
-      Loop->Text = "#pragma unroll";
+      Loop->Unrolling = UnrollFully;
   }
 }
 
@@ -231,16 +232,16 @@ static bool canUnroll(Context &Ctx, Op &Loop) {
   // Trips that are left over need a loop of their own, in which threads cannot
   // meet.
   return tripCountOf(Ctx, Loop) ||
-         (Loop.Text != "#pragma unroll" && !anyOp(Loop.body(), [](Op &O) {
+         (Loop.Unrolling != UnrollFully && !anyOp(Loop.body(), [](Op &O) {
             return O.repeats() || O.Effects == Effect::Collective ||
-                   O.is(Opcode::Verbatim, Opcode::Call, Opcode::Barrier,
-                        Opcode::WarpBarrier);
+                   O.isBlackBox() || isCudaCall(O) ||
+                   O.is(Opcode::Call, Opcode::Alloc, Opcode::Free,
+                        Opcode::Barrier, Opcode::WarpBarrier);
           }));
 }
 
 void cuclad::dropFutilePragmas(Function &F) {
   for (Op *Loop : collect(*F.Body, Opcode::Loop))
-    if (!Loop->Text.empty() && Loop->Text != "#pragma unroll 1" &&
-        !canUnroll(*F.Ctx, *Loop))
-      Loop->Text.clear();
+    if (Loop->Unrolling > 1 && !canUnroll(*F.Ctx, *Loop))
+      Loop->Unrolling = 0;
 }

@@ -9,11 +9,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "AD/Reverse/Holes.h"
 #include "AD/Reverse/Plan.h"
 #include "Analysis/Aliasing.h"
 #include "IR/Errors.h"
 #include "IR/Rule.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
@@ -30,8 +30,8 @@ public:
 
 private:
   Value *newLog();
-  std::string extent(Builder &B, const Access &A, bool IsWide, Holes &Hole,
-                     Value *Instead = nullptr);
+  Op &useLog(Builder B, Value *Log, bool Writes, const Access &A, bool IsWide,
+             Value *Instead = nullptr);
   void note(Value *Log, const Access &A, bool IsWide);
   void lookUp(Value *Log, const Access &A, bool IsWide, const Group &Of,
               Value *Instead = nullptr);
@@ -47,47 +47,42 @@ private:
 
 Value *Watcher::newLog() {
   return Builder(P.Ctx, P.F.Body->Ops.front())
-      .var(P.Ctx.namedType(Type::Record, "clad::Written", 1), "_written");
+      .var(RuntimeCall::NewWriteLog, "_written");
 }
 
 /// Unless \p IsWide, a buffer stands for its first byte: a requested one may be
 /// a slice, whose neighbours have no part in its adjoint.
-std::string Watcher::extent(Builder &B, const Access &A, bool IsWide,
-                            Holes &Hole, Value *Instead) {
+Op &Watcher::useLog(Builder B, Value *Log, bool Writes, const Access &A,
+                    bool IsWide, Value *Instead) {
   Op &O = *A.By;
   Value *Pointer = A.Variable ? B.global(A.Variable) : O.operand(A.Operand);
-  std::string Start = Hole(Instead ? Instead : Pointer);
+  Value *Start = Instead ? Instead : Pointer;
   if (A.Covers == Access::Table)
-    return "_run.outside.pointersIn(" + Start + ")";
+    return B.runtime(Writes ? RuntimeCall::LogTable : RuntimeCall::AvoidTable,
+                     {Log, Start});
   bool OnHost = O.is(Opcode::Call) &&
                 !(O.Target->Custom && O.Target->Custom->MaySeeDevice);
-  if (A.Covers == Access::Buffer)
-    return IsWide && !OnHost ? "_run.outside.around(" + Start + ")"
-                             : Start + ", 1";
-  return Start + ", " +
-         (O.is(Opcode::Copy, Opcode::Fill)
-              ? Hole(O.operand(2))
-              : std::to_string(Pointer->Ty->Element->Size));
+  if (A.Covers == Access::Buffer && IsWide && !OnHost)
+    return B.runtime(Writes ? RuntimeCall::LogAllocation
+                            : RuntimeCall::AvoidAllocation,
+                     {Log, Start});
+  Value *Bytes = A.Covers == Access::Buffer ? P.Ctx.number(1)
+                 : O.is(Opcode::Copy, Opcode::Fill)
+                     ? O.operand(2)
+                     : P.Ctx.number(Pointer->Ty->Element->Size);
+  return B.runtime(Writes ? RuntimeCall::LogBytes : RuntimeCall::AvoidBytes,
+                   {Log, Start, Bytes});
 }
 
 void Watcher::note(Value *Log, const Access &A, bool IsWide) {
-  Builder B = Builder(P.Ctx, *A.By).after(*A.By);
-  Holes Hole{{Log}};
-  std::string Pattern = "#0add(" + extent(B, A, IsWide, Hole) + ")";
-  B.verbatim(Pattern, Hole.Operands);
+  useLog(Builder(P.Ctx, *A.By).after(*A.By), Log, /*Writes=*/true, A, IsWide);
 }
 
 void Watcher::lookUp(Value *Log, const Access &A, bool IsWide, const Group &Of,
                      Value *Instead) {
-  Builder B(P.Ctx, *A.By);
   std::string Name = P.Pointers.Objects[Of.Objects.find_first()].name();
-  Holes Hole{{Log}};
-  std::string Pattern =
-      "#0avoid(" + extent(B, A, IsWide, Hole, Instead) + ", " +
-      escapePattern(quote(P.Outside.describe(A.By->Where)) + ", " +
-                    quote(Name.empty() ? "a buffer" : "'" + Name + "'")) +
-      ")";
-  B.verbatim(Pattern, Hole.Operands);
+  useLog(Builder(P.Ctx, *A.By), Log, /*Writes=*/false, A, IsWide, Instead)
+      .Message = Name.empty() ? "a buffer" : "'" + Name + "'";
 }
 
 /// A call that stays a call shows no address to check.
@@ -189,20 +184,12 @@ void Watcher::handOver() {
   if (Suspects.empty() || P.Request.Merged.empty())
     return;
   Builder B(P.Ctx, P.F.Body->Ops.front());
-  Holes Hole;
-  SmallVector<std::string> Pointers, Arguments;
+  SmallVector<Value *> Operands(P.F.Params.begin(), P.F.Params.end());
   for (unsigned I : Suspects)
     for (Value *V : pointersTo(P.Pointers.Objects[I], B, P.F))
-      Pointers.push_back("{" + Hole(V) + ", " + std::to_string(I) + "}");
-  for (auto [V, How] : llvm::zip(P.F.Params, P.F.Passings))
-    Arguments.push_back(How == Passing::Scalar ? Hole(V)
-                        : How == Passing::Reference
-                            ? Hole(V, '@')
-                            : "clad::moved(" + Hole(V, '@') + ")");
-  B.verbatim("if (_run.outside.shareMemory({" + list(Pointers) +
-                 "}))\nreturn " + P.Request.Merged + "(" + list(Arguments) +
-                 ")",
-             Hole.Operands);
+      Operands.append({V, P.Ctx.number(I)});
+  B.runtime(RuntimeCall::HandOverIfShared, Operands).FunctionName =
+      P.Request.Merged;
 }
 
 void cuclad::watchAliases(Plan &P) {

@@ -7,6 +7,7 @@
 
 #include "AD/Reverse/Plan.h"
 #include "IR/Rule.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
@@ -73,7 +74,7 @@ static void announceCall(Plan &P, Op &Call, const ObjectSet &OnDevice,
     if ((!Used.Written && !Used.Frees) || Objects.empty())
       continue;
     if (Where.Root == Place::Operand && !Where.Via)
-      B.verbatim("_run.willWrite($0)", Call.operand(Where.Index));
+      B.runtime(RuntimeCall::WillWrite, Call.operand(Where.Index));
     else
       Written |= Objects;
   }
@@ -84,9 +85,9 @@ static void announceCall(Plan &P, Op &Call, const ObjectSet &OnDevice,
                 StringRef(Call.Target->Name).contains("GraphicsUn");
   if (Call.Target->CallsUnknown || Unmaps || Written.intersects(OnDevice) ||
       (!Written.empty() && reachesDevice(*Call.Target, Seen)))
-    B.verbatim("_run.willWriteAll()");
+    B.runtime(RuntimeCall::WillWriteAll);
   else if (!Written.empty())
-    B.verbatim("_run.willWriteOnHost()");
+    B.runtime(RuntimeCall::WillWriteOnHost);
 }
 
 static void announceEscape(Plan &P, Op &Alloc) {
@@ -96,11 +97,10 @@ static void announceEscape(Plan &P, Op &Alloc) {
     return;
   // Making the shadow may fail, before anything else owns the memory.
   Op &Next = *std::next(Alloc.getIterator());
-  bool IsShadow =
-      Next.is(Opcode::Alloc) && llvm::is_contained(Next.operands(), Memory);
+  bool IsShadow = Next.is(Opcode::ShadowOf) && Next.operand(0) == Memory;
   Builder(P.Ctx, Alloc)
       .after(IsShadow ? Next : Alloc)
-      .verbatim("_run.escapes($0)", Memory);
+      .runtime(RuntimeCall::Escapes, Memory);
 }
 
 /// An adjoint that is out of its users' reach is an error before anything has
@@ -122,21 +122,16 @@ static void checkAdjoints(Plan &P) {
           return O->is(Opcode::Load, Opcode::Store, Opcode::Update) &&
                  baseOf(O->operand(0)) == Buffer;
         }))
-      B.verbatim("_run.checkHostAdjoint($0, $1, " +
-                     escapePattern(quote(Param->Name)) + ")",
-                 {Param, Adjoint});
+      B.runtime(RuntimeCall::CheckHostAdjoint, {Param, Adjoint});
     if (Launches.empty())
       continue;
     Op &First = *Launches.front();
     bool IsCertain =
         !First.parentOp() && llvm::is_contained(First.operands(), Param);
-    B.verbatim(std::string("_run.checkAdjoint($0, $1, ") +
-                   (IsCertain ? "true, " : "false, ") +
-                   escapePattern(quote(Param->Name) + ", " +
-                                 quote(First.Target->Name) + ", " +
-                                 quote(P.Outside.describe(First.Where))) +
-                   ")",
-               {Param, Adjoint});
+    Op &Check = B.runtime(RuntimeCall::CheckAdjoint,
+                          {Param, Adjoint, P.Ctx.boolean(IsCertain)});
+    Check.Message = First.Target->Name;
+    Check.Where = First.Where;
   }
 }
 
@@ -150,17 +145,15 @@ void cuclad::announceToRuntime(Plan &P) {
       announceEscape(P, O);
     // The reverse of making a buffer's shadow clears it for the buffer's last
     // user.
-    if (O.is(Opcode::Alloc) && O.operands().size() == 1 &&
-        O.operand(0)->Ty->isPointer() && O.operand(0)->producer() &&
-        mayReuseBuffer(*O.operand(0)->Def))
+    if (O.is(Opcode::ShadowOf) && mayReuseBuffer(*O.operand(0)->Def))
       P.Work.insert(&O);
     bool IsPlainWrite = O.is(Opcode::Store, Opcode::Update, Opcode::Atomic) ||
                         (O.is(Opcode::Copy, Opcode::Fill) && O.Results.empty());
     if (IsPlainWrite && P.Pointers.of(O.operand(0)).intersects(Watched))
-      Builder(P.Ctx, O).verbatim(O.is(Opcode::Copy, Opcode::Fill)
-                                     ? "_run.willWrite($0)"
-                                     : "_run.willStore($0)",
-                                 O.operand(0));
+      Builder(P.Ctx, O).runtime(O.is(Opcode::Copy, Opcode::Fill)
+                                    ? RuntimeCall::WillWrite
+                                    : RuntimeCall::WillStore,
+                                O.operand(0));
     if (O.is(Opcode::Call) && !O.Target->IsSink && !OnDevice.empty() &&
         !isTracked(P, O))
       announceCall(P, O, OnDevice, Watched);

@@ -83,7 +83,7 @@ static void agree(Context &Ctx, Op &Exchange, Value *Test, Value *Maximum) {
 void cuclad::breakTiesAlike(Function &F) {
   for (Op *Exchange : collect(*F.Body, Opcode::Shuffle)) {
     std::array Pair{Exchange->result(), Exchange->operand(1)};
-    if (Exchange->Text != "__shfl_xor_sync" || !Pair[0]->Ty->isReal() ||
+    if (Exchange->FunctionName != "__shfl_xor_sync" || !Pair[0]->Ty->isReal() ||
         Pair[0]->Ty->isNarrow())
       continue;
     auto IsPair = [&](ArrayRef<Value *> Two) {

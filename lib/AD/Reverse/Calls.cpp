@@ -8,10 +8,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "AD/Reverse/Holes.h"
 #include "AD/Reverse/Sweeps.h"
 #include "IR/Errors.h"
 #include "IR/Rule.h"
+#include "IR/Runtime.h"
 #include "Support/Compatibility.h"
 
 using namespace cuclad;
@@ -145,19 +145,6 @@ void Sweeps::checkCall(const RuleCall &Found) {
   }
 }
 
-/// The operands that the user's functions are given: not a launch's
-/// configuration, nor the place for a result.
-static unsigned firstArgument(const Op &O) {
-  if (O.Target->Custom->IsLaunched)
-    return LaunchArguments;
-  return !O.Target->Parameters.empty() &&
-         O.Target->Parameters[0].How == Passing::Result;
-}
-
-static char signFor(const Parameter &Param) {
-  return Param.How == Passing::Scalar || Param.Name == "self" ? '$' : '@';
-}
-
 bool Sweeps::forwardCall(Op &O, Pass &Into, Builder &At) {
   if (!O.is(Opcode::Call) || !O.Target->Custom)
     return false;
@@ -166,79 +153,49 @@ bool Sweeps::forwardCall(Op &O, Pass &Into, Builder &At) {
     return false;
   const Rule &Given = Found.Given;
 
-  Holes Hole;
-  SmallVector<std::string> Buffers;
+  bool IsReversed = P.Work.contains(&O);
+  auto MapOrNull = [&](Value *V) {
+    return V ? Into.Copy.map(V) : Ctx.constant(Ctx.pointerTo(Ctx.Void), 0);
+  };
+  SmallVector<Value *> Buffers;
   for (const RuleCall::Buffer &Each : Found.Buffers) {
-    bool IsReversed = P.Work.contains(&O);
-    std::string Text =
-        "clad::Operand(" + Hole(Into.Copy.map(Each.Primal)) +
-        (Each.Shadow ? ", " + Hole(Into.Copy.map(Each.Shadow)) : "") + ")";
-    if (IsReversed && Each.MayChange)
-      Text += ".mayChange()";
-    if (Value *Whole = variableOf(Each.Primal);
-        Whole && IsReversed && Each.MayChange)
-      Text += ".within(" + Hole(Into.Copy.map(Whole)) + ", " +
-              std::to_string(Whole->Ty->Element->Size) + ")";
-    if (P.Workspaces.contains({&O, Each.Operand}))
-      Text += ".workspace()";
+    bool MayChange = IsReversed && Each.MayChange;
     // Such a rule cannot be expected to test for null.
-    if (IsReversed &&
-        (Each.IsInner || (Given.IsLaunched && !Given.IsImported)) &&
-        Each.Primal->Ty->reachesReals())
-      Text += ".needsAdjoint()";
-    Buffers.push_back(Text);
+    bool NeedsAdjoint = IsReversed &&
+                        (Each.IsInner || Given.launchesPullback()) &&
+                        Each.Primal->Ty->reachesReals();
+    Buffers.append({Into.Copy.map(Each.Primal), MapOrNull(Each.Shadow),
+                    MapOrNull(MayChange ? variableOf(Each.Primal) : nullptr),
+                    Ctx.boolean(MayChange),
+                    Ctx.boolean(P.Workspaces.contains({&O, Each.Operand})),
+                    Ctx.boolean(NeedsAdjoint)});
   }
-  Value *Call =
-      At.verbatim("_calls.begin(" +
-                      escapePattern(quote(P.Outside.describe(O.Where))) + ", " +
-                      escapePattern(quote(O.Target->Name)) +
-                      (P.Work.contains(&O) ? ", true,\n{" : ", false,\n{") +
-                      list(Buffers) + "})",
-                  Hole.Operands, callType())
-          .result();
+  Op &Begin = At.runtime(RuntimeCall::BeginCall, Buffers,
+                         Ctx.pointerTo(Ctx.RuntimeObject));
+  Begin.Message = O.Target->Name;
+  Begin.IsReversed = IsReversed;
+  Value *Call = Begin.result();
   Call->Name = "_call";
 
-  auto Invoke = [&](const std::string &Name, Holes &With) {
-    SmallVector<std::string> Arguments = {With(Call, '@')};
-    for (unsigned I = firstArgument(O); I < O.operands().size(); ++I)
-      Arguments.push_back(
-          With(Into.Copy.map(O.operand(I)), signFor(O.Target->Parameters[I])));
-    return escapePattern(Name) + "(" + list(Arguments) + ")";
-  };
+  SmallVector<Value *> Operands = Into.Copy.map(O.operands());
+  Operands.push_back(Call);
   if (Given.IsLaunched)
-    At.verbatim("#0on($1)", {Call, Into.Copy.map(O.operand(LaunchStream))});
-  if (Given.Effects.empty()) {
-    At.verbatim("#0readsAll()", Call);
-  } else {
-    Holes With;
-    std::string Pattern = Invoke(Given.Effects, With);
-    At.verbatim(Pattern, With.Operands);
-  }
-  At.verbatim("#0start()", Call);
+    At.runtime(RuntimeCall::CallOnStream, {Call, Operands[LaunchStream]});
+  if (Given.Effects.empty())
+    At.runtime(RuntimeCall::CallReadsAll, Call);
+  else
+    At.runtime(RuntimeCall::CallEffects, Operands).Target = O.Target;
+  At.runtime(RuntimeCall::StartCall, Call);
   Op &Made = Into.Copy.cloneShell(O, At);
-  if (!Given.Forward.empty()) {
-    Holes With{llvm::to_vector_of<Value *>(Made.operands())};
-    Made.Code = Opcode::Verbatim;
+  if (Given.IsLaunched || !Given.Forward.empty()) {
+    Made.Code = Opcode::Runtime;
+    Made.Calls =
+        Given.IsLaunched ? RuntimeCall::CallLaunch : RuntimeCall::CallForward;
     Made.Effects = Effect::Opaque;
-    Made.Text = Invoke(Given.Forward, With);
-    if (firstArgument(O))
-      Made.Text = "::new ((void *)$0) auto(" + Made.Text + ")";
-    for (Value *V : ArrayRef(With.Operands).drop_front(O.operands().size()))
-      Made.addOperand(V);
-  }
-  if (Given.IsLaunched && Given.Forward.empty()) {
-    Made.Code = Opcode::Verbatim;
-    Made.Effects = Effect::Opaque;
-    Made.Text = "#" + std::to_string(Made.operands().size()) + "launched(" +
-                O.Target->pattern() + ")";
     Made.addOperand(Call);
   }
-  At.verbatim("_calls.end()");
+  At.runtime(RuntimeCall::EndCall);
   return true;
-}
-
-const Type *Sweeps::callType() const {
-  return Ctx.pointerTo(Ctx.namedType(Type::Record, "clad::Call", 1));
 }
 
 /// The address in \p Copy of what \p Pointer is in \p Object.
@@ -261,26 +218,24 @@ void Sweeps::reverseCall(Op &O) {
   const Rule &Given = Found.Given;
   Value *Call = nullptr;
   if (Found.IsTracked)
-    (Call = B.verbatim("_calls.reverse()", {}, callType()).result())->Name =
-        "_call";
+    (Call = B.runtime(RuntimeCall::ReverseCall, {},
+                      Ctx.pointerTo(Ctx.RuntimeObject))
+                .result())
+        ->Name = "_call";
 
   // The next of Found.Buffers, as the rule gets it, and its adjoint.
   unsigned Next = 0;
   auto NextBuffer = [&]() -> std::pair<Value *, Value *> {
     const RuleCall::Buffer &Each = Found.Buffers[Next];
     const Type *Ty = adjointType(Ctx, Each.Primal->Ty);
-    auto Ask = [&](const char *What, const Type *Wanted) {
-      return B
-          .verbatim("(" + escapePattern(Wanted->spell()) + ")#0" + What + "(" +
-                        std::to_string(Next) + ")",
-                    Call, Wanted, Effect::Reads)
-          .result();
+    auto Ask = [&](RuntimeCall What, const Type *Wanted) {
+      return B.runtime(What, {Call, Ctx.number(Next)}, Wanted).result();
     };
     Value *Null = Ctx.constant(Ty, 0), *Adjoint = Null;
-    Value *Primal =
-        Call ? Ask("primalAt", Each.Primal->Ty) : recall(Each.Primal);
+    Value *Primal = Call ? Ask(RuntimeCall::PrimalOfBuffer, Each.Primal->Ty)
+                         : recall(Each.Primal);
     if (Call && !mayPointToFrame(Each.Primal)) {
-      Adjoint = Ask("adjointAt", Ty);
+      Adjoint = Ask(RuntimeCall::AdjointOfBuffer, Ty);
     } else if (Each.Shadow) {
       Adjoint = B.cast(recall(Each.Shadow), Ty);
       if (P.MayLackShadow.contains(&O))
@@ -345,7 +300,7 @@ void Sweeps::reverseCall(Op &O) {
       // address.
       if (!Ty->IsPlain && Param.How != Passing::Result && !mayPointToFrame(V))
         for (Value *Copy : {Primal, Adjoint})
-          B.verbatim("clad::copy(@0, @1)", {Copy, recall(V)});
+          B.runtime(RuntimeCall::CopyBytes, {Copy, recall(V)});
       bool IsOutput = !V->Ty->PointsToConst && Param.How != Passing::Copy;
       ArrayRef<Value *> Scalars = Saved->Scalars;
       B.forEachScalar(Views, [&](ArrayRef<Value *> At) {
@@ -377,7 +332,7 @@ void Sweeps::reverseCall(Op &O) {
   auto TermAt = [&](Value *Address) {
     Value *Term = B.cast(B.load(Address), Ctx.widened(Address->Ty->Element));
     return HasOneSeed && Term->Ty->isReal()
-               ? B.math("clad::from_seed", {adjointOf(O.result()), Term},
+               ? B.math(RuntimeCall::FromSeed, {adjointOf(O.result()), Term},
                         Term->Ty)
                : Term;
   };
@@ -401,74 +356,49 @@ void Sweeps::invokeRule(const RuleCall &Found, Value *Call,
   const Rule &Given = Found.Given;
   ArrayRef<Parameter> Parameters = O.Target->Parameters;
   // An imported pullback takes the IR's own operands.
-  unsigned First = Given.IsImported ? 0 : firstArgument(O);
-  bool Launches = Given.IsLaunched && !Given.IsImported;
-  Holes Hole;
-  SmallVector<std::string> Arguments, Types;
-  auto Pass = [&](Value *V, char Sign) {
-    Types.push_back(V->Ty->spell());
-    Arguments.push_back(Hole(V, Sign));
-  };
+  unsigned First = Given.IsImported ? 0 : firstRuleArgument(*O.Target);
+  bool Launches = Given.launchesPullback();
+  SmallVector<Value *> Operands;
   if (Given.TakesCall)
-    Pass(Call, '@');
+    Operands.push_back(Call);
   for (unsigned I = First; I < Primals.size(); ++I)
-    Pass(Given.IsImported ? B.cast(Primals[I], Parameters[I].Ty) : Primals[I],
-         Given.IsImported ? '$' : signFor(Parameters[I]));
+    Operands.push_back(Given.IsImported ? B.cast(Primals[I], Parameters[I].Ty)
+                                        : Primals[I]);
   if (First && !Launches && Given.hasAdjointFor(Parameters[0].Ty))
-    Pass(Adjoints[0], '@');
+    Operands.push_back(Adjoints[0]);
   for (Value *V : O.Results)
     if (!Given.IsLaunched && Given.hasAdjointFor(V->Ty))
-      Pass(P.Active.isActive(V) ? B.cast(adjointOf(V), V->Ty)
-                                : Ctx.constant(V->Ty, 0),
-           '$');
-  SmallVector<bool> Shared(Arguments.size());
+      Operands.push_back(P.Active.isActive(V) ? B.cast(adjointOf(V), V->Ty)
+                                              : Ctx.constant(V->Ty, 0));
+
+  Builder At = B;
+  if (Given.IsLaunched && Call) {
+    Value *Ran = B.runtime(RuntimeCall::CallHasRun, Call, Ctx.Bool).result();
+    At = B.atEnd(*B.createIf(Ran).Regions[0]);
+  }
+  llvm::SmallBitVector Shared(Operands.size());
   for (unsigned I = First; I < Primals.size(); ++I) {
     if (!Given.hasAdjointFor(Parameters[I].Ty))
       continue;
     Shared.push_back(
+        !Given.IsThreadSafe &&
         llvm::any_of(Found.Buffers, [&](const RuleCall::Buffer &Each) {
           return Each.Operand == I && Each.Shadow &&
                  isSharedByThreads(Each.Primal);
         }));
-    Pass(Adjoints[I], '$');
+    Value *&Adjoint = Operands.emplace_back(Adjoints[I]);
     // A kernel cannot add to the host's memory.
     if (Launches &&
         (Parameters[I].How == Passing::Copy || !Parameters[I].Ty->isPointer()))
-      Arguments.back() = Hole(Call, '#') + "onDevice(" + Arguments.back() + ")";
+      Adjoint =
+          At.runtime(RuntimeCall::AdjointOnDevice, {Call, Adjoint}, Adjoint->Ty)
+              .result();
   }
-
-  std::string Name = Given.IsThreadSafe || !llvm::is_contained(Shared, true)
-                         ? Given.Pullback
-                         : P.Outside.threadSafeFormOf(Given, Shared);
-  if (Name.empty())
-    return P.refuse(
-        O.Where, ErrorId::RuleThreadSafety,
-        "cannot use the rule for '" + O.Target->Name +
-            "' here: threads may share the adjoints that it is given",
-        "define it in this file, and only add to them; or use atomics, and "
-        "mark it CLAD_THREAD_SAFE");
-  if (Given.IsImported) {
-    Name = sidedName(Name, P.Request.side());
-    P.Outside.declare(std::string("extern \"C\" ") +
-                      (P.Request.side() == Side::Host ? "" : "__device__ ") +
-                      "void " + Name + "(" + list(Types) + ");\n");
-  }
-  Name = escapePattern(Name);
-  if (Launches) {
-    SmallVector<std::string> Sizes;
-    for (Value *V : Primals.take_front(LaunchArguments))
-      Sizes.push_back(Hole(V));
-    Name += "<<<dim3(" + list(ArrayRef(Sizes).slice(LaunchGrid, 3)) +
-            "), dim3(" + list(ArrayRef(Sizes).slice(LaunchBlock, 3)) + "), " +
-            list(ArrayRef(Sizes).take_back(2)) + ">>>";
-  }
-  Builder At = B;
-  if (Given.IsLaunched && Call) {
-    Value *Ran =
-        B.verbatim("#0hasRun()", Call, Ctx.Bool, Effect::Reads).result();
-    At = B.atEnd(*B.createIf(Ran).Regions[0]);
-  }
-  At.verbatim(Name + "(" + list(Arguments) + ")", Hole.Operands);
+  if (Launches)
+    llvm::append_range(Operands, Primals.take_front(LaunchArguments));
+  Op &Back = At.create(Opcode::CallPullback, Operands, nullptr, Given.Pullback);
+  Back.Target = O.Target;
+  Back.SharedAdjoints = std::move(Shared);
   if (Call)
-    B.verbatim("_calls.finish()");
+    B.runtime(RuntimeCall::FinishCall);
 }

@@ -5,17 +5,17 @@
 #include "Analysis/Effects.h"
 #include "IR/Errors.h"
 #include "IR/Rule.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
 static void refuseUnsupported(Plan &P, const Op &O) {
-  P.refuse(O.Where, O.Error, "cannot differentiate " + O.Text, O.Advice);
+  P.refuse(O.Where, O.Error, "cannot differentiate " + O.Message, O.Advice);
 }
 
 bool cuclad::isAtomicSum(const Op &O) {
-  StringRef Name = O.Text;
   return O.is(Opcode::Atomic) &&
-         (Name.starts_with("atomicAdd") || Name.starts_with("atomicSub"));
+         (O.Combines == Combiner::Add || O.Combines == Combiner::Sub);
 }
 
 static bool isInRecord(Value *Address) {
@@ -221,12 +221,14 @@ void Checker::access(Op &O) {
     return;
   if (O.is(Opcode::Atomic) && !isAtomicSum(O))
     P.refuse(
-        O.Where, ErrorId::AtomicOrder, "cannot differentiate '" + O.Text + "'",
+        O.Where, ErrorId::AtomicOrder,
+        "cannot differentiate '" + O.FunctionName + "'",
         "its outcome depends on the order of the threads; only 'atomicAdd' and "
         "'atomicSub' have a derivative");
   else if (O.is(Opcode::Atomic) && P.Active.isActive(O.result()))
     P.refuse(O.Where, ErrorId::AtomicOrder,
-             "cannot differentiate the value that '" + O.Text + "' returns",
+             "cannot differentiate the value that '" + O.FunctionName +
+                 "' returns",
              "it depends on the order of the threads; read the sum after a "
              "barrier, or in "
              "another kernel");
@@ -243,10 +245,10 @@ void Checker::access(Op &O) {
 
 void Checker::copy(Op &O) {
   bool HasAdjoint = P.Work.contains(&O);
-  if (P.Request.side() == Side::Device &&
-      (HasAdjoint || !StringRef(O.Text).starts_with("mem")))
+  if (P.Request.side() == Side::Device && (HasAdjoint || isCudaCall(O)))
     return P.refuse(O.Where, ErrorId::HostOnly,
-                    "cannot differentiate this '" + O.Text + "' in device code",
+                    "cannot differentiate this '" + nameOf(O.Memory).str() +
+                        "' in device code",
                     "assign the elements in a loop");
   if (contentsMovedBy(O) & AsIntegers &&
       !P.Active.active(P.Pointers.of(O.operand(0)), &O, AsIntegers).empty()) {
@@ -274,7 +276,8 @@ void Checker::copy(Op &O) {
         "pass the pointers to the kernel as arguments, alone or in a struct");
   else if (HasAdjoint && (!Element || !Element->holdsReals()))
     P.refuse(O.Where, ErrorId::UntypedCopy,
-             "cannot tell what type of elements this '" + O.Text + "' moves",
+             "cannot tell what type of elements this '" +
+                 nameOf(O.Memory).str() + "' moves",
              "give one of its pointers the elements' type");
   else if (HasAdjoint && Element->contains([&](const Type &T) {
              return T.HidesReal || T.IsUnion ||
@@ -353,8 +356,9 @@ void Checker::operation(Op &O) {
   case Opcode::Math:
     if (P.Work.contains(&O) && O.result()->Ty->isReal() && !hasMathRule(O))
       P.refuse(O.Where, ErrorId::NoDefinition,
-               "there is no rule for '" + O.Text + "'",
-               "define 'clad::custom_derivatives::" + O.Text + "_pullback'");
+               "there is no rule for '" + O.FunctionName + "'",
+               "define 'clad::custom_derivatives::" + O.FunctionName +
+                   "_pullback'");
     return;
   case Opcode::Alloc:
   case Opcode::Free:
@@ -416,18 +420,27 @@ static void checkSeeds(Plan &P) {
              "request the parameter that receives the result too");
 }
 
-static void checkCaches(Plan &P) {
-  auto View = [&](Op &Launch, ArrayRef<bool> Requested) {
-    return P.Outside.bodyOf(Launch, Requested);
-  };
-  for (Op *Test : findCacheTests(P.F, P.Pointers, P.Active, View))
+static void refuseCaches(ArrayRef<Op *> Tests, std::vector<Problem> &Problems) {
+  for (Op *Test : Tests)
     if (!Test->is(Opcode::Call) || Test->Target->IsLookup ||
         (!Test->Target->Touches && Test->Effects == Effect::Reads))
-      P.refuse(Test->Where, ErrorId::CachedResult,
-               "cannot differentiate a cache: if the input equals that of an "
-               "earlier call, a result is reused without its derivative",
-               "do the work on every call, or test the input outside the "
-               "differentiated function");
+      Problems.push_back(
+          {Test->Where, ErrorId::CachedResult,
+           "cannot differentiate a cache: if the input equals that of an "
+           "earlier call, a result is reused without its derivative",
+           "do the work on every call, or test the input outside the "
+           "differentiated function"});
+}
+
+void cuclad::checkCachesInKernels(Function &Primal,
+                                  const ReverseRequest &Request,
+                                  KernelViewer View,
+                                  std::vector<Problem> &Problems) {
+  if (!anyOp(*Primal.Body, [](Op &O) { return O.is(Opcode::Launch); }))
+    return;
+  PointsTo Pointers(Primal);
+  Activity Active = activityFor(Primal, Pointers, Request);
+  refuseCaches(findCacheTests(Primal, Pointers, Active, View), Problems);
 }
 
 void cuclad::checkDifferentiable(Plan &P) {
@@ -441,7 +454,7 @@ void cuclad::checkDifferentiable(Plan &P) {
         return refuseType(P, *O, V->Ty);
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
-  checkCaches(P);
+  refuseCaches(findCacheTests(P.F, P.Pointers, P.Active), P.Result.Problems);
   checkDisguises(P);
   if (P.Result.Problems.empty())
     checkPacking(P);
@@ -485,7 +498,7 @@ void cuclad::checkGradient(const ReverseRequest &Request, Reversed &Result) {
     if (IsOpaque || (O.is(Opcode::Atomic) && O.hasUsedResult()))
       Problems.push_back(
           {O.Where, ErrorId::KernelSideEffect,
-           "cannot repeat '" + (IsOpaque ? O.Target->Name : O.Text) +
+           "cannot repeat '" + (IsOpaque ? O.Target->Name : O.FunctionName) +
                "' in the kernel's pullback, which needs its outcome",
            "have an earlier kernel store that outcome in a buffer, or request "
            "the gradient of this kernel itself"});

@@ -80,7 +80,7 @@ static void bitsOf(Plan &P, Op &Source, bool AreBits) {
         return refuseBits(P, Source);
       Op *Carrier = User->is(Opcode::Yield) ? User->parentOp() : User;
       if (Carrier && Carrier->is(Opcode::Recurse))
-        Carrier = Carrier->Label;
+        Carrier = Carrier->Reenters;
       if (!Carrier)
         continue;
       for (Value *V :
@@ -153,7 +153,7 @@ static void reinterpretation(Plan &P, Op &Cast) {
                       User->operand(0) == Derived[I] &&
                       !Holds(Derived[I]->Ty->Element);
       if ((Accesses || movesAsOthers(P, *User, From, Derived[I])) &&
-          (!IsCarved || User->Text == "atomicCAS") &&
+          (!IsCarved || User->Combines == Combiner::CompareAndSwap) &&
           P.leadsToVaried(Derived[I], User))
         return P.refuse(
             User->Where, ErrorId::ReinterpretedBits,
@@ -236,21 +236,10 @@ static void roundTrips(Plan &P) {
                "cannot tell whether '" + O->Target->Name +
                    "' reads back the differentiated numbers that were written "
                    "out at " +
-                   P.Outside.describe((*Writer)->Where),
+                   P.Reports.describe((*Writer)->Where),
                "keep them in memory; or, if it reads other data, call it from "
                "a function marked CLAD_NONDIFFERENTIABLE");
   }
-}
-
-SmallVector<unsigned> cuclad::realsGivenAsBytes(Op &Launch,
-                                                ArrayRef<bool> Active) {
-  SmallVector<unsigned> Found;
-  for (auto [I, V] :
-       llvm::enumerate(Launch.operands().drop_front(LaunchArguments)))
-    if (const Type *Traced = tracedElementType(V);
-        Active[I] && Traced && V->Ty->Element->isRaw() && soleReal(Traced))
-      Found.push_back(I);
-  return Found;
 }
 
 static void access(Plan &P, Op &O) {

@@ -56,7 +56,7 @@ void cuclad::delayStores(Plan &P) {
          }))) {
       O.IsOmitted = true;
       P.Delayed.insert(&O);
-      P.Outside.remark(O.Where, false,
+      P.Reports.remark(O.Where, false,
                        "this result is stored after the reverse sweep, which "
                        "may read what it overwrites");
     } else {
@@ -69,7 +69,7 @@ void Sweeps::storeLate(Region &R, Cloner &Forward, Builder At) {
   auto IsDelayed = [&](Op &O) { return P.Delayed.contains(&O); };
   // Other threads may have yet to read what this one overwrites.
   if (!R.Owner && !P.Delayed.empty() && anyOp(R, meetsOthers))
-    At.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+    At.barrier();
   for (Op &O : R.Ops) {
     if (IsDelayed(O)) {
       At.cloneShell(O, Forward.map(O.operands())).IsOmitted = false;

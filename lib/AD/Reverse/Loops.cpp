@@ -76,14 +76,14 @@ Op &Sweeps::reverseLoopHeader(Op &Loop, ValueMap &Counters) {
   Op &Backward = B.createFor(
       B.binary(Opcode::Sub, From, Ctx.constant(From->Ty, 1)), Opcode::Ge, To,
       -1, Counter->Name == "_trips" ? "_trip" : Counter->Name);
-  Backward.Text = Loop.Text;
+  Backward.Unrolling = Loop.Unrolling;
   Counters[Counter] = Backward.Args[0];
   return Backward;
 }
 
 /// The forward sweep has left \p Loop out.
 void Sweeps::sweepEachTrip(Op &Loop) {
-  P.Outside.remark(Loop.Where, false,
+  P.Reports.remark(Loop.Where, false,
                    "each trip of this loop is reversed as soon as it has run");
   Pass Trip;
   Trip.Replayed = &Loop;
@@ -97,9 +97,9 @@ void Sweeps::sweepEachTrip(Op &Loop) {
   for (auto [Old, New] : llvm::zip(Loop.Regions, Both.Regions))
     for (Value *V : forward(*Old, Trip, B.atEnd(*New)))
       New->yield().addOperand(V);
-  Entered Body(*this, Loop.body(), B.atEnd(Both.body()), Keeping::Registers,
+  Entered Body(*this, Loop.body(), B.atEnd(Both.body()), SavedIn::Registers,
                &Trip);
-  Body.Own.Start->Text = "Reverse sweep of this trip";
+  Body.Own.Start->Message = "Reverse sweep of this trip";
   reverse(Loop.body());
 }
 
@@ -136,10 +136,10 @@ void Sweeps::reverseLoop(Op &Loop) {
   for (Value *Var : outerObjects(Loop, State.value_or(ObjectSet())))
     StateBytes += Var->Ty->Element->Size;
   // Only a loop that runs once has one place to keep its objects in.
-  if (StateBytes && Around.Keeps != Keeping::Registers)
+  if (StateBytes && Around.Saves != SavedIn::Registers)
     State.reset();
   if (State && P.Summing.contains(&Loop)) {
-    P.Outside.remark(Loop.Where, false,
+    P.Reports.remark(Loop.Where, false,
                      "this loop only sums, so its adjoint runs forwards and "
                      "keeps nothing");
     return sweepForwards(Loop, *State);
@@ -169,13 +169,13 @@ void Sweeps::reverseLoop(Op &Loop) {
 
   if (State && StateBytes <= MaxStateBytes &&
       (P.UniformLoops.contains(&Loop) || !needsOneSchedule(Loop))) {
-    P.Outside.remark(Loop.Where, false,
+    P.Reports.remark(Loop.Where, false,
                      "the reverse sweep replays this loop's trips");
     replay(Loop, Backward, *State, Counters, ReverseTrip);
   } else {
-    bool InArrays = OnDevice && IsShort && Around.Keeps != Keeping::Tape;
+    bool InArrays = OnDevice && IsShort && Around.Saves != SavedIn::Tape;
     Entered Body(*this, Loop.body(), B.atStart(Backward.body()),
-                 InArrays ? Keeping::Arrays : Keeping::Tape);
+                 InArrays ? SavedIn::Arrays : SavedIn::Tape);
     if (InArrays)
       Body.Own.Nest.push_back(&Loop);
     Body.Own.Known = Counters;

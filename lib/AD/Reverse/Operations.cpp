@@ -2,6 +2,7 @@
 
 #include "AD/Reverse/Sweeps.h"
 #include "AD/Rules/MathRules.h"
+#include "IR/Runtime.h"
 #include "Support/Compatibility.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -91,7 +92,7 @@ void Sweeps::reverseArithmetic(Op &O) {
 Op &Sweeps::addTo(Value *Adjoint, Value *Term) {
   const Type *Ty = Adjoint->Ty->Element;
   if (Ty->isInt())
-    Term = B.cast(B.math("clad::whole", Term, Ctx.Long), Ty);
+    Term = B.cast(B.math(RuntimeCall::Whole, Term, Ctx.Long), Ty);
   else
     Term = B.cast(Term, Ctx.widened(Ty));
   return B.create(Opcode::Accumulate, {Adjoint, Term});
@@ -113,23 +114,20 @@ void Sweeps::reverseAccess(Op &O) {
   Sharing How = lookupOr(P.Sharings, &O, Sharing::Nobody);
   if (O.is(Opcode::Load) && Shadow->Ty->Element->isNarrow() &&
       P.Request.side() == Side::Host) {
-    B.verbatim("#0add($1, $2)", {hostSums(), Shadow, Seed});
+    B.runtime(RuntimeCall::AddToHostSums, {hostSums(), Shadow, Seed});
   } else if (O.is(Opcode::Load)) {
     Op &Sum = addTo(Shadow, Seed);
     Sum.SharedWith = How;
-    if (P.SoleAccesses.contains(&O))
-      Sum.addOperand(Ctx.boolean(true));
-    if (int64_t Entries = P.TableSizes.lookup(&O))
-      Sum.addOperand(Ctx.constant(Ctx.Int, Entries));
+    Sum.IsSoleAccess = P.SoleAccesses.contains(&O);
+    Sum.Capacity = P.TableSizes.lookup(&O);
   } else if (O.is(Opcode::Store)) {
     Op &Take = B.create(Opcode::Take, Shadow, Shadow->Ty->Element);
     Take.SharedWith = How;
-    if (P.SoleAccesses.contains(&O))
-      Take.addOperand(Ctx.boolean(true));
+    Take.IsSoleAccess = P.SoleAccesses.contains(&O);
     accumulate(O.operand(1), Take.result());
   } else {
     Value *G = B.cast(B.load(Shadow), Ctx.widened(Shadow->Ty->Element));
-    bool Subtracts = StringRef(O.Text).starts_with("atomicSub");
+    bool Subtracts = O.Combines == Combiner::Sub;
     accumulate(O.operand(1), Subtracts ? B.unary(Opcode::Neg, G) : G);
   }
 }
@@ -141,23 +139,18 @@ void Sweeps::restore(Op &Store) {
     return B.store(Address, Old);
   // The others saw the new value, and have nothing to restore.
   Value *New = recall(Store.operand(1));
-  Value *Same =
-      B.verbatim("clad::same_bits($0, $1)", {Old, New}, Ctx.Bool, Effect::Pure)
-          .result();
+  Value *Same = B.runtime(RuntimeCall::SameBits, {Old, New}, Ctx.Bool).result();
   B.atEnd(*B.createIf(Same).Regions[1]).store(Address, Old);
 }
 
 /// Each lane sums the adjoints of the lanes that read from it.
 void Sweeps::reverseShuffle(Op &O) {
-  StringRef Kind = StringRef(O.Text).drop_front(2).drop_back(5);
   Value *G = adjointOf(O.result());
-  std::string Pattern = "clad::" + Kind.str() + "_pullback<" +
-                        (P.RegularShuffles.contains(&O) ? "true" : "false") +
-                        ">($0, $1, $2, $3)";
-  accumulate(O.operand(1),
-             B.verbatim(Pattern,
-                        {recall(O.operand(0)), G, recall(O.operand(2)),
-                         recall(O.operand(3))},
-                        G->Ty, Effect::Collective)
-                 .result());
+  Op &Back = B.runtime(RuntimeCall::ShufflePullback,
+                       {recall(O.operand(0)), G, recall(O.operand(2)),
+                        recall(O.operand(3)),
+                        Ctx.boolean(P.RegularShuffles.contains(&O))},
+                       G->Ty);
+  Back.FunctionName = O.FunctionName;
+  accumulate(O.operand(1), Back.result());
 }

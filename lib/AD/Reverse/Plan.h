@@ -13,12 +13,12 @@ namespace cuclad {
 /// The steps below fill this in, in their order. They add operations to the
 /// primal, so that shadows and counters are values like any other.
 struct Plan {
-  Plan(Function &F, const ReverseRequest &Request, Surroundings &Outside);
+  Plan(Function &F, const ReverseRequest &Request, Reporter &Reports);
 
   Function &F;
   Context &Ctx;
   const ReverseRequest &Request;
-  Surroundings &Outside;
+  Reporter &Reports;
   Ties Tied;
   /// Values that take another's place. A sum takes that of an earlier value, to
   /// give it a derivative; a Detach that of a later one, in the reverse sweep.
@@ -47,7 +47,7 @@ struct Plan {
 
   DenseMap<Op *, Sharing> Sharings;
   /// Accesses to addresses that nothing else touches, in any thread or on any
-  /// trip. Their Take or Accumulate gets `true` as one more operand.
+  /// trip.
   llvm::DenseSet<Op *> SoleAccesses;
   /// How many entries get a copy in shared memory: for Sharing::Table, and for
   /// what no better strategy takes of Sharing::Anyone.
@@ -128,7 +128,7 @@ void generateSweeps(Plan &P);
 /// sums. Returns Plan::StandIns.
 ValueMap straightenRecurrences(Function &F, const Ties &Tied,
                                const ReverseRequest &Request,
-                               Surroundings &Outside);
+                               Reporter &Reports);
 /// Whether nothing reads \p Arg but sums that lead back to it.
 bool onlyAccumulates(Value *Arg);
 /// Whether a loop with \p O in it may come out otherwise when it runs again.

@@ -7,6 +7,7 @@
 
 #include "AD/Reverse/Sweeps.h"
 #include "Analysis/Induction.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
@@ -109,21 +110,19 @@ Value *Sweeps::recompute(Value *V, Level &L) {
 Value *Sweeps::tape() {
   if (Tape)
     return Tape;
-  const char *Name = P.Request.isKernel()             ? "clad::DeviceTape"
-                     : P.Request.side() == Side::Host ? "clad::Tape"
-                                                      : "clad::LocalTape";
-  Tape = newStorage(Ctx.namedType(Type::Record, Name, 1), "_tape");
-  if (P.Request.isKernel()) {
-    Tape->Def->Text = "($0)";
-    Tape->Def->addOperand(Storage[P.KernelContext]);
-  }
-  return Tape;
+  Builder At = B.before(*Prologue);
+  if (P.Request.isKernel())
+    return Tape = At.var(RuntimeCall::NewKernelTape, "_tape",
+                         Storage[P.KernelContext]);
+  return Tape =
+             At.var(P.Request.side() == Side::Host ? RuntimeCall::NewHostTape
+                                                   : RuntimeCall::NewLocalTape,
+                    "_tape");
 }
 
 Value *Sweeps::hostSums() {
   if (!HostSums)
-    HostSums =
-        newStorage(Ctx.namedType(Type::Record, "clad::HostSums", 1), "_sums");
+    HostSums = B.before(*Prologue).var(RuntimeCall::NewHostSums, "_sums");
   return HostSums;
 }
 
@@ -132,18 +131,16 @@ Value *Sweeps::save(Value *V, Level &L) {
   Builder Early = B.atEnd(*L.Forward->Regions[L.Primal]);
   Early.IsAdjoint = false;
   Early.Where = V->Def->Where;
-  if (L.Keeps == Keeping::Tape) {
+  if (L.Saves == SavedIn::Tape) {
     // Pops come in the opposite order, as each goes in front of the others.
     Op &Pop = B.after(*L.Start).create(Opcode::Pop, tape(), V->Ty);
-    Pop.Label = &Early.create(Opcode::Push, {tape(), Saved});
+    Pop.PushedBy = &Early.create(Opcode::Push, {tape(), Saved});
     Restored = Pop.result();
   } else {
     const Type *Ty = V->Ty;
     for (Op *Loop : llvm::reverse(L.Nest))
       Ty = Ctx.arrayOf(Ty, std::max<uint64_t>(*P.Loops[Loop].Bound, 1));
-    Value *To =
-              newStorage(Ty, "_saved" + (V->Name.empty() ? "" : "_" + V->Name)),
-          *From = To;
+    Value *To = newStorage(Ty, V->Name), *From = To;
     for (Op *Loop : L.Nest) {
       Value *Trip = P.Loops[Loop].Current;
       To = Early.element(To, L.Forward->Copy.map(Trip));
@@ -170,7 +167,7 @@ Value *Sweeps::recall(Value *V) {
 
   Value *Found = nullptr;
   Op *O = V->producer();
-  if (L.Keeps == Keeping::Registers) {
+  if (L.Saves == SavedIn::Registers) {
     // An index is cheaper to compute than to carry out of its branch.
     bool InBranch = L.Outer && L.Outer->Forward == L.Forward;
     Found = InBranch && O && isSpeculatable(*O) && !V->Ty->isReal() &&

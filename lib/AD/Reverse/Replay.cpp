@@ -3,6 +3,7 @@
 #include "AD/Reverse/Sweeps.h"
 #include "Analysis/Chain.h"
 #include "Analysis/Induction.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
@@ -150,7 +151,7 @@ void Sweeps::sweepForwards(Op &Loop, const ObjectSet &State) {
   Builder Plain = B;
   Plain.IsAdjoint = false;
   for (Value *Var : outerObjects(Loop, State)) {
-    Value *Entry = newStorage(Var->Ty->Element, "_saved_" + Var->Name);
+    Value *Entry = newStorage(Var->Ty->Element, Var->Name);
     copyState(Plain.before(*Around.Forward->Copy.Ops[&Loop]), Var, Entry,
               Storage[Var]);
     copyState(Plain, Var, Storage[Var], Entry);
@@ -164,7 +165,7 @@ void Sweeps::sweepForwards(Op &Loop, const ObjectSet &State) {
     for (Value *V : forward(*Old, Trip, B.atEnd(*New)))
       New->yield().addOperand(V);
   {
-    Entered Body(*this, Loop.body(), B.atEnd(Both.body()), Keeping::Registers,
+    Entered Body(*this, Loop.body(), B.atEnd(Both.body()), SavedIn::Registers,
                  &Trip);
     for (auto [V, Seed] : llvm::zip(Loop.body().yield().operands(), Seeds))
       accumulate(V, Seed);
@@ -245,11 +246,10 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
         Slots, std::max<uint64_t>(P.Loops[&Loop].Bound.value_or(Slots), 2));
     SmallVector<Value *> Arrays;
     for (Value *Arg : Carried)
-      Arrays.push_back(
-          newStorage(Ctx.arrayOf(Arg->Ty, Slots), "_saved_" + Arg->Name));
+      Arrays.push_back(newStorage(Ctx.arrayOf(Arg->Ty, Slots), Arg->Name));
     for (Value *Var : Objects)
-      Arrays.push_back(newStorage(Ctx.arrayOf(Var->Ty->Element, Slots),
-                                  "_saved_" + Var->Name));
+      Arrays.push_back(
+          newStorage(Ctx.arrayOf(Var->Ty->Element, Slots), Var->Name));
     auto Keep = [&](Builder At, Value *Slot, ArrayRef<Value *> Values) {
       for (auto [Array, V] : llvm::zip(Arrays, Values))
         At.store(At.element(Array, Slot), V);
@@ -262,7 +262,7 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
           *Count = recall(P.Loops[&Loop].Count);
     Value *Recorded = Ctx.constant(Ctx.Int, 1);
     bool AllFit = P.Loops[&Loop].Bound.value_or(UINT64_MAX) <= Slots;
-    if (Around.Keeps == Keeping::Registers) {
+    if (Around.Saves == SavedIn::Registers) {
       // The forward sweep fills the slots, so a short loop is never advanced.
       Cloner &Copy = Around.Forward->Copy;
       Builder Early = Inside.atStart(Copy.Ops[&Loop]->body());
@@ -307,26 +307,24 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
            llvm::zip(llvm::drop_begin(Arrays, Carried.size()), Objects))
         copyState(Inside, Var, Storage[Var], Inside.element(Array, Trip));
     } else {
-      Value *Schedule = newStorage(
-          Ctx.namedType(Type::Record,
-                        "clad::Checkpoints<" + std::to_string(Slots) + ">", 1),
-          "_schedule");
-      auto Ask = [&](Builder At, const char *Pattern,
-                     ArrayRef<Value *> Operands, const char *Name) {
-        Value *Answer =
-            At.verbatim(Pattern, Operands, Ctx.Int, Effect::Writes).result();
+      Value *Schedule =
+          B.before(*Prologue).var(RuntimeCall::NewSchedule, "_schedule");
+      Schedule->Def->Capacity = Slots;
+      auto Ask = [&](Builder At, RuntimeCall Call, ArrayRef<Value *> Operands,
+                     const char *Name) {
+        Value *Answer = At.runtime(Call, Operands, Ctx.Int).result();
         Answer->Name = Name;
         return Answer;
       };
-      Before.verbatim("#0start($1, $2)", {Schedule, Count, Recorded}, nullptr,
-                      Effect::Writes);
-      Value *Slot = Ask(Inside, "#0nearest($1)", {Schedule, Trip}, "_slot");
+      Before.runtime(RuntimeCall::StartSchedule, {Schedule, Count, Recorded});
+      Value *Slot = Ask(Inside, RuntimeCall::NearestCheckpoint,
+                        {Schedule, Trip}, "_slot");
       for (auto [Array, Var] :
            llvm::zip(llvm::drop_begin(Arrays, Carried.size()), Objects))
         copyState(Inside, Var, Storage[Var], Inside.element(Array, Slot));
-      Op &Advance =
-          Inside.createFor(Ask(Inside, "#0trip($1)", {Schedule, Slot}, ""),
-                           Opcode::Lt, Trip, 1, "_step");
+      Op &Advance = Inside.createFor(
+          Ask(Inside, RuntimeCall::TripOfCheckpoint, {Schedule, Slot}, ""),
+          Opcode::Lt, Trip, 1, "_step");
       Builder Entry = Inside.before(Advance),
               Step = Inside.atEnd(Advance.body());
       for (auto [Arg, Array] : llvm::zip(Carried, Arrays))
@@ -352,7 +350,7 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
             I + 1, Next.emplace_back(Yielded[Arg->Index]));
         Current.push_back(Advance.Results[I + 1]);
       }
-      Value *Free = Ask(Step, "#0keep($1 + 1, $2)",
+      Value *Free = Ask(Step, RuntimeCall::SlotForCheckpoint,
                         {Schedule, Advance.Args[0], Trip}, "_slot");
       Op &Keeps = Step.createIf(
           Step.binary(Opcode::Ge, Free, Ctx.constant(Ctx.Int, 0)));
@@ -364,6 +362,6 @@ void Sweeps::replay(Op &Loop, Op &Backward, const ObjectSet &State,
   llvm::append_range(Current, AtThisTrip);
   RunTrip(Again, Inside, Trip, Current);
   Inside.IsAdjoint = true;
-  Entered Body(*this, Loop.body(), Inside, Keeping::Registers, &Again);
+  Entered Body(*this, Loop.body(), Inside, SavedIn::Registers, &Again);
   ReverseTrip();
 }

@@ -514,7 +514,7 @@ static bool isLong(Context &Ctx, Op &Loop) {
 
 ValueMap cuclad::straightenRecurrences(Function &F, const Ties &Tied,
                                        const ReverseRequest &Request,
-                                       Surroundings &Outside) {
+                                       Reporter &Reports) {
   ValueMap StandIns;
   if (Request.side() == Side::Host || !Request.Allowed.Rescaling ||
       anyOp(*F.Body, [](Op &O) { return O.is(Opcode::Recursion); }) ||
@@ -529,7 +529,7 @@ ValueMap cuclad::straightenRecurrences(Function &F, const Ties &Tied,
     if (!(Done && Loop->isInside(*Done)) && isLong(*F.Ctx, *Loop) &&
         Rewriter(*F.Ctx, Active, Tied, *Loop, StandIns).run()) {
       Done = Loop;
-      Outside.remark(Loop->Where, false,
+      Reports.remark(Loop->Where, false,
                      "this loop's running maximum, and what it rescales, are "
                      "differentiated as plain sums");
     }

@@ -4,9 +4,9 @@
 
 using namespace cuclad;
 
-Plan::Plan(Function &F, const ReverseRequest &Request, Surroundings &Outside)
-    : F(F), Ctx(*F.Ctx), Request(Request), Outside(Outside), Tied(findTies(F)),
-      StandIns(straightenRecurrences(F, Tied, Request, Outside)), Pointers(F),
+Plan::Plan(Function &F, const ReverseRequest &Request, Reporter &Reports)
+    : F(F), Ctx(*F.Ctx), Request(Request), Reports(Reports), Tied(findTies(F)),
+      StandIns(straightenRecurrences(F, Tied, Request, Reports)), Pointers(F),
       Active(activityFor(F, Pointers, Request)) {
   walk(*F.Body, [&](Op &O) {
     if (Active.hasAdjoint(O))
@@ -15,8 +15,8 @@ Plan::Plan(Function &F, const ReverseRequest &Request, Surroundings &Outside)
 }
 
 Reversed cuclad::reverse(Function &Primal, const ReverseRequest &Request,
-                         Surroundings &Outside) {
-  Plan P(Primal, Request, Outside);
+                         Reporter &Reports) {
+  Plan P(Primal, Request, Reports);
   for (auto *Step : {checkDifferentiable, warnOfZeros, omitEffects, delayStores,
                      planCooperation, addShadows, keepFractions, watchTextures,
                      watchAliases, announceToRuntime, generateSweeps})

@@ -4,35 +4,13 @@
 #define CUCLAD_AD_REVERSE_REVERSE_H
 
 #include "Analysis/Activity.h"
+#include "Analysis/Caches.h"
 #include "Analysis/Ownership.h"
 #include "IR/IR.h"
 #include "IR/Optimizations.h"
+#include "IR/Request.h"
 
 namespace cuclad {
-
-/// What the reverse pass needs from those who know the source and the output.
-class Surroundings {
-public:
-  virtual ~Surroundings() = default;
-  /// `file.cu:12`, for messages at run time.
-  virtual std::string describe(Location Where) = 0;
-  /// Orders the pullback of the kernel that \p Launch starts, with an adjoint
-  /// for each argument that \p Active marks, and returns its name.
-  virtual std::string pullbackOf(Op &Launch, ArrayRef<bool> Active) = 0;
-  /// That kernel as its pullback would see it, or null if it is not known.
-  virtual Function *bodyOf(Op &Launch, ArrayRef<bool> Active) = 0;
-  /// An expression for the clad::KernelNeeds of a launch without a pullback.
-  virtual std::string needsOf(Op &Launch) = 0;
-  /// The name of a function that does what \p Given's pullback does, but adds
-  /// atomically through the parameters that \p Shared marks. Empty if it does
-  /// more with them than add.
-  virtual std::string threadSafeFormOf(const Rule &Given,
-                                       ArrayRef<bool> Shared) = 0;
-  /// Puts \p Declaration in front of the function that is being written.
-  virtual void declare(std::string Declaration) = 0;
-  virtual void remark(Location Where, bool Missed, std::string Message) = 0;
-  virtual void warn(Problem About) = 0;
-};
 
 struct ReverseRequest {
   enum Kind {
@@ -94,7 +72,7 @@ struct Reversed {
   /// kernel a clad::KernelContext. Null if there were problems.
   Function *Gradient = nullptr;
   KernelNeeds Needs;
-  std::vector<Problem> Problems;
+  std::vector<Problem> Problems, Warnings;
 };
 
 Activity activityFor(Function &F, const PointsTo &Pointers,
@@ -103,18 +81,20 @@ Activity activityFor(Function &F, const PointsTo &Pointers,
 /// \p Primal must be inlined and normalised, and is used up. The gradient is in
 /// plain form: it still has Accumulate and Take operations, and many variables.
 Reversed reverse(Function &Primal, const ReverseRequest &Request,
-                 Surroundings &Outside);
+                 Reporter &Reports);
 
 /// Refuses a launched kernel that does more than its signature admits, as that
 /// is all that the host judges it by.
 void checkSignature(Function &Kernel, std::vector<Problem> &Problems);
 
+/// Refuses a cache of results that kernels test or fill. The reverse pass sees
+/// one function, and finds only those that lie in it.
+void checkCachesInKernels(Function &Primal, const ReverseRequest &Request,
+                          KernelViewer View, std::vector<Problem> &Problems);
+
 /// Refuses what the gradient turns out to need, now that it is normalised, and
 /// cannot have.
 void checkGradient(const ReverseRequest &Request, Reversed &Result);
-
-/// See ReverseRequest::GivenReals.
-SmallVector<unsigned> realsGivenAsBytes(Op &Launch, ArrayRef<bool> Active);
 
 /// What each scalar of \p Kernel's arguments stands for.
 SmallVector<Resource> resourcesOf(const Callee &Kernel);

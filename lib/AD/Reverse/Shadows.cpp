@@ -14,6 +14,7 @@
 #include "Analysis/Aliasing.h"
 #include "IR/Errors.h"
 #include "IR/Rule.h"
+#include "IR/Runtime.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -100,22 +101,22 @@ void Shadower::addParameters() {
     P.Adjoints.push_back(Adjoint);
   }
   if (P.Request.isKernel())
-    P.KernelContext = P.F.addParam(
-        {"_context", Ctx.namedType(Type::Handle, "clad::KernelContext", 0)});
+    P.KernelContext = P.F.addParam({"_context", Ctx.KernelContext});
 }
 
 Value *Shadower::zeroed(Builder B, const Type *Ty, uint64_t Alignment) {
   if (Ty->Size <= MaxStackShadow || P.Request.side() == Side::Device) {
     Value *Var = B.var(Ty);
-    Var->Def->Text = " = {}";
+    Var->Def->IsZeroed = true;
     Var->Def->Alignment = Alignment;
     P.ShadowObjects.insert(Var);
     return Var;
   }
-  Value *Memory = atEntry()
-                      .create(Opcode::Alloc, Ctx.constant(Ctx.Size, Ty->Size),
-                              Ctx.pointerTo(Ctx.Void), "zeros($0)")
-                      .result();
+  Value *Memory =
+      atEntry()
+          .memoryCall(MemoryCall::Scratch, Ctx.constant(Ctx.Size, Ty->Size),
+                      Ctx.pointerTo(Ctx.Void))
+          .result();
   return atEntry().cast(Memory, Ctx.pointerTo(Ty));
 }
 
@@ -133,8 +134,8 @@ Value *Shadower::ofSymbol(const Symbol *Sym, bool IsWide, Location Where) {
     return Var;
   }
 
-  auto FromContext = [&](const char *Pattern, const Type *Ty) {
-    return B.verbatim(Pattern, P.KernelContext, Ty, Effect::Pure).result();
+  auto FromContext = [&](RuntimeCall Call, const Type *Ty) {
+    return B.runtime(Call, P.KernelContext, Ty).result();
   };
   const Type *Ty = IsWide ? wideShadowType(Ctx, Sym->Ty) : Sym->Ty;
   const Type *Bytes = Ctx.pointerTo(Ctx.Char);
@@ -142,8 +143,8 @@ Value *Shadower::ofSymbol(const Symbol *Sym, bool IsWide, Location Where) {
   KernelNeeds &Needs = P.Result.Needs;
   if (Sym->Where == Space::DynamicShared) {
     Needs.DynamicShadows = std::max(Needs.DynamicShadows, IsWide ? 2U : 1U);
-    Address = FromContext("(char *)$0.shadowShared()", Bytes);
-    Size = FromContext("$0.sharedBytes()", Ctx.Size);
+    Address = FromContext(RuntimeCall::DynamicSharedShadow, Bytes);
+    Size = FromContext(RuntimeCall::DynamicSharedBytes, Ctx.Size);
   } else if (P.StaticSharedBytes + Ty->Size <= MaxStaticShared) {
     P.StaticSharedBytes += llvm::alignTo(Ty->Size, 16);
     Symbol Twin = *Sym;
@@ -151,18 +152,18 @@ Value *Shadower::ofSymbol(const Symbol *Sym, bool IsWide, Location Where) {
     Twin.Ty = Ty;
     Address = B.global(Ctx.newSymbol(std::move(Twin)));
   } else {
-    Address = B.offset(FromContext("(char *)$0.extraShared()", Bytes),
+    Address = B.offset(FromContext(RuntimeCall::ExtraShared, Bytes),
                        Ctx.constant(Ctx.Size, Needs.ExtraSharedBytes));
     Needs.ExtraSharedBytes += llvm::alignTo(Ty->Size, 16);
   }
   Address->Name = Name;
-  B.verbatim("clad::zero_shared($0, $1)", {Address, Size});
+  B.runtime(RuntimeCall::ZeroShared, {Address, Size});
   return Symbols[Sym] = B.cast(Address, Ctx.pointerTo(Ty));
 }
 
 /// A pointer that a region receives or yields gets a twin beside it.
 Value *Shadower::carried(Value *V) {
-  Op &O = V->Def->is(Opcode::Recurse) ? *V->Def->Label : *V->Def;
+  Op &O = V->Def->is(Opcode::Recurse) ? *V->Def->Reenters : *V->Def;
   const Type *Ty = shadowType(V);
   unsigned I = V->Index;
   Value *Unset = Ctx.undefined(Ty);
@@ -178,7 +179,8 @@ Value *Shadower::carried(Value *V) {
   };
   SmallVector<Op *> Reentries;
   if (O.is(Opcode::Recursion))
-    Reentries = collect(O.body(), [&](Op &Each) { return Each.Label == &O; });
+    Reentries =
+        collect(O.body(), [&](Op &Each) { return Each.Reenters == &O; });
 
   if (O.is(Opcode::Loop) || V->TheKind == Value::Arg) {
     Twin(O.Args[I], Ctx.addArg(O, Ty));
@@ -215,7 +217,7 @@ Value *Shadower::derive(Value *V) {
   case Opcode::Global:
     return ofSymbol(O.Sym, isWide(V), O.Where);
   case Opcode::Alloc:
-    return B.create(Opcode::Alloc, V, V->Ty, "shadow($0)").result();
+    return B.create(Opcode::ShadowOf, V, V->Ty).result();
   case Opcode::Offset:
     return B.offset(Base, O.operand(1));
   case Opcode::Member:
@@ -254,9 +256,8 @@ Value *Shadower::shadow(Value *V) {
   // A widened shadow moves twice as far as its pointer, so they cannot be
   // compared.
   if (!HasShadow && isWide(V))
-    Raw = B.verbatim("clad::no_shadow()", {}, Ctx.pointerTo(Ctx.Char),
-                     Effect::Pure)
-              .result();
+    Raw =
+        B.runtime(RuntimeCall::NoShadow, {}, Ctx.pointerTo(Ctx.Char)).result();
   if (Raw->producer())
     B = B.after(*Raw->Def);
   else if (Raw->Def)
@@ -279,16 +280,14 @@ Value *Shadower::wideAdjoint(Op &Access) {
   if (!Address->Ty->Element->isNarrow() && Accessed.intersects(Widened.Copied))
     Adjoint = B.offset(
         B.cast(Shadow, Ctx.pointerTo(Ctx.Char, false, Ty->PointsToVolatile)),
-        B.verbatim("$0.bytesToAdjoint($1)", {P.KernelContext, Shadow}, Ctx.Long,
-                   Effect::Pure)
+        B.runtime(RuntimeCall::BytesToAdjoint, {P.KernelContext, Shadow},
+                  Ctx.Long)
             .result());
   Adjoint = B.cast(Adjoint, Ty);
   if (Shadowed.contains(Accessed))
     return Adjoint;
-  return B.select(
-      B.verbatim("clad::is_shadow($0)", Shadow, Ctx.Bool, Effect::Pure)
-          .result(),
-      Adjoint, B.cast(Address, Ty));
+  return B.select(B.runtime(RuntimeCall::IsShadow, Shadow, Ctx.Bool).result(),
+                  Adjoint, B.cast(Address, Ty));
 }
 
 /// Refuses \p O if a derivative would be lost in one of \p Needed.
@@ -391,9 +390,8 @@ void Shadower::saveReferents(Op &Call) {
       if (Builder After = B.after(Call); Old->Ty->isPointer() &&
                                          !At[0]->Ty->PointsToConst &&
                                          How != Passing::Copy)
-        After.verbatim("clad::require_unmoved($0, $1, " +
-                           escapePattern(quote(Call.Target->Name)) + ")",
-                       {Old, After.load(At[0])});
+        After.runtime(RuntimeCall::RequireUnmoved, {Old, After.load(At[0])})
+            .Message = Call.Target->Name;
     });
   }
 }
@@ -465,8 +463,7 @@ void Shadower::run() {
   Widened = planWidening(P, Shadowed);
   Op *First = &P.F.Body->Ops.front();
   // A marker, as shadows are also put between the first operations.
-  Entry = &Builder(Ctx, *First)
-               .create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+  Entry = &Builder(Ctx, *First).barrier();
   SmallVector<Op *> Original = collect(*P.F.Body, [](Op &) { return true; });
   for (Op *O : Original) {
     if (O->is(Opcode::Store) && O->operand(1)->Ty->isPointer() &&

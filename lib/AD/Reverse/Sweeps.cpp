@@ -1,27 +1,28 @@
 //===- Sweeps.cpp - The two sweeps, and branches and recursion in them ----===//
 
 #include "AD/Reverse/Sweeps.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
 Sweeps::Entered::Entered(Sweeps &S, Region &Primal, const Builder &Where,
-                         Keeping Keeps, Pass *Forward)
+                         SavedIn Saves, Pass *Forward)
     : Own{&Primal, S.Innermost, Forward ? Forward : S.Innermost->Forward,
-          Keeps},
+          Saves},
       S(S), Saved(S.B) {
   S.B = Where;
   Own.End = Where.Before;
-  Own.Start = &S.B.create(Opcode::Comment);
+  Own.Start = &S.B.comment();
   if (Own.Outer) {
     Own.Outer->Open = Own.End->parentOp();
-    if (Keeps == Keeping::Arrays)
+    if (Saves == SavedIn::Arrays)
       Own.Nest = Own.Outer->Nest;
   }
   S.Innermost = &Own;
 }
 
 Sweeps::Entered::~Entered() {
-  if (Own.Start->Text.empty())
+  if (Own.Start->Message.empty())
     Own.Start->erase();
   if (Own.Outer)
     Own.Outer->Open = nullptr;
@@ -33,8 +34,11 @@ Sweeps::Sweeps(Plan &P)
     : P(P), Ctx(P.Ctx), Gradient(Ctx.newFunction(P.F.Name, P.F.Where)),
       B(Ctx, Gradient.Body->yield()) {}
 
-Value *Sweeps::newStorage(const Type *Ty, std::string Name) {
-  return B.before(*Prologue).var(Ty, std::move(Name));
+Value *Sweeps::newStorage(const Type *Ty, const std::string &Saved) {
+  Value *Var =
+      B.before(*Prologue).var(Ty, Saved.empty() ? "_saved" : "_saved_" + Saved);
+  Var->Def->HoldsSaves = true;
+  return Var;
 }
 
 /// Local objects last until the reverse sweep, whatever their scope was.
@@ -87,9 +91,7 @@ SmallVector<Value *> Sweeps::forward(Region &R, Pass &Into, Builder At) {
       // Of the threads that store one value, just one learns the old one.
       SmallVector<Value *> Operands = Into.Copy.map(O.operands());
       Into.Copy.Values[P.Overwritten[&O]] =
-          At.verbatim("clad::atomic_exchange($0, $1)", Operands,
-                      Operands[1]->Ty)
-              .result();
+          At.runtime(RuntimeCall::Exchange, Operands, Operands[1]->Ty).result();
     } else if (!isLeftOut(O, Into) && !forwardRuntime(O, Into, At)) {
       Op &Copy = Into.Copy.cloneShell(O, At);
       // It stays only if its result is needed, which is then refused.
@@ -148,7 +150,7 @@ void Sweeps::reverse(Op &O) {
       restore(O);
     return;
   case Opcode::Barrier:
-    B.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+    B.barrier();
     return;
   case Opcode::WarpBarrier:
     B.cloneShell(O, recall(O.operand(0)));
@@ -162,8 +164,8 @@ void Sweeps::reverse(Op &O) {
     return reverseCopy(O);
   case Opcode::Launch:
     return reverseLaunch(O);
-  case Opcode::Alloc:
-    B.verbatim("_run.clearShadow($0)", recall(O.result()));
+  case Opcode::ShadowOf:
+    B.runtime(RuntimeCall::ClearShadow, recall(O.result()));
     return;
   default:
     return reverseArithmetic(O);
@@ -178,7 +180,7 @@ void Sweeps::reverseIf(Op &If) {
     Seeds.push_back(P.Active.isActive(V) ? adjointOf(V) : nullptr);
   Op &Backward = B.createIf(recall(If.operand(0)));
   for (auto [Old, New] : llvm::zip(If.Regions, Backward.Regions)) {
-    Entered Inside(*this, *Old, B.atEnd(*New), Innermost->Keeps);
+    Entered Inside(*this, *Old, B.atEnd(*New), Innermost->Saves);
     for (auto [V, Seed] : llvm::zip(Old->yield().operands(), Seeds))
       accumulate(V, Seed);
     reverse(*Old);
@@ -189,7 +191,7 @@ void Sweeps::reverseIf(Op &If) {
 /// those of its arguments. The tape keeps the levels apart. Each level makes
 /// its local objects anew, so pointers to them are passed down again.
 void Sweeps::reverseRecursion(Op &O) {
-  Op &Primal = O.is(Opcode::Recursion) ? O : *O.Label;
+  Op &Primal = O.is(Opcode::Recursion) ? O : *O.Reenters;
   auto Actives = [&](ArrayRef<Value *> Values) {
     SmallVector<unsigned> Indices;
     for (Value *V : Values)
@@ -217,11 +219,12 @@ void Sweeps::reverseRecursion(Op &O) {
     Level *L = Innermost;
     while (L->Primal != &Primal.body())
       L = L->Outer;
-    Backward.Label = L->End->parentOp();
+    Backward.Reenters = L->End->parentOp();
   } else {
-    Backward.Text = O.Target->Name + "_pullback";
+    Backward.Target = O.Target;
+    Backward.IsPullback = true;
     Region &Body = Ctx.addRegion(Backward);
-    Entered Inside(*this, O.body(), B.atEnd(Body), Keeping::Tape);
+    Entered Inside(*this, O.body(), B.atEnd(Body), SavedIn::Tape);
     for (unsigned I : In) {
       Value *Seed = Ctx.addArg(Backward, Ctx.widened(O.Results[I]->Ty));
       Seed->Name = "_d_result";
@@ -245,7 +248,7 @@ static void closeWork(Function &F, llvm::SetVector<Op *> &Work) {
       Work.insert(Parent);
     if (Work[I]->is(Opcode::Recursion))
       for (Op *Again : Reentries)
-        if (Again->Label == Work[I])
+        if (Again->Reenters == Work[I])
           Work.insert(Again);
   }
 }
@@ -260,18 +263,18 @@ Function &Sweeps::run() {
   for (auto [V, How] : llvm::zip(P.F.Params, P.F.Passings))
     Storage[V] = Whole.Copy.Values[V] = Gradient.addParam(
         {V->Name, V->Ty, P.Request.IsExport ? Passing::Scalar : How});
-  Prologue = &B.create(Opcode::Comment, {}, nullptr, "Forward sweep");
+  Prologue = &B.comment("Forward sweep");
   for (Value *V : forward(*P.F.Body, Whole, B))
     if (!P.Request.IsExport)
       Gradient.Body->yield().addOperand(V);
 
   B.IsAdjoint = true;
-  Entered Inside(*this, *P.F.Body, B, Keeping::Registers, &Whole);
+  Entered Inside(*this, *P.F.Body, B, SavedIn::Registers, &Whole);
   if (!P.Parallel)
-    Inside.Own.Start->Text = "Reverse sweep";
+    Inside.Own.Start->Message = "Reverse sweep";
   // Nobody may restore shared memory that another still reads.
   if (!P.Contested.empty())
-    B.create(Opcode::Barrier, {}, nullptr, "__syncthreads");
+    B.barrier();
   for (Value *V : P.F.Body->yield().operands())
     if (P.Active.isActive(V))
       accumulate(
@@ -300,18 +303,6 @@ Function &Sweeps::run() {
       addTo(Sum, adjointOf(V)).SharedWith = ByValue;
     }
 
-  bool TracksCalls = anyOp(*Gradient.Body, [](Op &O) {
-    return StringRef(O.Text).starts_with("_calls.");
-  });
-  if (TracksCalls)
-    B.atStart(*Gradient.Body).verbatim("clad::Calls _calls(_run)");
-  if (TracksCalls || anyOp(*Gradient.Body, [](Op &O) {
-        return O.is(Opcode::Guard) || StringRef(O.Text).starts_with("_run.") ||
-               StringRef(O.Text).contains("(_run.outside.");
-      })) {
-    B.atStart(*Gradient.Body).verbatim("clad::Run _run");
-    B.verbatim("_run.finish()");
-  }
   return Gradient;
 }
 

@@ -33,20 +33,20 @@ private:
   };
 
   /// Where the values of a region wait for the reverse sweep.
-  enum class Keeping { Registers, Arrays, Tape };
+  enum class SavedIn { Registers, Arrays, Tape };
 
   /// The reverse of one region.
   struct Level {
     Region *Primal;
     Level *Outer;
     Pass *Forward;
-    Keeping Keeps;
+    SavedIn Saves;
     /// Things that come first go after Start, and others before End.
     Op *Start = nullptr, *End = nullptr;
     /// The primal operation being reversed, and the region-holding operation
     /// that is being written for it.
     Op *Current = nullptr, *Open = nullptr;
-    /// With Keeping::Arrays, the loops whose trips index the arrays.
+    /// With SavedIn::Arrays, the loops whose trips index the arrays.
     SmallVector<Op *> Nest = {};
     ValueMap Known = ValueMap(), Adjoints = ValueMap();
   };
@@ -54,7 +54,7 @@ private:
   /// Makes a new Level the innermost for a while.
   class Entered {
   public:
-    Entered(Sweeps &S, Region &Primal, const Builder &Where, Keeping Keeps,
+    Entered(Sweeps &S, Region &Primal, const Builder &Where, SavedIn Saves,
             Pass *Forward = nullptr);
     Entered(const Entered &) = delete;
     ~Entered();
@@ -72,7 +72,8 @@ private:
   /// Whether \p V may point to an object that ends with a recursive call.
   bool mayPointToFrame(Value *V) const;
   Value *storageOf(Op &Var);
-  Value *newStorage(const Type *Ty, std::string Name);
+  /// A variable that keeps the values named \p Saved for the reverse sweep.
+  Value *newStorage(const Type *Ty, const std::string &Saved);
   void reverse(Region &R);
   void reverse(Op &O);
   Value *adjointVariable(Value *V);
@@ -106,7 +107,7 @@ private:
   RuleCall examineCall(Op &O);
   void checkCall(const RuleCall &Found);
   bool forwardCall(Op &O, Pass &Into, Builder &At);
-  const Type *callType() const;
+
   Value *relocate(Value *Pointer, Value *Object, Value *Copy);
   void reverseCall(Op &O);
   void invokeRule(const RuleCall &Found, Value *Call, ArrayRef<Value *> Primals,
@@ -134,8 +135,9 @@ private:
   void storeLate(Region &R, Cloner &Forward, Builder At);
 
   // Runtime.cpp
-  std::string located(const Op &O);
+
   bool forwardRuntime(Op &O, Pass &Into, Builder &At);
+  void describeLaunch(Op &Launch, Op &Into);
   void forwardLaunch(Op &O, Pass &Into, Builder &At);
   void reverseCopy(Op &O);
   void reverseLaunch(Op &O);
@@ -153,7 +155,6 @@ private:
   Level *Innermost = nullptr;
   ValueMap Storage;
   Value *Tape = nullptr, *HostSums = nullptr;
-  DenseMap<Op *, std::string> Pullbacks;
 };
 
 } // namespace cuclad

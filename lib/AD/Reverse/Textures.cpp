@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "AD/Reverse/Plan.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
@@ -70,7 +71,7 @@ static void announceIfVaried(Plan &P, Builder B, Value *V) {
       (V->Ty->Element->holdsReals() || V->Ty->Element->isRaw()) &&
       P.Pointers.any(P.Active.varied(P.Pointers.of(V)),
                      [](const Object &O) { return !O.isOwn(); }))
-    B.verbatim("_run.textures.differentiate($0)", V);
+    B.runtime(RuntimeCall::CarriesDerivative, V);
 }
 
 static void announceWrites(Plan &P, Op &O) {
@@ -78,7 +79,7 @@ static void announceWrites(Plan &P, Op &O) {
   bool IsCall = O.is(Opcode::Call) && !O.Target->IsSink;
   if ((IsCall && O.Target->Channels & WritesArrays) ||
       !argumentsNaming(O, Resource::Surface).empty())
-    B.verbatim("_run.textures.overwriteArrays()");
+    B.runtime(RuntimeCall::OverwriteArrays);
   ArrayRef<Value *> Written;
   if (O.is(Opcode::Store, Opcode::Update, Opcode::Copy, Opcode::Fill))
     Written = O.operands().take_front();
@@ -87,7 +88,7 @@ static void announceWrites(Plan &P, Op &O) {
   for (Value *V : Written)
     if (V->Ty->isPointer() && !V->Ty->PointsToConst &&
         P.Pointers.any(P.Pointers.of(V), mayBeOnDevice))
-      B.verbatim("_run.textures.overwrite($0)", V);
+      B.runtime(RuntimeCall::OverwriteBuffer, V);
 }
 
 void cuclad::watchTextures(Plan &P) {
@@ -108,25 +109,23 @@ void cuclad::watchTextures(Plan &P) {
   }
   for (Op *O : Launches) {
     Builder B(P.Ctx, *O);
-    std::string Where = escapePattern(quote(P.Outside.describe(O->Where)));
+
     bool IsReversed = P.Work.contains(O);
-    auto Sample = [&](const char *Method, Value *V) {
-      B.verbatim("_run.textures." + (Method + ("($0, " + Where)) +
-                     (IsReversed ? ", true)" : ", false)"),
-                 V);
+    auto Sample = [&](RuntimeCall Call, Value *V) {
+      B.runtime(Call, V).IsReversed = IsReversed;
     };
     for (Value *V : argumentsNaming(*O, Resource::Texture))
-      Sample("sample", V);
+      Sample(RuntimeCall::Sample, V);
     for (const Symbol *Sym : variablesWithTextures(*O)) {
       SmallVector<Resource> Resources;
       addResources(Sym->Ty, Sym->Names, Resources);
       unsigned Next = 0;
       B.forEachScalar(B.global(Sym), [&](ArrayRef<Value *> At) {
         if (Resources[Next++] == Resource::Texture)
-          Sample("sampleAt", At[0]);
+          Sample(RuntimeCall::SampleAt, At[0]);
       });
     }
     if (IsReversed && !argumentsNaming(*O, Resource::Surface).empty())
-      B.verbatim("_run.textures.keepArrays(" + Where + ")");
+      B.runtime(RuntimeCall::KeepArrays);
   }
 }

@@ -103,7 +103,7 @@ static std::optional<Comparison> comparisonOf(Value *Test) {
     return std::nullopt;
   Value *L = O->operand(0), *R = O->operand(1);
   switch (!O->is(Opcode::Math) ? O->Code
-                               : llvm::StringSwitch<Opcode>(O->Text)
+                               : llvm::StringSwitch<Opcode>(O->FunctionName)
                                      .Case("__hgt", Opcode::Gt)
                                      .Case("__hge", Opcode::Ge)
                                      .Case("__hlt", Opcode::Lt)
@@ -390,7 +390,7 @@ Value *Finder::sideFor(Op &Kink, const Pair &Tied) {
   // copysign(f(fabs(x)), x) takes zero for positive.
   for (Value *V : reachOf(Kink))
     if (Op *Call = V->from(Opcode::Math);
-        Call && StringRef(Call->Text).contains("copysign"))
+        Call && StringRef(Call->FunctionName).contains("copysign"))
       if (Pair Own(Ctx, Call->operand(1), Ctx.constant(Ctx.Double, 0));
           Own.key() == Tied.key())
         return Own.A;

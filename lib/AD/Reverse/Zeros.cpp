@@ -83,7 +83,7 @@ bool Tracer::passes(Op &User, Value *V) {
   else if (!User.result()->Ty->isReal())
     cut(User, "it is converted to an integer");
   else if (User.is(Opcode::Math) && isFlat(User))
-    cut(User, "'" + User.Text + "' has slope zero");
+    cut(User, "'" + User.FunctionName + "' has slope zero");
   else
     Values.insert(User.result());
   return false;
@@ -130,7 +130,7 @@ void Tracer::warnOf(Value *Param) {
             }) ||
       reachesSeed())
     return;
-  P.Outside.warn(
+  P.Result.Warnings.push_back(
       {End ? End->Where : P.F.Where, ErrorId::ZeroGradient,
        "the gradient of '" + P.F.Name + "' with respect to '" + Param->Name +
            "' is always zero: " + (End ? Reason : "no result depends on it"),

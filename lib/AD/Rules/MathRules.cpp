@@ -271,8 +271,8 @@ static StringRef plainNameOf(StringRef Narrow) {
 }
 
 static StringRef rowFor(const Op &Call) {
-  return rowFor(Call.result()->Ty->isNarrow() ? plainNameOf(Call.Text)
-                                              : Call.Text);
+  return rowFor(Call.result()->Ty->isNarrow() ? plainNameOf(Call.FunctionName)
+                                              : Call.FunctionName);
 }
 
 bool cuclad::hasMathRule(const Op &Call) { return !rowFor(Call).empty(); }

@@ -1,7 +1,7 @@
 //===- Needs.h - What a kernel's launcher is told ---------------*- C++ -*-===//
 
-#ifndef CUCLAD_DRIVER_NEEDS_H
-#define CUCLAD_DRIVER_NEEDS_H
+#ifndef CUCLAD_LOWER_NEEDS_H
+#define CUCLAD_LOWER_NEEDS_H
 
 #include "AD/Reverse/Reverse.h"
 

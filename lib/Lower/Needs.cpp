@@ -1,6 +1,6 @@
 //===- Needs.cpp - What a kernel's launcher is told -----------------------===//
 
-#include "Driver/Needs.h"
+#include "Lower/Needs.h"
 
 #include "Analysis/Effects.h"
 #include "Optimize/Passes.h"
@@ -71,8 +71,9 @@ LauncherNeeds::LauncherNeeds(Function &Primal) {
     Writes = ~uint64_t(0);
   }
   HasSideEffects = anyOp(*Primal.Body, [](Op &O) {
-    return (O.is(Opcode::Call, Opcode::Verbatim, Opcode::Unsupported,
-                 Opcode::Alloc, Opcode::Free, Opcode::Launch) &&
+    return (O.is(Opcode::Call, Opcode::Verbatim, Opcode::Runtime,
+                 Opcode::Unsupported, Opcode::Alloc, Opcode::Free,
+                 Opcode::Launch) &&
             O.Effects == Effect::Opaque && !endsKernel(O)) ||
            (O.is(Opcode::Atomic) && O.hasUsedResult()) ||
            (O.is(Opcode::Cast) && O.result()->Ty->isPointer() &&

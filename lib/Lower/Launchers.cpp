@@ -1,0 +1,168 @@
+//===- Launchers.cpp - The host's side of a generated kernel --------------===//
+
+#include "Lower/Launchers.h"
+
+#include "Lower/Holes.h"
+#include "Normalize/Passes.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace cuclad;
+
+std::string cuclad::spellKernelParameters(Function &Primal,
+                                          ArrayRef<bool> Requested) {
+  std::string Own, Adjoints;
+  for (auto [V, IsRequested] : llvm::zip(Primal.Params, Requested)) {
+    Own += V->Ty->spell() + ", ";
+    if (IsRequested)
+      Adjoints += adjointType(*Primal.Ctx, V->Ty)->spell() + ", ";
+  }
+  return "(" + Own + Adjoints + "clad::KernelContext)";
+}
+
+/// The device's pass fills this in, and the host reads it once for each device.
+static std::string defineVariable(const std::string &Name,
+                                  const LauncherNeeds *Needs) {
+  return "static __device__ clad::KernelNeeds " + Name +
+         "_needs = " + (Needs ? Needs->str() : "{}") + ";\n";
+}
+
+std::string cuclad::definePlan(const std::string &Kernel, Function &Primal,
+                               ArrayRef<bool> Requested,
+                               const LauncherNeeds *Needs) {
+  bool Converts = llvm::any_of(Primal.Params, [&](Value *V) {
+    return Requested[V->Index] && mayBeWidened(adjointType(*Primal.Ctx, V->Ty));
+  });
+  return defineVariable(Kernel, Needs) + "static clad::KernelPlan &" +
+         planOf(Kernel) + " {\n  static clad::KernelPlan _plan(" +
+         quote(Primal.Name) + ", (const void *)" + Kernel + ", (const void *)" +
+         variantName(Kernel, false) + ", &" + Kernel + "_needs" +
+         (Converts ? ", clad::sum_converter()" : "") +
+         ");\n  return _plan;\n}\n";
+}
+
+std::string cuclad::defineNeeds(const std::string &Name, const Callee &Kernel,
+                                const LauncherNeeds *Needs) {
+  return defineVariable(Name, Needs) + "static const clad::KernelNeeds &" +
+         Name +
+         "() {\n  static const auto _answer = clad::detail::readNeeds(&" +
+         Name + "_needs, " + quote(Kernel.Name) + ");\n  return _answer;\n}\n";
+}
+
+/// The adjoint of an object is in device memory. It holds the adjoints of its
+/// reals, and points to those of its buffers.
+void Launcher::addObject(Value *Object, Value *Adjoint) {
+  SmallVector<Value *> Views = {Object};
+  const Type *Ty = Object->Ty->Element;
+  if (Adjoint)
+    Views.append({Adjoint, Adjoint});
+  if (Adjoint && Ty->holdsPointers()) {
+    Views[2] = B.var(Ty);
+    const Type *Bytes = Ctx.namedType(
+        Type::Record, "clad::Storage<" + Ty->spell() + ">", Ty->Size);
+    B.verbatim(
+        "::new ((void *)$0) auto(clad::fetch($1, #2stream))",
+        {Views[2], B.cast(Adjoint, Ctx.pointerTo(Bytes)), Configuration});
+  }
+  B.forEachScalar(Views, [&](ArrayRef<Value *> At) {
+    const Type *Part = Scalars.emplace_back(B.load(At[0]))->Ty;
+    Value *Own = nullptr;
+    if (Adjoint && Part->isReal())
+      Own = At[1];
+    else if (Adjoint && Part->isPointer() && Part->reachesReals())
+      Own = B.cast(B.load(At[2]), adjointType(Ctx, Part));
+    Adjoints.push_back(Own);
+  });
+}
+
+Launcher::Launcher(Context &Ctx, const Request &R)
+    : Ctx(Ctx), F(Ctx.newFunction(R.Name, R.Where)), B(Ctx, F.Body->yield()),
+      Configuration(F.addParam(
+          {"_config",
+           Ctx.pointerTo(Ctx.namedType(Type::Record, "clad::LaunchConfig", 1),
+                         true),
+           Passing::Reference})) {
+  for (const Parameter &P : R.Target->Parameters)
+    F.addParam(P);
+  Value *List =
+      F.addParam({"_adjoints", Ctx.pointerTo(Ctx.pointerTo(Ctx.Void), true)});
+  int Next = 0;
+  for (auto [I, P] : llvm::enumerate(R.Target->Parameters)) {
+    Value *Adjoint = nullptr;
+    if (R.Requested[I])
+      Adjoint = B.cast(B.load(B.offset(List, Ctx.constant(Ctx.Int, Next++))),
+                       adjointType(Ctx, P.Ty));
+    if (Adjoint && (P.How == Passing::Copy || !P.Ty->isPointer()))
+      OfValues.emplace_back(I, Adjoint);
+    if (P.How == Passing::Copy) {
+      addObject(F.Params[I + 1], Adjoint);
+    } else {
+      Scalars.push_back(F.Params[I + 1]);
+      Adjoints.push_back(Adjoint);
+    }
+  }
+}
+
+void Launcher::checkTextures(const Callee &Kernel, const std::string &Where) {
+  SmallVector<Resource> Resources = resourcesOf(Kernel);
+  if (!llvm::is_contained(Resources, Resource::Texture))
+    return;
+  B.verbatim("clad::Textures _textures");
+  for (auto [V, Adjoint] : llvm::zip(Scalars, Adjoints))
+    if (Adjoint && V->Ty->isPointer())
+      B.verbatim("_textures.differentiate($0)", V);
+  for (auto [V, Names] : llvm::zip(Scalars, Resources))
+    if (Names == Resource::Texture)
+      B.verbatim("_textures.sample($0, " + literal(Where) + ", false)", V);
+}
+
+Function &Launcher::finish(const std::string &Kernel,
+                           const std::string &Where) {
+  Value *Launch =
+      B.var(Ctx.namedType(Type::Record, "clad::KernelLaunch", 1), "_launch");
+  auto Hole = [](Op &O, Value *V) {
+    O.addOperand(V);
+    return hole(O.operands().size() - 1);
+  };
+  Op &Made = *Launch->Def;
+  Made.addOperand(Configuration);
+  SmallVector<std::string> Buffers;
+  for (auto [V, Adjoint] : llvm::zip(Scalars, Adjoints))
+    if (V->Ty->isPointer()) {
+      bool IsField = V->TheKind != Value::Param;
+      std::string Primal = Hole(Made, V);
+      Buffers.push_back(spellBuffer(
+          Primal, Adjoint ? Hole(Made, Adjoint) : "nullptr", IsField));
+    }
+  SmallVector<std::string> Integers;
+  for (Value *V : Scalars)
+    if (V->Ty->isInt())
+      Integers.push_back(Hole(Made, B.before(Made).cast(V, Ctx.Long)));
+  Made.Pattern = "(" + planOf(Kernel) + ", @0, {" + list(Buffers) + "}, " +
+                 literal(Where) + ", {" + list(Integers) + "})";
+
+  for (auto [Position, Adjoint] : OfValues)
+    B.verbatim("#0checkAdjointOfValue($1, " + std::to_string(Position) + ")",
+               {Launch, Adjoint});
+  Op &Choice = B.createIf(
+      B.verbatim("#0fast()", Launch, Ctx.Bool, Effect::Reads).result());
+  for (auto [Arm, IsFast] :
+       llvm::zip(Choice.Regions, std::array{true, false})) {
+    Op &Start = B.atEnd(*Arm).verbatim("#0start(" + variantName(Kernel, IsFast),
+                                       Launch);
+    for (Value *V : llvm::concat<Value *const>(Scalars, Adjoints))
+      if (V) {
+        std::string Argument = Hole(Start, V);
+        // The first operand is the launch.
+        if (size_t Position = Start.operands().size() - 2;
+            Position >= Scalars.size() && mayBeWidened(V->Ty))
+          Argument =
+              llvm::formatv("#0widened({0}, {1})", Position, Argument).str();
+        Start.Pattern += ", " + Argument;
+      }
+    Start.Pattern += ")";
+  }
+  B.verbatim("#0finish()", Launch);
+  removeDeadCode(F);
+  return F;
+}

@@ -1,0 +1,63 @@
+//===- Launchers.h - The host's side of a generated kernel ------*- C++ -*-===//
+
+#ifndef CUCLAD_LOWER_LAUNCHERS_H
+#define CUCLAD_LOWER_LAUNCHERS_H
+
+#include "IR/Builder.h"
+#include "IR/Request.h"
+#include "Lower/Needs.h"
+
+namespace cuclad {
+
+inline std::string variantName(const std::string &Kernel, bool IsFast) {
+  return IsFast ? Kernel : Kernel + "_general";
+}
+
+/// An expression for the clad::KernelPlan of a generated kernel.
+inline std::string planOf(const std::string &Kernel) {
+  return Kernel + "_plan()";
+}
+
+/// The initialiser of a clad::Buffer.
+inline std::string spellBuffer(const std::string &Primal,
+                               const std::string &Adjoint, bool IsField) {
+  return "{" + Primal + ", " + Adjoint + (IsField ? ", true}" : "}");
+}
+
+/// The parameter list that both variants of \p Primal's gradient have, whatever
+/// their bodies.
+std::string spellKernelParameters(Function &Primal, ArrayRef<bool> Requested);
+
+/// Defines what planOf(\p Kernel) calls. Only the device's pass has \p Needs.
+std::string definePlan(const std::string &Kernel, Function &Primal,
+                       ArrayRef<bool> Requested, const LauncherNeeds *Needs);
+
+/// Defines the function \p Name, which gives the needs of a kernel that has no
+/// pullback.
+std::string defineNeeds(const std::string &Name, const Callee &Kernel,
+                        const LauncherNeeds *Needs);
+
+/// The function behind execute_kernel, which spreads objects into scalars.
+class Launcher {
+public:
+  Launcher(Context &Ctx, const Request &R);
+  void checkTextures(const Callee &Kernel, const std::string &Where);
+  Function &finish(const std::string &Kernel, const std::string &Where);
+
+  /// For each scalar, its adjoint or null.
+  SmallVector<Value *> Scalars, Adjoints;
+  /// The adjoints of parameters that are passed by value, by position.
+  SmallVector<std::pair<size_t, Value *>> OfValues;
+
+private:
+  void addObject(Value *Object, Value *Adjoint);
+
+  Context &Ctx;
+  Function &F;
+  Builder B;
+  Value *Configuration;
+};
+
+} // namespace cuclad
+
+#endif
