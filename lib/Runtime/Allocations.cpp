@@ -33,7 +33,7 @@ CLAD_INLINE Allocation *Allocations::find(const volatile void *p) {
     return nullptr;
   Allocation *found = known(p);
   if (found && found->mayGrow && !found->isSameAs(extentOf(p)))
-    failAtSite({}, "using a buffer", nullptr,
+    failAtSite(ErrorId::MappedMemory, {}, "using a buffer", nullptr,
                "its mapped size has changed during the call; call cuMemMap "
                "before it");
   if (found && isStillThere(*found))
@@ -45,7 +45,8 @@ CLAD_INLINE Allocation *Allocations::find(const volatile void *p) {
     return nullptr;
   const Extent extent = anyExtentOf(p);
   if (!extent.base)
-    failAtSite(cudaErrorInvalidValue, "cuMemGetAddressRange", nullptr,
+    failAtSite(ErrorId::CudaFailure, cudaErrorInvalidValue,
+               "cuMemGetAddressRange", nullptr,
                "the driver cannot tell the size of a buffer");
   Allocation &added = add(extent, location, Allocation::Origin::Caller);
   added.mayGrow = isFromMemMap(extent);

@@ -57,10 +57,10 @@ public:
       operand.adjoint =
           base ? run.shadow(base) + (operand.primal - base) : nullptr;
       if (!base && asksForShadow && operand.isWorkspace && operand.isWritable)
-        call.fail(
-            "a derivative flows through host memory that has no adjoint; add "
-            "that parameter to those that "
-            "clad::gradient is given");
+        fail(ErrorId::MissingAdjoint,
+             "a derivative flows through host memory that has no adjoint; add "
+             "that parameter to those that "
+             "clad::gradient is given");
     }
     operands.push_back(operand);
   }
@@ -78,6 +78,11 @@ public:
       std::copy_n(operand.base, operand.size, copy);
     }
     operand.saved = copy + (operand.primal - operand.base);
+  }
+
+  [[noreturn]] void fail(ErrorId id, const char *reason) const {
+    detail::fail(id, {}, "%s: cannot differentiate the call of '%s': %s", where,
+                 name, reason);
   }
 
   Call call{*this};
@@ -103,7 +108,8 @@ CLAD_INLINE void Call::readsBytes(const volatile void *p, size_t bytes) {
     }
   }
   if (p && !isArgument)
-    fail("its rule reads a pointer that is not one of its arguments");
+    record.fail(ErrorId::RuleMemory,
+                "its rule reads a pointer that is not one of its arguments");
 }
 
 CLAD_INLINE void Call::writes(const volatile void *p) {
@@ -121,8 +127,7 @@ CLAD_INLINE void *Call::adjoint(const volatile void *p) const {
 }
 
 CLAD_INLINE void Call::fail(const char *reason) const {
-  detail::fail({}, "%s: cannot differentiate the call of '%s': %s",
-               record.where, record.name, reason);
+  record.fail(ErrorId::RuleFailed, reason);
 }
 
 CLAD_INLINE void Call::readsAll() {
@@ -132,8 +137,10 @@ CLAD_INLINE void Call::readsAll() {
       continue;
     const detail::Extent whole = record.run.extentAround(operand.primal);
     if (!whole.base)
-      fail("it is given host memory that may change; say how much of it to "
-           "save, in the rule's '_effects'");
+      record.fail(
+          ErrorId::RuleMemory,
+          "it is given host memory that may change; say how much of it to "
+          "save, in the rule's '_effects'");
     operand.within(whole.base, whole.bytes);
   }
 }

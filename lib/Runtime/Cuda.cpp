@@ -11,15 +11,16 @@ CLAD_INLINE size_t environmentBytes(const char *name) {
   const int shift = *end == 'K' ? 10 : *end == 'M' ? 20 : *end == 'G' ? 30 : 0;
   if (*value < '0' || *value > '9' || end[shift != 0] || number == 0 ||
       number > ~size_t(0) >> shift)
-    fail({}, "%s is '%s', but must be a size such as 65536, 512M or 2G", name,
+    fail(ErrorId::Setting, {},
+         "%s is '%s', but must be a size such as 65536, 512M or 2G", name,
          value);
   return number << shift;
 }
 
-CLAD_INLINE void failAtSite(cudaError_t code, const char *operation,
+CLAD_INLINE void failAtSite(ErrorId id, cudaError_t code, const char *operation,
                             const char *subject, const char *reason) {
   const char *where = Site::current();
-  fail(code, "%s%s%s%s%s%s: %s", where ? where : "", where ? ": " : "",
+  fail(id, code, "%s%s%s%s%s%s: %s", where ? where : "", where ? ": " : "",
        operation, subject ? " '" : "", subject ? subject : "",
        subject ? "'" : "", reason);
 }
@@ -30,14 +31,17 @@ CLAD_INLINE void check(cudaError_t code, const char *operation,
     return;
   // The exception reports it; the user's next check should not find it too.
   cudaGetLastError();
-  failAtSite(code, operation, subject, cudaGetErrorString(code));
+  failAtSite(code == cudaErrorMemoryAllocation ? ErrorId::OutOfMemory
+                                               : ErrorId::CudaFailure,
+             code, operation, subject, cudaGetErrorString(code));
 }
 
 CLAD_INLINE int currentDevice() {
   int device = 0;
   check(cudaGetDevice(&device), "cudaGetDevice");
   if (device >= MaxDevices)
-    fail({}, "device %d cannot be used: the limit is %d devices", device,
+    fail(ErrorId::CudaFailure, {},
+         "device %d cannot be used: the limit is %d devices", device,
          MaxDevices);
   return device;
 }

@@ -33,8 +33,9 @@ struct Site : Immovable {
   ~Site() { current() = nullptr; }
 };
 
-[[noreturn]] void failAtSite(cudaError_t code, const char *operation,
-                             const char *subject, const char *reason);
+[[noreturn]] void failAtSite(ErrorId id, cudaError_t code,
+                             const char *operation, const char *subject,
+                             const char *reason);
 
 /// A stream with its device, which the handle of a default stream does not
 /// give. The handle is never null, whose meaning depends on compiler flags.

@@ -43,7 +43,7 @@ CLAD_INLINE bool DeviceCall::locate(Operand &operand) {
         session.allocations.shadowAt(*operand.primalIn, operand.primal);
   operand.adjointIn = session.allocations.findArgument(operand.adjoint);
   if (operand.adjoint && !operand.adjointIn)
-    failAtSite({}, "calling a rule", nullptr,
+    failAtSite(ErrorId::MemorySpace, {}, "calling a rule", nullptr,
                "the adjoint of a device buffer is in the host's memory");
   return true;
 }

@@ -174,8 +174,9 @@ CLAD_INLINE void HostHeap::hostEscapes(const volatile void *p) {
 }
 
 CLAD_INLINE void HostHeap::failOnShadow() {
-  fail({}, "a shadow was requested for memory that the function did not "
-           "allocate");
+  fail(ErrorId::Internal, {},
+       "a shadow was requested for memory that the function did not "
+       "allocate");
 }
 
 } // namespace clad::detail

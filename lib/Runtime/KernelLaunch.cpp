@@ -37,7 +37,7 @@ public:
                   "the adjoint of argument %zu is in ordinary host memory, but "
                   "must be in device, managed or pinned memory",
                   position + 1);
-    failAtSite(cudaErrorInvalidDevicePointer,
+    failAtSite(ErrorId::MemorySpace, cudaErrorInvalidDevicePointer,
                "launching the gradient of kernel", kernel.name(), reason);
   }
 
@@ -49,9 +49,9 @@ private:
     if (!whole.base) // Perhaps the end of a range.
       whole = anyExtentOf(bytesOf(p) - 1);
     if (!whole.base)
-      failAtSite(cudaErrorInvalidDevicePointer,
+      failAtSite(ErrorId::MemorySpace, cudaErrorInvalidDevicePointer,
                  "launching the gradient of kernel", kernel.name(),
-                 "the adjoints of 16-bit reals must be in device, managed "
+                 "the adjoints of 16-bit floats must be in device, managed "
                  "or pinned memory");
     return whole;
   }
@@ -78,7 +78,8 @@ private:
       if (facts.needs.unused >> i & 1)
         continue;
       if (buffer.adjoint && buffer.adjoint == buffer.primal)
-        failAtSite({}, "launching the gradient of kernel", kernel.name(),
+        failAtSite(ErrorId::AdjointArguments, {},
+                   "launching the gradient of kernel", kernel.name(),
                    "a buffer was given as its own adjoint");
       if (buffer.primal)
         aliases.add(locate(buffer.primal, i, false, buffer.isField),

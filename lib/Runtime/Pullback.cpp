@@ -57,8 +57,9 @@ public:
 
   Cell *cell(size_t i) {
     if (i >= MaxCells)
-      failAtSite({}, "reversing kernel", launch.plan->name(),
-                 "it has more than 256 active arguments by value");
+      failAtSite(ErrorId::TooManyArguments, {}, "reversing kernel",
+                 launch.plan->name(),
+                 "it has more than 256 differentiated arguments by value");
     if (!cells.base())
       check(cudaMemsetAsync(
                 cells.take(stream, sizeof(results), "a kernel's sums"), 0,
@@ -73,7 +74,7 @@ private:
 
   static Launched takeLatest(Session &session) {
     if (session.launches.empty())
-      fail({}, "a pullback has no launch to reverse");
+      fail(ErrorId::Internal, {}, "a pullback has no launch to reverse");
     Launched latest = std::move(session.launches.back());
     session.launches.pop_back();
     return latest;

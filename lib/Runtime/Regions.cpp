@@ -36,7 +36,9 @@ CLAD_INLINE Shape groupFields(const Region &region, const Layout &layout,
                               size_t &next) {
   const Layout::Field first = layout.fields[next];
   if (first.bytes != sizeof(float) && first.bytes != sizeof(double))
-    fail({}, "%s of a struct with a real field of %zu bytes is not supported",
+    fail(ErrorId::UntypedCopy, {},
+         "%s of a struct with a floating-point field of %zu bytes is not "
+         "supported",
          region.operation, first.bytes);
   Shape shape;
   shape.numberBytes = first.bytes;

@@ -37,7 +37,8 @@ struct RegionPart {
 };
 
 [[noreturn]] inline void failOnPartialNumber(const Region &region) {
-  fail({}, "%s covers only a part of a number, which has no derivative",
+  fail(ErrorId::UntypedCopy, {},
+       "%s covers only a part of a number, which has no derivative",
        region.operation);
 }
 

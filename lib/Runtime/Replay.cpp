@@ -90,7 +90,8 @@ CLAD_INLINE void Replayer::slice(std::deque<Step> &steps,
       want(access.before);
   }
   if (open > 0)
-    fail({}, "internal error: a buffer's old contents cannot be recomputed");
+    fail(ErrorId::Internal, {},
+         "internal error: a buffer's old contents cannot be recomputed");
   std::reverse(work.begin(), work.end());
 }
 
@@ -161,7 +162,7 @@ CLAD_INLINE void Replayer::reissue(Step &step) {
   for (const Access &access : step.accesses) {
     Allocation &allocation = *access.of;
     if (!Allocations::isStillThere(allocation))
-      failAtSite({}, "recomputing a buffer", nullptr,
+      failAtSite(ErrorId::FreedMemory, {}, "recomputing a buffer", nullptr,
                  "memory that it depends on has been freed by a call that "
                  "was not differentiated; raise the memory budget");
     const Version *held =

@@ -98,8 +98,8 @@ CLAD_INLINE void Run::checkAdjoint(const volatile void *primal,
                 "the adjoint of '%s' is in ordinary host memory, but must be "
                 "in device, managed or pinned memory",
                 name);
-  failAtSite(cudaErrorInvalidDevicePointer, "launching the gradient of kernel",
-             kernel, reason);
+  failAtSite(ErrorId::MemorySpace, cudaErrorInvalidDevicePointer,
+             "launching the gradient of kernel", kernel, reason);
 }
 
 CLAD_INLINE void Run::checkHostAdjoint(const volatile void *primal,
@@ -109,7 +109,7 @@ CLAD_INLINE void Run::checkHostAdjoint(const volatile void *primal,
   if (primal && adjoint && hasDevice() &&
       locationOf(adjoint).space == Space::Device &&
       locationOf(primal).space != Space::Device)
-    fail(cudaErrorInvalidValue,
+    fail(ErrorId::MemorySpace, cudaErrorInvalidValue,
          "the adjoint of '%s' is in device memory, but host code adds to it; "
          "pass one in host or managed memory",
          name);

@@ -72,9 +72,10 @@ CLAD_INLINE cudaError_t mapping_error(void *host) {
   void *device = nullptr;
   const cudaError_t code = cudaHostGetDevicePointer(&device, host, 0);
   if (code == cudaSuccess && device != host)
-    detail::fail({}, "mapped memory has another address on the device, so it "
-                     "cannot be followed; "
-                     "allocate it with cudaHostAlloc, and not write-combined");
+    detail::fail(ErrorId::MappedMemory, {},
+                 "mapped memory has another address on the device, so it "
+                 "cannot be followed; "
+                 "allocate it with cudaHostAlloc, and not write-combined");
   return code;
 }
 

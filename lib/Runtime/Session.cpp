@@ -218,7 +218,7 @@ CLAD_INLINE void Session::reclaim(Extent range) {
   for (Extent old; (old = releases.unmappedIn(range)).bytes;) {
     if (Allocation *allocation = allocations.known(old.base)) {
       if (allocation->shadow && !allocation->mayGrow && !old.isSameAs(range))
-        failAtSite({}, "registering memory", nullptr,
+        failAtSite(ErrorId::MappedMemory, {}, "registering memory", nullptr,
                    "it overlaps another range that carried a derivative; "
                    "register one range for the whole call");
       keepBeforeUnseenWrite(*allocation);

@@ -18,14 +18,14 @@ struct Textures::Views {
 
   static void checkConstant(const View &view, const volatile void *p) {
     if (view.memory.contains(p))
-      detail::fail({},
+      detail::fail(ErrorId::Texture, {},
                    "%s: this kernel's texture is over differentiated data, "
                    "whose derivative would be lost; read it through a pointer",
                    view.where);
   }
 
   [[noreturn]] static void failOnWrite(const char *where) {
-    detail::fail({},
+    detail::fail(ErrorId::Texture, {},
                  "%s: this kernel's texture is over memory that may be "
                  "overwritten before the reverse sweep reads it again; read "
                  "it through a pointer, or write to another buffer",

@@ -10,7 +10,8 @@ CLAD_INLINE KernelNeeds readNeeds(const void *needsSymbol,
   const cudaError_t found = cudaGetSymbolAddress(&address, needsSymbol);
   if (found == cudaErrorInvalidSymbol || found == cudaErrorSymbolNotFound) {
     cudaGetLastError();
-    failAtSite(found, "no device code for the gradient of kernel", kernelName,
+    failAtSite(ErrorId::DevicePass, found,
+               "no device code for the gradient of kernel", kernelName,
                "the device pass must see the clad::gradient call too, so "
                "keep it out of '#ifndef __CUDA_ARCH__'; and both passes must "
                "see a kernel write the same device variables");
@@ -85,7 +86,7 @@ CLAD_INLINE void AliasTest::add(const void *allocation, bool written) {
 
 CLAD_INLINE void checkBufferCount(const KernelPlan &plan, size_t count) {
   if (count > MaxBuffers)
-    failAtSite({}, "launching kernel", plan.name(),
+    failAtSite(ErrorId::TooManyArguments, {}, "launching kernel", plan.name(),
                "it has more than 64 pointer arguments");
 }
 
@@ -96,8 +97,8 @@ CLAD_INLINE void failOnHostPointer(const KernelPlan &plan, size_t index,
                 "%spointer argument %zu is in ordinary host memory, but must "
                 "be in device, managed or pinned memory",
                 isAdjoint ? "the adjoint of " : "", index + 1);
-  failAtSite(cudaErrorInvalidDevicePointer, "launching the gradient of kernel",
-             plan.name(), reason);
+  failAtSite(ErrorId::MemorySpace, cudaErrorInvalidDevicePointer,
+             "launching the gradient of kernel", plan.name(), reason);
 }
 
 CLAD_INLINE bool suitsFastVariant(const LaunchConfig &config,
@@ -133,7 +134,8 @@ CLAD_INLINE Variant chooseVariant(const LaunchConfig &config,
                                   const KernelFacts &facts, bool disjoint,
                                   Integers integers) {
   if (facts.needs.needsDisjoint && !disjoint)
-    failAtSite({}, "launching the gradient of a kernel", nullptr,
+    failAtSite(ErrorId::RuleMemory, {}, "launching the gradient of a kernel",
+               nullptr,
                "it gives a buffer to a custom rule, so each buffer that it "
                "writes, and each adjoint, needs an allocation of its own");
   KernelContext unused;
@@ -158,8 +160,8 @@ CLAD_INLINE void failOnBlock(const KernelPlan &plan, const LaunchConfig &config,
                 layOutShared(unused, config.sharedBytes, facts.needs) +
                     facts.staticShared[General],
                 facts.maxThreads[General], facts.sharedLimit);
-  failAtSite(cudaErrorLaunchOutOfResources, "launching the gradient of kernel",
-             plan.name(), reason);
+  failAtSite(ErrorId::LaunchResources, cudaErrorLaunchOutOfResources,
+             "launching the gradient of kernel", plan.name(), reason);
 }
 
 } // namespace detail

@@ -88,7 +88,7 @@ CLAD_INLINE void Written::add(Pointers pointers) {
 CLAD_INLINE void Written::avoid(const volatile void *start, size_t bytes,
                                 const char *where, const char *name) const {
   if (bytes && words->meets(Words::spanOf(start, bytes)))
-    detail::fail({},
+    detail::fail(ErrorId::HiddenAlias, {},
                  "%s: %s is also reached under another name, which the "
                  "gradient cannot follow: use only one, or pass both and "
                  "request them",

@@ -21,7 +21,8 @@ template <class T, class Real> struct CheckedBuffer {
 template <class Real = void, class T>
 CheckedBuffer<T, Real> buffer(T *data, size_t count) {
   static_assert(std::is_trivially_copyable_v<T>,
-                "clad::buffer needs elements that can be copied as bytes");
+                "clad::buffer needs elements that can be copied as bytes "
+                "[cuclad-check-arguments]");
   return {data, count};
 }
 
@@ -33,7 +34,8 @@ template <class T, class Real> Layout elementOf(CheckedBuffer<T, Real>) {
   } else {
     static_assert(std::is_floating_point_v<Real> &&
                       sizeof(T) % sizeof(Real) == 0,
-                  "in clad::buffer<Real>, each element must consist of Reals");
+                  "in clad::buffer<Real>, each element must consist of Reals "
+                  "[cuclad-check-arguments]");
     return repeated(layoutOf<Real>(), sizeof(T) / sizeof(Real));
   }
 }
@@ -72,7 +74,8 @@ struct Slot {
   bool isRequested() const { return derivative.requested >> index & 1; }
 
   [[noreturn]] void refuse(const char *why) const {
-    fail({}, "check_gradient: parameter '%s' of '%s' %s",
+    fail(ErrorId::CheckArguments, {},
+         "check_gradient: parameter '%s' of '%s' %s",
          nameOfParameter(derivative, index).c_str(), derivative.name, why);
   }
 
@@ -81,7 +84,8 @@ struct Slot {
                bool isValue = false) const {
     Layout element = elementOf(given);
     if (isRequested() && element.isOpaque)
-      refuse("holds pointers, or is of a class whose reals cannot be found: "
+      refuse("holds pointers, or is of a class whose floating-point fields "
+             "cannot be found: "
              "if it is all of one type, pass clad::buffer<double>(pointer, "
              "count); else check a function that takes its parts");
     return &copies.operands.emplace_back(
@@ -147,7 +151,8 @@ public:
     if constexpr (IsBuffer<Given>) {
       static_assert(
           std::is_convertible_v<decltype(argument.data), const Value *>,
-          "this clad::buffer has the wrong type for its parameter");
+          "this clad::buffer has the wrong type for its parameter "
+          "[cuclad-check-arguments]");
       if (!argument.data || argument.count != 1)
         slot.refuse("is no pointer, so its buffer must have one element");
       take(slot, argument);
@@ -231,8 +236,9 @@ template <class P> class ObjectArgument {
 public:
   template <class A> ObjectArgument(Slot slot, A &&argument) {
     if (slot.isRequested())
-      slot.refuse("is of a class whose reals cannot be found: check a "
-                  "function that takes its parts");
+      slot.refuse(
+          "is of a class whose floating-point fields cannot be found: check a "
+          "function that takes its parts");
     if constexpr (std::is_convertible_v<std::remove_reference_t<A> *,
                                         const Value *>) {
       given = std::addressof(argument);

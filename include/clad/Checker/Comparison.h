@@ -56,7 +56,9 @@ public:
       : experiment(copies, std::move(call), resultSize, options.seed),
         derivative(derivative), options(options) {
     if (experiment.inputs.empty())
-      fail({}, "check_gradient: no requested parameter of '%s' holds a real",
+      fail(ErrorId::CheckArguments, {},
+           "check_gradient: no requested parameter of '%s' holds a "
+           "floating-point number",
            derivative.name);
     if (!(options.tolerance > 0))
       this->options.tolerance = experiment.hasFloat ? 2e-3 : 1e-6;

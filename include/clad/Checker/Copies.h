@@ -81,7 +81,8 @@ inline namespace CLAD_CHECKER {
 #if CLAD_HAS_CUDA
 inline void require(cudaError_t error, const char *doing) {
   if (error != cudaSuccess)
-    fail(error, "check_gradient: %s: %s", doing, cudaGetErrorString(error));
+    fail(ErrorId::CudaFailure, error, "check_gradient: %s: %s", doing,
+         cudaGetErrorString(error));
 }
 
 inline void finishWork(const char *doing) {

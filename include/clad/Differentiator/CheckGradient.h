@@ -18,7 +18,7 @@ CheckReport compare(const CheckOptions &options, const Gradient<R, P...> &made,
                     std::tuple<Launch...> launch, A &&...given) {
   const Derivative &derivative = derivativeOf(made);
   if (derivative.isKernel != (sizeof...(Launch) != 0))
-    fail({},
+    fail(ErrorId::KernelOrFunction, {},
          derivative.isKernel
              ? "check_gradient: '%s' is a kernel: pass a grid and a block "
                "before its arguments"
@@ -125,7 +125,7 @@ CheckReport check_gradient(const CheckOptions &options, F &&f,
     static_assert(detail::Never<F>,
                   "clad::check_gradient takes the function, its gradient and "
                   "the function's own arguments, without adjoints; a kernel's "
-                  "follow its grid and block");
+                  "follow its grid and block [cuclad-check-arguments]");
     return {};
   }
 }

@@ -17,7 +17,8 @@ inline bool isZero(const Numbers &numbers) {
 }
 
 inline constexpr const char *OnlyReals =
-    "only 'MPI_FLOAT', 'MPI_DOUBLE' and other types that name their reals can "
+    "only 'MPI_FLOAT', 'MPI_DOUBLE' and other types that name their "
+    "floating-point elements can "
     "carry a derivative";
 
 class Buffer {

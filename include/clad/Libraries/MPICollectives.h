@@ -61,7 +61,7 @@ inline Parts split(Call &call, const Party &party, const void *data,
 
 inline constexpr const char *OnlySomeOperators =
     "only 'MPI_SUM' has a rule, and in 'MPI_Reduce' and 'MPI_Allreduce' also "
-    "'MPI_PROD', 'MPI_MAX' and 'MPI_MIN' of reals";
+    "'MPI_PROD', 'MPI_MAX' and 'MPI_MIN' of floating-point data";
 
 /// For what has no transpose. All ranks fail if one's adjoint is asked for.
 inline void requireNoDerivative(Call &call, const Party &party,

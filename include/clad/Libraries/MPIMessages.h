@@ -54,7 +54,8 @@ inline void reverseSend(Call &call, const Sent &sent, const Buffer &buffer) {
     call.fail(OnlyReals);
   if (reply->isRefusal)
     call.fail("the rank that received the message gave no adjoint: it has "
-              "failed, or did not receive it as reals in differentiated code; "
+              "failed, or did not receive it as floating-point data in "
+              "differentiated code; "
               "if no derivative is to pass, send it from a function that is "
               "marked CLAD_NONDIFFERENTIABLE");
   buffer.add(call, reply->adjoint);

@@ -113,9 +113,10 @@ template <class P> constexpr Parameter describe() {
                                : dtypeOf<Value>();
   constexpr bool isOutput =
       std::is_reference_v<P> && !std::is_const_v<std::remove_reference_t<P>>;
-  static_assert((dtype || IsStream<Value>) && !isOutput,
-                "an operator takes numbers, pointers to numbers and a "
-                "cudaStream_t: wrap the function in one that does");
+  static_assert(
+      (dtype || IsStream<Value>) && !isOutput,
+      "an operator takes numbers, pointers to numbers and a "
+      "cudaStream_t: wrap the function in one that does [cuclad-operator]");
   if constexpr (!dtype)
     return {Passing::Stream, nullptr, 1};
   else

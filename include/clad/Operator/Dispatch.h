@@ -24,7 +24,8 @@ template <class Work> const char *errorOf(Work work) noexcept {
 
 template <class R, class... P> class Operator : public Description {
   static_assert(IsOneOf<R, void, float, double> || IsStatus<R>,
-                "an operator returns void, float, double or cudaError_t");
+                "an operator returns void, float, double or cudaError_t "
+                "[cuclad-operator]");
 
 public:
   template <class Request>
@@ -50,7 +51,8 @@ public:
 private:
   void learn(const detail::Derivative &made) {
     if (made.isKernel != !onDevice)
-      detail::fail({}, "'%s' is %s kernel: use CLAD_%s_OPERATOR", made.name,
+      detail::fail(ErrorId::KernelOrFunction, {},
+                   "'%s' is %s kernel: use CLAD_%s_OPERATOR", made.name,
                    made.isKernel ? "a" : "no",
                    made.isKernel ? "KERNEL" : "HOST");
     derivative = made;

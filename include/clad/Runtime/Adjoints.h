@@ -21,7 +21,8 @@ struct Derivative {
   /// Bit i: parameter i has an adjoint. An object is parameter 0.
   Mask requested;
   bool isKernel;
-  /// Parameter 0 points to reals, so zeroes cannot stand in for its adjoint.
+  /// Parameter 0 points to floating-point data, so zeroes cannot stand in for
+  /// its adjoint.
   bool firstHoldsBuffers = false;
   /// Their names, with commas between.
   const char *parameters = "";
@@ -128,7 +129,9 @@ CLAD_HOST_DEVICE inline void *const *checkAdjoints(const Derivative &derivative,
     const int others = countBits(rest >> 1);
     if ((rest & 1) && count == others && !(fits[0] & 1 && fits[0] < 2)) {
       if (derivative.firstHoldsBuffers)
-        CLAD_FAIL("the object of '%s' points to reals, so its adjoint cannot "
+        CLAD_FAIL(ErrorId::AdjointArguments,
+                  "the object of '%s' points to floating-point data, so its "
+                  "adjoint cannot "
                   "be left out: pass one of the same shape, before the others",
                   derivative.name);
       adjoints[0] = spare;
@@ -140,18 +143,21 @@ CLAD_HOST_DEVICE inline void *const *checkAdjoints(const Derivative &derivative,
     }
   }
   if (count - next != countBits(rest))
-    CLAD_FAIL("the gradient of '%s' takes %d adjoint arguments, one for each "
+    CLAD_FAIL(ErrorId::AdjointArguments,
+              "the gradient of '%s' takes %d adjoint arguments, one for each "
               "requested parameter, but was given %d",
               derivative.name, countBits(derivative.requested), count);
   for (; rest; rest &= rest - 1, ++next) {
     const Mask bit = rest & ~(rest - 1);
     if (!(fits[next] & bit))
-      CLAD_FAIL("adjoint argument %d of the gradient of '%s' has the wrong "
+      CLAD_FAIL(ErrorId::AdjointArguments,
+                "adjoint argument %d of the gradient of '%s' has the wrong "
                 "type: adjoints follow the order of the parameters, and each "
                 "points to its parameter's type",
                 next + 1, derivative.name);
     if (!adjoints[next + 1] && !(nullable & bit))
-      CLAD_FAIL("adjoint argument %d of the gradient of '%s' is null: leave "
+      CLAD_FAIL(ErrorId::AdjointArguments,
+                "adjoint argument %d of the gradient of '%s' is null: leave "
                 "the parameter out of the request if it needs no adjoint",
                 next + 1, derivative.name);
   }
@@ -164,7 +170,7 @@ inline void checkDistinct(const Derivative &derivative, void *const *buffers,
   int next = 0;
   for (Mask rest = derivative.requested; rest; rest >>= 1, ++buffers)
     if (rest & 1 && adjoints[next++] == *buffers && *buffers)
-      fail({},
+      fail(ErrorId::AdjointArguments, {},
            "a buffer was given to the gradient of '%s' as its own adjoint: "
            "pass another of the same size",
            derivative.name);
@@ -180,7 +186,7 @@ inline void checkClasses(const Derivative &derivative, void *const *objects,
     // Such objects start with a pointer to their class's table.
     if (*objects && adjoint && adjoint != spare &&
         std::memcmp(*objects, adjoint, sizeof(void *)) != 0)
-      fail({},
+      fail(ErrorId::AdjointArguments, {},
            "an adjoint of the gradient of '%s' is of another class than its "
            "object: pass one of the same class, as a pointer to the "
            "parameter's",

@@ -25,7 +25,8 @@ CLAD_HOST_DEVICE inline void require_unmoved(const volatile void *before,
                                              const volatile void *after,
                                              const char *function) {
   if (before != after)
-    CLAD_FAIL("'%s' has a rule, so it may not change the pointers in an object "
+    CLAD_FAIL(ErrorId::RuleMemory,
+              "'%s' has a rule, so it may not change the pointers in an object "
               "that it is given",
               function);
 }

@@ -48,12 +48,14 @@ template <class T> bool isExactly([[maybe_unused]] T &object) {
 /// The part that all kinds of target share. P includes the object, if any.
 template <class R, class... P> class Gradient {
   static_assert(sizeof...(P) <= 64,
-                "clad::gradient takes functions of at most 64 parameters");
+                "clad::gradient takes functions of at most 64 parameters "
+                "[cuclad-too-many-arguments]");
 
 public:
   CLAD_HOST_DEVICE explicit Gradient(Entry entry) {
     if (!entry)
-      CLAD_FAIL("no gradient was generated for this call of clad::gradient: "
+      CLAD_FAIL(ErrorId::NoGradient,
+                "no gradient was generated for this call of clad::gradient: "
                 "compile with cuclad++, or with clang++ -fplugin=clad.so, or "
                 "compile cuclad-gen's output in place of this file");
     else
@@ -83,7 +85,8 @@ protected:
   template <class... D>
   CLAD_HOST_DEVICE R call(void *spare, P &&...primal, D... adjoint) const {
     if (derivative.isKernel)
-      CLAD_FAIL("'%s' is a kernel: call execute_kernel(grid, block, ...) in "
+      CLAD_FAIL(ErrorId::KernelOrFunction,
+                "'%s' is a kernel: call execute_kernel(grid, block, ...) in "
                 "place of execute",
                 derivative.name);
     void *adjoints[] = {nullptr, bytesOf(adjoint)...};
@@ -107,7 +110,8 @@ protected:
   template <class... D>
   void launch(const LaunchConfig &config, P &&...primal, D... adjoint) const {
     if (!derivative.isKernel)
-      fail({}, "'%s' is not a kernel: call execute in place of execute_kernel",
+      fail(ErrorId::KernelOrFunction, {},
+           "'%s' is not a kernel: call execute in place of execute_kernel",
            derivative.name);
     void *adjoints[] = {nullptr, bytesOf(adjoint)...};
     void *const *list =
@@ -121,7 +125,7 @@ private:
   template <class Object, class... Rest>
   void requireExact(Object &object, Rest &...) const {
     if (!isExactly(object))
-      fail({},
+      fail(ErrorId::AdjointArguments, {},
            "the object of '%s' may be of a derived class, so its adjoint "
            "cannot be left out: pass one of that class, before the others",
            derivative.name);
@@ -144,15 +148,17 @@ protected:
         ((std::is_pointer_v<D> || std::is_null_pointer_v<D>) && ...);
     constexpr bool fewEnough = sizeof...(D) <= sizeof...(P);
     constexpr bool fit = fitSomeRequest<parametersFor<D, P...>()...>();
-    static_assert(pointers, "an adjoint argument must be a pointer or an "
-                            "array: write &d_x for a parameter x");
+    static_assert(
+        pointers,
+        "an adjoint argument must be a pointer or an "
+        "array: write &d_x for a parameter x [cuclad-adjoint-arguments]");
     static_assert(!pointers || fewEnough,
                   "too many adjoint arguments: there is one for each "
-                  "requested parameter");
+                  "requested parameter [cuclad-adjoint-arguments]");
     static_assert(!pointers || !fewEnough || fit,
                   "an adjoint argument has the wrong type: adjoints follow the "
                   "order of the parameters, and each points to its parameter's "
-                  "type, without const");
+                  "type, without const [cuclad-adjoint-arguments]");
     return fit;
   }
 };
@@ -192,8 +198,9 @@ public:
   template <class... D>
   void execute_kernel(dim3 grid, dim3 block, size_t sharedBytes,
                       cudaStream_t stream, A... primal, D... adjoint) const {
-    static_assert(std::is_void_v<R>, "this function is not a kernel: call "
-                                     "execute in place of execute_kernel");
+    static_assert(std::is_void_v<R>,
+                  "this function is not a kernel: call execute in place of "
+                  "execute_kernel [cuclad-kernel-or-function]");
     if constexpr (Base::template accepts<D...>())
       this->template launch<D...>({grid, block, sharedBytes, stream},
                                   static_cast<A &&>(primal)..., adjoint...);

@@ -158,7 +158,8 @@ private:
         workspace.taken ? workspace.taken + workspace.groups : nullptr;
     if (!state || atomicCAS(state, Silent, Printing) == Silent) {
       printf("cuclad: a kernel's gradient has filled its tape workspace of "
-             "%llu bytes: set CUCLAD_TAPE_BYTES to a larger size\n",
+             "%llu bytes: set CUCLAD_TAPE_BYTES to a larger size "
+             "[cuclad-out-of-memory]\n",
              4ULL * Workspace::GroupWords * workspace.groups);
       if (state)
         atomicExch(state, Printed);

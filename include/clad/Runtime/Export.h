@@ -9,10 +9,10 @@
 #ifdef CLAD_EXPORT_FORMAT
 #if CLAD_EXPORT_FORMAT < 2
 #error                                                                         \
-    "this file is from an older cuclad-gen than these headers support: generate it again"
+    "this file is from an older cuclad-gen than these headers support: generate it again [cuclad-stale-output]"
 #elif CLAD_EXPORT_FORMAT > 2
 #error                                                                         \
-    "this file is from a newer cuclad-gen than these headers: use the headers that came with it"
+    "this file is from a newer cuclad-gen than these headers: use the headers that came with it [cuclad-stale-output]"
 #endif
 #endif
 

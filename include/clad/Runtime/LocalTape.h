@@ -51,7 +51,8 @@ private:
 
   CLAD_HOST_DEVICE void pushWord(unsigned word) {
     if (used == Capacity)
-      CLAD_FAIL("a gradient called inside a kernel needs more than its 4 KB of "
+      CLAD_FAIL(ErrorId::OutOfMemory,
+                "a gradient called inside a kernel needs more than its 4 KB of "
                 "tape: differentiate the whole kernel instead");
     words[used++] = word;
   }

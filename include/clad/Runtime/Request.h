@@ -84,7 +84,7 @@ template <class F, class = void> struct Target {
                 "clad::gradient takes a function, a kernel, a pointer to a "
                 "member function, or an object with one operator() that is not "
                 "a template; C-style variadic functions cannot be "
-                "differentiated");
+                "differentiated [cuclad-requested-function]");
 };
 
 template <class F>
@@ -175,7 +175,7 @@ struct NotOffered {
   CLAD_HOST_DEVICE auto name(Args &&...) {                                     \
     static_assert(detail::Never<Args...>,                                      \
                   "clad::" #name ": " what " is not offered yet; use "         \
-                  "clad::gradient");                                           \
+                  "clad::gradient [cuclad-not-offered]");                      \
     return detail::NotOffered();                                               \
   }
 CLAD_NOT_OFFERED(differentiate, "forward mode")

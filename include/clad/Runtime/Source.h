@@ -11,7 +11,7 @@
 // from.
 #if defined(CLAD_PREBUILT) && CLAD_PREBUILT != CLAD_RUNTIME_VERSION
 #error                                                                         \
-    "cuclad's run-time library does not match its headers: build cuclad again"
+    "cuclad's run-time library does not match its headers: build cuclad again [cuclad-stale-output]"
 #endif
 
 #if defined(__CUDA_ARCH__)

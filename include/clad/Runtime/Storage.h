@@ -58,7 +58,8 @@ CLAD_HOST_DEVICE inline long bytes_between(const volatile void *from,
 
 /// What a virtual call does if its object's class is none that was compiled.
 CLAD_HOST_DEVICE inline void unknown_override(const char *name) {
-  CLAD_FAIL("cannot differentiate the virtual call of '%s': the class of "
+  CLAD_FAIL(ErrorId::VirtualCall,
+            "cannot differentiate the virtual call of '%s': the class of "
             "its object is not defined where the gradient is requested",
             name);
 }

@@ -2,7 +2,8 @@
 
 The page has a section for each id in Errors.def. A section's `diff` block is two
 programs: the old one must give that error, and the new one none. They are only
-compiled, unless the block is marked `run`; one marked `gen` goes to cuclad-gen.
+compiled, unless the block is marked `run`; one marked `gen` goes to cuclad-gen,
+and an `excerpt` is not checked.
 Many programs share a file, since the headers are most of a compile's cost.
 """
 
@@ -26,6 +27,7 @@ WITHOUT_PROGRAM = {
     "cuclad-internal",
     "cuclad-output-file",
     "cuclad-plugin-option",
+    "cuclad-stale-output",
 }
 
 
@@ -42,17 +44,22 @@ class Example:
         """The program, with the id as its file name."""
         kept = " +" if fixed else " -"
         code = "".join(line[1:] for line in self.diff.splitlines(True) if line[0] in kept)
-        # Rules mirror their function's namespace, so those examples stay global.
-        if "custom_derivatives" not in code:
-            code = f"namespace {self.space(fixed=fixed)} {{\n{code}}}\n"
-        return f'#line 1 "{self.id}"\n{code}'
+        space = self.space(fixed=fixed)
+        # A rule's namespace mirrors its function's.
+        code = re.sub(
+            r"^(namespace clad::custom_derivatives)(.*?^\})$",
+            rf"}} \1::{space}\2 namespace {space} {{",
+            code,
+            flags=re.M | re.S,
+        )
+        return f'namespace {space} {{\n#line 1 "{self.id}"\n{code}}}\n'
 
 
 def run(*command: str | Path) -> tuple[bool, str]:
     result = subprocess.run(
         command, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     )
-    printed.append(result.stdout)
+    printed.append(re.sub(r"cuclad_\w+::", "", result.stdout))
     return result.returncode == 0, result.stdout
 
 
@@ -127,7 +134,7 @@ def check_run(examples: list[Example]) -> None:
           printf("%s: %s\\n", name, error.what());
         }
         """
-        + f"int main() {{\n{calls}}}\n"
+        + f"int main() {{\n{calls}cudaDeviceReset();\n}}\n"
     )
     is_built, output = run(*compiler, "-O0", source, "-o", scratch)
     if is_built:
@@ -135,8 +142,9 @@ def check_run(examples: list[Example]) -> None:
     for each, fixed in both:
         ending = "cudaSuccess" if fixed else re.escape(f"[{each.id}]")
         if not re.search(rf"^{each.space(fixed=fixed)}: .*{ending}$", output, re.M):
-            faults.append(f"{each.space(fixed=fixed)} does not end in {ending}:\n{output}")
-            return
+            faults.append(f"{each.space(fixed=fixed)} does not end in {ending}")
+    if faults:
+        print(output, file=sys.stderr)
 
 
 def check_generated(example: Example) -> None:

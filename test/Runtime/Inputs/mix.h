@@ -105,7 +105,7 @@ struct Pair {
   double *p = nullptr, *d = nullptr;
   explicit Pair(clad::Run &run, size_t bytes = Bytes) {
     if (const cudaError_t code = run.cudaMalloc(&p, bytes))
-      throw clad::Error("cudaMalloc", code);
+      throw clad::Error(clad::ErrorId::OutOfMemory, "cudaMalloc", code);
     d = run.shadow(p);
   }
 };
