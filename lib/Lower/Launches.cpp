@@ -96,7 +96,7 @@ void Speller::recordLaunch(Op &O) {
   ArrayRef<Value *> Shadows =
       Operands.drop_front(LaunchArguments + Given.size());
   for (auto [I, V] : llvm::enumerate(Given)) {
-    if (O.IsReversed && V->Ty->isInt())
+    if (V->Ty->isInt())
       Integers.push_back(Hole(At.cast(V, Ctx.Long)));
     if (!V->Ty->isPointer())
       continue;

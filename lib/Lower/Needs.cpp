@@ -56,7 +56,7 @@ static bool endsKernel(const Op &O) {
                             O.Target->Name);
 }
 
-LauncherNeeds::LauncherNeeds(Function &Primal) {
+LauncherNeeds::LauncherNeeds(Function &Primal) : Ranges(findRanges(Primal)) {
   for (Value *Param : Primal.Params)
     if (Param->Ty->isPointer())
       Buffers.push_back(Param->Index);
@@ -105,6 +105,25 @@ void LauncherNeeds::addVariant(const Reversed &Variant, bool IsFast) {
   Common.NeedsDisjoint |= Variant.Needs.NeedsDisjoint;
 }
 
+static std::string spell(const clad::RangeProgram &Ranges, size_t Buffers) {
+  std::string Text = "{";
+  for (ArrayRef<short> List :
+       {ArrayRef(Ranges.read), ArrayRef(Ranges.written)}) {
+    Text += "{";
+    for (short Step : List.take_front(Buffers))
+      Text += std::to_string(Step) + ", ";
+    Text += "}, ";
+  }
+  Text += std::to_string(Ranges.stepCount) + ", {";
+  for (int I = 0; I < Ranges.stepCount; ++I) {
+    const auto [Operation, TypeBytes, Left, Right] = Ranges.steps[I];
+    Text += llvm::formatv("{0}{{{1}, {2}, {3}, {4}},", I % 4 ? " " : "\n",
+                          int(Operation), int(TypeBytes), Left, Right)
+                .str();
+  }
+  return Text + "}}";
+}
+
 std::string LauncherNeeds::str() const {
   std::string Terms;
   for (auto [Number, Condition] : llvm::enumerate(Common.Assumed.Conditions))
@@ -118,12 +137,13 @@ std::string LauncherNeeds::str() const {
   return llvm::formatv(
       "{{{0:x}, {{{1:x}, {2:x}}, {{{3:x}, {4:x}}, {5:x}, {6}, "
       "{7}, {{{8}, {9}}, {10}, {11}, {12}, {{{13}}, {14}, {{{{{15}}, {{{16}}}, "
-      "{17:x}, {18}}",
+      "{17:x}, {18},\n{19}}",
       Writes, Reads[0], Reads[1], Clobbers[0], Clobbers[1],
       Common.Assumed.UnitDimensions, Common.ExtraSharedBytes,
       Common.DynamicShadows, UsesTape[0], UsesTape[1], HasSideEffects,
       Recurses ? RecursionStackBytes : 0, Common.Assumed.BlockMultiple, Terms,
-      Common.NeedsDisjoint, Widened[0], Widened[1], Unused, WritesElsewhere);
+      Common.NeedsDisjoint, Widened[0], Widened[1], Unused, WritesElsewhere,
+      spell(Ranges, Buffers.size()));
 }
 
 bool cuclad::mayRestrict(Function &Kernel) {

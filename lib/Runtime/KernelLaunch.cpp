@@ -18,7 +18,7 @@ public:
     config = launch;
     variant = General;
     stream = {device, config.stream ? config.stream : defaultStream};
-    const bool disjoint = inspect(buffers, facts);
+    const bool disjoint = inspect(buffers, facts, integers);
     // The launch will fail as the original's does, and leave the same error.
     if (!isValid(config, facts))
       return;
@@ -56,22 +56,23 @@ private:
     return whole;
   }
 
-  /// Stands for the allocation. Null if the device can use it, or may never
-  /// try, but the driver cannot delimit it.
-  const void *locate(const volatile void *p, size_t index, bool isAdjoint,
-                     bool mayBeOnHost) const {
+  /// The allocation around \p p. It is empty if the device can use the memory,
+  /// or may never try, but the driver cannot delimit it.
+  Extent locate(const volatile void *p, size_t index, bool isAdjoint,
+                bool mayBeOnHost) const {
     Extent extent = extentOf(p);
     if (!extent.base) // Perhaps the end of a range.
       extent = extentOf(bytesOf(p) - 1);
     if (!extent.base && !mayBeOnHost && !reachesPageable &&
         locationOf(p).space == Space::Pageable)
       failOnHostPointer(kernel, index, isAdjoint);
-    return extent.base;
+    return extent;
   }
 
   /// Returns whether the buffers are disjoint enough for the fast variant.
-  bool inspect(std::initializer_list<Buffer> buffers,
-               const KernelFacts &facts) const {
+  bool inspect(std::initializer_list<Buffer> buffers, const KernelFacts &facts,
+               Integers integers) const {
+    const LaunchRanges ranges(facts.needs, config, integers);
     AliasTest aliases;
     for (size_t i = 0; i < buffers.size(); ++i) {
       const Buffer buffer = buffers.begin()[i];
@@ -82,10 +83,11 @@ private:
                    "launching the gradient of kernel", kernel.name(),
                    "a buffer was given as its own adjoint");
       if (buffer.primal)
-        aliases.add(locate(buffer.primal, i, false, buffer.isField),
-                    facts.needs.writes >> i & 1);
+        aliases.add(ranges, i, buffer.primal,
+                    locate(buffer.primal, i, false, buffer.isField), false);
       if (buffer.adjoint)
-        aliases.add(locate(buffer.adjoint, i, true,
+        aliases.add(ranges, i, buffer.adjoint,
+                    locate(buffer.adjoint, i, true,
                            buffer.isField && locationOf(buffer.primal).space ==
                                                  Space::Pageable),
                     true);

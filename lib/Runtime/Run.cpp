@@ -56,11 +56,10 @@ CLAD_INLINE cudaError_t Run::launchActive(KernelPlan &plan,
   return code;
 }
 
-CLAD_INLINE cudaError_t Run::launchInactive(const KernelNeeds &needs,
-                                            bool replayable,
-                                            const LaunchConfig &config,
-                                            Pointers buffers, const char *where,
-                                            detail::Callback call) {
+CLAD_INLINE cudaError_t Run::launchInactive(
+    const KernelNeeds &needs, bool replayable, const LaunchConfig &config,
+    Pointers buffers, const char *where, detail::Callback call,
+    [[maybe_unused]] Integers integers) {
   const detail::Site site(where);
   detail::Accesses accesses;
   size_t i = 0;

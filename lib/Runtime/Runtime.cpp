@@ -22,6 +22,7 @@
 #include "Outside.cpp"
 #include "Pool.cpp"
 #include "Pullback.cpp"
+#include "Ranges.cpp"
 #include "Releases.cpp"
 #include "Replay.cpp"
 #include "Run.cpp"

@@ -125,16 +125,19 @@ CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
   launch.streamId = timeline.idOf(config.stream, device);
   launch.index = history.now();
 
+  const LaunchRanges ranges(needs, config, integers);
   AliasTest aliases;
   for (const Buffer &buffer : buffers) {
-    const bool written = needs.writes >> launch.arguments.size() & 1;
-    const bool unused = needs.unused >> launch.arguments.size() & 1;
+    const size_t i = launch.arguments.size();
+    const bool unused = needs.unused >> i & 1;
     const Launched::Argument argument =
         launch.arguments.emplace_back(resolve(unused ? Buffer{} : buffer));
     if (argument.primal)
-      aliases.add(argument.primalIn, written);
+      aliases.add(ranges, i, argument.primal,
+                  argument.primalIn ? *argument.primalIn : Extent(), false);
     if (argument.adjoint)
-      aliases.add(argument.adjointIn, true);
+      aliases.add(ranges, i, argument.adjoint,
+                  argument.adjointIn ? *argument.adjointIn : Extent(), true);
   }
   if (!isValid(config, facts))
     return launch;

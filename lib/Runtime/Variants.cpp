@@ -76,12 +76,17 @@ CLAD_INLINE size_t layOutShared(KernelContext &context, size_t userBytes,
   return context.extraOffset + needs.extraSharedBytes;
 }
 
-CLAD_INLINE void AliasTest::add(const void *allocation, bool written) {
-  disjoint &= allocation != nullptr;
-  for (size_t i = 0; i < count; ++i)
-    disjoint &= seen[i] != allocation || !(written || seenWritten[i]);
-  seen[count] = allocation;
-  seenWritten[count++] = written;
+CLAD_INLINE void AliasTest::add(const LaunchRanges &ranges, size_t i,
+                                const volatile void *p, Extent whole,
+                                bool isAdjoint) {
+  disjoint &= whole.base != nullptr;
+  const Extent touched = ranges.touched(i, p, whole);
+  const Use added = {touched,
+                     isAdjoint ? touched : ranges.written(i, p, whole)};
+  for (const Use &other : seen)
+    disjoint &= !added.written.overlaps(other.touched) &&
+                !other.written.overlaps(added.touched);
+  seen.push_back(added);
 }
 
 CLAD_INLINE void checkBufferCount(const KernelPlan &plan, size_t count) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Pool.h"
+#include "Ranges.h"
 
 #include "clad/Runtime/KernelPlan.h"
 
@@ -29,15 +30,19 @@ size_t layOutShared(KernelContext &context, size_t userBytes,
 /// Tests the fast variant's assumption about aliasing.
 class AliasTest {
 public:
-  /// \p allocation is any address that stands for it, or null if it is unknown.
-  void add(const void *allocation, bool written);
+  /// Adds the bytes of pointer argument \p i, or of its adjoint. \p whole is
+  /// the allocation around \p p, and is empty if that is not known.
+  void add(const LaunchRanges &ranges, size_t i, const volatile void *p,
+           Extent whole, bool isAdjoint);
 
   bool passed() const { return disjoint; }
 
 private:
-  const void *seen[2 * MaxBuffers];
-  bool seenWritten[2 * MaxBuffers];
-  size_t count = 0;
+  struct Use {
+    Extent touched, written;
+  };
+
+  std::vector<Use> seen;
   bool disjoint = true;
 };
 

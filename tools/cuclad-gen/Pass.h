@@ -9,7 +9,7 @@ namespace cuclad::gen {
 
 /// The version of what generated source expects of the run time's headers.
 /// include/clad/Runtime/Export.h says when it changes.
-constexpr unsigned Format = 2;
+constexpr unsigned Format = 3;
 
 /// What one pass generated for one request.
 struct Gradient {

@@ -7,10 +7,10 @@
 // Generated source fits only the headers of its format. A change to anything
 // that it mentions raises that number, here and in cuclad-gen.
 #ifdef CLAD_EXPORT_FORMAT
-#if CLAD_EXPORT_FORMAT < 2
+#if CLAD_EXPORT_FORMAT < 3
 #error                                                                         \
     "this file is from an older cuclad-gen than these headers support: generate it again [cuclad-stale-output]"
-#elif CLAD_EXPORT_FORMAT > 2
+#elif CLAD_EXPORT_FORMAT > 3
 #error                                                                         \
     "this file is from a newer cuclad-gen than these headers: use the headers that came with it [cuclad-stale-output]"
 #endif

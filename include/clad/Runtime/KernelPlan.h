@@ -3,6 +3,7 @@
 
 #include "CudaCalls.h"
 #include "KernelContext.h"
+#include "RangeProgram.h"
 
 #include <initializer_list>
 
@@ -44,6 +45,7 @@ struct KernelNeeds {
   unsigned long long unused = 0; ///< The original ignores the pointer.
   /// The original writes through pointers that it finds in memory.
   bool writesElsewhere = false;
+  RangeProgram ranges = {};
 };
 
 /// The worst, for a kernel whose body cannot be seen. \p holdsPointers is about

@@ -319,10 +319,11 @@ public:
   template <class Launcher>
   cudaError_t launch(const KernelNeeds &needs, bool replayable,
                      const LaunchConfig &config, Pointers buffers,
-                     const char *where, const Launcher &launcher) {
+                     const char *where, const Launcher &launcher,
+                     Integers integers = {}) {
     auto call = [launcher, config] { return launcher(config); };
     return launchInactive(needs, replayable, config, buffers, where,
-                          detail::Callback(call));
+                          detail::Callback(call), integers);
   }
 
   /// For a requested buffer that \p kernel is given, before anything has run.
@@ -415,7 +416,8 @@ private:
                            Integers integers);
   cudaError_t launchInactive(const KernelNeeds &needs, bool replayable,
                              const LaunchConfig &config, Pointers buffers,
-                             const char *where, detail::Callback call);
+                             const char *where, detail::Callback call,
+                             Integers integers);
 
   /// Host code may write these addresses without further notice.
   const detail::Extent &unwatched;
