@@ -46,7 +46,7 @@ endif()
 include(LocateClang)
 include(LocateCUDA)
 
-foreach(folder lib lib/Runtime lib/Simulator tools/plugin tools/cuclad++ tools/cuclad-gen)
+foreach(folder lib lib/Runtime lib/Simulator tools/plugin tools/cuclad++ tools/cuclad-gen tools/cuclad-opt)
   add_subdirectory(${folder})
 endforeach()
 

@@ -10,7 +10,7 @@ endif()
 cmake_path(GET CUCLAD_SANITIZER_RUNTIME PARENT_PATH runtime_folder)
 
 set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
-foreach(target cuclad-compiler cuclad-frontend cucladplugin cucladsim)
+foreach(target cuclad-compiler cuclad-frontend cucladplugin cuclad-opt cucladsim)
   if(TARGET ${target})
     target_compile_options(${target} PRIVATE ${sanitizers} -gline-tables-only)
     target_link_options(${target} PRIVATE ${sanitizers} -shared-libasan

@@ -19,7 +19,7 @@ build = Path(config.cuclad_build_dir)
 
 config.name = "cuclad"
 config.test_format = lit.formats.ShTest()
-config.suffixes = [".cu", ".cpp", ".test"]
+config.suffixes = [".cu", ".cpp", ".ir", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test")
@@ -82,6 +82,7 @@ gpu_lock = shlex.quote(str(build / "gpu.lock"))
 substitutions = {
     "%cuclad": cuclad,
     "%cuclad-gen": shlex.quote(str(build / "bin/cuclad-gen")),
+    "%cuclad-opt": shlex.quote(str(build / "bin/cuclad-opt")),
     "%clangxx": shlex.quote(config.cuclad_clangxx),
     "%build": build_gpu if on_gpu else build_sim,
     "%build-sim": build_sim,

@@ -69,9 +69,8 @@ void Generator::copyIfUnnameable(Op &Launch) {
   if (Options.Compiling == Side::Host) {
     collect(*Copy.Body, Opcode::Call)[0]->erase();
   } else {
-    preparePrimal(Copy, Calls,
-                  requestFor(ReverseRequest::DeviceFunction,
-                             SmallVector<bool>(Copy.Params.size())));
+    Passes.prepare(Copy, requestFor(ReverseRequest::DeviceFunction,
+                                    SmallVector<bool>(Copy.Params.size())));
     refuseUnnameables(Copy);
   }
   size_t Before = Out.Problems.size();

@@ -108,7 +108,7 @@ void Generator::addMerged(const Request &R, ReverseRequest Request,
   auto Before = std::tuple(Out, Names, SafeForms, UnshownKernels);
   llvm::SaveAndRestore Quiet(IsQuiet, true);
   Function &F = wrapFunction(Ctx, *R.Target, R.Where);
-  preparePrimal(F, Calls, Request);
+  Passes.prepare(F, Request);
   Function *Merged = derive(F, Request).Gradient;
   bool OnHost = Options.Compiling == Side::Host;
   if (Merged && OnHost)
@@ -147,7 +147,7 @@ void Generator::answerFunction(const Request &R) {
       if (IsCompiled && R.expectsGradient(I))
         Request.Named.push_back(I);
     Function &F = wrapFunction(Ctx, *R.Target, R.Where);
-    preparePrimal(F, Calls, Request);
+    Passes.prepare(F, Request);
     if (R.IsExport && !makeRepeatable(F, Where))
       continue;
     if (!IsCompiled && !anyOp(*F.Body, mayNeedKernels))

@@ -18,7 +18,9 @@ struct GeneratorOptions {
   /// Device code is linked later, and may be built without optimisation.
   bool IsRelocatable = false, IsOptimized = true;
   Optimizations Allowed;
-  unsigned InlineThreshold = 41;
+  unsigned InlineThreshold = Inliner::DefaultThreshold;
+  /// The passes after which the IR is printed.
+  SmallVector<Pass> Dumped;
   /// Set if the text is for another compiler.
   const Unnameables *Hidden = nullptr;
 };
@@ -42,7 +44,8 @@ class Generator {
 public:
   Generator(Context &Ctx, const GeneratorOptions &Options, Reporter &Reports)
       : Ctx(Ctx), Options(Options), Reports(Reports),
-        Calls(Options.InlineThreshold, Options.Hidden) {}
+        Calls(Options.InlineThreshold, Options.Hidden),
+        Passes(Calls, Reports, Options.Dumped) {}
 
   Answer answer(const Request &R);
 
@@ -97,6 +100,7 @@ private:
   GeneratorOptions Options;
   Reporter &Reports;
   Inliner Calls;
+  Pipeline Passes;
 
   /// These three are of the request in hand.
   Answer Out;

@@ -48,7 +48,7 @@ static bool callsSeparateCode(Function &Kernel,
 void Generator::addKernel(const std::string &Name, Function &Wrapper,
                           unsigned LaunchBound, ReverseRequest Request,
                           const BoundSymbols &Bound) {
-  preparePrimal(Wrapper, Calls, Request, Bound);
+  Passes.prepare(Wrapper, Request, Bound);
   if (Request.TheKind == ReverseRequest::KernelPullback &&
       !Options.KernelsAreCompiled)
     checkSignature(Wrapper, Out.Problems);
@@ -161,8 +161,8 @@ Function *Generator::bodyOf(Op &Launch, ArrayRef<bool> Active) {
   BoundSymbols Bound;
   Function &Wrapper = wrapLaunch(Launch, Bound);
   llvm::SaveAndRestore Quiet(IsQuiet, true);
-  preparePrimal(Wrapper, Calls,
-                requestFor(ReverseRequest::KernelPullback, Active), Bound);
+  Passes.prepare(Wrapper, requestFor(ReverseRequest::KernelPullback, Active),
+                 Bound);
   return &Wrapper;
 }
 
@@ -177,10 +177,10 @@ std::string Generator::needsOf(Op &Launch) {
   if (Options.Compiling == Side::Device) {
     BoundSymbols Bound;
     Function &Wrapper = wrapLaunch(Launch, Bound);
-    preparePrimal(Wrapper, Calls,
-                  requestFor(ReverseRequest::Kernel,
-                             SmallVector<bool>(Wrapper.Params.size())),
-                  Bound);
+    Passes.prepare(Wrapper,
+                   requestFor(ReverseRequest::Kernel,
+                              SmallVector<bool>(Wrapper.Params.size())),
+                   Bound);
     checkSignature(Wrapper, Out.Problems);
     Needs.emplace(Wrapper);
   }

@@ -2,266 +2,141 @@
 
 #include "Driver/Pipeline.h"
 
-#include "Analysis/CallChoice.h"
-#include "IR/Errors.h"
-#include "Normalize/Passes.h"
-#include "Normalize/VirtualCalls.h"
-#include "Optimize/Accumulation.h"
-#include "Optimize/Passes.h"
-#include "Optimize/Products.h"
+#include "Driver/JobText.h"
+#include "IR/Module.h"
+#include "IR/Verifier.h"
+
+#include "llvm/Support/raw_ostream.h"
 
 using namespace cuclad;
 
-static void callFromWrapper(Builder &B, Callee &Target,
-                            ArrayRef<Value *> Arguments) {
-  Region &Body = *Target.body()->Body;
-  ArrayRef<Value *> Returned = Body.yield().operands();
-  Op &Call = B.create(Opcode::Call, Arguments,
-                      Returned.empty() ? nullptr : Returned[0]->Ty);
-  Call.Target = &Target;
-  for (Value *V : Call.Results)
-    B.Before->addOperand(V);
-}
+void cuclad::runStage(Job &Run, Stage Which) {
+  const Optimizations &Allowed = Run.Request.Allowed;
+  const bool OnDevice = Run.Request.side() == Side::Device,
+             IsKernel = Run.Request.isKernel(), IsFast = Run.Request.IsFast;
+  auto RunIf = [&](bool Applies, Pass Each) { return Applies && Run(Each); };
 
-Function &cuclad::wrapFunction(Context &Ctx, Callee &Target, Location Where) {
-  Function &F = Ctx.newFunction(Target.Name, Where);
-  Builder B(Ctx, F.Body->yield());
-  SmallVector<Value *> Arguments;
-  for (const Parameter &P : Target.Parameters) {
-    Value *V = F.addParam(P);
-    // The caller will destroy its own object, so that one must be used.
-    if (P.How == Passing::Copy && !P.Ty->Element->HasDestructor)
-      B.copyObject(Arguments.emplace_back(B.var(P.Ty->Element, P.Name)), V);
-    else
-      Arguments.push_back(V);
-  }
-  callFromWrapper(B, Target, Arguments);
-  return F;
-}
-
-/// `p_x` for the scalar at `&p.x`.
-static std::string nameOfScalar(Value *Address) {
-  Op *Step = Address->producer();
-  if (!Step->isAddressStep())
-    return Address->Name;
-  std::string Name = nameOfScalar(Step->operand(0));
-  if (Step->is(Opcode::Member))
-    return nameOfField(Name,
-                       Step->operand(0)->Ty->Element->Fields[Step->FieldIndex]);
-  return Step->is(Opcode::Offset)
-             ? Name + "_" + std::to_string(Step->operand(1)->Int)
-             : Name;
-}
-
-Function &cuclad::wrapKernel(Context &Ctx, Callee &Target, Location Where) {
-  Function &F = Ctx.newFunction(Target.Name, Where);
-  Builder B(Ctx, F.Body->yield());
-  SmallVector<Value *> Arguments;
-  for (const Parameter &P : Target.Parameters) {
-    if (P.How != Passing::Copy) {
-      Arguments.push_back(F.addParam(P));
-      continue;
+  switch (Which) {
+  case Stage::Prepare:
+    // Each round may show new pointers, and so new calls that matter.
+    for (bool Changed = true; Changed;) {
+      Run(Pass::RepairScopes);
+      RunIf(!Run.Bound.empty(), Pass::BindSymbols);
+      Run(Pass::ResolveSide);
+      Run(Pass::Normalize);
+      if (Run(Pass::FoldClassTests))
+        continue;
+      if (Run(Pass::DropNeedlessGuards))
+        Run(Pass::Normalize);
+      RunIf(!OnDevice, Pass::PassSymbolsToLaunches);
+      Changed = Run(Pass::ExpandCopies);
+      Changed |= Run(Pass::Inline);
+      Changed = Changed || Run(Pass::ResolveIndirectCalls);
     }
-    B.forEachScalar(
-        Arguments.emplace_back(B.var(P.Ty->Element, P.Name)),
-        [&](ArrayRef<Value *> At) {
-          B.store(At[0], F.addParam({nameOfScalar(At[0]), At[0]->Ty->Element}));
-        });
-  }
-  callFromWrapper(B, Target, Arguments);
-  return F;
-}
+    RunIf(OnDevice, Pass::RefuseVirtualTables);
+    Run(Pass::RefuseDeepNesting);
+    Run(Pass::PurifyLoopTests);
+    Run(Pass::HoistInvariants);
+    RunIf(IsKernel, Pass::SignCounters);
+    RunIf(IsKernel && Allowed.Runs, Pass::UnrollComponentLoops);
+    // Before the barriers, whose loops must be seen to have uniform bounds.
+    Run(Pass::HoistInvariants);
+    Run(Pass::FormUpdates);
+    RunIf(IsKernel, Pass::ConvergeBarriers);
+    break;
 
-/// Inlines one level of calls. Returns whether there were any. Virtual ones
-/// wait until there are no others, as more is then known of their objects.
-static bool inlineActiveCalls(Function &F, Inliner &Calls,
-                              const ReverseRequest &Request,
-                              unsigned &Dispatches) {
-  for (Op *Call : collect(*F.Body, Opcode::Call)) {
-    Calls.summarize(*Call->Target);
-    Call->Effects = Call->Target->Effects;
-  }
-  for (Op *Named : collect(*F.Body, Opcode::FunctionRef))
-    Calls.summarize(*Named->Target);
-  PointsTo Pointers(F);
-  Activity Active = activityFor(F, Pointers, Request);
-  CallChoice Choice(F, Pointers, Active, Request.side());
-  auto Matters = [&](Op &Call) {
-    return Choice.matters(Call) || mustConstructInline(Call, F, Request.side());
-  };
-  if (Calls.run(F, Request.side(), Matters))
-    return true;
-  SmallVector<Op *> Virtual = dispatchVirtualCalls(F, Dispatches, Matters);
-  Dispatches += !Virtual.empty();
-  return !Virtual.empty() && Calls.run(F, Request.side(), [&](Op &Call) {
-    return llvm::is_contained(Virtual, &Call);
-  });
-}
+  case Stage::Differentiate:
+    RunIf(OnDevice && Allowed.Unrolling, Pass::UnrollArrayLoops);
+    RunIf(OnDevice && Allowed.LateStores, Pass::HoldCells);
+    Run(Pass::Reverse);
+    // Only now is it known which of the forward sweep's values are needed.
+    Run(Pass::Normalize);
+    Run(Pass::CheckGradient);
+    break;
 
-/// A value may pass through every level, so the cost grows with their square.
-static void refuseDeepNesting(Context &Ctx, Region &R, unsigned Depth = 0) {
-  constexpr unsigned MaxNesting = 1000;
-  if (Depth > MaxNesting) {
-    Builder(Ctx, *R.Owner)
-        .unsupported(ErrorId::CodeSize,
-                     "branches and loops nested more than " +
-                         std::to_string(MaxNesting) + " deep",
-                     "use a 'switch' or a table in place of a long 'else if'")
-        .HidesOtherErrors = true;
+  case Stage::Optimize:
+    RunIf(IsFast && Allowed.Fusion, Pass::FuseSweeps);
+    RunIf(IsFast && Allowed.Unrolling, Pass::BatchLoads);
+    RunIf(IsFast && Allowed.Unrolling, Pass::ReloadConstants);
+    RunIf(IsKernel && Allowed.Lockstep, Pass::SinkIntoBranches);
+    RunIf(IsFast && Allowed.Sums, Pass::TestSumsAfterLoops);
+
+    // Each strategy takes the sums that it can serve, so the best come first.
+    if (IsKernel) {
+      RunIf(Allowed.Tiles, Pass::SumOverTiles);
+      Run(Pass::DemoteGridSums);
+      RunIf(Allowed.Runs, Pass::DeferSums);
+      RunIf(Allowed.Runs, Pass::MergeRepeats);
+      RunIf(Allowed.OuterProducts, Pass::SumOuterProducts);
+      RunIf(Allowed.Lockstep, Pass::SumAcrossLanes);
+      RunIf(Allowed.Runs, Pass::MergeNeighbours);
+      Run(Pass::SumOverGrid);
+      Run(Pass::SumInTables);
+      Run(Pass::SumOverWarps);
+      Run(Pass::SettleSums);
+    } else if (OnDevice && Allowed.Lockstep && Allowed.Runs) {
+      Run(Pass::MergeRepeats);
+      Run(Pass::SumAcrossLanes);
+    }
+    Run(Pass::LowerTakes);
+    Run(Pass::LowerSums);
+    Run(Pass::KeepLanesInStep);
+    Run(Pass::Normalize);
+
+    Run(Pass::HoistPushes);
+    Run(Pass::RemarkOnSaves);
+    Run(Pass::DropFutilePragmas);
+    RunIf(IsFast, Pass::MarkShortLoops);
+    // Last, so that the other passes see plain products.
+    Run(Pass::LowerProducts);
+    RunIf(OnDevice, Pass::ExpectDivergence);
+    break;
+
+  case Stage::Lower:
+    Run(Pass::LowerToRuntime);
     return;
   }
-  for (Op &O : R.Ops)
-    for (Region *Inner : O.Regions)
-      refuseDeepNesting(Ctx, *Inner, Depth + 1);
+  if (Run.Result.Gradient)
+    verify(*Run.Current, "a stage");
 }
 
-static void run(StringRef Name, void (&Pass)(Function &), Function &F) {
-  Pass(F);
-  verify(F, Name);
-}
-
-void cuclad::preparePrimal(Function &F, Inliner &Calls,
-                           const ReverseRequest &Request,
-                           const BoundSymbols &Bound) {
-  Calls.inlineRoot(F);
-  unsigned Dispatches = 0;
-  // Each round may show new pointers, and so new calls that matter.
-  for (bool Changed = true; Changed;) {
-    run("inlining", repairScopes, F);
-    bindSymbols(F, Bound);
-    for (Op *Test : collect(*F.Body, Opcode::OnDevice))
-      Test->result()->replaceWith(
-          F.Ctx->boolean(Request.side() == Side::Device));
-    run("normalising", normalize, F);
-    if (foldClassTests(F))
-      continue;
-    dropNeedlessGuards(F, Calls, Request.side());
-    run("dropping guards", normalize, F);
-    if (Request.side() == Side::Host)
-      passSymbolsToLaunches(F, Calls);
-    Changed = expandCopies(F, Request.side());
-    Changed |= inlineActiveCalls(F, Calls, Request, Dispatches);
-    Changed = Changed || resolveIndirectCalls(F);
-  }
-  if (Request.side() == Side::Device)
-    refuseVirtualTables(F);
-  refuseDeepNesting(*F.Ctx, *F.Body);
-
-  run("purifying loop tests", purifyLoopTests, F);
-  run("hoisting invariants", hoistInvariants, F);
-  if (Request.isKernel())
-    run("signing counters", signCounters, F);
-  if (Request.isKernel() && Request.Allowed.Runs)
-    run("unrolling", unrollComponentLoops, F);
-  // Before the barriers, whose loops must be seen to have uniform bounds.
-  run("hoisting invariants", hoistInvariants, F);
-  run("forming updates", formUpdates, F);
-  if (Request.isKernel())
-    run("converging barriers", convergeBarriers, F);
-}
-
-/// Tells the user of the values that the forward sweep turned out to save.
-static void remarkOnSaves(Function &F, Side Where, Reporter &Reports) {
-  walk(*F.Body, [&](Op &O) {
-    if (!O.is(Opcode::Push) &&
-        !(O.is(Opcode::Store) && baseOf(O.operand(0))->Def &&
-          baseOf(O.operand(0))->Def->HoldsSaves))
+void Pipeline::watch(Job &Run) {
+  Run.Observer = [this](Job &Done, Pass Which) {
+    if (!llvm::is_contained(Dumped, Which))
       return;
-    const std::string &Name = O.operand(1)->Name;
-    Reports.remark(
-        O.Where, O.is(Opcode::Push) && Where == Side::Device,
-        (Name.empty() || Name[0] == '_' ? "this value" : "'" + Name + "'") +
-            " is saved for the reverse sweep, " +
-            (O.is(Opcode::Push) ? "on the tape" : "in a local array"));
-  });
+    Module M(*Done.Current->Ctx);
+    std::string Text = printJobs(M, &Done, &Reports);
+    llvm::outs() << ModuleSeparator << " after " << nameOf(Which)
+                 << (Text == LastDump ? ": no change\n" : "\n" + Text + "\n");
+    LastDump = std::move(Text);
+  };
 }
 
-/// Each strategy takes the sums that it can serve, so the best come first.
-static void lowerAccumulation(Accumulator &A) {
-  if (A.IsKernel) {
-    if (A.Allowed.Tiles)
-      sumOverTiles(A);
-    demoteGridSums(A);
-    if (A.Allowed.Runs) {
-      deferSums(A);
-      mergeRepeats(A);
-    }
-    if (A.Allowed.OuterProducts)
-      sumOuterProducts(A);
-    if (A.Allowed.Lockstep)
-      sumAcrossLanes(A);
-    if (A.Allowed.Runs)
-      mergeNeighbours(A);
-    sumOverGrid(A);
-    sumInTables(A);
-    sumOverWarps(A);
-    settleSums(A);
-  } else if (A.OnDevice && A.Allowed.Lockstep && A.Allowed.Runs) {
-    mergeRepeats(A);
-    sumAcrossLanes(A);
-  }
-  lowerTakes(A);
-  lowerSums(A);
-  keepLanesInStep(A);
+void Pipeline::prepare(Function &Wrapper, const ReverseRequest &Request,
+                       const BoundSymbols &Bound) {
+  Job Run(Wrapper, Request, Calls, Reports);
+  Run.Bound = Bound;
+  watch(Run);
+  Run(Pass::InlineRoot);
+  runStage(Run, Stage::Prepare);
 }
 
-Reversed cuclad::differentiate(Function &Primal, const ReverseRequest &Request,
-                               Reporter &Reports) {
-  auto Remark = [&](const Op &O, StringRef What) {
-    Reports.remark(O.Where, false, What.str());
-  };
-  if (Request.side() == Side::Device && Request.Allowed.Unrolling) {
-    unrollArrayLoops(Primal, Remark);
-    verify(Primal, "unrolling for arrays");
-  }
-  if (Request.side() == Side::Device && Request.Allowed.LateStores) {
-    holdCells(Primal,
-              {Request.Requested, Request.isKernel(), Request.IsFast,
-               Request.TheKind == ReverseRequest::KernelPullback},
-              Remark);
-    verify(Primal, "holding cells");
-  }
-  Reversed Result = reverse(Primal, Request, Reports);
-  if (!Result.Gradient)
-    return Result;
-  Function &F = *Result.Gradient;
-  run("reversing", repairScopes, F);
-  // Only now is it known which of the forward sweep's values are needed.
-  run("normalising the gradient", normalize, F);
-  checkGradient(Request, Result);
+Reversed Pipeline::differentiate(Function &Primal,
+                                 const ReverseRequest &Request,
+                                 Reporter &Remarks) {
+  Job Run(Primal, Request, Calls, Remarks);
+  watch(Run);
+  runStage(Run, Stage::Differentiate);
+  runStage(Run, Stage::Optimize);
+  return std::move(Run.Result);
+}
 
-  auto Report = [&](const Op &O, bool Missed, StringRef How) {
-    Reports.remark(O.Where, Missed, "this read's adjoint is " + How.str());
-  };
-  Accumulator Sums{F,
-                   Request.Allowed,
-                   Request.side() == Side::Device,
-                   Request.isKernel(),
-                   Request.IsFast,
-                   Report};
-  if (Request.IsFast && Request.Allowed.Fusion)
-    fuseSweeps(Sums);
-  if (Request.IsFast && Request.Allowed.Unrolling) {
-    batchLoads(Sums, Remark);
-    reloadConstants(Sums, Remark);
-  }
-  if (Request.isKernel() && Request.Allowed.Lockstep)
-    sinkIntoBranches(Sums, Remark);
-  if (Request.IsFast && Request.Allowed.Sums)
-    testSumsAfterLoops(Sums);
-  lowerAccumulation(Sums);
-  run("lowering accumulation", normalize, F);
-  run("hoisting pushes", hoistPushes, F);
-  remarkOnSaves(F, Request.side(), Reports);
-  dropFutilePragmas(F);
-  if (Request.IsFast)
-    markShortLoops(F);
-  // Last, so that the other passes see plain products.
-  lowerProducts(F, Request.isKernel() && Request.IsFast);
-  verify(F, "lowering products");
-  if (Request.side() == Side::Device)
-    expectDivergence(F);
-  if (!Result.Problems.empty())
-    Result.Gradient = nullptr;
-  return Result;
+void Pipeline::lower(Function &F, Side Where) {
+  Job Run(F,
+          {Where == Side::Host ? ReverseRequest::HostFunction
+                               : ReverseRequest::DeviceFunction,
+           {}},
+          Calls, Reports);
+  watch(Run);
+  runStage(Run, Stage::Lower);
 }

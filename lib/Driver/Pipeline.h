@@ -1,30 +1,50 @@
-//===- Pipeline.h - From a callee to its gradient's IR ----------*- C++ -*-===//
+//===- Pipeline.h - From a wrapper to its gradient's IR ---------*- C++ -*-===//
 
 #ifndef CUCLAD_DRIVER_PIPELINE_H
 #define CUCLAD_DRIVER_PIPELINE_H
 
-#include "AD/Reverse/Reverse.h"
-#include "Normalize/Inliner.h"
+#include "Driver/Job.h"
+#include "Driver/Wrappers.h"
 
 namespace cuclad {
 
-/// A function that only calls \p Target, from \p Where. An object that is
-/// passed by value is copied to a local one.
-Function &wrapFunction(Context &Ctx, Callee &Target, Location Where);
-/// The same for a kernel, whose objects arrive as their scalars.
-Function &wrapKernel(Context &Ctx, Callee &Target, Location Where);
+enum class Stage {
+  /// Gives one normalised function, in which every call through which a
+  /// derivative may flow has been inlined.
+  Prepare,
+  /// Gives its gradient, in plain form.
+  Differentiate,
+  /// Chooses how each adjoint gets to memory.
+  Optimize,
+  /// Spells out the calls of the run time. Only printing may follow.
+  Lower
+};
 
-/// Device variables that reach a kernel as parameters.
-using BoundSymbols = DenseMap<const Symbol *, Value *>;
+/// The order of the passes.
+void runStage(Job &Run, Stage Which);
 
-/// Turns a wrapper into one normalised function, in which every call through
-/// which a derivative may flow has been inlined.
-void preparePrimal(Function &F, Inliner &Calls, const ReverseRequest &Request,
-                   const BoundSymbols &Bound = BoundSymbols());
+/// Takes the functions of a translation unit through the stages.
+class Pipeline {
+public:
+  /// The IR goes to the standard output after each of \p Dumped.
+  Pipeline(Inliner &Calls, Reporter &Reports, ArrayRef<Pass> Dumped)
+      : Calls(Calls), Reports(Reports), Dumped(Dumped) {}
 
-/// The gradient of a prepared function, ready to print. \p Primal is used up.
-Reversed differentiate(Function &Primal, const ReverseRequest &Request,
-                       Reporter &Reports);
+  void prepare(Function &Wrapper, const ReverseRequest &Request,
+               const BoundSymbols &Bound = BoundSymbols());
+  /// The optimised gradient of a prepared function, which is used up.
+  Reversed differentiate(Function &Primal, const ReverseRequest &Request,
+                         Reporter &Remarks);
+  void lower(Function &F, Side Where);
+
+private:
+  void watch(Job &Run);
+
+  Inliner &Calls;
+  Reporter &Reports;
+  SmallVector<Pass> Dumped;
+  std::string LastDump;
+};
 
 } // namespace cuclad
 

@@ -97,7 +97,7 @@ std::string Generator::threadSafeFormOf(const Rule &Given,
   if (!IsNew || !Given.Written || !Given.Written->body())
     return Known->second;
   Function &F = wrapFunction(Ctx, *Given.Written, {});
-  preparePrimal(F, Calls, requestFor(ReverseRequest::DeviceFunction, Shared));
+  Passes.prepare(F, requestFor(ReverseRequest::DeviceFunction, Shared));
   std::optional<unsigned> Sums = makeSumsAtomic(F, Shared);
   if (Sums.value_or(0) == 0)
     return Known->second = Sums ? Given.Pullback : "";

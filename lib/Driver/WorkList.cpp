@@ -55,7 +55,7 @@ Reversed Generator::derive(Function &Primal, const ReverseRequest &Request) {
   };
   checkCachesInKernels(Primal, Request, View, Result.Problems);
   if (Result.Problems.empty())
-    Result = differentiate(Primal, Request, IsQuiet ? Quiet : Reports);
+    Result = Passes.differentiate(Primal, Request, IsQuiet ? Quiet : Reports);
   if (!IsQuiet)
     llvm::append_range(Out.Warnings, Result.Warnings);
 
@@ -77,6 +77,6 @@ Reversed Generator::derive(Function &Primal, const ReverseRequest &Request) {
 
 std::string Generator::print(Function &F, Side Where,
                              const std::string &Heading, bool Restricts) {
-  lowerToRuntime(F, Where, Reports);
+  Passes.lower(F, Where);
   return printFunction(F, Heading, Restricts);
 }

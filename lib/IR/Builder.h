@@ -113,10 +113,6 @@ Value *fold(Builder &B, Opcode Code, ArrayRef<Value *> Operands,
 /// Moves the operations of \p From, except its yield, before \p Before.
 void splice(Region &From, Op &Before);
 
-/// Checks the IR's invariants, and aborts with a dump if one is broken.
-void verify(Function &F, StringRef After);
-std::string dump(Function &F);
-
 } // namespace cuclad
 
 #endif

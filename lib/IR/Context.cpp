@@ -36,6 +36,12 @@ const Type *Context::namedType(Type::Kind Kind, const std::string &Name,
   return Known;
 }
 
+Type &Context::newNamedType(const Type &Model) {
+  Type &Made = Types.emplace_back(Model);
+  Named.try_emplace(Made.spell(), &Made);
+  return Made;
+}
+
 const Type *Context::pointerTo(const Type *Element, bool Const, bool Volatile) {
   const Type *&Known =
       Derived[{Element, Type::Pointer, (Const ? 1 : 0) | (Volatile ? 2 : 0)}];
@@ -103,14 +109,18 @@ Value *Context::undefined(const Type *Ty) {
   return Known;
 }
 
-Op &Context::newOp(Opcode Code, Location Where) {
+Effect cuclad::defaultEffectOf(Opcode Code) {
   static constexpr Effect Defaults[] = {
 #define OPCODE(Name, Default) Effect::Default,
 #include "IR/Opcodes.def"
   };
-  Op &O = Ops.emplace_back();
+  return Defaults[static_cast<int>(Code)];
+}
+
+Op &Context::newOp(Opcode Code, Location Where) {
+  Op &O = *new (Ops.Allocate()) Op;
   O.Code = Code;
-  O.Effects = Defaults[static_cast<int>(Code)];
+  O.Effects = defaultEffectOf(Code);
   O.Where = Where;
   return O;
 }
@@ -162,7 +172,7 @@ Function &Context::newFunction(std::string Name, Location Where) {
   return F;
 }
 
-const Symbol *Context::newSymbol(Symbol S) {
+Symbol *Context::newSymbol(Symbol S) {
   return &Symbols.emplace_back(std::move(S));
 }
 

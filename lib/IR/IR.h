@@ -23,6 +23,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/ADT/simple_ilist.h"
+#include "llvm/Support/Allocator.h"
 
 #include <deque>
 #include <optional>
@@ -283,14 +284,24 @@ struct OpAttributes {
   }
 };
 
-class Op : public llvm::ilist_node<Op>, public OpAttributes {
-public:
+/// What every walk reads. It comes before the many attributes, so that a step
+/// through a function too large for the cache touches few lines of it.
+struct OpLinks {
   Region *Parent = nullptr;
-  SmallVector<Value *, 1> Results;
-  SmallVector<Value *, 0> Args;
   SmallVector<Region *, 0> Regions;
   /// Program order, set by number(). Nested operations lie in [First, Last].
   unsigned First = 0, Last = 0;
+  SmallVector<Value *, 1> Results;
+
+protected:
+  SmallVector<Value *, 3> Operands;
+};
+
+class alignas(64) Op : public llvm::ilist_node<Op>,
+                       public OpLinks,
+                       public OpAttributes {
+public:
+  SmallVector<Value *, 0> Args;
 
   bool is(Opcode C) const { return Code == C; }
   bool is(RuntimeCall C) const { return Calls == C; }
@@ -328,9 +339,6 @@ public:
 
   void moveBefore(Op &Other);
   void erase();
-
-private:
-  SmallVector<Value *, 3> Operands;
 };
 
 struct Region {
@@ -365,6 +373,9 @@ struct Problem {
   std::string Advice;
 };
 
+/// What Op::Effects starts as.
+Effect defaultEffectOf(Opcode Code);
+
 /// Owns all of the IR.
 class Context {
 public:
@@ -388,6 +399,8 @@ public:
     return Ty->isNarrow() ? Float : Ty->isInt() ? Double : Ty;
   }
   Type &newType() { return Types.emplace_back(); }
+  /// A copy of \p Model, which namedType gives from now on unless it has one.
+  Type &newNamedType(const Type &Model);
 
   /// \p N converted to \p Ty. For a pointer, zero is null.
   Value *constant(const Type *Ty, int64_t N);
@@ -403,7 +416,7 @@ public:
   Value *addArg(Op &O, const Type *Ty);
   Region &addRegion(Op &O);
   Function &newFunction(std::string Name, Location Where);
-  const Symbol *newSymbol(Symbol S);
+  Symbol *newSymbol(Symbol S);
   const CallSite *newCallSite(CallSite Site);
 
 private:
@@ -411,7 +424,7 @@ private:
 
   std::deque<Type> Types;
   std::deque<Value> Values;
-  std::deque<Op> Ops;
+  llvm::SpecificBumpPtrAllocator<Op> Ops;
   std::deque<Region> Regions;
   std::deque<Function> Functions;
   std::deque<Symbol> Symbols;
@@ -422,6 +435,8 @@ private:
   std::map<std::pair<const Type *, std::string>, Value *> Literals;
 };
 
+// Walk.cpp
+
 /// Visits each operation before those inside it. \p Visit may add operations,
 /// and may erase or move the one that it is given.
 void walk(Region &R, llvm::function_ref<void(Op &)> Visit);
@@ -431,6 +446,8 @@ bool anyOp(Region &R, llvm::function_ref<bool(Op &)> Test);
 /// The operations that satisfy \p Test, in program order.
 SmallVector<Op *> collect(Region &R, llvm::function_ref<bool(Op &)> Test);
 SmallVector<Op *> collect(Region &R, Opcode Code);
+
+// Queries.cpp
 
 /// Visits each value that control passes on through \p O, with the Arg or the
 /// result that it becomes. A Yield stands for its owner.
@@ -449,13 +466,15 @@ bool isDefinedInside(const Value *V, const Op &O);
 bool isVisibleIn(const Value *V, const Region *R);
 /// Whether \p O may run even where the original would not have.
 bool isSpeculatable(const Op &O);
-StringRef nameOf(Opcode Code);
 /// The comparison that holds where \p Test does not. Reals have none, for NaNs.
 std::optional<Opcode> oppositeOf(const Op &Test);
 SmallVector<bool> toBools(const llvm::SmallBitVector &Bits);
 /// The type of the adjoint parameter for a parameter of type \p Ty.
 const Type *adjointType(Context &Ctx, const Type *Ty);
 
+// Spelling.cpp
+
+StringRef nameOf(Opcode Code);
 /// \p Text as a string literal.
 std::string quote(StringRef Text);
 /// \p Text as a pattern without holes.

@@ -26,7 +26,7 @@ static bool isIdle(Op &Guard) {
   return false;
 }
 
-void cuclad::dropNeedlessGuards(Function &F, Inliner &Calls, Side Where) {
+bool cuclad::dropNeedlessGuards(Function &F, Inliner &Calls, Side Where) {
   // What a remaining call allocates for an object, clad::Run does not know.
   llvm::DenseSet<Value *> Opaque;
   for (Op *Call : collect(*F.Body, Opcode::Call))
@@ -34,9 +34,11 @@ void cuclad::dropNeedlessGuards(Function &F, Inliner &Calls, Side Where) {
       if (!Call->Target->IsSink && baseOf(V)->from(Opcode::Var) &&
           baseOf(V)->Ty->Element->countScalars())
         Opaque.insert(baseOf(V));
-  for (Op *Guard : collect(*F.Body, Opcode::Guard))
+  const SmallVector<Op *> Guards = collect(*F.Body, Opcode::Guard);
+  for (Op *Guard : Guards)
     if (Where == Side::Device || isIdle(*Guard) ||
         (!Opaque.contains(baseOf(Guard->operand(1))) &&
          Calls.onlyReleases(*Guard->Target)))
       Guard->erase();
+  return llvm::any_of(Guards, [](Op *Guard) { return !Guard->Parent; });
 }

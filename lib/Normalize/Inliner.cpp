@@ -396,7 +396,9 @@ void Inliner::inlineNow(Op &Call) {
 
 void Inliner::inlineRoot(Function &Wrapper) {
   Size = Depth = 0;
-  inlineNow(*collect(*Wrapper.Body, Opcode::Call)[0]);
+  if (SmallVector<Op *> Calls = collect(*Wrapper.Body, Opcode::Call);
+      !Calls.empty())
+    inlineNow(*Calls[0]);
 }
 
 bool Inliner::run(Function &F, Side Where,

@@ -19,6 +19,7 @@ public:
   static constexpr unsigned MaxOperations = 200000;
   /// The most levels of calls, as each costs a pass over the whole function.
   static constexpr unsigned MaxDepth = 256;
+  static constexpr unsigned DefaultThreshold = 41;
 
   /// Functions of fewer than \p Threshold operations are inlined even where no
   /// derivative flows, as an accessor or an index helper would otherwise blind

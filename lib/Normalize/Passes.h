@@ -40,12 +40,19 @@ void passSymbolsToLaunches(Function &F, Inliner &Calls);
 /// Makes a kernel reach those variables through the parameters in \p Bound.
 void bindSymbols(Function &F, const DenseMap<const Symbol *, Value *> &Bound);
 
+/// Makes each OnDevice a constant. Returns whether there were any.
+bool resolveSide(Function &F, Side Where);
+
 /// Tests a called pointer against the functions that \p F names, and calls
 /// those directly. Returns whether it found any.
 bool resolveIndirectCalls(Function &F);
 
 /// Removes the Guard of each object that an exception may leave as it is.
-void dropNeedlessGuards(Function &F, Inliner &Calls, Side Where);
+/// Returns whether it found any.
+bool dropNeedlessGuards(Function &F, Inliner &Calls, Side Where);
+
+/// Marks branches and loops that are nested too deeply to be worked on.
+void refuseDeepNesting(Function &F);
 
 /// Moves loop tests that have effects into their bodies. From here on a test
 /// only reads, and nothing outside it uses its values.

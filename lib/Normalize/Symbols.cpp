@@ -77,3 +77,12 @@ void cuclad::bindSymbols(Function &F,
       Global->erase();
     }
 }
+
+bool cuclad::resolveSide(Function &F, Side Where) {
+  const SmallVector<Op *> Tests = collect(*F.Body, Opcode::OnDevice);
+  for (Op *Test : Tests) {
+    Test->result()->replaceWith(F.Ctx->boolean(Where == Side::Device));
+    Test->erase();
+  }
+  return !Tests.empty();
+}

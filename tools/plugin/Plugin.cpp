@@ -226,12 +226,32 @@ class Action final : public PluginASTAction {
         .Default(nullptr);
   }
 
+  /// \p List is empty for all passes, or like `=inline,reverse`. Returns
+  /// whether it is valid.
+  bool chooseDumps(StringRef List) {
+    SmallVector<StringRef> Names;
+    if (List.consume_front("="))
+      List.split(Names, ',');
+    else if (List.empty())
+      llvm::append_range(Names, passNames());
+    for (const StringRef Name : Names) {
+      const std::optional<Pass> Named = passNamed(Name);
+      if (!Named)
+        return false;
+      Options.Generation.Dumped.push_back(*Named);
+    }
+    return !Names.empty();
+  }
+
   bool ParseArgs(const CompilerInstance &Compiler,
                  const std::vector<std::string> &Arguments) override {
     for (StringRef Argument : Arguments) {
       StringRef Analysis = Argument;
       if (Argument == "-fdump-derived-fn")
         Options.Dumps = true;
+      else if (StringRef Passes = Argument;
+               Passes.consume_front("-fdump-ir") && chooseDumps(Passes))
+        continue;
       else if (Argument == "-fgenerate-source-file")
         Options.WritesFile = true;
       else if (Argument.consume_front("-export="))
