@@ -1,9 +1,9 @@
 //===- Callees.cpp - Functions, as the IR calls them ----------------------===//
 
 #include "Frontend/KnownFunctions.h"
-#include "Frontend/Lowering.h"
 #include "Frontend/PortableNames.h"
 #include "Frontend/Rules.h"
+#include "IR/Builder.h"
 #include "IR/Kernels.h"
 #include "IR/Runtime.h"
 
@@ -70,7 +70,7 @@ public:
     if (!Definition && isMath())
       return Body = &math();
     if (Definition || forwardeeOf(Decl)->getBody(Definition))
-      Body = &Lowering(P, Definition, *this).run();
+      Body = &P.lower(Definition, *this);
     return Body;
   }
 

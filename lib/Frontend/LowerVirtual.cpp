@@ -53,28 +53,6 @@ private:
   size_t Index;
 };
 
-class Dispatcher final : public Callee {
-public:
-  Dispatcher(Program &P, const CXXMethodDecl *Method, Callee &Virtual)
-      : P(P), Method(Method), Virtual(Virtual) {
-    Name = Virtual.Name;
-    Parameters = Virtual.Parameters;
-    IsSystem = Virtual.IsSystem;
-  }
-
-  Function *body() override {
-    return Body ? Body : Body = &Lowering(P, Method, *this).dispatch();
-  }
-  std::string pattern() override { return Virtual.pattern(); }
-  std::string identity() override { return Virtual.identity(); }
-
-private:
-  Program &P;
-  const CXXMethodDecl *Method;
-  Callee &Virtual;
-  Function *Body = nullptr;
-};
-
 } // namespace
 
 /// All the subobjects of a whole \p Class, itself first.
@@ -159,17 +137,6 @@ Callee *Program::virtualTable(const CXXRecordDecl *Class,
                                  *this, Class->getCanonicalDecl(), Symbol,
                                  Layout.getVTableOffset(Which) + Index))
                              .get();
-}
-
-Callee *Program::dispatcher(const CXXMethodDecl *Method) {
-  Callee *Virtual = callee(Method, /*Dispatches=*/true);
-  Callee *&Made = Dispatchers[Virtual];
-  if (!Made)
-    Made =
-        Owned
-            .emplace_back(std::make_unique<Dispatcher>(*this, Method, *Virtual))
-            .get();
-  return Made;
 }
 
 Value *Lowering::table(const CXXRecordDecl *Class, const CXXRecordDecl *Part,

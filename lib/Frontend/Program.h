@@ -27,9 +27,9 @@ class Program {
 public:
   /// \p IsMath tells whether the calculus has a rule for a library function.
   Program(Sema &S, ASTContext &AST, Context &Ctx, bool (*IsMath)(StringRef));
+  virtual ~Program() = default;
 
   Sema &S;
-
   ASTContext &AST;
   Context &Ctx;
   bool (*IsMath)(StringRef);
@@ -70,8 +70,12 @@ public:
   /// text cannot name it.
   Callee *virtualTable(const CXXRecordDecl *Class, const CXXRecordDecl *Part,
                        CharUnits Offset);
+
+  // Lowering builds on all the rest, so LoweredProgram supplies these two.
+  virtual Function &lower(const FunctionDecl *Definition,
+                          const Callee &Signature) = 0;
   /// See Callee::dispatcher.
-  Callee *dispatcher(const CXXMethodDecl *Method);
+  virtual Callee *dispatcher(const CXXMethodDecl *Method) = 0;
 
   // Names.cpp
   std::string nameOf(QualType T);
@@ -110,7 +114,6 @@ private:
   Symbol *DynamicShared = nullptr;
   DenseMap<const VarDecl *, std::string> Initializers;
   DenseMap<std::pair<const Decl *, int64_t>, Callee *> Tables;
-  DenseMap<Callee *, Callee *> Dispatchers;
   const Type *TableType = nullptr;
   /// For each class, those that are derived from it directly.
   DenseMap<const Decl *, SmallVector<const CXXRecordDecl *, 2>> Heirs;

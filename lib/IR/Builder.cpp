@@ -28,13 +28,6 @@ Op &Builder::create(Opcode Code, ArrayRef<Value *> Operands, const Type *Result,
   return O;
 }
 
-Value *Builder::make(Opcode Code, ArrayRef<Value *> Operands,
-                     const Type *Result) {
-  if (Value *Folded = fold(*this, Code, Operands, Result))
-    return Folded;
-  return create(Code, Operands, Result).result();
-}
-
 Value *Builder::binary(Opcode Code, Value *L, Value *R) {
   bool Compares = Code >= Opcode::Lt && Code <= Opcode::Ne;
   return make(Code, {L, R}, Compares ? Ctx->Bool : L->Ty);

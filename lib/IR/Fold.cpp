@@ -301,3 +301,10 @@ Value *cuclad::fold(Builder &B, Opcode Code, ArrayRef<Value *> Operands,
     return nullptr;
   }
 }
+
+Value *Builder::make(Opcode Code, ArrayRef<Value *> Operands,
+                     const Type *Result) {
+  if (Value *Folded = fold(*this, Code, Operands, Result))
+    return Folded;
+  return create(Code, Operands, Result).result();
+}

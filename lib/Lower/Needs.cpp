@@ -3,7 +3,7 @@
 #include "Lower/Needs.h"
 
 #include "Analysis/Effects.h"
-#include "Optimize/Passes.h"
+#include "Analysis/Recursion.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -7,14 +7,11 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/Recursion.h"
 #include "IR/Runtime.h"
 #include "Optimize/Passes.h"
 
 using namespace cuclad;
-
-bool cuclad::recurses(Op &O) {
-  return O.is(Opcode::Recursion) || (O.is(Opcode::Call) && O.Target->Recurses);
-}
 
 void cuclad::expectDivergence(Function &F) {
   for (Op *O : collect(*F.Body, recurses)) {

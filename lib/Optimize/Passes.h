@@ -38,9 +38,6 @@ void markShortLoops(Function &F);
 /// would warn of.
 void dropFutilePragmas(Function &F);
 
-/// Whether \p O is a Recursion, or a call that leads to a recursive function.
-bool recurses(Op &O);
-
 /// Tells ptxas after each recursion that the warp may have come apart.
 void expectDivergence(Function &F);
 

@@ -1,9 +1,11 @@
 //===- Plugin.cpp - The entry point that Clang loads ----------------------===//
 
+#include "AD/Rules/MathRules.h"
 #include "Driver/Generator.h"
 #include "Export/Export.h"
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Injection.h"
+#include "Frontend/LoweredProgram.h"
 #include "Frontend/OwnErrors.h"
 #include "Frontend/Requests.h"
 #include "Frontend/Rules.h"
@@ -139,7 +141,7 @@ std::string Consumer::generate(ArrayRef<std::string> Forgotten) {
       Compiler.getLangOpts().GPURelocatableDeviceCode;
   Options.Generation.IsOptimized = Flags.OptimizationLevel > 0;
   Context Ctx;
-  Program Source(S, Compiler.getASTContext(), Ctx, hasMathRule);
+  LoweredProgram Source(S, Compiler.getASTContext(), Ctx, hasMathRule);
   if (Exported)
     Options.Generation.Hidden = &Exported->begin(Source);
   Diagnostics Reports(Source.AST,

@@ -10,14 +10,6 @@
 
 using namespace cuclad;
 
-const Type *cuclad::copiedInteger(const Op &O) {
-  const Type *Element = tracedElementType(O.operand(0));
-  if (!Element)
-    Element = tracedElementType(O.operand(O.SourceIndex));
-  const Type *Sole = Element ? soleScalar(Element) : nullptr;
-  return Sole && Sole->isInt() ? Sole : nullptr;
-}
-
 static const Type *realOfSize(const Plan &P, const Type *Integer) {
   for (const Type *Real : {P.Ctx.Float, P.Ctx.Double})
     if (Integer && Integer->isInt() && Integer->Size == Real->Size)

@@ -103,10 +103,6 @@ SmallVector<Resource> resourcesOf(const Callee &Kernel);
 /// its launcher passes that through `widened`.
 bool mayBeWidened(const Type *Adjoint);
 
-/// Whether there is a rule for the math library's function \p Name.
-bool hasMathRule(StringRef Name);
-bool hasMathRule(const Op &Call);
-
 } // namespace cuclad
 
 #endif

@@ -97,23 +97,6 @@ void Sweeps::reverseLaunch(Op &O) {
                         .result());
 }
 
-const Type *cuclad::soleScalar(const Type *Ty) {
-  const Type *Sole = nullptr;
-  bool IsMixed = Ty->contains([&](const Type &Part) {
-    if (!Part.isAggregate() && !Sole)
-      Sole = &Part;
-    return !Part.isAggregate() && &Part != Sole;
-  });
-  return !IsMixed && Sole && Ty->countScalars() * Sole->Size == Ty->Size
-             ? Sole
-             : nullptr;
-}
-
-const Type *cuclad::soleReal(const Type *Ty) {
-  const Type *Sole = soleScalar(Ty);
-  return Sole && Sole->isReal() ? Sole : nullptr;
-}
-
 void Sweeps::reverseCopy(Op &O) {
   const Type *Element = P.IntegerShadows.lookup(&O);
   if (!Element)

@@ -2,8 +2,6 @@
 
 #include "AD/Rules/MathRules.h"
 
-#include "AD/Reverse/Reverse.h"
-
 #include "llvm/ADT/StringMap.h"
 
 #include <array>

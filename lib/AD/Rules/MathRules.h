@@ -14,6 +14,10 @@ Value *mathAdjoint(Builder &B, Op &Call, unsigned Index, Value *Seed,
                    std::optional<bool> FirstIsGreater,
                    llvm::function_ref<Value *(Value *)> Primal);
 
+/// Whether there is a rule for the math library's function \p Name.
+bool hasMathRule(StringRef Name);
+bool hasMathRule(const Op &Call);
+
 /// Whether \p Call has no derivative for any argument, like `floor`.
 bool isFlat(const Op &Call);
 
