@@ -137,9 +137,11 @@ bool Session::transform(Job &Run) {
   return report(Run.Result.Problems, Run.Result.Warnings);
 }
 
-static bool isPrintable(const Op &O) {
+static bool isPrintable(const Context &Ctx, const Op &O) {
   if (!O.Pattern.empty())
     return true;
+  if (O.is(Opcode::Var))
+    return O.result()->Ty->Element != Ctx.RuntimeObject;
   if (O.Calls != RuntimeCall() || O.is(Opcode::OnDevice))
     return false;
   return O.Code <= Opcode::Yield ||
@@ -151,7 +153,8 @@ bool Session::printCUDA(Job &Run) {
   Function &F = *Run.Current;
   if (const std::optional<Fault> Found = findFault(F))
     return fail(Found->At->Where, Found->Message);
-  if (const SmallVector<Op *> Left = collect(*F.Body, std::not_fn(isPrintable));
+  if (const SmallVector<Op *> Left =
+          collect(*F.Body, [&](Op &O) { return !isPrintable(Ctx, O); });
       !Left.empty())
     return fail(Left[0]->Where, "CUDA has no " + nameOf(Left[0]->Code) +
                                     "; run the stages up to --lower first");
