@@ -16,8 +16,8 @@
 // CHECK: global @tile: double[32] <Where = Shared>
 // CHECK: // ----- after lower-to-runtime
 //
-// RUN: %cuclad-opt %t.ir > %t.again
-// RUN: sed 's|  // "[^"]*"$||' %t.ir | diff -B - %t.again
+// RUN: %cuclad-opt %t.ir | grep . > %t.again
+// RUN: sed 's|  // "[^"]*"$||' %t.ir | grep . | diff - %t.again
 //
 // RUN: %dump %s -Xclang -plugin-arg-clad -Xclang -fdump-ir=converge-barriers > %t.one
 // RUN: sed '/^static __global__/,$d' %t.one \
