@@ -33,11 +33,17 @@ std::string cuclad::definePlan(const std::string &Kernel, Function &Primal,
   bool Converts = llvm::any_of(Primal.Params, [&](Value *V) {
     return Requested[V->Index] && mayBeWidened(adjointType(*Primal.Ctx, V->Ty));
   });
+  bool Truncates = llvm::any_of(Primal.Params, [&](Value *V) {
+    return Requested[V->Index] && V->Ty->isInt();
+  });
   return defineVariable(Kernel, Needs) + "static clad::KernelPlan &" +
          planOf(Kernel) + " {\n  static clad::KernelPlan _plan(" +
          quote(Primal.Name) + ", (const void *)" + Kernel + ", (const void *)" +
          variantName(Kernel, false) + ", &" + Kernel + "_needs" +
-         (Converts ? ", clad::sum_converter()" : "") +
+         (Converts    ? ", clad::sum_converter()"
+          : Truncates ? ", nullptr"
+                      : "") +
+         (Truncates ? ", clad::integer_adder()" : "") +
          ");\n  return _plan;\n}\n";
 }
 
@@ -150,16 +156,20 @@ Function &Launcher::finish(const std::string &Kernel,
        llvm::zip(Choice.Regions, std::array{true, false})) {
     Op &Start = B.atEnd(*Arm).verbatim("#0start(" + variantName(Kernel, IsFast),
                                        Launch);
-    for (Value *V : llvm::concat<Value *const>(Scalars, Adjoints))
-      if (V) {
-        std::string Argument = Hole(Start, V);
-        // The first operand is the launch.
-        if (size_t Position = Start.operands().size() - 2;
-            Position >= Scalars.size() && mayBeWidened(V->Ty))
-          Argument =
-              llvm::formatv("#0widened({0}, {1})", Position, Argument).str();
-        Start.Pattern += ", " + Argument;
-      }
+    for (Value *V : Scalars)
+      Start.Pattern += ", " + Hole(Start, V);
+    for (auto [V, Adjoint] : llvm::zip(Scalars, Adjoints)) {
+      if (!Adjoint)
+        continue;
+      std::string Argument = Hole(Start, Adjoint);
+      bool IsInteger = V->Ty->isInt();
+      // The first operand is the launch.
+      if (IsInteger || mayBeWidened(Adjoint->Ty))
+        Argument =
+            llvm::formatv("#0{0}({1}, {2})", IsInteger ? "summed" : "widened",
+                          Start.operands().size() - 2, Argument);
+      Start.Pattern += ", " + Argument;
+    }
     Start.Pattern += ")";
   }
   B.verbatim("#0finish()", Launch);

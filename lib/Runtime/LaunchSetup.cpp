@@ -2,11 +2,31 @@
 
 namespace clad::detail {
 
+CLAD_INLINE const KernelNeeds::Widened *
+LaunchSetup::widenedAt(size_t position) const {
+  for (const KernelNeeds::Widened *each = toWiden; name && each->position;
+       ++each)
+    if (each->position == position)
+      return each;
+  return nullptr;
+}
+
+CLAD_INLINE void *LaunchSetup::sum(size_t position, void *adjoint,
+                                   size_t bytes) {
+  if (!adjoint || !widenedAt(position))
+    return adjoint;
+  IntegerSum &made = integerSums.emplace_back();
+  made.adjoint = adjoint;
+  made.bytes = bytes;
+  char *total = made.total.take(stream, sizeof(double), "an integer's adjoint");
+  check(cudaMemsetAsync(total, 0, sizeof(double), stream.handle),
+        "clearing an adjoint of kernel", name);
+  return total;
+}
+
 CLAD_INLINE void *LaunchSetup::widen(size_t position, char *adjoint) {
-  const KernelNeeds::Widened *wanted = name && adjoint ? toWiden : nullptr;
-  while (wanted && wanted->position != position)
-    wanted = wanted->position ? wanted + 1 : nullptr;
-  if (!wanted)
+  const KernelNeeds::Widened *wanted = widenedAt(position);
+  if (!adjoint || !wanted)
     return adjoint;
   const Extent whole =
       wanted->isValue ? Extent{adjoint, 2} : allocationOf(adjoint);
@@ -28,6 +48,7 @@ CLAD_INLINE void LaunchSetup::prepare(const KernelPlan &plan,
   name = plan.name();
   toWiden = facts.needs.widened[variant];
   converter = plan.converter;
+  adder = plan.adder;
   mixedCopies = 0;
   const size_t staticShared = facts.staticShared[variant];
   config.sharedBytes =
@@ -49,6 +70,15 @@ CLAD_INLINE void LaunchSetup::conclude() {
   if (!name)
     return;
   check(status, "launching the gradient of kernel", name);
+  for (IntegerSum &each : integerSums) {
+    char *total = each.total.base();
+    void *arguments[] = {&each.adjoint, &each.bytes, &total};
+    check(
+        cudaLaunchKernel(adder, dim3(1), dim3(1), arguments, 0, stream.handle),
+        "adding to an adjoint of kernel", name);
+    each.total.give();
+  }
+  integerSums.clear();
   ownSums.round(/*isAlone=*/false);
   check(ownSums.giveAll([&](int) { return stream; }), "cudaFreeAsync");
   if (lastingSums)
@@ -106,6 +136,11 @@ CLAD_INLINE void GeneratedLaunch::finish() {
 
 CLAD_INLINE void *GeneratedLaunch::widen(size_t position, char *adjoint) {
   return static_cast<LaunchSetup &>(chosen).widen(position, adjoint);
+}
+
+CLAD_INLINE void *GeneratedLaunch::sum(size_t position, void *adjoint,
+                                       size_t bytes) {
+  return static_cast<LaunchSetup &>(chosen).sum(position, adjoint, bytes);
 }
 
 } // namespace clad::detail

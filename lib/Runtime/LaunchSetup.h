@@ -6,6 +6,8 @@
 
 #include "clad/Runtime/KernelLaunch.h"
 
+#include <list>
+
 namespace clad::detail {
 
 /// The state behind a GeneratedLaunch.
@@ -17,6 +19,8 @@ public:
 
   /// What the kernel takes for the \p adjoint at \p position.
   void *widen(size_t position, char *adjoint);
+  /// The same for an integer of so many \p bytes.
+  void *sum(size_t position, void *adjoint, size_t bytes);
 
 protected:
   /// Where the copies in float of adjoint buffers are kept.
@@ -33,6 +37,13 @@ protected:
   WideSums ownSums; ///< Those that end with the launch.
 
 private:
+  struct IntegerSum {
+    void *adjoint = nullptr;
+    size_t bytes = 0;
+    Scratch total;
+  };
+
+  const KernelNeeds::Widened *widenedAt(size_t position) const;
   void raiseStack(size_t bytes) const;
 
   /// Only resident threads hold chunks. The bounds follow the device's size,
@@ -46,9 +57,10 @@ private:
 
   const char *name = nullptr; ///< Set between prepare and conclude.
   size_t mixedCopies = 0;
+  std::list<IntegerSum> integerSums;
   Scratch tape;
   const KernelNeeds::Widened *toWiden = nullptr;
-  const void *converter = nullptr;
+  const void *converter = nullptr, *adder = nullptr;
   WideSums *lastingSums = nullptr;
 };
 

@@ -173,9 +173,10 @@ CLAD_INLINE void failOnBlock(const KernelPlan &plan, const LaunchConfig &config,
 
 CLAD_INLINE KernelPlan::KernelPlan(const char *name, const void *fast,
                                    const void *general, const void *needs,
-                                   const void *sumConverter)
-    : converter(sumConverter), kernelName(name), variants{fast, general},
-      needsSymbol(needs) {}
+                                   const void *sumConverter,
+                                   const void *integerAdder)
+    : converter(sumConverter), adder(integerAdder), kernelName(name),
+      variants{fast, general}, needsSymbol(needs) {}
 
 CLAD_INLINE const detail::KernelFacts &KernelPlan::on(int device) {
   const std::lock_guard lock(detail::factsMutex);

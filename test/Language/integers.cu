@@ -69,6 +69,15 @@ double sumsSmallShares(int n) {
   return result;
 }
 
+// The same with no host function around it. The adjoint starts at 10.
+long addsSharesOfAKernel() {
+  const double zero = 0, one = 1, ten = 10;
+  check::DeviceArray<double> sum(&zero, 1), dSum(&one, 1);
+  check::DeviceArray<int> dN(&ten, 1);
+  clad::gradient(average).execute_kernel(64, 4, sum.data, 16, dSum.data, dN.data);
+  return long(dN.read()[0]);
+}
+
 #define EXPECT(f, at, want)                \
   do {                                     \
     int slope = 0;                         \
@@ -83,6 +92,8 @@ int main() {
   EXPECT(dividesBy, 10, -9);
   EXPECT(throughADevice, 5, 50);
   EXPECT(sumsSmallShares, 16, -3);
+
+  expect("addsSharesOfAKernel", addsSharesOfAKernel(), 7);
 
   std::vector<int> d_v(2);
   clad::gradient(ofAVector).execute({3, 7}, &d_v);

@@ -31,6 +31,11 @@ public:
     return static_cast<T *>(widen(position, bytesOf(adjoint)));
   }
 
+  /// For an integer's, a double, so that the threads' fractions add up.
+  template <class T> T *summed(size_t position, T *adjoint) {
+    return static_cast<T *>(sum(position, adjoint, sizeof(T)));
+  }
+
   /// Launches the variant that was chosen, with the context as its last
   /// argument.
   template <class Kernel, class... A>
@@ -51,6 +56,7 @@ protected:
 
 private:
   void *widen(size_t position, char *adjoint);
+  void *sum(size_t position, void *adjoint, size_t bytes);
 };
 
 } // namespace detail

@@ -94,9 +94,10 @@ KernelNeeds readNeeds(const void *needsSymbol, const char *kernelName);
 class KernelPlan : detail::Immovable {
 public:
   KernelPlan(const char *name, const void *fast, const void *general,
-             const void *needs, const void *sumConverter = nullptr);
+             const void *needs, const void *sumConverter = nullptr,
+             const void *integerAdder = nullptr);
 
-  const void *const converter;
+  const void *const converter, *const adder;
 
   const char *name() const { return kernelName; }
   const void *kernel(detail::Variant variant) const {

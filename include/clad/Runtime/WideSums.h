@@ -63,6 +63,20 @@ __global__ void convertSums(Copy copy, typename Copy::Step step) {
   }
 }
 
+/// An integer's adjoint is summed in a double, and gets that once.
+template <class Sum>
+__global__ void addTruncated(void *adjoint, size_t bytes, const Sum *sum) {
+  const auto whole = static_cast<long long>(*sum);
+  if (bytes == 8)
+    atomic_add(static_cast<long long *>(adjoint), whole);
+  else if (bytes == 4)
+    atomic_add(static_cast<int *>(adjoint), int(whole));
+  else if (bytes == 2)
+    atomic_add(static_cast<short *>(adjoint), short(whole));
+  else
+    atomic_add(static_cast<char *>(adjoint), char(whole));
+}
+
 } // namespace detail
 
 /// For the KernelPlan of a kernel that may have 16-bit adjoints. A template, so
@@ -70,6 +84,11 @@ __global__ void convertSums(Copy copy, typename Copy::Step step) {
 template <class Unused = void> const void *sum_converter() {
   using Copy = std::conditional_t<true, detail::WideCopy, Unused>;
   return reinterpret_cast<const void *>(detail::convertSums<Copy>);
+}
+
+/// Likewise, for one that is given a requested integer.
+template <class Sum = double> const void *integer_adder() {
+  return reinterpret_cast<const void *>(detail::addTruncated<Sum>);
 }
 
 } // namespace clad

@@ -54,7 +54,8 @@ struct KernelNeeds {
   uint64_t ExtraSharedBytes = 0;
   /// The size of the shadow of dynamic shared memory, as a multiple of that.
   unsigned DynamicShadows = 0;
-  /// Adjoint parameters that must point to floats, in place of 16-bit reals.
+  /// Adjoint parameters that must point to floats, in place of 16-bit reals,
+  /// or to a double in place of an integer.
   struct WideAdjoint {
     unsigned Position;
     const Type *Format;

@@ -292,11 +292,9 @@ Function &Sweeps::run() {
     ByValue = Sharing::Anyone;
   for (auto [V, Adjoint] : llvm::zip(P.F.Params, P.Adjoints))
     if (Adjoint && P.Active.isActive(V)) {
-      // A launcher widens the adjoint of a 16-bit real, and a launch that of an
-      // integer too.
-      bool IsWide = V->Ty->isInt()
-                        ? P.Request.TheKind == ReverseRequest::KernelPullback
-                        : P.Request.isKernel() && V->Ty->isNarrow();
+      // A launcher widens the adjoint of a 16-bit real or an integer.
+      bool IsWide =
+          P.Request.isKernel() && (V->Ty->isNarrow() || V->Ty->isInt());
       Value *Sum = Storage[Adjoint];
       if (IsWide)
         Sum = B.cast(Sum, Ctx.pointerTo(Ctx.widened(V->Ty)));

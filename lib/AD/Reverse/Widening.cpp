@@ -232,7 +232,9 @@ void Widener::tellLauncher(const ObjectSet &Widened) {
       List.push_back({P.Adjoints[Objects[I].Root->Index]->Index,
                       Formats.lookup(I), /*IsValue=*/false, Mixed.test(I)});
   for (auto [V, Adjoint] : llvm::zip(P.F.Params, P.Adjoints))
-    if (Adjoint && V->Ty->isNarrow() && P.Active.isActive(V))
+    if (Adjoint && P.Active.isActive(V) &&
+        (V->Ty->isNarrow() ||
+         (V->Ty->isInt() && P.Request.TheKind == ReverseRequest::Kernel)))
       List.push_back(
           {Adjoint->Index, V->Ty, /*IsValue=*/true, /*IsMixed=*/false});
   if (List.size() > MaxWidenedArguments)
