@@ -3,6 +3,7 @@
 #include "Analysis/Activity.h"
 
 #include "IR/Rule.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
@@ -36,13 +37,17 @@ ObjectSet Activity::active(const ObjectSet &Objects, const Op *At,
   return Found;
 }
 
-ObjectSet Activity::withMerged(const ObjectSet &Objects) const {
-  return Objects.intersects(Merged) ? Objects | Merged : Objects;
+/// Whether it is the host that makes \p O's writes, or else its reads.
+static bool isByHost(const Op &O, bool Writes) {
+  return O.is(Opcode::Copy) ? !isDeviceEnd(O, Writes ? 0 : O.SourceIndex)
+                            : !handsToDevice(O);
 }
 
 void Activity::vary(Spans &Of, const ObjectSet &Objects, const Op &At) {
   unsigned From = momentOf(At).First;
-  for (unsigned I : withMerged(Objects))
+  bool ByHost = isByHost(At, /*Writes=*/true);
+  RestsOnMerging |= ByHost && Objects.intersects(Merged.ForHost);
+  for (unsigned I : Merged.around(Objects, ByHost))
     if (From < Of.FirstVaried[I]) {
       Of.FirstVaried[I] = From;
       Changed = true;
@@ -51,7 +56,7 @@ void Activity::vary(Spans &Of, const ObjectSet &Objects, const Op &At) {
 
 void Activity::use(Spans &Of, const ObjectSet &Objects, const Op &At) {
   unsigned Until = momentOf(At).Last;
-  for (unsigned I : withMerged(Objects))
+  for (unsigned I : Merged.around(Objects, isByHost(At, /*Writes=*/false)))
     if (Until > Of.LastUseful[I]) {
       Of.LastUseful[I] = Until;
       Changed = true;
@@ -333,8 +338,8 @@ void Activity::findHiding(ArrayRef<Op *> Order) {
 }
 
 Activity::Activity(Function &F, const PointsTo &Pointers,
-                   ArrayRef<bool> Requested, ObjectSet Merged)
-    : Pointers(Pointers), Requested(Requested), Merged(std::move(Merged)),
+                   ArrayRef<bool> Requested, Merging Merged)
+    : Merged(std::move(Merged)), Pointers(Pointers), Requested(Requested),
       Globals(findGlobals(Pointers)),
       Reals{std::vector(Pointers.Objects.size(), Never),
             std::vector(Pointers.Objects.size(), 0U)},

@@ -14,20 +14,20 @@
 #ifndef CUCLAD_ANALYSIS_ACTIVITY_H
 #define CUCLAD_ANALYSIS_ACTIVITY_H
 
-#include "Analysis/PointsTo.h"
+#include "Analysis/Merging.h"
 
 namespace cuclad {
 
 class Activity {
 public:
-  /// \p Requested has an entry for each parameter. The objects in \p Merged are
-  /// taken for one.
+  /// \p Requested has an entry for each parameter.
   Activity(Function &F, const PointsTo &Pointers, ArrayRef<bool> Requested,
-           ObjectSet Merged = {});
+           Merging Merged = {});
 
   bool isVaried(const Value *V) const { return Varied.contains(V); }
   bool isUseful(const Value *V) const { return Useful.contains(V); }
   bool isActive(const Value *V) const { return isVaried(V) && isUseful(V); }
+  ArrayRef<bool> requested() const { return Requested; }
   bool isRequested(const Object &O) const { return O.isRequested(Requested); }
 
   /// Those of \p Objects whose reals are varied when \p At runs, or ever if it
@@ -55,6 +55,10 @@ public:
   /// Whether a call has one only since unseen code may use global variables.
   bool restsOnGlobals(const Op &O) const;
 
+  const Merging Merged;
+  /// Whether host code writes anything varied to Merging::ForHost.
+  bool RestsOnMerging = false;
+
 private:
   /// When the numbers of one kind in each object are varied, and useful.
   struct Spans {
@@ -70,7 +74,6 @@ private:
   bool passesIntegersOn(const Op &O) const;
   bool givesUsefulIntegers(const Op &O) const;
 
-  ObjectSet withMerged(const ObjectSet &Objects) const;
   void vary(Spans &Of, const ObjectSet &Objects, const Op &At);
   void use(Spans &Of, const ObjectSet &Objects, const Op &At);
   void vary(Value *V);
@@ -82,7 +85,6 @@ private:
 
   const PointsTo &Pointers;
   SmallVector<bool> Requested;
-  ObjectSet Merged;
   /// The reals that other files may name, or get at by calling into this one.
   ObjectSet Globals;
   ObjectSet Hiding;

@@ -7,47 +7,13 @@
 
 using namespace cuclad;
 
-bool cuclad::isDeviceEnd(const Op &O, unsigned I) {
-  Value *Kind = *llvm::find_if(llvm::reverse(O.operands()), [&](Value *V) {
-    return V->Ty->IsEnum || V == O.operand(0);
-  });
-  return isCudaCall(O) && (!Kind->Ty->IsEnum ||
-                           (Kind->isConstant() && (Kind->Int & (I ? 2 : 1))));
-}
-
-static bool handsToDevice(const Op &O) {
-  return O.is(Opcode::Launch) || (O.is(Opcode::Call) && O.Target->Custom &&
-                                  O.Target->Custom->MaySeeDevice);
-}
-
-static bool isFromOutside(const Object &O) {
-  return !O.isOwn() && !O.IsNew &&
-         !(O.TheKind == Object::Static && O.Sym->IsConst);
-}
-
-ObjectSet cuclad::findWorkspaces(Function &F, const PointsTo &Pointers,
-                                 ArrayRef<bool> Requested) {
-  ObjectSet Given, Found;
-  walk(*F.Body, [&](Op &O) {
-    for (auto [I, V] : llvm::enumerate(O.operands()))
-      if (O.is(Opcode::Copy, Opcode::Fill)
-              ? isDeviceEnd(O, I) && contentsMovedBy(O) & AsReals
-              : handsToDevice(O))
-        Given |= Pointers.of(V) & Pointers.touchedBy(O, false, true);
-  });
-  for (unsigned I : Given)
-    if (const Object &Each = Pointers.Objects[I]; isFromOutside(Each) &&
-                                                  Each.mayBeOnDevice() &&
-                                                  !Each.isRequested(Requested))
-      Found.set(I);
-  return Found;
-}
-
 void Aliasing::add(Access Made, bool IsWrite, const ObjectSet &Objects,
                    bool IsVaried, bool IsOnDevice) {
   Group Own{{}, IsVaried, IsOnDevice, false};
   for (unsigned I : Objects)
-    if (I != PointsTo::Elsewhere && isFromOutside(Pointers.Objects[I]))
+    if (const Object &Each = Pointers.Objects[I];
+        (I != PointsTo::Elsewhere && isFromOutside(Each)) ||
+        (Published.test(I) && !Each.mayBeOnDevice()))
       Own.Objects.set(I);
   if (Own.Objects.empty() &&
       (!Objects.empty() || !Made.By->is(Opcode::Launch) ||
@@ -140,7 +106,8 @@ void Aliasing::visit(Op &O) {
 
 Aliasing::Aliasing(Function &F, const PointsTo &Pointers,
                    const Activity &Active)
-    : F(F), Pointers(Pointers), Active(Active) {
+    : F(F), Pointers(Pointers), Active(Active),
+      Published(findPublished(F, Pointers, Active.requested())) {
   walk(*F.Body, [&](Op &O) { visit(O); });
 }
 
@@ -189,17 +156,19 @@ bool Aliasing::mayClash(const Group &Write, const Group &Read) const {
   if (Write.Objects.intersects(Read.Objects) &&
       (Write.IsOnDevice || Read.IsOnDevice))
     return false;
-  return (Read.Objects.empty() && Write.IsOnDevice) ||
-         Pointers.any(Write.Objects, [&](const Object &A) {
-           return Pointers.any(
-               Read.Objects, [&](const Object &B) { return mayOverlap(A, B); });
-         });
-}
-
-bool Aliasing::isBetweenWorkspaces(const Group &Write,
-                                   const Group &Read) const {
-  return Write.IsOnDevice && Read.IsOnDevice && !Read.Objects.empty() &&
-         !isRequested(Write) && !isRequested(Read) && mayClash(Write, Read);
+  if (Read.Objects.empty())
+    return Write.IsOnDevice;
+  for (unsigned I : Write.Objects) {
+    ObjectSet Written;
+    Written.set(I);
+    bool ByHost = !Write.IsOnDevice && !Read.IsOnDevice;
+    if (Pointers.any(Read.Objects - Active.Merged.around(Written, ByHost),
+                     [&](const Object &Other) {
+                       return mayOverlap(Pointers.Objects[I], Other);
+                     }))
+      return true;
+  }
+  return false;
 }
 
 llvm::DenseSet<const Op *> Aliasing::clashingCalls() const {

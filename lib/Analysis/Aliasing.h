@@ -1,8 +1,8 @@
 //===- Aliasing.h - Memory from outside, under two names --------*- C++ -*-===//
 //
-// Activity takes two pointers from outside to lead to different memory. To
-// assume otherwise would give every constant a shadow. This finds the accesses
-// for which that matters, in host code.
+// Unless they are merged, Activity takes two pointers from outside to lead to
+// different memory. This finds the accesses for which that matters, in host
+// code.
 //
 //===----------------------------------------------------------------------===//
 
@@ -52,8 +52,7 @@ public:
   bool matters(const Group &Write, const Op &By, const Group &Read) const;
   /// Whether a derivative is lost if \p Read gets what \p Write left.
   bool mayClash(const Group &Write, const Group &Read) const;
-  /// Whether taking the workspaces for one would settle such a clash.
-  bool isBetweenWorkspaces(const Group &Write, const Group &Read) const;
+
   bool isRequested(const Group &G) const;
   /// The calls that take part in a clash.
   llvm::DenseSet<const Op *> clashingCalls() const;
@@ -69,18 +68,13 @@ private:
   Function &F;
   const PointsTo &Pointers;
   const Activity &Active;
+  /// See findPublished.
+  ObjectSet Published;
 };
 
 /// Whether some access of \p Later may run after \p Earlier.
 bool mayFollow(const Aliasing::Group &Later, const Op &Earlier);
 bool mayFollow(const Op &Later, const Aliasing::Group &Earlier);
-
-/// Whether a Copy or a Fill says that operand \p I is in device memory.
-bool isDeviceEnd(const Op &O, unsigned I);
-
-/// The caller's buffers that \p F hands to a device, and were not requested.
-ObjectSet findWorkspaces(Function &F, const PointsTo &Pointers,
-                         ArrayRef<bool> Requested);
 
 } // namespace cuclad
 

@@ -318,8 +318,10 @@ void PointsTo::visit(Op &O) {
     if (O.result()->Ty->isPointer() && !O.operand(0)->Ty->isPointer() &&
         !O.operand(0)->isConstant()) {
       // An integer may also be an address from before the call.
+      Object Anywhere{Object::Foreign};
+      Anywhere.IsFromInteger = true;
       if (O.operand(0)->Ty->isInt())
-        Name(O.result(), &Exposed, {Object::Foreign});
+        Name(O.result(), &Exposed, Anywhere);
       return flow(Exposed, Sets[O.result()]);
     }
     [[fallthrough]];

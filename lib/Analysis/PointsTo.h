@@ -43,6 +43,8 @@ struct Object {
   std::array<ObjectSet, 2> InSlots = {};
   /// A Foreign that visible code has just allocated.
   bool IsNew = false;
+  /// The Foreign that any integer may be the address of.
+  bool IsFromInteger = false;
   /// Code that cannot be seen may know its address.
   bool Escapes = false;
   /// Such code may also own it, which a function with a rule does not.

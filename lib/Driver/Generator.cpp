@@ -94,6 +94,29 @@ std::string Generator::printForDevice(Function &Gradient,
                    resultOf(Gradient)->spell(Name));
 }
 
+Function &Generator::primalOf(const Request &R, const ReverseRequest &Request) {
+  Function &F = wrapFunction(Ctx, *R.Target, R.Where);
+  Passes.prepare(F, Request);
+  return F;
+}
+
+/// Like derive, but if merging may be why anything is refused, a kernel
+/// included, it leaves no trace.
+Reversed Generator::attempt(Function &Primal, const ReverseRequest &Request) {
+  auto Before = std::tuple(Out, Names, SafeForms, UnshownKernels);
+  Reversed Result = derive(Primal, Request);
+  if (!Request.Merges && !(Request.MergesHost && Result.MayRestOnMerging))
+    return Result;
+  if (Result.Gradient && Options.Compiling == Side::Host)
+    refuseUnnameables(*Result.Gradient);
+  if (!Result.Gradient || UnshownKernels != std::get<3>(Before) ||
+      Out.Problems.size() != std::get<0>(Before).Problems.size()) {
+    std::tie(Out, Names, SafeForms, UnshownKernels) = std::move(Before);
+    Result.Gradient = nullptr;
+  }
+  return Result;
+}
+
 /// Adds the variant that \p Gradient hands over to, if it does. Where none can
 /// be made, its own checks are left to throw.
 void Generator::addMerged(const Request &R, ReverseRequest Request,
@@ -105,21 +128,16 @@ void Generator::addMerged(const Request &R, ReverseRequest Request,
     return;
   std::string Name = std::exchange(Request.Merged, "");
   Request.Merges = true;
-  auto Before = std::tuple(Out, Names, SafeForms, UnshownKernels);
   llvm::SaveAndRestore Quiet(IsQuiet, true);
-  Function &F = wrapFunction(Ctx, *R.Target, R.Where);
-  Passes.prepare(F, Request);
-  Function *Merged = derive(F, Request).Gradient;
+  Function *Merged = attempt(primalOf(R, Request), Request).Gradient;
+  if (!Merged && std::exchange(Request.MergesHost, false))
+    Merged = attempt(primalOf(R, Request), Request).Gradient;
   bool OnHost = Options.Compiling == Side::Host;
-  if (Merged && OnHost)
-    refuseUnnameables(*Merged);
-  bool Works = Merged && UnshownKernels == std::get<3>(Before) &&
-               Out.Problems.size() == std::get<0>(Before).Problems.size();
-  if (!Works || !OnHost)
+  if (!Merged || !OnHost)
     HandOvers[0]->erase();
-  if (!Works) {
-    std::tie(Out, Names, SafeForms, UnshownKernels) = std::move(Before);
-  } else if (OnHost) {
+  if (!Merged)
+    return;
+  if (OnHost) {
     std::string Text =
         print(*Merged, Side::Host, "static " + resultOf(*Merged)->spell(Name));
     Out.Shown += "// For workspaces that share an allocation.\n" + Text + "\n";
@@ -146,13 +164,17 @@ void Generator::answerFunction(const Request &R) {
     for (unsigned I = 0; I < R.Requested.size(); ++I)
       if (IsCompiled && R.expectsGradient(I))
         Request.Named.push_back(I);
-    Function &F = wrapFunction(Ctx, *R.Target, R.Where);
-    Passes.prepare(F, Request);
+    Request.MergesHost = Where == Side::Host && !R.IsExport;
+    Function &F = primalOf(R, Request);
     if (R.IsExport && !makeRepeatable(F, Where))
       continue;
     if (!IsCompiled && !anyOp(*F.Body, mayNeedKernels))
       continue;
-    Reversed Result = derive(F, Request);
+    Reversed Result = attempt(F, Request);
+    // A constant may do what nothing that carries a derivative may.
+    if (!Result.Gradient && Result.MayRestOnMerging &&
+        std::exchange(Request.MergesHost, false))
+      Result = derive(primalOf(R, Request), Request);
     llvm::append_range(Out.Problems, Result.Problems);
     if (!Result.Gradient)
       continue;

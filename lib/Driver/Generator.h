@@ -55,6 +55,8 @@ private:
   ReverseRequest requestFor(ReverseRequest::Kind Kind,
                             ArrayRef<bool> Requested) const;
   std::string printForDevice(Function &Gradient, const std::string &Name);
+  Function &primalOf(const Request &R, const ReverseRequest &Request);
+  Reversed attempt(Function &Primal, const ReverseRequest &Request);
   void addMerged(const Request &R, ReverseRequest Request, Function &Gradient);
   void answerFunction(const Request &R);
   std::string defineDeclared(const Request &R, const std::string &Space);

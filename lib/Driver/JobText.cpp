@@ -24,6 +24,7 @@ CUCLAD_DESCRIBE(WrittenRequest) {
   CUCLAD_FIELD(GivenReals);
   CUCLAD_FIELD(Named);
   CUCLAD_FIELD(Merges);
+  CUCLAD_FIELD(MergesHost);
   CUCLAD_FIELD(Merged);
   CUCLAD_FIELD(Bound);
 }

@@ -60,6 +60,27 @@ bool cuclad::hasTrait(MemoryCall Call, unsigned Traits) {
   return rowOf(Call).Traits & Traits;
 }
 
+bool cuclad::isDeviceEnd(const Op &O, unsigned I) {
+  Value *Kind = *llvm::find_if(llvm::reverse(O.operands()), [&](Value *V) {
+    return V->Ty->IsEnum || V == O.operand(0);
+  });
+  return isCudaCall(O) && (!Kind->Ty->IsEnum ||
+                           (Kind->isConstant() && (Kind->Int & (I ? 2 : 1))));
+}
+
+Value *cuclad::bytesSpanned(Builder &B, const Op &O, unsigned I) {
+  // A fill has its value where a copy has its source.
+  bool Fills = O.is(Opcode::Fill);
+  if (hasTrait(O.Memory, Peer))
+    return O.operand(4);
+  if (hasTrait(O.Memory, Plane))
+    return B.binary(Opcode::Mul, O.operand(I + 1), O.operand(Fills ? 4 : 5));
+  if (!hasTrait(O.Memory, Volume))
+    return O.operand(2);
+  Value *Slice = B.binary(Opcode::Mul, O.operand(I + 1), O.operand(I + 2));
+  return B.binary(Opcode::Mul, Slice, O.operand(Fills ? 6 : 8));
+}
+
 ArrayRef<Value *> cuclad::launchArguments(const Op &Launch) {
   if (Launch.is(Opcode::LaunchPullback))
     return Launch.operands().drop_front();

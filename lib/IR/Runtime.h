@@ -7,6 +7,8 @@
 
 namespace cuclad {
 
+class Builder;
+
 enum class RuntimeCall {
   None,
 #define RUNTIME_CALL(Name, Effect) Name,
@@ -65,6 +67,12 @@ bool hasTrait(MemoryCall Call, unsigned Traits);
 inline bool isCudaCall(const Op &O) {
   return hasTrait(O.Memory, MemoryTrait::Cuda);
 }
+
+/// Whether a Copy or a Fill says that operand \p I is in device memory.
+bool isDeviceEnd(const Op &O, unsigned I);
+
+/// How far a Copy or a Fill reaches from its operand \p I, in bytes.
+Value *bytesSpanned(Builder &B, const Op &O, unsigned I);
 
 /// The scalars that a Launch, a RecordLaunch or a LaunchPullback passes on.
 ArrayRef<Value *> launchArguments(const Op &Launch);

@@ -56,7 +56,8 @@ static bool endsKernel(const Op &O) {
                             O.Target->Name);
 }
 
-LauncherNeeds::LauncherNeeds(Function &Primal) : Ranges(findRanges(Primal)) {
+LauncherNeeds::LauncherNeeds(Function &Primal)
+    : Ranges(findRanges(Primal)), Late(findLateReads(Primal)) {
   for (Value *Param : Primal.Params)
     if (Param->Ty->isPointer())
       Buffers.push_back(Param->Index);
@@ -137,13 +138,13 @@ std::string LauncherNeeds::str() const {
   return llvm::formatv(
       "{{{0:x}, {{{1:x}, {2:x}}, {{{3:x}, {4:x}}, {5:x}, {6}, "
       "{7}, {{{8}, {9}}, {10}, {11}, {12}, {{{13}}, {14}, {{{{{15}}, {{{16}}}, "
-      "{17:x}, {18},\n{19}}",
+      "{17:x}, {18},\n{19}, {20:x}, {21:x}}",
       Writes, Reads[0], Reads[1], Clobbers[0], Clobbers[1],
       Common.Assumed.UnitDimensions, Common.ExtraSharedBytes,
       Common.DynamicShadows, UsesTape[0], UsesTape[1], HasSideEffects,
       Recurses ? RecursionStackBytes : 0, Common.Assumed.BlockMultiple, Terms,
       Common.NeedsDisjoint, Widened[0], Widened[1], Unused, WritesElsewhere,
-      spell(Ranges, Buffers.size()));
+      spell(Ranges, Buffers.size()), Late.Always, Late.IfShifted);
 }
 
 bool cuclad::mayRestrict(Function &Kernel) {

@@ -4,6 +4,7 @@
 #define CUCLAD_LOWER_NEEDS_H
 
 #include "AD/Reverse/Reverse.h"
+#include "Analysis/LateReads.h"
 #include "Analysis/Ranges.h"
 
 namespace cuclad {
@@ -24,6 +25,7 @@ private:
   uint64_t Unused = 0, Writes = 0, Reads[2] = {}, Clobbers[2] = {};
   KernelNeeds Common;
   clad::RangeProgram Ranges;
+  LateReads Late;
   std::string Widened[2];
   bool UsesTape[2] = {}, HasSideEffects = false, Recurses = false;
   bool WritesElsewhere = false;

@@ -1,6 +1,7 @@
 // A gradient call's ordinary host allocations.
 
 #include "clad/Runtime/HostHeap.h"
+#include "AddressMap.h"
 
 #include <algorithm>
 #include <malloc.h>
@@ -77,6 +78,7 @@ struct HostHeap::Blocks {
 
   std::map<char *, Block> owned;
   std::vector<Block> released;
+  AddressMap pages;
 };
 
 CLAD_INLINE HostHeap::HostHeap() : blocks(new Blocks) {}
@@ -166,6 +168,14 @@ CLAD_INLINE void *HostHeap::hostShadow(const volatile void *p) {
     block->shadow =
         bytesOf(zeros(std::max<size_t>(block->bytes, 1), block->alignment));
   return block->shadow + (bytesOf(p) - block->base);
+}
+
+CLAD_INLINE void HostHeap::joinShadow(const void *p, size_t bytes) {
+  blocks->pages.join({bytesOf(p), bytes});
+}
+
+CLAD_INLINE void *HostHeap::shadowOfPage(const volatile void *p, size_t bytes) {
+  return p ? blocks->pages.shadowAt(p, bytes) : nullptr;
 }
 
 CLAD_INLINE void HostHeap::hostEscapes(const volatile void *p) {

@@ -92,6 +92,8 @@ private:
                                                  Space::Pageable),
                     true);
     }
+    if (!aliases.passed() && isValid(config, facts))
+      checkLateReads(kernel, facts.needs, ranges, buffers);
     return aliases.passed();
   }
 

@@ -10,6 +10,20 @@ CLAD_INLINE Written::Range Outside::around(const volatile void *p) {
                : Written::Range{p, 1};
 }
 
+CLAD_INLINE Written::Range Outside::read(const volatile void *p, size_t i) {
+  const Written::Range whole = around(p);
+  const detail::Extent part = session.latestRanges->read(
+      i, p, {detail::bytesOf(whole.start), whole.bytes});
+  return {part.base, part.bytes};
+}
+
+CLAD_INLINE Written::Range Outside::written(const volatile void *p, size_t i) {
+  const Written::Range whole = around(p);
+  const detail::Extent part = session.latestRanges->written(
+      i, p, {detail::bytesOf(whole.start), whole.bytes});
+  return {part.base, part.bytes};
+}
+
 CLAD_INLINE bool Outside::shareMemory(std::initializer_list<Named> all) {
   for (const Named &a : all)
     if (const detail::Allocation *found = session.allocations.find(a.pointer))

@@ -56,11 +56,14 @@ CLAD_INLINE cudaError_t Run::launchActive(KernelPlan &plan,
   return code;
 }
 
-CLAD_INLINE cudaError_t Run::launchInactive(
-    const KernelNeeds &needs, bool replayable, const LaunchConfig &config,
-    Pointers buffers, const char *where, detail::Callback call,
-    [[maybe_unused]] Integers integers) {
+CLAD_INLINE cudaError_t Run::launchInactive(const KernelNeeds &needs,
+                                            bool replayable,
+                                            const LaunchConfig &config,
+                                            Pointers buffers, const char *where,
+                                            detail::Callback call,
+                                            Integers integers) {
   const detail::Site site(where);
+  session.latestRanges.emplace(needs, config, integers);
   detail::Accesses accesses;
   size_t i = 0;
   for (const volatile void *p : buffers) {

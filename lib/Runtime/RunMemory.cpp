@@ -152,6 +152,15 @@ CLAD_INLINE void Run::clearShadow(const volatile void *p) {
     shadow->needsZero = true;
 }
 
+/// The forward sweep has met all the memory that a device has used.
+CLAD_INLINE void *Run::shadowByAddress(const volatile void *p, size_t bytes) {
+  detail::Allocation *in = session.allocations.known(p);
+  if (!in || !detail::Allocations::isStillThere(*in))
+    return shadowOfPage(p, bytes);
+  return in->hostCanSee() ? session.allocations.shadowAt(*in, p)
+                          : detail::bytesOf(p);
+}
+
 CLAD_INLINE void *Run::shadowOf(const volatile void *p) {
   using namespace detail;
   const Site site;

@@ -4,6 +4,7 @@
 #include "clad/Runtime/Config.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include)
+#include "AddressMap.cpp"
 #include "Calls.cpp"
 #include "HostHeap.cpp"
 #include "HostSums.cpp"
@@ -17,6 +18,7 @@
 #include "Driver.cpp"
 #include "History.cpp"
 #include "KernelLaunch.cpp"
+#include "LateReads.cpp"
 #include "LaunchSetup.cpp"
 #include "Logs.cpp"
 #include "Outside.cpp"

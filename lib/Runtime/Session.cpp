@@ -125,7 +125,7 @@ CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
   launch.streamId = timeline.idOf(config.stream, device);
   launch.index = history.now();
 
-  const LaunchRanges ranges(needs, config, integers);
+  const LaunchRanges &ranges = latestRanges.emplace(needs, config, integers);
   AliasTest aliases;
   for (const Buffer &buffer : buffers) {
     const size_t i = launch.arguments.size();
@@ -141,6 +141,8 @@ CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
   }
   if (!isValid(config, facts))
     return launch;
+  if (!aliases.passed())
+    checkLateReads(plan, needs, ranges, buffers);
   launch.variant = chooseVariant(config, facts, aliases.passed(), integers);
   launch.tooLarge = launch.variant == Neither;
   launch.replayable = !needs.hasSideEffects;

@@ -9,6 +9,8 @@
 
 #include "clad/Runtime/Run.h"
 
+#include <optional>
+
 namespace clad::detail {
 
 /// A launch whose pullback is yet to come.
@@ -60,6 +62,8 @@ public:
   /// Tables of pointers in device memory as the call first found them, by
   /// address.
   std::map<const volatile void *, std::vector<const void *>> tables;
+  /// For Outside, which asks at once, and not of an unknown kernel.
+  std::optional<LaunchRanges> latestRanges;
   /// A pullback may read memory that is not among its arguments.
   bool followsPointers = false;
   /// Host code may write these addresses without further notice.

@@ -46,6 +46,12 @@ private:
   bool disjoint = true;
 };
 
+/// Throws if the kernel may write a buffer that has an adjoint, and then read
+/// those bytes through a pointer that does not share it.
+void checkLateReads(const KernelPlan &plan, const KernelNeeds &needs,
+                    const LaunchRanges &ranges,
+                    std::initializer_list<Buffer> buffers);
+
 void checkBufferCount(const KernelPlan &plan, size_t count);
 
 [[noreturn]] void failOnHostPointer(const KernelPlan &plan, size_t index,

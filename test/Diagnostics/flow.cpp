@@ -87,13 +87,6 @@ void copiesBytes(void *to, const void *from, int n) {
 
 // Memory without an adjoint
 
-double workspace(double x, double *work, int i) {
-  // expected-error@+2 {{a derivative flows through 'work', which has no adjoint}}
-  // expected-note@+1 {{add 'work' to the parameters that clad::gradient is given}}
-  work[0] = x * x;
-  return work[i];
-}
-
 double *borrow();
 
 double borrowed(double x, int i) {
@@ -206,7 +199,6 @@ void requests() {
   clad::gradient(wideCopy);
   clad::gradient(copiesUnions, "to, from");
   clad::gradient(copiesBytes, "to, from");
-  clad::gradient(workspace, "x");
   clad::gradient(borrowed, "x");
   clad::gradient(returnedPointer);
   clad::gradient(aligned);
@@ -221,7 +213,6 @@ void requests() {
 
   // The ways out that the notes give.
   clad::gradient(ruleWithoutBody);
-  clad::gradient(workspace, "x, work");
 }
 
 // What a rule or an annotation would hide

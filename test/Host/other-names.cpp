@@ -1,5 +1,5 @@
-// Host memory that carries a derivative may not be reached under another name,
-// which its adjoint would not follow.
+// Host memory that carries a derivative may be reached under another name,
+// unless only one of the two is requested.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s --implicit-check-not=FAIL
@@ -110,69 +110,63 @@ double readsItsOutput(double x, double *out, const double *p) {
   return x * p[1];
 }
 
-// Where there is no error, each function is 7 * x.
+// At x = 3, x * x * x has the slope 27.
 template <class Gradient, class... More>
-void attempt(Gradient gradient, More... more) {
+void attempt(double slope, Gradient gradient, More... more) {
   try {
     double d_x = 0;
     gradient(3, more..., &d_x);
-    std::puts(d_x == 7 ? "right" : "FAIL");
+    std::puts(d_x == slope ? "right" : "FAIL");
   } catch (const clad::Error &error) {
     std::puts(error.what());
   }
 }
 
-void attemptPointersTo(double *target) {
+void attemptPointersTo(double *target, double slope) {
   view.data = pointer = target;
-  attempt(clad::gradient(readsPointer));
-  attempt(clad::gradient(readsField));
+  attempt(slope, clad::gradient(readsPointer));
+  attempt(slope, clad::gradient(readsField));
   handle = reinterpret_cast<uintptr_t>(target);
-  attempt(clad::gradient(readsAHandle));
-  attempt(clad::gradient(readsInACall));
-  attempt(clad::gradient(readsFieldInACall));
-  attempt(clad::gradient(chooses));
-  attempt(clad::gradient(copies));
-  attempt(clad::gradient(overwrites));
-  attempt(clad::gradient(readsArgument, "x"), target);
+  attempt(slope, clad::gradient(readsAHandle));
+  attempt(slope, clad::gradient(readsInACall));
+  attempt(slope, clad::gradient(readsFieldInACall));
+  attempt(target == state ? 42 : 7, clad::gradient(chooses));
+  attempt(slope, clad::gradient(copies));
+  attempt(target == state ? 0 : 7, clad::gradient(overwrites));
+  attempt(slope, clad::gradient(readsArgument, "x"), target);
 }
 
 int main() {
-  // CHECK-COUNT-9: other-names.cpp:{{[0-9]+}}: 'state' is also reached under another name
-  attemptPointersTo(state);
-  // CHECK-COUNT-9: right
-  attemptPointersTo(other);
+  // CHECK-COUNT-25: right
+  attemptPointersTo(state, 27);
+  attemptPointersTo(other, 7);
 
-  // CHECK-COUNT-3: 'state' is also reached
-  attempt(clad::gradient(readsName<&alias>));
-  attempt(clad::gradient(readsName<&labelled>));
-  attempt(clad::gradient(readsReference));
-  // CHECK-NEXT: 'reference' is also reached
-  attempt(clad::gradient(writesReference));
+  attempt(27, clad::gradient(readsName<&alias>));
+  attempt(27, clad::gradient(readsName<&labelled>));
+  attempt(27, clad::gradient(readsReference));
+  attempt(27, clad::gradient(writesReference));
 
-  // CHECK-NEXT: 'pointer' is also reached
-  attempt(clad::gradient(writesInACall));
-  // CHECK-NEXT: right
+  attempt(27, clad::gradient(writesInACall));
   double mine[2] = {};
   pointer = mine;
   other[1] = 7;
-  attempt(clad::gradient(writesInACall));
+  attempt(7, clad::gradient(writesInACall));
 
   const auto withOutput = [&](const double *p) {
     double d_out[2] = {};
-    attempt([&](double x, double *d_x) { clad::gradient(readsItsOutput, "x, out").execute(x, mine, p, d_x, d_out); });
+    attempt(7, [&](double x, double *d_x) { clad::gradient(readsItsOutput, "x, out").execute(x, mine, p, d_x, d_out); });
   };
-  // CHECK-NEXT: 'out' is also reached
-  withOutput(mine);
-  // CHECK-NEXT: right
   withOutput(other);
+  // CHECK-NEXT: other-names.cpp:{{[0-9]+}}: 'out' is also reached under another name
+  withOutput(mine);
 
   // CHECK-NEXT: right
-  attempt(clad::gradient(readsOtherReference));
+  attempt(7, clad::gradient(readsOtherReference));
   // CHECK-NEXT: right
   pointer = state;
   state[1] = 7;
-  attempt(clad::gradient(readsBeforeWriting));
+  attempt(7, clad::gradient(readsBeforeWriting));
   // CHECK-NEXT: right
   takesState = true;
-  attempt(clad::gradient(chooses));
+  attempt(7, clad::gradient(chooses));
 }

@@ -28,6 +28,9 @@ public:
   /// How much of what \p p leads to a `realloc` to \p bytes carries over.
   size_t bytesKept(void *p, size_t bytes) const;
 
+  /// The reverse sweep will want one piece of shadow for all of these bytes.
+  void joinShadow(const void *p, size_t bytes);
+
 protected:
   HostHeap();
   /// Without finishHost, an exception is passing, and the function has lost its
@@ -38,6 +41,8 @@ protected:
 
   /// Null unless \p p is in memory that was allocated here.
   void *hostShadow(const volatile void *p);
+  /// For any ordinary host memory that has no shadow of the kind above.
+  void *shadowOfPage(const volatile void *p, size_t bytes);
   void hostEscapes(const volatile void *p);
   [[noreturn]] static void failOnShadow();
 

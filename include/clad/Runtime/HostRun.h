@@ -18,6 +18,10 @@ public:
     return static_cast<T *>(mirror);
   }
 
+  template <class T> T *shadowAt(T *p) {
+    return static_cast<T *>(shadowOfPage(p, sizeof(T)));
+  }
+
   void escapes(const volatile void *p) { hostEscapes(p); }
 
   // With no device, there is nothing to save or wait for.

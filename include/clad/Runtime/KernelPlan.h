@@ -46,6 +46,9 @@ struct KernelNeeds {
   /// The original writes through pointers that it finds in memory.
   bool writesElsewhere = false;
   RangeProgram ranges = {};
+  /// The original may read reals through this pointer that it has written
+  /// through another: if they overlap, or only if they also differ.
+  unsigned long long readsLate = 0, readsLateIfShifted = 0;
 };
 
 /// The worst, for a kernel whose body cannot be seen. \p holdsPointers is about

@@ -18,6 +18,11 @@ public:
   /// A kernel may index \p p anywhere in its allocation.
   Written::Range around(const volatile void *p);
 
+  /// What the latest launch may read, or write, through \p p, its pointer
+  /// argument \p i.
+  Written::Range read(const volatile void *p, size_t i);
+  Written::Range written(const volatile void *p, size_t i);
+
   struct Named {
     const volatile void *pointer;
     /// The same for pointers that the compiler takes for one.

@@ -111,6 +111,12 @@ public:
   /// The zeroed shadow of what has just been allocated at \p p.
   template <class T> T *shadow(T *p) { return static_cast<T *>(shadowOf(p)); }
 
+  /// In the reverse sweep, the shadow of `*p`, whichever pointers lead there.
+  /// Device memory stands for its own, which the adjoint of a copy looks up.
+  template <class T> T *shadowAt(T *p) {
+    return static_cast<T *>(shadowByAddress(p, sizeof(T)));
+  }
+
   /// The device address of a `__device__` or `__constant__` variable.
   template <class T> T *symbol(T &variable) {
     return static_cast<T *>(addressOfSymbol(detail::addressOf(variable)));
@@ -383,6 +389,7 @@ private:
   bool takeMayReuse();
 
   void *shadowOf(const volatile void *p);
+  void *shadowByAddress(const volatile void *p, size_t bytes);
   void *addressOfSymbol(const void *variable);
 
   /// A null handle has nothing to keep, and CUDA knows what its status is.

@@ -1,11 +1,10 @@
 //===- Aliases.cpp - Checks that memory from outside has one name ---------===//
 //
-// Only the run time can tell whether two of the caller's pointers meet. Where
-// that would lose a derivative, the writes are noted in a clad::Written, and
-// the reads are looked up in it.
+// Where pointers from outside are not merged, and a derivative would be lost if
+// they met, the writes are logged and the reads are looked up in that log.
 //
-// Device buffers need no error. If two lie in one allocation, the gradient
-// hands over to a variant that takes them all for one.
+// Unrequested device buffers need no error. If two lie in one allocation, the
+// gradient hands over to a variant that merges them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,6 +21,17 @@ using Group = Aliasing::Group;
 
 namespace {
 
+/// What stands for a buffer of which an operation does not say how much it
+/// uses.
+enum class Reach {
+  /// A requested buffer may be a slice, whose neighbours have no part in its
+  /// adjoint.
+  FirstByte,
+  /// The bytes that the launch or the copy may touch.
+  Range,
+  Allocation
+};
+
 class Watcher {
 public:
   explicit Watcher(Plan &P) : P(P), Names(P.F, P.Pointers, P.Active) {}
@@ -30,13 +40,13 @@ public:
 
 private:
   Value *newLog();
-  Op &useLog(Builder B, Value *Log, bool Writes, const Access &A, bool IsWide,
+  Op &useLog(Value *Log, bool Writes, const Access &A, Reach Of,
              Value *Instead = nullptr);
-  void note(Value *Log, const Access &A, bool IsWide);
-  void lookUp(Value *Log, const Access &A, bool IsWide, const Group &Of,
+
+  void lookUp(Value *Log, const Access &A, Reach Of, const Group &Named,
               Value *Instead = nullptr);
   void refuseHidden(const Op &Call, const Group &Write);
-  void watch(const Group &Write, bool IsWide);
+  void watch(const Group &Write, Reach Of);
   void keepTables(const Group &Read);
 
   Plan &P;
@@ -50,39 +60,45 @@ Value *Watcher::newLog() {
       .var(RuntimeCall::NewWriteLog, "_written");
 }
 
-/// Unless \p IsWide, a buffer stands for its first byte: a requested one may be
-/// a slice, whose neighbours have no part in its adjoint.
-Op &Watcher::useLog(Builder B, Value *Log, bool Writes, const Access &A,
-                    bool IsWide, Value *Instead) {
+Op &Watcher::useLog(Value *Log, bool Writes, const Access &A, Reach Of,
+                    Value *Instead) {
   Op &O = *A.By;
+  bool AsksLaunch = Of == Reach::Range && A.Covers == Access::Buffer &&
+                    O.is(Opcode::Launch) && O.Target->body();
+  Builder B(P.Ctx, O);
+  if (Writes || AsksLaunch)
+    B = B.after(O);
   Value *Pointer = A.Variable ? B.global(A.Variable) : O.operand(A.Operand);
   Value *Start = Instead ? Instead : Pointer;
   if (A.Covers == Access::Table)
     return B.runtime(Writes ? RuntimeCall::LogTable : RuntimeCall::AvoidTable,
                      {Log, Start});
+  if (AsksLaunch) {
+    size_t Number = llvm::count_if(O.operands().take_front(A.Operand),
+                                   [](Value *V) { return V->Ty->isPointer(); });
+    return B.runtime(Writes ? RuntimeCall::LogLaunch : RuntimeCall::AvoidLaunch,
+                     {Log, Start, P.Ctx.number(Number)});
+  }
   bool OnHost = O.is(Opcode::Call) &&
                 !(O.Target->Custom && O.Target->Custom->MaySeeDevice);
-  if (A.Covers == Access::Buffer && IsWide && !OnHost)
+  if (A.Covers == Access::Buffer && Of == Reach::Allocation && !OnHost)
     return B.runtime(Writes ? RuntimeCall::LogAllocation
                             : RuntimeCall::AvoidAllocation,
                      {Log, Start});
-  Value *Bytes = A.Covers == Access::Buffer ? P.Ctx.number(1)
-                 : O.is(Opcode::Copy, Opcode::Fill)
-                     ? O.operand(2)
-                     : P.Ctx.number(Pointer->Ty->Element->Size);
+  bool IsExact = A.Covers == Access::Exact;
+  Value *Bytes =
+      O.is(Opcode::Copy, Opcode::Fill) && (IsExact || Of == Reach::Range)
+          ? bytesSpanned(B, O, A.Operand)
+          : P.Ctx.number(IsExact ? Pointer->Ty->Element->Size : 1);
   return B.runtime(Writes ? RuntimeCall::LogBytes : RuntimeCall::AvoidBytes,
                    {Log, Start, Bytes});
 }
 
-void Watcher::note(Value *Log, const Access &A, bool IsWide) {
-  useLog(Builder(P.Ctx, *A.By).after(*A.By), Log, /*Writes=*/true, A, IsWide);
-}
-
-void Watcher::lookUp(Value *Log, const Access &A, bool IsWide, const Group &Of,
+void Watcher::lookUp(Value *Log, const Access &A, Reach Of, const Group &Named,
                      Value *Instead) {
-  std::string Name = P.Pointers.Objects[Of.Objects.find_first()].name();
-  useLog(Builder(P.Ctx, *A.By), Log, /*Writes=*/false, A, IsWide, Instead)
-      .Message = Name.empty() ? "a buffer" : "'" + Name + "'";
+  std::string Name = P.Pointers.Objects[Named.Objects.find_first()].name();
+  useLog(Log, /*Writes=*/false, A, Of, Instead).Message =
+      Name.empty() ? "a buffer" : "'" + Name + "'";
 }
 
 /// A call that stays a call shows no address to check.
@@ -96,12 +112,15 @@ void Watcher::refuseHidden(const Op &Call, const Group &Write) {
              "if it does not, mark it CLAD_NONDIFFERENTIABLE");
 }
 
-void Watcher::watch(const Group &Write, bool IsWide) {
-  Value *Log = nullptr;
-  llvm::DenseSet<const Access *> Noted;
+void Watcher::watch(const Group &Write, Reach Of) {
+  llvm::SetVector<const Access *> Logged;
+  SmallVector<std::tuple<const Access *, const Group *, Value *>> LookedUp;
   for (const Group &Read : Names.Reads) {
     if (!Names.mayClash(Write, Read) ||
-        IsWide == (Names.isRequested(Write) || Names.isRequested(Read)))
+        Of != (Names.isRequested(Read) ? Reach::FirstByte
+               : Names.isRequested(Write)
+                   ? (Write.IsVaried ? Reach::Range : Reach::FirstByte)
+                   : Reach::Allocation))
       continue;
     for (const Access &Each : Read.Members) {
       // If the write's own name is a source too, the shadow tells them apart:
@@ -113,18 +132,24 @@ void Watcher::watch(const Group &Write, bool IsWide) {
         Shadow = Found->second[Each.Operand];
       if (!mayFollow(*Each.By, Write) || (IsMixed && !Shadow))
         continue;
-      if (Each.Covers == Access::Hidden) {
+      if (Each.Covers == Access::Hidden)
         refuseHidden(*Each.By, Write);
-        continue;
-      }
-      Log = Log ? Log : newLog();
-      lookUp(Log, Each, IsWide, Write.IsVaried ? Write : Read, Shadow);
+      else
+        LookedUp.emplace_back(&Each, Write.IsVaried ? &Write : &Read, Shadow);
     }
     for (const Access &Each : Write.Members)
-      if (Log && Each.Covers != Access::Hidden && mayFollow(Read, *Each.By) &&
-          Names.matters(Write, *Each.By, Read) && Noted.insert(&Each).second)
-        note(Log, Each, IsWide);
+      if (Each.Covers != Access::Hidden && mayFollow(Read, *Each.By) &&
+          Names.matters(Write, *Each.By, Read))
+        Logged.insert(&Each);
   }
+  if (LookedUp.empty())
+    return;
+  // In this order, a launch's reads are looked up before its writes are logged.
+  Value *Log = newLog();
+  for (const Access *Each : Logged)
+    useLog(Log, /*Writes=*/true, *Each, Of);
+  for (auto [Each, Named, Shadow] : LookedUp)
+    lookUp(Log, *Each, Of, *Named, Shadow);
 }
 
 /// What a pullback reads without an argument gets no snapshot, so it must last.
@@ -135,17 +160,19 @@ void Watcher::keepTables(const Group &Read) {
       for (const Access &Each : Write.Members)
         if (Write.IsOnDevice && P.Work.contains(Table.By) &&
             Each.Covers != Access::Hidden && mayFollow(*Each.By, *Table.By))
-          lookUp(Log = Log ? Log : newLog(), Each, !Names.isRequested(Write),
+          lookUp(Log = Log ? Log : newLog(), Each,
+                 Names.isRequested(Write) ? Reach::FirstByte
+                                          : Reach::Allocation,
                  Write);
     if (Log)
-      note(Log, Table, true);
+      useLog(Log, /*Writes=*/true, Table, Reach::Allocation);
   }
 }
 
 void Watcher::watch() {
   for (const Group &Write : Names.Writes)
-    for (bool IsWide : {false, true})
-      watch(Write, IsWide);
+    for (Reach Of : {Reach::FirstByte, Reach::Range, Reach::Allocation})
+      watch(Write, Of);
   for (const Group &Read : Names.Reads)
     if (Read.Objects.empty())
       keepTables(Read);
@@ -176,12 +203,19 @@ static SmallVector<Value *> pointersTo(const Object &O, Builder &B,
 }
 
 void Watcher::handOver() {
+  if (P.Request.Merged.empty())
+    return;
+  const ObjectSet Buffers = Merging(P.F, P.Pointers, P.Request.Requested,
+                                    P.Request.MergesHost, /*OnDevices=*/true)
+                                .ForAll;
   ObjectSet Suspects;
   for (const Group &Write : Names.Writes)
     for (const Group &Read : Names.Reads)
-      if (Names.isBetweenWorkspaces(Write, Read))
-        Suspects |= Write.Objects | Read.Objects;
-  if (Suspects.empty() || P.Request.Merged.empty())
+      if ((Write.IsOnDevice || Read.IsOnDevice) && !Names.isRequested(Write) &&
+          !Names.isRequested(Read) && Write.Objects.intersects(Buffers) &&
+          Read.Objects.intersects(Buffers) && Names.mayClash(Write, Read))
+        Suspects |= (Write.Objects | Read.Objects) & Buffers;
+  if (Suspects.empty())
     return;
   Builder B(P.Ctx, P.F.Body->Ops.front());
   SmallVector<Value *> Operands(P.F.Params.begin(), P.F.Params.end());

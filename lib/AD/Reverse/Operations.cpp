@@ -98,14 +98,29 @@ Op &Sweeps::addTo(Value *Adjoint, Value *Term) {
   return B.create(Opcode::Accumulate, {Adjoint, Term});
 }
 
+Value *Sweeps::recallShadow(Op &O, unsigned Operand, const Type *As) {
+  Value *Shadow = B.cast(recall(P.Shadows[&O][Operand]), As);
+  if (!P.ByAddress.contains({&O, Operand}))
+    return Shadow;
+  Value *Primal = B.cast(recall(O.operand(Operand)), As);
+  auto LookUp = [&](Builder At) {
+    return At.runtime(RuntimeCall::ShadowAt, Primal, As).result();
+  };
+  if (stripPointerCasts(P.Shadows[&O][Operand]) ==
+      stripPointerCasts(O.operand(Operand)))
+    return LookUp(B);
+  Op &IsOwn = B.createIf(B.binary(Opcode::Eq, Shadow, Primal));
+  return B.merge(IsOwn, LookUp(B.atEnd(*IsOwn.Regions[0])), Shadow);
+}
+
 ///   x = *p     =>  *_d_p += _d_x
 ///   *p = x     =>  _d_x += *_d_p;  *_d_p = 0
 ///   *p += x    =>  _d_x += *_d_p
 void Sweeps::reverseAccess(Op &O) {
-  Value *Shadow = recall(P.Shadows[&O][0]);
+  Value *Shadow = recallShadow(O, 0, P.Shadows[&O][0]->Ty);
   Value *Seed = O.is(Opcode::Load) ? adjointOf(O.result()) : nullptr;
   llvm::SaveAndRestore Guarded(B);
-  if (P.MayLackShadow.contains(&O)) {
+  if (P.MayLackShadow.contains(&O) && !P.ByAddress.contains({&O, 0})) {
     Value *Primal = B.cast(recall(O.operand(0)), Shadow->Ty);
     B = B.atEnd(*B.createIf(B.binary(Opcode::Ne, Shadow, Primal)).Regions[0]);
   }

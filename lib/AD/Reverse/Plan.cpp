@@ -1,15 +1,14 @@
 //===- Plan.cpp - What the steps of the reverse pass all ask --------------===//
 
 #include "AD/Reverse/Plan.h"
-#include "Analysis/Aliasing.h"
 
 using namespace cuclad;
 
 Activity cuclad::activityFor(Function &F, const PointsTo &Pointers,
                              const ReverseRequest &Request) {
   return {F, Pointers, Request.Requested,
-          Request.Merges ? findWorkspaces(F, Pointers, Request.Requested)
-                         : ObjectSet()};
+          Merging(F, Pointers, Request.Requested, Request.MergesHost,
+                  Request.Merges)};
 }
 
 void Plan::refuse(Location Where, ErrorId Id, std::string Message,

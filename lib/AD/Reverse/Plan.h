@@ -37,6 +37,9 @@ struct Plan {
   llvm::DenseSet<Value *> ShadowObjects;
   /// Accesses that may find the primal's own address in place of a shadow.
   llvm::DenseSet<Op *> MayLackShadow;
+  /// Operands of the host's accesses and copies whose shadow must then be
+  /// looked up by address.
+  llvm::DenseSet<std::pair<Op *, unsigned>> ByAddress;
   /// For accesses and copies of integers, what their shadows hold.
   DenseMap<Op *, const Type *> IntegerShadows;
   /// For each parameter, its adjoint parameter or null.

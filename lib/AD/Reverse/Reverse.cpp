@@ -17,6 +17,7 @@ Plan::Plan(Function &F, const ReverseRequest &Request, Reporter &Reports)
 Reversed cuclad::reverse(Function &Primal, const ReverseRequest &Request,
                          Reporter &Reports) {
   Plan P(Primal, Request, Reports);
+  P.Result.MayRestOnMerging = P.Active.RestsOnMerging;
   for (auto *Step : {checkDifferentiable, warnOfZeros, omitEffects, delayStores,
                      planCooperation, addShadows, keepFractions, watchTextures,
                      watchAliases, announceToRuntime, generateSweeps})

@@ -37,9 +37,11 @@ struct ReverseRequest {
   SmallVector<unsigned> GivenReals = {};
   /// By position, the requested parameters that the user knows by their names.
   SmallVector<unsigned> Named = {};
-  /// It takes the caller's device workspaces to be one buffer.
-  bool Merges = false;
-  /// The name of such a variant, to hand over to if they are.
+  /// It takes the caller's unrequested device buffers for one another, or what
+  /// the host reads and writes of the caller's memory. See Merging.
+  bool Merges = false, MergesHost = false;
+  /// The name of a variant that Merges, to hand over to if two buffers share an
+  /// allocation.
   std::string Merged = {};
 
   bool isKernel() const { return TheKind >= Kernel; }
@@ -74,6 +76,8 @@ struct Reversed {
   Function *Gradient = nullptr;
   KernelNeeds Needs;
   std::vector<Problem> Problems, Warnings;
+  /// The problems may be those of MergesHost.
+  bool MayRestOnMerging = true;
 };
 
 Activity activityFor(Function &F, const PointsTo &Pointers,

@@ -106,13 +106,13 @@ void Sweeps::reverseCopy(Op &O) {
   SmallVector<Value *> Operands;
   for (Value *V : O.operands())
     Operands.push_back(recall(V));
-  auto AddShadow = [&](Value *Shadow) {
-    Operands.push_back(Shadow ? B.cast(recall(Shadow), Typed)
-                              : Ctx.constant(Typed, 0));
+  auto AddShadow = [&](unsigned End) {
+    Operands.push_back(P.Shadows[&O][End] ? recallShadow(O, End, Typed)
+                                          : Ctx.constant(Typed, 0));
   };
-  AddShadow(P.Shadows[&O][0]);
+  AddShadow(0);
   if (O.is(Opcode::Copy))
-    AddShadow(P.Shadows[&O][O.SourceIndex]);
+    AddShadow(O.SourceIndex);
   // A call that failed has changed nothing.
   Builder At = B;
   for (Value *Status : O.Results) {

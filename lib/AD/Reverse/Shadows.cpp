@@ -3,20 +3,22 @@
 // The shadow of a pointer is computed as the pointer was, from the shadows of
 // its sources; shadow memory holds the shadows of the pointers in the primal's.
 //
-// An object without a shadow stands for its own: accesses that may meet one
-// compare the two addresses, and the run time gives device memory a scratch
-// shadow when it sees them equal.
+// An object without such a shadow stands for its own. Where the two addresses
+// turn out equal, the run time finds the shadow by address: that of the
+// allocation for a device's memory, and of the page for the host's. A kernel
+// cannot ask, and takes such memory for a constant.
 //
 //===----------------------------------------------------------------------===//
 
 #include "AD/Reverse/Plan.h"
 #include "AD/Reverse/Widening.h"
-#include "Analysis/Aliasing.h"
 #include "IR/Errors.h"
 #include "IR/Rule.h"
 #include "IR/Runtime.h"
 
 #include "llvm/Support/MathExtras.h"
+
+#include <set>
 
 using namespace cuclad;
 
@@ -32,12 +34,14 @@ public:
 
 private:
   bool canHaveShadow(const Object &O) const;
+  void findAddressed();
   void findShadowed();
   void addParameters();
   void serve(Op &O);
   bool mayLackShadow(const ObjectSet &Accessed) const;
   void saveReferents(Op &Call);
   void requireShadows(Op &O, const ObjectSet &Needed);
+  void requireOrLookUp(Op &O, unsigned Operand);
   void storePointer(Op &Store);
   bool storesUnseen(Op &Call) const;
   bool isWide(Value *V) const {
@@ -59,7 +63,9 @@ private:
   Plan &P;
   Context &Ctx;
   const std::deque<Object> &Objects;
-  ObjectSet Shadowed;
+  /// The host can look up the shadows of the second kind. Only what CUDA has
+  /// allocated here can be of both.
+  ObjectSet Shadowed, Addressed;
   Widening Widened;
   ValueMap Known;
   DenseMap<const Symbol *, Value *> Symbols;
@@ -76,13 +82,43 @@ bool Shadower::canHaveShadow(const Object &O) const {
                       : O.isOwn() || P.Active.isRequested(O);
 }
 
+void Shadower::findAddressed() {
+  // Another file's pullback has a run time of its own.
+  if (P.Request.side() != Side::Host || P.Request.IsExport)
+    return;
+  Addressed = findPublished(P.F, P.Pointers, P.Request.Requested);
+  const Merging &Merged = P.Active.Merged;
+  bool HasOtherNames =
+      !P.Active.active(Merged.ForHost - Merged.Variables).empty();
+  ObjectSet Accessed;
+  for (Op *O : P.Work)
+    if (O->Regions.empty())
+      for (Value *V : O->operands())
+        if (P.Pointers.any(P.Pointers.of(V), [](const Object &Each) {
+              return Each.IsFromInteger;
+            }))
+          Accessed |= P.Pointers.of(V);
+  for (auto [I, Each] : llvm::enumerate(Objects)) {
+    // A recursive function's variables share their addresses.
+    bool IsBehindInteger =
+        Accessed.test(I) &&
+        (Each.TheKind == Object::Heap ||
+         (Each.TheKind == Object::Local && !isInLoop(*Each.Root->Def)));
+    if (IsBehindInteger ||
+        (hasLastingAddress(Each) && !P.Active.isRequested(Each) &&
+         (!canHaveShadow(Each) || Accessed.test(I) ||
+          (HasOtherNames && Merged.ForHost.test(I)))))
+      Addressed.set(I);
+  }
+}
+
 void Shadower::findShadowed() {
   ObjectSet All;
   for (unsigned I = 0; I < Objects.size(); ++I)
     All.set(I);
   ObjectSet Active = P.Active.active(All);
   for (auto [I, Each] : llvm::enumerate(Objects))
-    if (canHaveShadow(Each) &&
+    if (canHaveShadow(Each) && (!Addressed.test(I) || Each.mayBeOnDevice()) &&
         (Active.test(I) ||
          P.Pointers.closure(Each.Contents).intersects(Active)))
       Shadowed.set(I);
@@ -236,6 +272,8 @@ Value *Shadower::derive(Value *V) {
     if (Base)
       return Base;
   }
+  if (Addressed.contains(P.Pointers.of(V) & Shadowed))
+    return V;
   P.refuse(O.Where, ErrorId::UnknownPointer,
            O.is(Opcode::Call)
                ? "cannot follow the pointer that '" + O.Target->Name +
@@ -297,7 +335,7 @@ void Shadower::requireShadows(Op &O, const ObjectSet &Needed) {
     if (Shadowed.test(I))
       continue;
     std::string Name = Lacking.name(), Advice;
-    if (Lacking.Root)
+    if (Lacking.Root && !Lacking.isOwn())
       Advice =
           "add '" + Name + "' to the parameters that clad::gradient is given";
     else if (Lacking.Sym)
@@ -311,6 +349,20 @@ void Shadower::requireShadows(Op &O, const ObjectSet &Needed) {
             ", which has no adjoint",
         Advice);
   }
+}
+
+void Shadower::requireOrLookUp(Op &O, unsigned Operand) {
+  const ObjectSet &Accessed = P.Pointers.of(O.operand(Operand));
+  requireShadows(O, Accessed - Addressed);
+  if (Shadowed.contains(Accessed) ||
+      P.Active.active(Accessed & Addressed, &O).empty())
+    return;
+  P.ByAddress.insert({&O, Operand});
+  if (Builder B(Ctx, O); O.is(Opcode::Copy, Opcode::Fill))
+    B.runtime(
+        RuntimeCall::JoinShadow,
+        {B.cast(O.operand(Operand), Ctx.pointerTo(Ctx.Void, /*Const=*/true)),
+         bytesSpanned(B, O, Operand)});
 }
 
 void Shadower::storePointer(Op &Store) {
@@ -409,17 +461,17 @@ void Shadower::serve(Op &O) {
   case Opcode::Store:
   case Opcode::Update:
   case Opcode::Atomic:
-    requireShadows(O, P.Pointers.of(O.operand(0)));
+    requireOrLookUp(O, 0);
     if (mayLackShadow(P.Pointers.of(O.operand(0))))
       P.MayLackShadow.insert(&O);
     Found[0] = isWide(O.operand(0)) ? wideAdjoint(O) : shadow(O.operand(0));
     break;
   case Opcode::Copy:
   case Opcode::Fill:
-    for (unsigned I : {0U, O.SourceIndex}) {
+    for (unsigned I : std::set{0U, O.SourceIndex}) {
       // Only the run time can tell whether it is given device memory.
       if (!isDeviceEnd(O, I))
-        requireShadows(O, P.Pointers.of(O.operand(I)));
+        requireOrLookUp(O, I);
       Give(I);
     }
     break;
@@ -458,6 +510,7 @@ void Shadower::serve(Op &O) {
 }
 
 void Shadower::run() {
+  findAddressed();
   findShadowed();
   addParameters();
   Widened = planWidening(P, Shadowed);

@@ -96,6 +96,7 @@ private:
   // Operations.cpp
   void reverseArithmetic(Op &O);
   Op &addTo(Value *Adjoint, Value *Term);
+  Value *recallShadow(Op &O, unsigned Operand, const Type *As);
   void reverseAccess(Op &O);
   void restore(Op &Store);
   void reverseShuffle(Op &O);

@@ -1,9 +1,8 @@
 // Results land in mapped host memory, whose device address was asked for at start-up.
 
-// RUN: %build %s -o %t.throws
-// RUN: %run %t.throws 2> %t.error || true
-// RUN: FileCheck %s < %t.error
-// CHECK: 'onDevice' is also reached under another name
+// RUN: %build %s -o %t
+// RUN: %run %t | FileCheck %s
+// CHECK: PASS
 
 #include "check.h"
 

@@ -1,9 +1,8 @@
 // A model keeps a pointer to the settings object that the loss fills in.
 
-// RUN: %build %s -o %t.throws
-// RUN: %run %t.throws 2> %t.error || true
-// RUN: FileCheck %s < %t.error
-// CHECK: 'settings' is also reached under another name
+// RUN: %build %s -o %t
+// RUN: %run %t | FileCheck %s
+// CHECK: PASS
 
 #include "check.h"
 
