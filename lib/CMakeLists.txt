@@ -9,7 +9,7 @@ function(add_layers target)
   set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endfunction()
 
-add_layers(cuclad-compiler IR Analysis Normalize AD/Rules AD/Reverse Optimize Emit Lower Driver)
+add_layers(cuclad-compiler IR Analysis Normalize AD/Rules AD/Forward AD/Reverse Optimize Emit Lower Driver)
 add_layers(cuclad-frontend Frontend Export)
 
 # Parsing these would be most of the time that each file takes.

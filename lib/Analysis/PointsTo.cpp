@@ -362,6 +362,11 @@ void PointsTo::visit(Op &O) {
     return;
   case Opcode::Pop:
     return flow(O.PushedBy->operand(1), O.result());
+  case Opcode::Runtime:
+    // Two such tangents meet wherever their buffers do.
+    if (O.is(RuntimeCall::TangentOf))
+      return Name(O.result(), O.operand(1), {Object::Foreign});
+    [[fallthrough]];
   default:
     if (isCallLike(O))
       visitCall(O);

@@ -5,6 +5,7 @@
 #include "Emit/Emit.h"
 #include "IR/Rule.h"
 #include "IR/Runtime.h"
+#include "Lower/Adaptors.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -70,7 +71,7 @@ struct Forwarding {
 
 } // namespace
 
-static bool mayNeedKernels(Op &O) {
+bool Generator::mayNeedKernels(Op &O) {
   return O.is(Opcode::Launch, Opcode::Copy, Opcode::Fill) ||
          (O.is(Opcode::Call) && O.Target->Custom);
 }
@@ -159,6 +160,7 @@ void Generator::answerFunction(const Request &R) {
                                        : ReverseRequest::DeviceFunction,
                    R.Requested);
     Request.IsExport = R.IsExport;
+    Request.WantsOutput = !R.IsComposed;
     if (!R.IsExport)
       Request.Merged = R.Name + "_merged";
     for (unsigned I = 0; I < R.Requested.size(); ++I)
@@ -217,6 +219,10 @@ std::string Generator::defineDeclared(const Request &R,
                                       const std::string &Space) {
   if (!R.Declared || R.Target->IsKernel)
     return "";
+  if (!R.isPlainGradient())
+    return Defined.insert(defineDeclaredAdaptor(Ctx, R, "")).second
+               ? defineDeclaredAdaptor(Ctx, R, Space)
+               : "";
   Forwarding Pass(Ctx, R);
   std::string Heading = R.Declared->Opening + "inline __attribute__((used)) " +
                         R.Declared->Attributes + "void " + R.Name;
@@ -226,8 +232,13 @@ std::string Generator::defineDeclared(const Request &R,
          R.Declared->Closing;
 }
 
-std::string Generator::defineEntry(const Request &R, const std::string &Space,
-                                   const std::string &Function) {
+std::string Generator::defineEntry(const Request &R, const std::string &Space) {
+  const std::string Function = R.Target->IsKernel    ? R.Name + "_general"
+                               : R.isPlainGradient() ? "_function"
+                                                     : "_call";
+  const std::string Invoke = R.isPlainGradient()     ? "_invoke"
+                             : R.hasFixedSignature() ? Function
+                                                     : "_enter";
   const Type *First =
       R.Requested.empty() ? Ctx.Void : R.Target->Parameters[0].Ty;
   bool HoldsBuffers =
@@ -244,7 +255,7 @@ std::string Generator::defineEntry(const Request &R, const std::string &Space,
                                                      : "static __device__") +
          " void " + R.Entry +
          "(clad::detail::Derivative &_made) {\n  _made = {(void (*)())" +
-         Space + "::_invoke, (void (*)())" + Space + "::" + Function +
+         Space + "::" + Invoke + ", (void (*)())" + Space + "::" + Function +
          ",\n      " + quote(Out.Shown) + ",\n      " + quote(R.Target->Name) +
          ", " + std::to_string(Mask) + "ULL, " +
          (R.Target->IsKernel ? "true, " : "false, ") +
@@ -256,18 +267,18 @@ Answer Generator::answer(const Request &R) {
   Out = {};
   Names.clear();
   SafeForms.clear();
+  TangentKernels.clear();
   Calls.summarize(*R.Target);
-  if (R.Target->IsKernel)
+  if (!R.isPlainGradient())
+    answerComposed(R);
+  else if (R.Target->IsKernel)
     answerKernel(R);
   else
     answerFunction(R);
 
   const std::string &Space = Out.Space = R.Entry + "_code";
   if (!R.IsExport && (Options.Compiling == Side::Host ? R.OnHost : R.OnDevice))
-    Out.Entry =
-        defineEntry(R, Space,
-                    R.Target->IsKernel ? R.Name + "_general" : "_function") +
-        defineDeclared(R, Space);
+    Out.Entry = defineEntry(R, Space) + defineDeclared(R, Space);
   Out.Compiled = "namespace " + Space + " {\n" + Out.Kernels + Out.Functions +
                  "}\n" + Out.Entry;
   for (const auto &[Key, Name] : Names)

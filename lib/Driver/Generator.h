@@ -10,6 +10,11 @@
 
 namespace cuclad {
 
+struct Composition;
+
+/// The most threads that CUDA allows in a block.
+constexpr unsigned MaxBlock = 1024;
+
 struct GeneratorOptions {
   /// Which of CUDA's passes this is. Plain C++ counts as the host's.
   Side Compiling = Side::Host;
@@ -51,6 +56,7 @@ public:
 
 private:
   // Generator.cpp
+  static bool mayNeedKernels(Op &O);
   void declare(const std::string &Declaration, Side Where);
   ReverseRequest requestFor(ReverseRequest::Kind Kind,
                             ArrayRef<bool> Requested) const;
@@ -60,8 +66,25 @@ private:
   void addMerged(const Request &R, ReverseRequest Request, Function &Gradient);
   void answerFunction(const Request &R);
   std::string defineDeclared(const Request &R, const std::string &Space);
-  std::string defineEntry(const Request &R, const std::string &Space,
-                          const std::string &Function);
+  std::string defineEntry(const Request &R, const std::string &Space);
+
+  // Compositions.cpp
+  void answerComposed(const Request &R);
+  Composition compose(const Request &R, ReverseRequest::Kind Kind);
+  Function *derivativeOf(Function *F, const Request &R,
+                         ReverseRequest::Kind Kind);
+
+  // Tangents.cpp
+  /// \p F as a callee that stands in for \p Original. Text calls it \p Name.
+  Callee &calleeFor(Function &F, const Callee &Original, std::string Name = "");
+  ReverseRequest tangentRequest(ReverseRequest::Kind Kind,
+                                ArrayRef<bool> Requested) const;
+  /// Generates the kernels that it launches too. Null if there were problems.
+  Function *tangentOf(Function &Primal, ReverseRequest Request,
+                      std::vector<Problem> &Problems,
+                      uint64_t *ExtraSharedBytes = nullptr);
+  Callee *tangentKernelOf(const Forwarded::Launch &Waiting,
+                          std::vector<Problem> &Problems);
 
   // WorkList.cpp
   /// Differentiates \p Primal, and generates all that its gradient calls.
@@ -79,6 +102,11 @@ private:
   std::string threadSafeFormOf(const Rule &Given, ArrayRef<bool> Shared);
 
   // Kernels.cpp
+  std::string kernelHeading(const std::string &Name, Function &Primal,
+                            unsigned Threads) const;
+  /// Says which of \p Launch's arguments have derivatives.
+  static std::string keyOfArguments(const Op &Launch);
+  static Problem undefinedKernel(const Op &Launch);
   std::string pullbackOf(Op &Launch);
   /// The kernel as its pullback would see it, or null if it is not known.
   Function *bodyOf(Op &Launch, ArrayRef<bool> Active);
@@ -104,10 +132,13 @@ private:
   Inliner Calls;
   Pipeline Passes;
 
-  /// These three are of the request in hand.
+  std::vector<std::unique_ptr<Callee>> Callees;
+
+  /// These four are of the request in hand.
   Answer Out;
   std::map<std::string, std::string> Names;
   std::map<std::pair<const Rule *, SmallVector<bool>>, std::string> SafeForms;
+  std::map<std::string, Callee *> TangentKernels;
   llvm::StringSet<> Defined;
   bool IsQuiet = false;
   /// How many kernels only the device's compile could make, or refuse.

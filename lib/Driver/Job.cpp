@@ -103,6 +103,11 @@ Accumulator &Job::sums() {
   return *Sums;
 }
 
+void Job::becomeTangent() {
+  Tangents = addTangents(*Current, Request, Reports);
+  Result.Problems = Tangents.Problems;
+}
+
 void Job::becomeGradient() {
   Result = reverse(*Current, Request, Reports);
   if (Result.Gradient)

@@ -3,6 +3,7 @@
 #ifndef CUCLAD_DRIVER_JOB_H
 #define CUCLAD_DRIVER_JOB_H
 
+#include "AD/Forward/Forward.h"
 #include "AD/Reverse/Reverse.h"
 #include "IR/Request.h"
 #include "Normalize/Inliner.h"
@@ -40,11 +41,13 @@ public:
   const ReverseRequest Request;
   BoundSymbols Bound;
   Reversed Result;
+  Forwarded Tangents;
   /// Called after each pass, if set.
   std::function<void(Job &, Pass)> Observer;
 
 private:
   bool apply(Pass Which, Function &F);
+  void becomeTangent();
   void becomeGradient();
   Accumulator &sums();
 

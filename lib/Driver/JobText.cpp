@@ -26,6 +26,8 @@ CUCLAD_DESCRIBE(WrittenRequest) {
   CUCLAD_FIELD(Merges);
   CUCLAD_FIELD(MergesHost);
   CUCLAD_FIELD(Merged);
+  CUCLAD_FIELD(IsForward);
+  CUCLAD_FIELD(WantsOutput);
   CUCLAD_FIELD(Bound);
 }
 

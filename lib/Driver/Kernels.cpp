@@ -18,8 +18,6 @@
 
 using namespace cuclad;
 
-static constexpr unsigned MaxBlock = 1024;
-
 /// Whether \p Kernel mostly waits for batches of loads, and would do with the
 /// 64 registers that let 1024 threads wait at once.
 static bool wantsManyThreads(Function &Kernel) {
@@ -45,6 +43,16 @@ static bool callsSeparateCode(Function &Kernel,
          });
 }
 
+std::string Generator::kernelHeading(const std::string &Name, Function &Primal,
+                                     unsigned Threads) const {
+  // Given the size alone, ptxas would save registers for many blocks.
+  return "static __global__ void " +
+         (Threads && !callsSeparateCode(Primal, Options)
+              ? "__launch_bounds__(" + std::to_string(Threads) + ", 1)\n"
+              : "") +
+         Name;
+}
+
 void Generator::addKernel(const std::string &Name, Function &Wrapper,
                           unsigned LaunchBound, ReverseRequest Request,
                           const BoundSymbols &Bound) {
@@ -56,12 +64,7 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
   bool OnDevice = Options.Compiling == Side::Device;
   for (bool IsFast : {true, false}) {
     auto HeadingFor = [&](unsigned Threads) {
-      // Given the size alone, ptxas would save registers for many blocks.
-      return "static __global__ void " +
-             (Threads && !callsSeparateCode(Wrapper, Options)
-                  ? "__launch_bounds__(" + std::to_string(Threads) + ", 1)\n"
-                  : "") +
-             variantName(Name, IsFast);
+      return kernelHeading(variantName(Name, IsFast), Wrapper, Threads);
     };
     // A block that fits the original must fit one of the two.
     std::string Heading =
@@ -129,22 +132,29 @@ Function &Generator::wrapLaunch(Op &Launch, BoundSymbols &Bound) {
   return Wrapper;
 }
 
+std::string Generator::keyOfArguments(const Op &Launch) {
+  std::string Key;
+  for (unsigned I = 0; I < Launch.Active.size(); ++I)
+    Key += Launch.GivenReals[I] ? 'r' : char(Launch.Active[I]);
+  return Key;
+}
+
+Problem Generator::undefinedKernel(const Op &Launch) {
+  return {Launch.Where, ErrorId::NoDefinition,
+          "cannot differentiate the launch of '" + Launch.Target->Name +
+              "', whose definition is not known here",
+          "define the kernel in this file, or mark it CLAD_NONDIFFERENTIABLE"};
+}
+
 std::string Generator::pullbackOf(Op &Launch) {
   SmallVector<bool> Active = toBools(Launch.Active);
   copyIfUnnameable(Launch);
   Callee &Kernel = *Launch.Target;
   ReverseRequest Request = requestFor(ReverseRequest::KernelPullback, Active);
   llvm::append_range(Request.GivenReals, Launch.GivenReals.set_bits());
-  std::string Key(Active.begin(), Active.end());
-  for (unsigned I : Request.GivenReals)
-    Key[I] = 'r';
-  auto [Name, Opening] = nameFor(Launch, "_pullback", Key);
+  auto [Name, Opening] = nameFor(Launch, "_pullback", keyOfArguments(Launch));
   if (!Kernel.body()) {
-    Out.Problems.push_back(
-        {Launch.Where, ErrorId::NoDefinition,
-         "cannot differentiate the launch of '" + Kernel.Name +
-             "', whose definition is not known here",
-         "define the kernel in this file, or mark it CLAD_NONDIFFERENTIABLE"});
+    Out.Problems.push_back(undefinedKernel(Launch));
   } else if (!Opening.empty()) {
     BoundSymbols Bound;
     Function &Wrapper = wrapLaunch(Launch, Bound);
@@ -192,11 +202,12 @@ std::string Generator::needsOf(Op &Launch) {
 
 void Generator::answerKernel(const Request &R) {
   Launcher Host(Ctx, R);
-  Host.checkTextures(*R.Target, Reports.describe(R.Where));
+  Host.checkTextures(R, Reports.describe(R.Where));
   SmallVector<bool> Requested;
   for (Value *Adjoint : Host.Adjoints)
     Requested.push_back(Adjoint);
   ReverseRequest Request = requestFor(ReverseRequest::Kernel, Requested);
+  Request.WantsOutput = !R.IsComposed;
   unsigned Scalar = 0;
   for (auto [I, P] : llvm::enumerate(R.Target->Parameters)) {
     if (R.expectsGradient(I) && P.How != Passing::Copy)

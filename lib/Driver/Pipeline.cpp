@@ -121,6 +121,14 @@ void Pipeline::prepare(Function &Wrapper, const ReverseRequest &Request,
   runStage(Run, Stage::Prepare);
 }
 
+Forwarded Pipeline::addTangents(Function &Primal,
+                                const ReverseRequest &Request) {
+  Job Run(Primal, Request, Calls, Reports);
+  watch(Run);
+  Run(Pass::AddTangents);
+  return std::move(Run.Tangents);
+}
+
 Reversed Pipeline::differentiate(Function &Primal,
                                  const ReverseRequest &Request,
                                  Reporter &Remarks) {

@@ -32,6 +32,8 @@ public:
 
   void prepare(Function &Wrapper, const ReverseRequest &Request,
                const BoundSymbols &Bound = BoundSymbols());
+  /// Makes a prepared function its own tangent program.
+  Forwarded addTangents(Function &Primal, const ReverseRequest &Request);
   /// The optimised gradient of a prepared function, which is used up.
   Reversed differentiate(Function &Primal, const ReverseRequest &Request,
                          Reporter &Remarks);

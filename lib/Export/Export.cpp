@@ -168,7 +168,10 @@ void Export::add(const FoundRequest &Found, const Request &R,
   if (std::string Address = Names->addressOf(Found.Target);
       !Key.empty() && !Address.empty() && Address != Key)
     Test += " ||\n      _wanted.is(" + Address + ", " + Selection + ")";
-  addCode(R, Made, Test, !Key.empty());
+  addCode(
+      R, Made,
+      llvm::formatv("_wanted.variant == {0} && ({1})", Found.variant(), Test),
+      !Key.empty());
   addPrototypes(Found, R);
 }
 

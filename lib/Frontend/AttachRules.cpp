@@ -38,10 +38,23 @@ static SmallVector<NamedDecl *> pullbacksOf(Program &P, const FunctionDecl *F) {
   return Found;
 }
 
+/// The built-in ones for the math library are there for users' rules to call.
+static SmallVector<NamedDecl *> pushforwardsOf(const FunctionDecl *F) {
+  SmallVector<NamedDecl *> Found = rulesOf(F, "_pushforward");
+  llvm::erase_if(Found,
+                 [](NamedDecl *Each) { return ourFolderOf(Each) == "Models"; });
+  return Found;
+}
+
 bool hasRule(Program &P, const FunctionDecl *F) {
+  // The rules of all constructors have one name, so only one that fits counts.
+  if (Rule Trial; isa<CXXConstructorDecl>(F))
+    return !F->isTrivial() &&
+           (RuleFinder(P, F, Trial).choosePushforward(pushforwardsOf(F)) ||
+            RuleFinder(P, F, Trial).choosePullback(pullbacksOf(P, F)));
   return isImported(F) || !pullbacksOf(P, F).empty() ||
          !rulesOf(F, "_effects").empty() || !rulesOf(F, "_forward").empty() ||
-         (!isa<CXXConstructorDecl>(F) && findIgnoredRule(P, F));
+         findIgnoredRule(P, F);
 }
 
 void attachRule(Program &P, const FunctionDecl *F, Callee &C,
@@ -58,10 +71,22 @@ void attachRule(Program &P, const FunctionDecl *F, Callee &C,
   if (!Made.IsLaunched)
     Made.Forward = Finder.findHelper("_forward", F->getReturnType());
 
+  const FunctionDecl *Pushforward = nullptr;
+  if (SmallVector<NamedDecl *> Candidates = pushforwardsOf(F);
+      !Candidates.empty() && !Made.IsLaunched)
+    Pushforward = Finder.findPushforward(Candidates);
+  if (Pushforward) {
+    Made.Pushforward = Make(Pushforward);
+    setSides(Pushforward, Made.PushesOnHost, Made.PushesOnDevice);
+  }
+
   if (SmallVector<NamedDecl *> Candidates = pullbacksOf(P, F);
       !Candidates.empty()) {
     if (const FunctionDecl *Found = Finder.findPullback(Candidates)) {
       Made.Pullback = nameOfRule(P, Found);
+      if (isa<CXXConstructorDecl>(F))
+        Made.Pullback = "clad::constructor_rule<" + Made.Pullback + ", " +
+                        std::to_string(F->getNumParams()) + ">";
       Made.IsThreadSafe = isAnnotated(Found, "thread_safe");
       C.Communicates = isAnnotated(Found, "communicates");
       setSides(Found, Made.OnHost, Made.OnDevice);
@@ -72,8 +97,14 @@ void attachRule(Program &P, const FunctionDecl *F, Callee &C,
     Made.Pullback = exportedName(F);
     Made.IsImported = Made.IsBrief = Made.IsThreadSafe = true;
     setSides(F, Made.OnHost, Made.OnDevice);
+  } else if (Made.Pullback = Finder.transpose(Pushforward);
+             !Made.Pullback.empty()) {
+    Made.IsThreadSafe = true;
+    setSides(Pushforward, Made.OnHost, Made.OnDevice);
   } else {
     Made.PullbackFault = findIgnoredRule(P, F);
+    if (!Pushforward && !Made.PushforwardFault)
+      Made.PushforwardFault = Made.PullbackFault;
   }
   // A kernel's pullback calls it again. Its rule vouches that it only computes.
   if (!F->isDefined() && F->hasAttr<CUDADeviceAttr>() &&

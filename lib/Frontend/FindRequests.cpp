@@ -1,4 +1,4 @@
-//===- FindRequests.cpp - Finding the calls of clad::gradient -------------===//
+//===- FindRequests.cpp - Finding the calls that ask for derivatives ------===//
 
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Requests.h"
@@ -15,43 +15,40 @@
 namespace cuclad {
 
 static bool isRequest(const CallExpr *Call) {
-  const FunctionDecl *Called = Call->getDirectCallee();
-  if (!Called || identifierOf(Called) != "gradient" || Call->getNumArgs() != 3)
-    return false;
-  const auto *Space = dyn_cast<NamespaceDecl>(Called->getDeclContext());
-  return Space && Space->getName() == "clad" &&
-         isa<CXXDefaultArgExpr>(Call->getArg(2)) &&
+  return kindOfRequest(Call) && isa<CXXDefaultArgExpr>(Call->getArg(2)) &&
          // Source from cuclad-gen passes a line number, and needs no answer.
          Call->getArg(2)->getType()->isPointerType() &&
          !Call->isInstantiationDependent() && !Call->containsErrors();
 }
 
-static const FunctionDecl *callOperatorOf(const CXXRecordDecl *Class) {
-  DeclarationName Name =
-      Class->getASTContext().DeclarationNames.getCXXOperatorName(OO_Call);
-  for (const NamedDecl *Member : Class->lookup(Name))
-    return dyn_cast<FunctionDecl>(Member->getUnderlyingDecl());
-  return nullptr;
+/// The bits are those of clad::opts. The header has refused what makes no
+/// sense.
+static void readOptions(FoundRequest &Into) {
+  constexpr unsigned OrderBits = 0xff, VectorMode = 1U << 9,
+                     DiagonalOnly = 1U << 12;
+  unsigned Bits = 0;
+  for (const TemplateArgument &Each : Into.Call->getDirectCallee()
+                                          ->getTemplateSpecializationArgs()
+                                          ->get(0)
+                                          .pack_elements())
+    Bits |= Each.getAsIntegral().getZExtValue();
+  Into.IsDiagonal = Bits & DiagonalOnly;
+  if (Into.TheKind != Request::Derivative)
+    return;
+  Into.Order = std::max(Bits & OrderBits, 1U);
+  Into.IsVectorMode = Bits & VectorMode;
+  if (Into.IsVectorMode)
+    Into.TheKind = Request::Gradient;
 }
 
-/// The function that \p E is sure to name, or null.
-static const FunctionDecl *targetOf(const Expr *E) {
-  QualType T = E->getType();
-  if (const CXXRecordDecl *Class =
-          (T->isPointerType() ? T->getPointeeType() : T)->getAsCXXRecordDecl())
-    return callOperatorOf(Class);
-  E = E->IgnoreParenCasts();
-  if (const auto *Unary = dyn_cast<UnaryOperator>(E))
-    return targetOf(Unary->getSubExpr());
-  const auto *Reference = dyn_cast<DeclRefExpr>(E);
-  if (!Reference)
-    return nullptr;
-  const auto *Var = dyn_cast<VarDecl>(Reference->getDecl());
-  if (Var && !isa<ParmVarDecl>(Var) && Var->getInit() &&
-      (Var->getType().isConstQualified() ||
-       Var->getType()->isFunctionReferenceType()))
-    return targetOf(Var->getInit());
-  return dyn_cast<FunctionDecl>(Reference->getDecl());
+/// A number is a position.
+static std::optional<std::string> selectionOf(const Expr *E, ASTContext &AST) {
+  if (!E->getType()->isIntegralOrEnumerationType())
+    return E->tryEvaluateString(AST);
+  Expr::EvalResult Position;
+  if (!E->EvaluateAsInt(Position, AST))
+    return std::nullopt;
+  return std::to_string(Position.Val.getInt().getExtValue());
 }
 
 template <class Attribute> static bool isWritten(const FunctionDecl *F) {
@@ -69,20 +66,21 @@ static std::pair<bool, bool> sidesOf(const FunctionDecl *F) {
   return {!OnDevice || isWritten<CUDAHostAttr>(F), OnDevice};
 }
 
-FoundRequest &RequestFinder::findOrAdd(const FunctionDecl *Target,
-                                       const CallExpr *Call,
-                                       const std::string &Selection) {
-  std::string Key = identityOf(Target) + Selection;
-  std::string Entry = "_clad_" + fingerprint(Key);
+FoundRequest &RequestFinder::findOrAdd(FoundRequest Wanted) {
+  std::string Key = identityOf(Wanted.Target) + Wanted.Selection;
+  if (Wanted.variant())
+    Key += "<" + std::to_string(Wanted.variant());
+  Wanted.Entry = "_clad_" + fingerprint(Key);
   for (FoundRequest &Known : Found) {
-    if (declaresSameEntity(Known.Target, Target) &&
-        Known.Selection == Selection)
+    if (declaresSameEntity(Known.Target, Wanted.Target) &&
+        Known.Selection == Wanted.Selection &&
+        Known.variant() == Wanted.variant())
       return Known;
     // The lambdas of two instances of a template print alike.
-    if (Known.Entry == Entry)
-      Entry = "_clad_" + fingerprint(Entry);
+    if (Known.Entry == Wanted.Entry)
+      Wanted.Entry = "_clad_" + fingerprint(Wanted.Entry);
   }
-  return Found.emplace_back(FoundRequest{Target, Call, Selection, Entry});
+  return Found.emplace_back(std::move(Wanted));
 }
 
 void RequestFinder::visit(CallExpr *Call, const FunctionDecl *Within) {
@@ -92,25 +90,28 @@ void RequestFinder::visit(CallExpr *Call, const FunctionDecl *Within) {
   // Whatever happens, the call is not looked at again.
   Call->setArg(2, new (AST) ImplicitValueInitExpr(Pointer));
 
-  const FunctionDecl *Target = targetOf(Call->getArg(0));
+  const std::string Name =
+      "clad::" + Call->getDirectCallee()->getNameAsString();
+  const FunctionDecl *Target = requestedFunction(Call->getArg(0));
   if (!Target)
     return reportError(AST, Call->getArg(0)->getExprLoc(),
                        ErrorId::RequestedFunction,
-                       "clad::gradient must be given the function itself, not "
-                       "a pointer that may change");
-  std::optional<std::string> Selection =
-      Call->getArg(1)->tryEvaluateString(AST);
+                       Name + " must be given the function itself, not a "
+                              "pointer that may change");
+  std::optional<std::string> Selection = selectionOf(Call->getArg(1), AST);
   if (!Selection)
     return reportError(
         AST, Call->getArg(1)->getExprLoc(), ErrorId::RequestedParameters,
-        "the parameters of clad::gradient must be named by a constant string");
+        "the parameters of " + Name + " must be named by a constant string");
   // A precompiled header's variables arrive before parsing starts.
   llvm::SaveAndRestore<DeclContext *> Scope(
       S.CurContext, S.CurContext ? S.CurContext : AST.getTranslationUnitDecl());
   // A functor's operator has not been instantiated yet.
   S.MarkFunctionReferenced(Loc, const_cast<FunctionDecl *>(Target));
 
-  FoundRequest &Own = findOrAdd(Target, Call, *Selection);
+  FoundRequest Wanted{Target, Call, *Selection, *kindOfRequest(Call)};
+  readOptions(Wanted);
+  FoundRequest &Own = findOrAdd(std::move(Wanted));
   Own.Calls.push_back(Call);
   auto [OnHost, OnDevice] = sidesOf(Within);
   Own.OnHost |= OnHost;

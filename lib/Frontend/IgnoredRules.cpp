@@ -14,14 +14,19 @@
 
 namespace cuclad {
 
-/// The last five are Clad's.
-static constexpr StringRef Suffixes[] = {
-    "_pullback",    "_model",        "_effects",
-    "_forward",     "_darg0",        "_vector_pushforward",
-    "_pushforward", "_reverse_forw", "_grad"};
+/// The last four are Clad's, and are not used.
+static constexpr StringRef Suffixes[] = {"_pullback",
+                                         "_model",
+                                         "_effects",
+                                         "_forward",
+                                         "_pushforward",
+                                         "_darg0",
+                                         "_vector_pushforward",
+                                         "_reverse_forw",
+                                         "_grad"};
 
 static StringRef suffixOf(const NamedDecl *Given) {
-  for (const StringRef Suffix : Suffixes)
+  for (const StringRef Suffix : llvm::reverse(Suffixes))
     if (identifierOf(Given).ends_with(Suffix))
       return Suffix;
   return "";
@@ -64,7 +69,7 @@ static const DeclContext *mirrorOf(const DeclContext *Scope) {
   if (Space->getName() == "custom_derivatives")
     return Space->getTranslationUnitDecl();
   const DeclContext *Outer = mirrorOf(Space->getParent());
-  if (!Outer || Space->isInline())
+  if (!Outer || Space->isInline() || Space->getName() == "overrides")
     return Outer;
   for (const NamedDecl *Each : lookUp(Outer, Space->getDeclName())) {
     Each = Each->getUnderlyingDecl();
@@ -139,8 +144,12 @@ static bool isMeantFor(Program &P, NamedDecl *Given, const FunctionDecl *F) {
   const auto *Method = dyn_cast<CXXMethodDecl>(F);
   if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(F))
     return Constructor->isUserProvided() &&
-           takesClass(Given, [&](const CXXRecordDecl *Class) {
-             return declaresSameEntity(Class, Method->getParent());
+           takesClass(Given,
+                      [&](const CXXRecordDecl *Class) {
+                        return declaresSameEntity(Class, Method->getParent());
+                      }) &&
+           llvm::none_of(Method->getParent()->ctors(), [&](auto *Other) {
+             return isInPlaceFor(Given, Other) && isShapedFor(P, Given, Other);
            });
   if (Method && isForPureBase(Given, Method))
     return true;
@@ -197,10 +206,17 @@ static Problem explain(const NamedDecl *Given, const FunctionDecl *F) {
             ErrorId::UnusedRule,
             "a constructor with the rule " + Rule,
             "give the rule to a function that the constructor calls"};
-  if (!llvm::is_contained(ArrayRef(Suffixes).take_front(4), Suffix))
+  if (Suffix == "_pushforward" && isInPlaceFor(Given, F))
     return {{},
             ErrorId::UnusedRule,
-            Rule + " cannot serve " + Function + ": reverse mode has no '" +
+            Rule + " cannot serve " + Function +
+                " in reverse mode, which uses a pushforward only for a "
+                "function of numbers",
+            "define '" + placeOfRule(F) + "_pullback'"};
+  if (!llvm::is_contained(ArrayRef(Suffixes).take_front(5), Suffix))
+    return {{},
+            ErrorId::UnusedRule,
+            Rule + " cannot serve " + Function + ": cuclad has no '" +
                 Suffix.str() + "' rules",
             "define '" + placeOfRule(F) + "_pullback'"};
   if (isa<CXXMethodDecl>(F) && isForPureBase(Given, cast<CXXMethodDecl>(F)))
@@ -227,8 +243,7 @@ std::optional<Problem> findIgnoredRule(Program &P, const FunctionDecl *F) {
     P.UsersRules.emplace();
     collectRules(P, P.AST.getTranslationUnitDecl(), false);
   }
-  const auto Namesakes = P.UsersRules->lookup(
-      isa<CXXConstructorDecl>(F) ? "constructor" : stemOf(F));
+  const auto Namesakes = P.UsersRules->lookup(stemOf(F));
   if (Namesakes.empty() || isHidden(F) || findModel(P.S, F))
     return std::nullopt;
   for (NamedDecl *Given : Namesakes) {

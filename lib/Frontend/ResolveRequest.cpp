@@ -2,6 +2,8 @@
 
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Requests.h"
+#include "Frontend/Rules.h"
+#include "Frontend/Selection.h"
 #include "IR/Errors.h"
 
 #include "clang/AST/Attr.h"
@@ -9,97 +11,190 @@
 
 namespace cuclad {
 
-/// The position of the parameter that any declaration of \p F calls \p Name.
-static std::optional<unsigned> findParameter(const FunctionDecl *F,
-                                             StringRef Name) {
-  for (const FunctionDecl *Each : llvm::concat<const FunctionDecl *const>(
-           ArrayRef(F), llvm::to_vector_of<const FunctionDecl *>(F->redecls())))
-    for (const ParmVarDecl *Param : Each->parameters())
-      if (identifierOf(Param) == Name)
-        return Param->getFunctionScopeIndex();
-  return std::nullopt;
-}
-
-static std::string suggestParameter(const FunctionDecl *F, StringRef Name) {
-  SmallVector<std::string> All;
-  for (const ParmVarDecl *Param : F->parameters()) {
-    StringRef Own = identifierOf(Param);
-    if (Own.size() > 2 &&
-        Own.edit_distance_insensitive(Name) <= 1 + Own.size() / 5)
-      return "; did you mean '" + Own.str() + "'?";
-    if (!Own.empty())
-      All.push_back("'" + Own.str() + "'");
-  }
-  return All.empty() ? "" : "; it has " + llvm::join(All, ", ");
-}
-
-/// Reads "x, y" or "0, 1" into \p Chosen. Returns what is wrong, if anything.
-static std::string readSelection(const FunctionDecl *F, StringRef Text,
-                                 MutableArrayRef<bool> Chosen) {
-  std::string Function = "'" + F->getNameAsString() + "'";
-  SmallVector<StringRef> Items;
-  Text.split(Items, ',');
-  for (StringRef Item : Items) {
-    Item = Item.trim();
-    unsigned Index = 0;
-    if (Item.empty())
-      return "a parameter is missing in \"" + Text.str() + "\"";
-    if (Item.contains('[') || Item.contains('.'))
-      return "a part of a parameter cannot be requested; name all of '" +
-             Item.take_front(Item.find_first_of("[.")).str() + "'";
-    if (!Item.getAsInteger(10, Index)) {
-      if (Index >= Chosen.size())
-        return "there is no parameter " + Item.str() + ", as " + Function +
-               " has " + std::to_string(Chosen.size()) +
-               " and they count from 0";
-    } else if (std::optional<unsigned> Named = findParameter(F, Item)) {
-      Index = *Named;
-    } else {
-      return Function + " has no parameter '" + Item.str() + "'" +
-             suggestParameter(F, Item);
-    }
-    if (std::exchange(Chosen[Index], true))
-      return "parameter '" + Item.str() + "' is requested twice";
-  }
-  return "";
-}
-
 static bool mayBeOverridden(const FunctionDecl *F) {
   const auto *Method = dyn_cast<CXXMethodDecl>(F);
   return Method && Method->isVirtual() && !Method->hasAttr<FinalAttr>() &&
          !Method->getParent()->isEffectivelyFinal();
 }
 
-static bool checkTarget(Program &P, const FunctionDecl *F, SourceLocation Loc) {
+static std::string nameOf(const FoundRequest &Found) {
+  return "clad::" + Found.Call->getDirectCallee()->getNameAsString();
+}
+
+/// What is wrong with \p F's result for a request of this kind, if anything.
+static std::string objectionToResult(Program &P, const FunctionDecl *F,
+                                     Request::Kind Kind) {
+  const QualType Returned = F->getReturnType();
+  const Type *Ty = P.type(Returned);
+  if (Kind == Request::Derivative && Ty->isRecord())
+    return Ty->contains([](const Type &Part) {
+      return Part.isPointer() || Part.IsVirtualTable;
+    })
+               ? "only an object without pointers can hold its own tangents"
+               : "";
+  if (Kind == Request::Hessian && !Ty->isReal() && !Ty->isInt())
+    return "only a number has a Hessian";
+  if (Ty->isRecord() || Returned->isReferenceType())
+    return Kind == Request::Gradient || Kind == Request::Hvp
+               ? "only a number can be seeded"
+               : "only a number's tangent can be returned";
+  return (Kind == Request::Jvp || Kind == Request::Derivative) &&
+                 Ty->isPointer()
+             ? "only a number's tangent can be returned"
+             : "";
+}
+
+static bool checkTarget(Program &P, const FunctionDecl *F,
+                        const FoundRequest &Found) {
+  const SourceLocation Loc = Found.Call->getArg(0)->getExprLoc();
   std::string Name = "'" + F->getNameAsString() + "'";
   if (!F->hasBody() && !mayBeOverridden(F))
     reportError(P.AST, Loc, ErrorId::NoDefinition,
                 "cannot differentiate " + Name +
                     ", whose definition is not known here");
-  else if (P.isObject(F->getReturnType()) ||
-           F->getReturnType()->isReferenceType())
-    reportError(
-        P.AST, Loc, ErrorId::ResultType,
-        Name + " returns '" + F->getReturnType().getAsString() +
-            "', but only a number can be seeded; write the result through a "
-            "pointer, and request that");
+  else if (F->hasAttr<CUDAGlobalAttr>() &&
+           (Found.TheKind >= Request::Derivative || Found.IsVectorMode))
+    reportError(P.AST, Loc, ErrorId::RequestedFunction,
+                nameOf(Found) + " takes no kernel; use clad::jvp or clad::hvp");
+  else if (std::string Why = objectionToResult(P, F, Found.TheKind);
+           !Why.empty())
+    reportError(P.AST, Loc, ErrorId::ResultType,
+                Name + " returns '" + F->getReturnType().getAsString() +
+                    "', but " + Why +
+                    "; write the result through a pointer, and request that");
   else
     return true;
   return false;
 }
 
+/// Puts one of the inputs into \p R. Returns what is wrong, if anything.
+static std::string addInput(Request &R, Request::Part Input,
+                            const FoundRequest &Found) {
+  const Parameter &Param = R.Target->Parameters[Input.Parameter];
+  const std::string Name = "'" + Input.Spelling + "'";
+  if (R.TheKind == Request::Jacobian && !Input.Count) {
+    if (!hasJacobian(Param) && !narrowToNumbers(Input))
+      return R.IsWhole ? "" : Name + " is no number, and no array of numbers";
+    R.Requested[Input.Parameter] =
+        !StringRef(Param.Name).contains("_clad_out_");
+    return "";
+  }
+  R.Requested[Input.Parameter] = true;
+  if (R.TheKind == Request::Derivative || R.TheKind == Request::Hessian) {
+    if (!narrowToNumbers(Input))
+      return nameOf(Found) + " takes numbers, and " + Name +
+             " is none; name a part of it, as in '" + Input.Spelling +
+             (Input.Ty->isRecord()            ? ".x'"
+              : R.TheKind == Request::Hessian ? "[0:2]'"
+                                              : "[0]'");
+  } else if (!Input.Count) {
+    return "";
+  } else if (R.TheKind != Request::Gradient || R.Assigns ||
+             R.Target->IsKernel) {
+    return "a part of a parameter cannot be requested here; name all of '" +
+           Param.Name + "'";
+  }
+  R.Parts.push_back(std::move(Input));
+  return "";
+}
+
+/// Fills in Request::Requested and Request::Parts. Returns what is wrong, if
+/// anything.
+static std::string readInputs(Request &R, const FunctionDecl *F,
+                              const FoundRequest &Found) {
+  const unsigned Count = R.Target->Parameters.size();
+  R.Requested.resize(Count);
+  std::vector<Request::Part> Inputs;
+  if (R.IsWhole)
+    for (unsigned I = Count - F->getNumParams(); I < Count; ++I)
+      Inputs.push_back(wholeParameter(*R.Target, I));
+  else if (llvm::Error Fault =
+               readSelection(F, *R.Target, Found.Selection).moveInto(Inputs))
+    return llvm::toString(std::move(Fault));
+  if (R.TheKind == Request::Derivative &&
+      (Inputs.size() != 1 || Inputs[0].Count > 1))
+    return "clad::differentiate takes one input; name one, or use "
+           "clad::gradient or clad::jvp";
+  if (R.TheKind == Request::Hessian && Inputs.empty())
+    return "clad::hessian needs an input; name one";
+  for (Request::Part &Each : Inputs)
+    if (std::string Fault = addInput(R, std::move(Each), Found); !Fault.empty())
+      return Fault;
+  // What a lambda captures is constant, but an object has an adjoint.
+  if (R.TheKind == Request::Gradient && !R.Assigns && Count > F->getNumParams())
+    R.Requested[0] |= !cast<CXXMethodDecl>(F)->getParent()->isLambda() &&
+                      R.Target->Parameters[0].Ty->reachesReals();
+  return "";
+}
+
+/// The name that Clad gives to the answer, by which its users may declare it.
+static std::string nameOfAnswer(const Request &R, const FunctionDecl *F) {
+  const std::string Stem = stemOf(F).empty() ? "operator_call" : stemOf(F);
+  const ArrayRef<bool> Chosen =
+      ArrayRef(R.Requested).take_back(F->getNumParams());
+  if (R.TheKind == Request::Derivative) {
+    std::string Name =
+        Stem + "_d" + (R.Order > 1 ? std::to_string(R.Order) : "") + "arg" +
+        std::to_string(llvm::find(Chosen, true) - Chosen.begin());
+    for (const char C : R.Parts[0].Access)
+      if (C != ']')
+        Name += C == '[' || C == '.' ? '_' : C;
+    return Name;
+  }
+  static constexpr const char *Suffixes[] = {"_grad", "_jvp",     "_hvp",
+                                             "",      "_hessian", "_jac"};
+  std::string Name = Stem + (R.Assigns ? "_dvec" : Suffixes[R.TheKind]) +
+                     (R.IsDiagonal ? "_diagonal" : "");
+  if (!R.IsWhole && llvm::is_contained(Chosen, false))
+    for (auto [I, IsChosen] : llvm::enumerate(Chosen))
+      Name += IsChosen ? "_" + std::to_string(I) : "";
+  return Name;
+}
+
+static bool declaresAnswer(const FunctionDecl *Declared, const Request &R,
+                           const FunctionDecl *F) {
+  const ASTContext &AST = F->getASTContext();
+  const unsigned Outputs =
+      R.TheKind == Request::Gradient ? llvm::count(R.Requested, true)
+      : R.TheKind == Request::Jacobian
+          ? llvm::count_if(R.Target->Parameters, hasJacobian)
+          : R.TheKind == Request::Hessian;
+  return !Declared->isDefined() &&
+         Declared->getNumParams() == F->getNumParams() + Outputs &&
+         AST.hasSameType(Declared->getReturnType(),
+                         R.TheKind == Request::Derivative ? F->getReturnType()
+                                                          : AST.VoidTy) &&
+         llvm::all_of(
+             llvm::zip(F->parameters(), Declared->parameters()), [&](auto Two) {
+               return AST.hasSameUnqualifiedType(std::get<0>(Two)->getType(),
+                                                 std::get<1>(Two)->getType());
+             });
+}
+
+static std::string qualifiersOf(const FunctionDecl *F) {
+  const auto *Own = F->getType()->castAs<FunctionProtoType>();
+  static constexpr const char *References[] = {"", " &", " &&"};
+  return std::string(Own->isConst() ? " const" : "") +
+         (Own->isVolatile() ? " volatile" : "") +
+         References[Own->getRefQualifier()] +
+         (Own->isNothrow() ? " noexcept" : "");
+}
+
 /// Clad's users declare `f_grad` beside `f`, and call it directly.
 static std::optional<Request::Declaration>
-findDeclaration(const FunctionDecl *F, StringRef Name, unsigned Parameters) {
+findDeclaration(const FunctionDecl *F, const Request &R) {
   const DeclContext *Scope = F->getDeclContext()->getRedeclContext();
-  if (!Scope->isFileContext())
+  const auto *Method = dyn_cast<CXXMethodDecl>(F);
+  if (R.TheKind == Request::Jvp || R.TheKind == Request::Hvp ||
+      (Method && (!R.hasFixedSignature() || F->isTemplateInstantiation())))
     return std::nullopt;
   for (const NamedDecl *Each :
-       Scope->lookup(&F->getASTContext().Idents.get(Name))) {
+       Scope->lookup(&F->getASTContext().Idents.get(R.Name))) {
     const auto *Declared = dyn_cast<FunctionDecl>(Each);
-    if (!Declared || Declared->isDefined() ||
-        !Declared->getReturnType()->isVoidType() ||
-        Declared->getNumParams() != Parameters)
+    if (!Declared || !declaresAnswer(Declared, R, F) ||
+        (Method && (Declared->isStatic() != F->isStatic() ||
+                    cast<CXXMethodDecl>(Declared)->getMethodQualifiers() !=
+                        Method->getMethodQualifiers())))
       continue;
     Request::Declaration Found;
     for (; !Scope->isTranslationUnit(); Scope = Scope->getParent())
@@ -108,11 +203,17 @@ findDeclaration(const FunctionDecl *F, StringRef Name, unsigned Parameters) {
             0, (Space->isInline() ? "inline namespace " : "namespace ") +
                    Space->getName().str() + " {\n");
         Found.Closing += "}\n";
+      } else if (const auto *Class = dyn_cast<RecordDecl>(Scope)) {
+        Found.Owner.insert(0, Class->getName().str() + "::");
+      } else if (Scope->isFunctionOrMethod()) {
+        return std::nullopt;
       }
     if (Declared->hasAttr<CUDAHostAttr>())
       Found.Attributes += "__host__ ";
     if (Declared->hasAttr<CUDADeviceAttr>())
       Found.Attributes += "__device__ ";
+    Found.Qualifiers = qualifiersOf(Declared);
+    Found.TakesThis = Method && !Method->isStatic();
     return Found;
   }
   return std::nullopt;
@@ -122,38 +223,27 @@ std::optional<Request> resolve(Program &P, const FoundRequest &Found) {
   const FunctionDecl *F = Found.Target->getDefinition()
                               ? Found.Target->getDefinition()
                               : Found.Target;
-  bool IsWhole = StringRef(Found.Selection).trim().empty();
-  SmallVector<bool> Chosen(F->getNumParams(), IsWhole);
-  if (!checkTarget(P, F, Found.Call->getArg(0)->getExprLoc()))
+  if (!checkTarget(P, F, Found))
     return std::nullopt;
-  if (std::string Fault =
-          IsWhole ? "" : readSelection(F, Found.Selection, Chosen);
-      !Fault.empty()) {
-    reportError(P.AST, Found.Call->getArg(1)->getExprLoc(),
-                ErrorId::RequestedParameters, Fault);
-    return std::nullopt;
-  }
-
   Request R;
+  R.TheKind = Found.TheKind;
+  R.Order = Found.Order;
+  R.IsDiagonal = Found.IsDiagonal;
+  R.Assigns = Found.IsVectorMode;
   R.Target =
       mayBeOverridden(F) ? P.dispatcher(cast<CXXMethodDecl>(F)) : P.callee(F);
   R.Where = Program::locate(Found.Call->getBeginLoc());
-  R.IsWhole = IsWhole;
+  R.IsWhole = StringRef(Found.Selection).trim().empty();
   R.Entry = Found.Entry;
   R.OnHost = Found.OnHost;
   R.OnDevice = Found.OnDevice;
-  R.Name =
-      (F->getIdentifier() ? F->getName().str() : "operator_call") + "_grad";
-  if (llvm::is_contained(Chosen, false))
-    for (auto [I, IsChosen] : llvm::enumerate(Chosen))
-      R.Name += IsChosen ? "_" + std::to_string(I) : "";
-  // What a lambda captures is constant, but an object has an adjoint.
-  if (R.Target->Parameters.size() > Chosen.size())
-    R.Requested.push_back(!cast<CXXMethodDecl>(F)->getParent()->isLambda() &&
-                          R.Target->Parameters[0].Ty->reachesReals());
-  llvm::append_range(R.Requested, Chosen);
-  R.Declared =
-      findDeclaration(F, R.Name, Chosen.size() + llvm::count(Chosen, true));
+  if (std::string Fault = readInputs(R, F, Found); !Fault.empty()) {
+    reportError(P.AST, Found.Call->getArg(!R.IsWhole)->getExprLoc(),
+                ErrorId::RequestedParameters, Fault);
+    return std::nullopt;
+  }
+  R.Name = nameOfAnswer(R, F);
+  R.Declared = findDeclaration(F, R);
   return R;
 }
 

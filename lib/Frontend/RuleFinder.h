@@ -54,7 +54,15 @@ public:
   FunctionDecl *choosePullback(ArrayRef<NamedDecl *> Candidates);
   std::string findHelper(StringRef Suffix, QualType Returned);
 
+  // Pushforwards.cpp
+  FunctionDecl *choosePushforward(ArrayRef<NamedDecl *> Candidates) const;
+  const FunctionDecl *findPushforward(ArrayRef<NamedDecl *> Candidates);
+  /// How text calls a pullback that is made of \p Pushforward. Empty unless the
+  /// function takes only numbers, and returns a real.
+  std::string transpose(const FunctionDecl *Pushforward) const;
+
 private:
+  Signature pushforwardSignature() const;
   Signature signature(bool TakesCall) const;
   Signature pullbackSignature() const;
   Problem misfit(const NamedDecl *Candidate, QualType Returned,
@@ -64,6 +72,14 @@ private:
   const FunctionDecl *F;
   Rule &Made;
 };
+
+/// What the qualified name \p Steps stands for.
+DeclContextLookupResult lookUp(ASTContext &AST, ArrayRef<std::string> Steps);
+
+/// Overload resolution among rules for \p F. One may need template arguments of
+/// \p F's that no parameter reveals.
+FunctionDecl *choose(Sema &S, ArrayRef<NamedDecl *> Candidates,
+                     const FunctionDecl *F, ArrayRef<QualType> Types);
 
 /// How generated text calls the rule \p Chosen.
 std::string nameOfRule(Program &P, const FunctionDecl *Chosen);

@@ -22,6 +22,8 @@ std::string stemOf(const FunctionDecl *F) {
     Own.consume_front("__builtin_");
     return Own.str();
   }
+  if (isa<CXXConstructorDecl>(F))
+    return "constructor";
   static constexpr std::pair<OverloadedOperatorKind, const char *> Operators[] =
       {{OO_Call, "call"},
        {OO_Subscript, "subscript"},
@@ -29,11 +31,39 @@ std::string stemOf(const FunctionDecl *F) {
        {OO_Minus, "minus"},
        {OO_Star, "star"},
        {OO_Slash, "slash"},
+       {OO_Percent, "percent"},
+       {OO_Caret, "caret"},
+       {OO_Amp, "amp"},
+       {OO_Pipe, "pipe"},
+       {OO_Tilde, "tilde"},
+       {OO_Exclaim, "exclaim"},
        {OO_Equal, "equal"},
+       {OO_Less, "less"},
+       {OO_Greater, "greater"},
        {OO_PlusEqual, "plus_equal"},
        {OO_MinusEqual, "minus_equal"},
        {OO_StarEqual, "star_equal"},
-       {OO_SlashEqual, "slash_equal"}};
+       {OO_SlashEqual, "slash_equal"},
+       {OO_PercentEqual, "percent_equal"},
+       {OO_CaretEqual, "caret_equal"},
+       {OO_AmpEqual, "amp_equal"},
+       {OO_PipeEqual, "pipe_equal"},
+       {OO_LessLess, "less_less"},
+       {OO_GreaterGreater, "greater_greater"},
+       {OO_LessLessEqual, "less_less_equal"},
+       {OO_GreaterGreaterEqual, "greater_greater_equal"},
+       {OO_EqualEqual, "equal_equal"},
+       {OO_ExclaimEqual, "exclaim_equal"},
+       {OO_LessEqual, "less_equal"},
+       {OO_GreaterEqual, "greater_equal"},
+       {OO_Spaceship, "spaceship"},
+       {OO_AmpAmp, "amp_amp"},
+       {OO_PipePipe, "pipe_pipe"},
+       {OO_PlusPlus, "plus_plus"},
+       {OO_MinusMinus, "minus_minus"},
+       {OO_Comma, "comma"},
+       {OO_Arrow, "arrow"},
+       {OO_ArrowStar, "arrow_star"}};
   for (auto [Kind, Word] : Operators)
     if (F->getOverloadedOperator() == Kind)
       return std::string("operator_") + Word;
@@ -52,7 +82,7 @@ StringRef ourFolderOf(const Decl *D) {
              : "";
 }
 
-static DeclContextLookupResult lookUp(ASTContext &AST, const Path &Steps) {
+DeclContextLookupResult lookUp(ASTContext &AST, ArrayRef<std::string> Steps) {
   const DeclContext *Scope = AST.getTranslationUnitDecl();
   DeclContextLookupResult Found;
   for (const std::string &Step : Steps) {
@@ -63,6 +93,16 @@ static DeclContextLookupResult lookUp(ASTContext &AST, const Path &Steps) {
     Scope = dyn_cast<NamespaceDecl>(Found.front()->getUnderlyingDecl());
   }
   return Found;
+}
+
+/// What \p Steps name in `clad::custom_derivatives::overrides`, or else in
+/// `clad::custom_derivatives`.
+static SmallVector<NamedDecl *> lookUpRules(ASTContext &AST, Path Steps) {
+  Steps.insert(Steps.begin(), {"clad", "custom_derivatives", "overrides"});
+  DeclContextLookupResult Found = lookUp(AST, Steps);
+  Steps.erase(Steps.begin() + 2);
+  return llvm::to_vector_of<NamedDecl *>(Found.empty() ? lookUp(AST, Steps)
+                                                       : Found);
 }
 
 /// The functions that have \p F's name with \p Suffix. With \p Shared, those in
@@ -80,9 +120,12 @@ candidatesOf(const FunctionDecl *F, StringRef Suffix, bool Shared = false) {
     if (const auto *Named = dyn_cast<NamedDecl>(Scope);
         Named && Named->getIdentifier() && !Scope->isInlineNamespace())
       Steps.push_back(Named->getName().str());
-  Steps.append({"custom_derivatives", "clad"});
   std::reverse(Steps.begin(), Steps.end());
-  return llvm::to_vector_of<NamedDecl *>(lookUp(F->getASTContext(), Steps));
+  // A rule's own rule stands beside it.
+  if (Steps.size() > 2 && Steps[0] == "clad" &&
+      Steps[1] == "custom_derivatives")
+    Steps.erase(Steps.begin(), Steps.begin() + 2);
+  return lookUpRules(F->getASTContext(), Steps);
 }
 
 /// Whether \p Candidate, of `class_functions`, is meant for \p F's class.
@@ -122,13 +165,13 @@ SmallVector<NamedDecl *> rulesOf(const FunctionDecl *F, StringRef Suffix) {
       F->getIdentifier() && isToolchain(F)) {
     auto Add = [&](Path Steps) {
       Steps.push_back(stemOf(F) + Suffix.str());
-      llvm::append_range(Found, lookUp(F->getASTContext(), Steps));
+      Found.append(lookUpRules(F->getASTContext(), Steps));
     };
     if (Scope->isTranslationUnit())
-      Add({"clad", "custom_derivatives", "std"});
+      Add({"std"});
     else if (llvm::any_of(lookUp(F->getASTContext(), {"std", stemOf(F)}),
                           llvm::IsaPred<UsingShadowDecl>))
-      Add({"clad", "custom_derivatives"});
+      Add({});
   }
   for (NamedDecl *Each : candidatesOf(F, Suffix, /*Shared=*/true))
     if (servesClassOf(Each, F))
@@ -171,9 +214,8 @@ static FunctionDecl *chooseWith(Sema &S, ArrayRef<NamedDecl *> Candidates,
                                                             : nullptr;
 }
 
-/// A rule may need template arguments that no parameter reveals.
-static FunctionDecl *choose(Sema &S, ArrayRef<NamedDecl *> Candidates,
-                            const FunctionDecl *F, ArrayRef<QualType> Types) {
+FunctionDecl *choose(Sema &S, ArrayRef<NamedDecl *> Candidates,
+                     const FunctionDecl *F, ArrayRef<QualType> Types) {
   unsigned Most = 0;
   if (const TemplateArgumentList *List = F->getTemplateSpecializationArgs())
     Most = List->asArray()
@@ -215,6 +257,11 @@ Signature RuleFinder::signature(bool TakesCall) const {
 
 Signature RuleFinder::pullbackSignature() const {
   Signature Own(F), Found = signature(Made.TakesCall);
+  // A constructor's rule has an adjoint of the object, but not the object.
+  if (isa<CXXConstructorDecl>(F)) {
+    Found.Types.erase(Found.Types.begin() + Made.TakesCall);
+    Found.Names.erase(Found.Names.begin() + Made.TakesCall);
+  }
   if (QualType Result = F->getReturnType();
       !Result->isVoidType() && Made.hasAdjointFor(P.type(Result)))
     Found.add(Result.getUnqualifiedType(), "d_result");
@@ -249,6 +296,8 @@ Problem RuleFinder::misfit(const NamedDecl *Candidate, QualType Returned,
 FunctionDecl *RuleFinder::choosePullback(ArrayRef<NamedDecl *> Candidates) {
   for (auto [TakesCall, IsBrief] :
        {std::pair(false, false), {false, true}, {true, false}, {true, true}}) {
+    if (Candidates.empty() || (TakesCall && isa<CXXConstructorDecl>(F)))
+      break;
     Made.TakesCall = TakesCall;
     Made.IsBrief = IsBrief;
     FunctionDecl *Found = choose(P.S, Candidates, F, pullbackSignature().Types);
@@ -301,6 +350,8 @@ bool isShapedFor(Program &P, NamedDecl *Given, const FunctionDecl *F) {
     Trial.IsLaunched = F->hasAttr<CUDAGlobalAttr>();
     return RuleFinder(P, F, Trial).choosePullback(Given);
   }
+  if (Rule Trial; isa<CXXConstructorDecl>(F))
+    return RuleFinder(P, F, Trial).choosePushforward(Given);
   const Signature Own(F);
   SmallVector<QualType> Types = Own.Types;
   if (!Name.ends_with("_model"))

@@ -114,6 +114,10 @@ CUCLAD_DESCRIBE(Rule) {
   CUCLAD_FIELD(Forward);
   CUCLAD_FIELD(PullbackFault);
   CUCLAD_FIELD(ForwardFault);
+  CUCLAD_FIELD(Pushforward);
+  CUCLAD_FIELD(PushforwardFault);
+  CUCLAD_FIELD(PushesOnHost);
+  CUCLAD_FIELD(PushesOnDevice);
   CUCLAD_FIELD(Written);
   CUCLAD_FIELD(IsBrief);
   CUCLAD_FIELD(TakesCall);

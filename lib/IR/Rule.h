@@ -14,6 +14,11 @@ struct Rule {
   /// Why Pullback, or one of the other two, cannot be called.
   std::optional<Problem> PullbackFault, ForwardFault;
 
+  /// Forward mode calls this in the function's place.
+  Callee *Pushforward = nullptr;
+  std::optional<Problem> PushforwardFault;
+  bool PushesOnHost = true, PushesOnDevice = false;
+
   /// Pullback itself, if it is a device function.
   Callee *Written = nullptr;
 

@@ -22,9 +22,13 @@ std::string cuclad::spellKernelParameters(Function &Primal,
 
 /// The device's pass fills this in, and the host reads it once for each device.
 static std::string defineVariable(const std::string &Name,
-                                  const LauncherNeeds *Needs) {
+                                  const std::string &Initializer) {
   return "static __device__ clad::KernelNeeds " + Name +
-         "_needs = " + (Needs ? Needs->str() : "{}") + ";\n";
+         "_needs = " + Initializer + ";\n";
+}
+
+static std::string spell(const LauncherNeeds *Needs) {
+  return Needs ? Needs->str() : "{}";
 }
 
 std::string cuclad::definePlan(const std::string &Kernel, Function &Primal,
@@ -36,7 +40,7 @@ std::string cuclad::definePlan(const std::string &Kernel, Function &Primal,
   bool Truncates = llvm::any_of(Primal.Params, [&](Value *V) {
     return Requested[V->Index] && V->Ty->isInt();
   });
-  return defineVariable(Kernel, Needs) + "static clad::KernelPlan &" +
+  return defineVariable(Kernel, spell(Needs)) + "static clad::KernelPlan &" +
          planOf(Kernel) + " {\n  static clad::KernelPlan _plan(" +
          quote(Primal.Name) + ", (const void *)" + Kernel + ", (const void *)" +
          variantName(Kernel, false) + ", &" + Kernel + "_needs" +
@@ -47,12 +51,25 @@ std::string cuclad::definePlan(const std::string &Kernel, Function &Primal,
          ");\n  return _plan;\n}\n";
 }
 
-std::string cuclad::defineNeeds(const std::string &Name, const Callee &Kernel,
-                                const LauncherNeeds *Needs) {
-  return defineVariable(Name, Needs) + "static const clad::KernelNeeds &" +
-         Name +
+static std::string defineReader(const std::string &Name, const Callee &Kernel,
+                                const std::string &Initializer) {
+  return defineVariable(Name, Initializer) +
+         "static const clad::KernelNeeds &" + Name +
          "() {\n  static const auto _answer = clad::detail::readNeeds(&" +
          Name + "_needs, " + quote(Kernel.Name) + ");\n  return _answer;\n}\n";
+}
+
+std::string cuclad::defineNeeds(const std::string &Name, const Callee &Kernel,
+                                const LauncherNeeds *Needs) {
+  return defineReader(Name, Kernel, spell(Needs));
+}
+
+std::string cuclad::defineTangentLayout(const std::string &Tangent,
+                                        const Callee &Kernel,
+                                        uint64_t ExtraSharedBytes) {
+  return defineReader(Tangent + "_layout", Kernel,
+                      "clad::tangent_layout(" +
+                          std::to_string(ExtraSharedBytes) + ")");
 }
 
 /// The adjoint of an object is in device memory. It holds the adjoints of its
@@ -109,13 +126,14 @@ Launcher::Launcher(Context &Ctx, const Request &R)
   }
 }
 
-void Launcher::checkTextures(const Callee &Kernel, const std::string &Where) {
-  SmallVector<Resource> Resources = resourcesOf(Kernel);
+void Launcher::checkTextures(const Request &R, const std::string &Where) {
+  SmallVector<Resource> Resources = resourcesOf(*R.Target);
   if (!llvm::is_contained(Resources, Resource::Texture))
     return;
   B.verbatim("clad::Textures _textures");
   for (auto [V, Adjoint] : llvm::zip(Scalars, Adjoints))
-    if (Adjoint && V->Ty->isPointer())
+    // A tangent program does not tell which of its buffers have tangents.
+    if ((Adjoint || R.IsComposed) && V->Ty->isPointer())
       B.verbatim("_textures.differentiate($0)", V);
   for (auto [V, Names] : llvm::zip(Scalars, Resources))
     if (Names == Resource::Texture)

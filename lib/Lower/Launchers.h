@@ -37,11 +37,17 @@ std::string definePlan(const std::string &Kernel, Function &Primal,
 std::string defineNeeds(const std::string &Name, const Callee &Kernel,
                         const LauncherNeeds *Needs);
 
+/// Defines the function that tells how much shared memory \p Tangent, the
+/// tangent of \p Kernel, needs beyond twice the original's.
+std::string defineTangentLayout(const std::string &Tangent,
+                                const Callee &Kernel,
+                                uint64_t ExtraSharedBytes);
+
 /// The function behind execute_kernel, which spreads objects into scalars.
 class Launcher {
 public:
   Launcher(Context &Ctx, const Request &R);
-  void checkTextures(const Callee &Kernel, const std::string &Where);
+  void checkTextures(const Request &R, const std::string &Where);
   Function &finish(const std::string &Kernel, const std::string &Where);
 
   /// For each scalar, its adjoint or null.

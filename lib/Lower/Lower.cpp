@@ -14,6 +14,8 @@ std::string Speller::expand(StringRef Row, const Op &O) {
     if (Key == "type" || Key == "result")
       return escapePattern(
           (Key == "type" ? O.ElementType : O.result()->Ty)->spell());
+    if (Key == "function")
+      return O.FunctionName;
     if (Key == "capacity")
       return std::to_string(O.Capacity);
     if (Key == "reversed")

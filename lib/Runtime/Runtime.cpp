@@ -31,6 +31,7 @@
 #include "RunMemory.cpp"
 #include "Session.cpp"
 #include "Snapshots.cpp"
+#include "Tangents.cpp"
 #include "Textures.cpp"
 #include "Timeline.cpp"
 #include "Transfer.cpp"

@@ -64,6 +64,8 @@ public:
   std::map<const volatile void *, std::vector<const void *>> tables;
   /// For Outside, which asks at once, and not of an unknown kernel.
   std::optional<LaunchRanges> latestRanges;
+  /// The tangents of the caller's allocations, for each order.
+  std::map<std::pair<const Allocation *, int>, Block> tangents;
   /// A pullback may read memory that is not among its arguments.
   bool followsPointers = false;
   /// Host code may write these addresses without further notice.

@@ -1,6 +1,6 @@
 // Mistakes in a call of clad::gradient, and in the plugin's options.
 
-// RUN: %verify %s
+// RUN: %verify -ferror-limit=0 %s
 
 // An error found while parsing stops generation, so those have their own run.
 // RUN: %cuclad -fsyntax-only -DPARSING -Xclang -verify=parsing %s
@@ -24,8 +24,16 @@ void strings() {
   clad::gradient(energy, "mass,");       // expected-error {{a parameter is missing in "mass,"}}
   clad::gradient(energy, "mass, mass");  // expected-error {{parameter 'mass' is requested twice}}
   clad::gradient(energy, "speed, 1");    // expected-error {{parameter '1' is requested twice}}
-  clad::gradient(energy, "speed[0:2]");  // expected-error {{a part of a parameter cannot be requested; name all of 'speed'}}
-  clad::gradient(energy, "mass.amount"); // expected-error {{a part of a parameter cannot be requested; name all of 'mass'}}
+  clad::gradient(energy, "mass.amount"); // expected-error {{cannot request 'mass.amount': 'double' has no field 'amount'}}
+  clad::gradient(energy, "mass[0]");     // expected-error {{'double' is no pointer or array}}
+  clad::gradient(energy, "speed[2:1]");  // expected-error {{write an index, as in 'v[3]', or the first and the last}}
+  clad::gradient(energy, "speed[");      // expected-error {{write an index}}
+  clad::jvp(energy, "speed[0:2]");       // expected-error {{a part of a parameter cannot be requested here; name all of 'speed'}}
+  clad::differentiate(energy);           // expected-error {{clad::differentiate takes one input}}
+  clad::differentiate(energy, 1);        // expected-error {{'1' is none; name a part of it, as in '1[0]'}}
+  clad::hessian(energy);                 // expected-error {{name a part of it, as in 'speed[0:2]'}}
+  // expected-error@+1 {{parameter 'speed[2]' is requested twice}}
+  clad::hessian(energy, "speed[0:2], speed[2]");
 
   clad::gradient(energy, " speed ,mass ");
   clad::gradient(energy, "0, speed");
@@ -67,7 +75,12 @@ void seeds() {
 
 #ifdef PARSING
 void unknown(double (*pointer)(double), const std::string &names) {
-  clad::gradient(pointer);               // parsing-error {{clad::gradient must be given the function itself, not a pointer that may change}}
+  clad::gradient(pointer); // parsing-error {{clad::gradient must be given the function itself, not a pointer that may change}}
+  auto *changed = energy, *exposed = energy;
+  auto **handle = &exposed;
+  changed = *handle = nullptr;
+  clad::gradient(changed);               // parsing-error {{not a pointer that may change}}
+  clad::jvp(exposed);                    // parsing-error {{clad::jvp must be given the function itself}}
   clad::gradient(energy, names.c_str()); // parsing-error {{the parameters of clad::gradient must be named by a constant string}}
 }
 #endif

@@ -21,7 +21,7 @@ Point operator*(Point a, double b) { return {a.x * b}; }
 } // namespace geometry
 double extraNamespace(double x) { return x; }
 double inClad(double x) { return x; }
-double forwardOnly(double x) { return x; }
+double forwardOnly(double x, const double * = nullptr) { return x; }
 double both(double x) { return x; }
 double shared(double x) { return x; }
 double badModel(const double &x) { return x; }
@@ -50,7 +50,7 @@ struct ValueAndSlope {
 void lacksNamespace_pullback(double, double, double *);
 void length_pullback(const ::geometry::Point *, double, ::geometry::Point *);
 void operator_star_pullback(::geometry::Point, double, ::geometry::Point, ::geometry::Point *, double *);
-ValueAndSlope forwardOnly_pushforward(double, double);
+ValueAndSlope forwardOnly_pushforward(double, const double *, double, const double *);
 double badModel_model(double x) { return 2 * x; }
 double undefinedModel_model(double);
 namespace tools {
@@ -59,7 +59,7 @@ void extraNamespace_pullback(double, double, double *);
 namespace class_functions {
 void inherited_pullback(const Derived *, double, double, Derived *, double *);
 void pure_pullback(const Base *, double, double, Base *, double *);
-void constructor_pullback(double, Made *, double *);
+void constructor_pullback(double, double, Made *, double *);
 } // namespace class_functions
 
 // These are used, and leave their namesakes alone.
@@ -91,7 +91,7 @@ double refused(double x) {
   sum += (point * 2).x;                     // expected-error {{looks meant for 'geometry::operator*'}}
   sum += object.inherited(x);               // expected-error {{looks meant for 'Base::inherited'}}
   sum += base.pure(x);                      // expected-error@34 {{cannot serve 'Derived::pure': each override needs its own}}
-  sum += forwardOnly(x);                    // expected-error {{reverse mode has no '_pushforward' rules}}
+  sum += forwardOnly(x);                    // expected-error {{uses a pushforward only for a function of numbers}}
   sum += badModel(x);                       // expected-error {{the signature of 'clad::custom_derivatives::badModel_model' does not fit}}
   sum += undefinedModel(x);                 // expected-error {{does not fit 'undefinedModel'}}
   return sum + Made(x).x;                   // expected-error@41 {{a constructor with the rule}}

@@ -16,8 +16,12 @@ void calls(double d, float *d_y, const double *constant) {
   // expected-error@*:* 2 {{an adjoint argument has the wrong type}}
   g.execute(1, d_y, d_y, &d);
   g.execute(1, d_y, constant);
-  // expected-error@*:* {{clad::differentiate: forward mode is not offered yet}}
-  clad::differentiate(f, "x");
+  // expected-error@*:* {{clad::estimate_error is not offered}}
+  clad::estimate_error(f, "x");
+  // expected-error@*:* {{only clad::hessian takes diagonal_only}}
+  clad::gradient<clad::diagonal_only>(f); // expected-error {{no matching function}}
+  // expected-error@*:* {{only clad::differentiate takes an order}}
+  clad::jvp<2>(f); // expected-error {{no matching function}}
   // expected-error@*:* {{one operator() that is not a template}}
   clad::gradient([](auto x) { return x; }); // expected-error {{no matching function}}
 }

@@ -1,6 +1,7 @@
 // What clad::gradient returns.
 #pragma once
 
+#include "../Differentiator/ArrayRef.h"
 #include "Adjoints.h"
 #include "Storage.h"
 
@@ -45,14 +46,16 @@ template <class T> bool isExactly([[maybe_unused]] T &object) {
 #endif
 }
 
-/// The part that all kinds of target share. P includes the object, if any.
-template <class R, class... P> class Gradient {
-  static_assert(sizeof...(P) <= 64,
-                "clad::gradient takes functions of at most 64 parameters "
-                "[cuclad-too-many-arguments]");
+/// A view is accepted in place of the pointer to its first element.
+template <class D> struct AdjointArgument : Identity<D> {};
+template <class T> struct AdjointArgument<array_ref<T>> : Identity<T *> {};
+template <class D>
+using AsAdjoint = typename AdjointArgument<std::decay_t<D>>::Type;
 
+/// What the results of all requests share.
+class Generated {
 public:
-  CLAD_HOST_DEVICE explicit Gradient(Entry entry) {
+  CLAD_HOST_DEVICE explicit Generated(Entry entry) {
     if (!entry)
       CLAD_FAIL(ErrorId::NoGradient,
                 "no gradient was generated for this call of clad::gradient: "
@@ -75,20 +78,77 @@ public:
     return reinterpret_cast<Function *>(derivative.function);
   }
 
-  friend const Derivative &derivativeOf(const Gradient &gradient) {
-    return gradient.derivative;
+  friend const Derivative &derivativeOf(const Generated &made) {
+    return made.derivative;
   }
+
+protected:
+  CLAD_HOST_DEVICE void requireKernel(bool isLaunched) const {
+    if (derivative.isKernel && !isLaunched)
+      CLAD_FAIL(ErrorId::KernelOrFunction,
+                "'%s' is a kernel: call execute_kernel(grid, block, ...) in "
+                "place of execute",
+                derivative.name);
+    if (!derivative.isKernel && isLaunched)
+      CLAD_FAIL(ErrorId::KernelOrFunction,
+                "'%s' is not a kernel: call execute in place of execute_kernel",
+                derivative.name);
+  }
+
+  Derivative derivative{};
+};
+
+/// The object of a functor or lambda. Held is that object, or a pointer to it.
+template <class Held> class KeptObject {
+  using Object = std::remove_pointer_t<Held>;
+
+public:
+  CLAD_EITHER_SIDE
+  CLAD_HOST_DEVICE explicit KeptObject(Held given)
+      : held(static_cast<Held &&>(given)) {}
+
+  CLAD_HOST_DEVICE void setObject(Object *other) {
+    replacement = other;
+    isReplaced = true;
+  }
+  CLAD_HOST_DEVICE void setObject(Object &other) {
+    setObject(clad::address(other));
+  }
+  CLAD_HOST_DEVICE void clearObject() { setObject(nullptr); }
+
+protected:
+  CLAD_HOST_DEVICE Object &object() const {
+    if (isReplaced && !replacement)
+      CLAD_FAIL(ErrorId::RequestedFunction,
+                "the functor's object has been cleared: pass one before the "
+                "arguments, or call setObject");
+    if constexpr (std::is_pointer_v<Held>)
+      return isReplaced ? *replacement : *held;
+    else
+      return isReplaced ? *replacement : held;
+  }
+
+private:
+  mutable Held held;
+  Object *replacement = nullptr;
+  bool isReplaced = false;
+};
+
+/// The part that all kinds of target share. P includes the object, if any.
+template <class R, class... P> class Gradient : public Generated {
+  static_assert(sizeof...(P) <= 64,
+                "clad::gradient takes functions of at most 64 parameters "
+                "[cuclad-too-many-arguments]");
+
+public:
+  using Generated::Generated;
 
 protected:
   /// \p spare is a zeroed adjoint for the object, or null if there is none.
   CLAD_EITHER_SIDE
   template <class... D>
   CLAD_HOST_DEVICE R call(void *spare, P &&...primal, D... adjoint) const {
-    if (derivative.isKernel)
-      CLAD_FAIL(ErrorId::KernelOrFunction,
-                "'%s' is a kernel: call execute_kernel(grid, block, ...) in "
-                "place of execute",
-                derivative.name);
+    requireKernel(false);
     void *adjoints[] = {nullptr, bytesOf(adjoint)...};
     void *const *list =
         check<D...>(adjoints, nullParameters<P...>(primal...), spare);
@@ -109,10 +169,7 @@ protected:
 #if CLAD_HAS_CUDA
   template <class... D>
   void launch(const LaunchConfig &config, P &&...primal, D... adjoint) const {
-    if (!derivative.isKernel)
-      fail(ErrorId::KernelOrFunction, {},
-           "'%s' is not a kernel: call execute in place of execute_kernel",
-           derivative.name);
+    requireKernel(true);
     void *adjoints[] = {nullptr, bytesOf(adjoint)...};
     void *const *list =
         check<D...>(adjoints, nullParameters<P...>(primal...), nullptr);
@@ -138,8 +195,6 @@ private:
     return checkAdjoints(derivative, adjoints, fits, sizeof...(D), nullable,
                          spare);
   }
-
-  Derivative derivative{};
 
 protected:
   /// What can be said about adjoints of types D without knowing the request.
@@ -181,9 +236,9 @@ public:
   CLAD_EITHER_SIDE
   template <class... D>
   CLAD_HOST_DEVICE R execute(A... primal, D... adjoint) const {
-    if constexpr (Base::template accepts<D...>())
-      return this->template call<D...>(nullptr, static_cast<A &&>(primal)...,
-                                       adjoint...);
+    if constexpr (Base::template accepts<detail::AsAdjoint<D>...>())
+      return this->template call<detail::AsAdjoint<D>...>(
+          nullptr, static_cast<A &&>(primal)..., adjoint...);
     else
       __builtin_unreachable();
   }
@@ -198,12 +253,14 @@ public:
   template <class... D>
   void execute_kernel(dim3 grid, dim3 block, size_t sharedBytes,
                       cudaStream_t stream, A... primal, D... adjoint) const {
-    static_assert(std::is_void_v<R>,
-                  "this function is not a kernel: call execute in place of "
-                  "execute_kernel [cuclad-kernel-or-function]");
-    if constexpr (Base::template accepts<D...>())
-      this->template launch<D...>({grid, block, sharedBytes, stream},
-                                  static_cast<A &&>(primal)..., adjoint...);
+    static_assert(
+        std::is_void_v<R>,
+        "this function is not a kernel: call "
+        "execute in place of execute_kernel [cuclad-kernel-or-function]");
+    if constexpr (Base::template accepts<detail::AsAdjoint<D>...>())
+      this->template launch<detail::AsAdjoint<D>...>(
+          {grid, block, sharedBytes, stream}, static_cast<A &&>(primal)...,
+          adjoint...);
   }
 
   // A literal 0 is also a null pointer, so this must decline the longer form's
@@ -213,9 +270,9 @@ public:
                                  !(std::is_same_v<D, cudaStream_t> || ...),
                              int> = 0>
   void execute_kernel(dim3 grid, dim3 block, A... primal, D... adjoint) const {
-    if constexpr (Base::template accepts<D...>())
-      this->template launch<D...>({grid, block, 0, nullptr},
-                                  static_cast<A &&>(primal)..., adjoint...);
+    if constexpr (Base::template accepts<detail::AsAdjoint<D>...>())
+      this->template launch<detail::AsAdjoint<D>...>(
+          {grid, block, 0, nullptr}, static_cast<A &&>(primal)..., adjoint...);
   }
 #endif
 };
@@ -232,8 +289,8 @@ public:
   template <class... D>
   CLAD_HOST_DEVICE R execute(Self object, A... primal, D... adjoint) const {
     Storage<std::remove_reference_t<Self>> spare{};
-    if constexpr (Base::template accepts<D...>())
-      return this->template call<D...>(
+    if constexpr (Base::template accepts<detail::AsAdjoint<D>...>())
+      return this->template call<detail::AsAdjoint<D>...>(
           spare.bytes, object, static_cast<A &&>(primal)..., adjoint...);
     else
       __builtin_unreachable();
@@ -254,7 +311,8 @@ public:
 };
 
 template <class R, class... A, class Self, class Held>
-class CladFunction<R(A...), Self, Held> : public CladFunction<R(A...), Self> {
+class CladFunction<R(A...), Self, Held> : public CladFunction<R(A...), Self>,
+                                          public detail::KeptObject<Held> {
   using Base = CladFunction<R(A...), Self>;
   // If the object is among them, the arguments are meant for Base's form.
   template <class... D>
@@ -264,7 +322,7 @@ class CladFunction<R(A...), Self, Held> : public CladFunction<R(A...), Self> {
 public:
   CLAD_EITHER_SIDE
   CLAD_HOST_DEVICE CladFunction(detail::Entry entry, Held object)
-      : Base(entry), held(static_cast<Held &&>(object)) {}
+      : Base(entry), detail::KeptObject<Held>(static_cast<Held &&>(object)) {}
 
   using Base::execute;
   using Base::operator();
@@ -272,10 +330,8 @@ public:
   CLAD_EITHER_SIDE
   template <class... D, IfNoObject<D...> = 0>
   CLAD_HOST_DEVICE R execute(A... primal, D... adjoint) const {
-    if constexpr (std::is_pointer_v<Held>)
-      return Base::execute(*held, static_cast<A &&>(primal)..., adjoint...);
-    else
-      return Base::execute(held, static_cast<A &&>(primal)..., adjoint...);
+    return Base::execute(this->object(), static_cast<A &&>(primal)...,
+                         adjoint...);
   }
 
   CLAD_EITHER_SIDE
@@ -283,9 +339,6 @@ public:
   CLAD_HOST_DEVICE R operator()(A... primal, D... adjoint) const {
     return execute(static_cast<A &&>(primal)..., adjoint...);
   }
-
-private:
-  mutable Held held;
 };
 
 } // namespace clad

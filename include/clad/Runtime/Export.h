@@ -33,11 +33,30 @@ template <size_t Size, size_t Alignment> struct Opaque {
 
 namespace detail {
 
-/// A call of clad::gradient. Key is a pointer to its function or member
+/// A request's second argument, as text.
+class Selection {
+public:
+  CLAD_HOST_DEVICE Selection(const char *given) : names(given) {}
+  CLAD_HOST_DEVICE Selection(int position)
+      : digits{char(position > 9 ? '0' + position / 10 : 0),
+               char('0' + position % 10)} {}
+
+  CLAD_HOST_DEVICE const char *text() const {
+    return names ? names : digits + !digits[0];
+  }
+
+private:
+  const char *names = nullptr;
+  char digits[3] = {};
+};
+
+/// A request. Key is a pointer to its function or member
 /// function, or the Identity of its functor's class.
 template <class Key> struct Wanted {
   Key key;
-  const char *args;
+  Selection args;
+  /// Which derivative is asked for. Zero for a gradient.
+  unsigned variant;
   int line;
 
   template <class Other>
@@ -60,10 +79,11 @@ template <class Key> struct Wanted {
   }
 
   CLAD_HOST_DEVICE bool selects(const char *selection) const {
+    const char *own = args.text();
     size_t i = 0;
-    while (selection[i] && selection[i] == args[i])
+    while (selection[i] && selection[i] == own[i])
       ++i;
-    return selection[i] == args[i];
+    return selection[i] == own[i];
   }
 };
 

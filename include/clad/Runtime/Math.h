@@ -109,4 +109,30 @@ template <class T> CLAD_HOST_DEVICE T digamma(T x) {
   return detail::digammaOfPositive(1 - x) - pi / std::tan(pi * fraction);
 }
 
+/// Derivative number \p order of digamma: order! times the sum of
+/// 1 / (x + k)^(order + 1), with a sign. NaN at the poles.
+template <class T> CLAD_HOST_DEVICE T polygamma(T x, T order) {
+  constexpr int MostTerms = 1 << 20;
+  if (x <= 0 && (x == std::rint(x) || x < -MostTerms))
+    return T(NAN);
+  T sum = 0;
+  for (; x < 20 + order; x += 1)
+    sum += std::pow(x, -order - 1);
+  // The rest, by Euler and Maclaurin. These are B(2k) / (2k)!.
+  const T factors[] = {T(1) / 12,       T(-1) / 720,
+                       T(1) / 30240,    T(-1) / 1209600,
+                       T(1) / 47900160, T(-691) / T(1307674368000)};
+  const T power = std::pow(x, -order - 1);
+  sum += power * (x / order + T(0.5));
+  T slope = power * (order + 1) / x, n = order + 2;
+  for (const T factor : factors) {
+    sum += factor * slope;
+    slope *= n * (n + 1) / (x * x);
+    n += 2;
+  }
+  for (int k = 2; k <= order; ++k)
+    sum *= T(-k);
+  return sum;
+}
+
 } // namespace clad

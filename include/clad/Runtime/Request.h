@@ -1,7 +1,8 @@
 // The calls that the plugin looks for.
 #pragma once
 
-#include "CladFunction.h"
+#include "Directional.h"
+#include "FixedSignature.h"
 
 // cuclad-gen defines the second while it checks what it has generated.
 #if defined(CLAD_EXPORT_FORMAT) || defined(CLAD_EXPORTING)
@@ -16,6 +17,11 @@
 
 /// Stops the derivative at a function, variable, field or class.
 #define CLAD_NONDIFFERENTIABLE CLAD_ANNOTATE("non_differentiable")
+/// The same for a class that cannot be edited. Use it at global scope.
+#define CLAD_NONDIFFERENTIABLE_TYPE(...)                                       \
+  namespace clad {                                                             \
+  template <> struct CLAD_NONDIFFERENTIABLE Tag<__VA_ARGS__> {};               \
+  }
 /// The file that defines this function generates its pullback for the others.
 #define CLAD_DIFFERENTIABLE CLAD_ANNOTATE("differentiable")
 /// On a pullback: it adds to its pointers' adjoints atomically.
@@ -27,23 +33,22 @@
 
 namespace clad {
 
-/// Clad's switches for its analyses.
-namespace opts {
-enum : unsigned {
-  enable_tbr = 1U << 8,
-  disable_tbr = 1U << 9,
-  enable_va = 1U << 10,
-  disable_va = 1U << 11,
-  enable_ua = 1U << 12,
-  disable_ua = 1U << 13,
-  use_enzyme = 1U << 14,
-  vector_mode = 1U << 15,
-  diagonal_only = 1U << 16,
-  immediate_mode = 1U << 17,
+/// A request's template arguments, which are ORed. The lowest eight bits are an
+/// order. The plugin reads that, vector_mode and diagonal_only; the others are
+/// Clad's switches, and cannot change a result.
+enum opts : unsigned {
+  use_enzyme = 1U << 8,
+  vector_mode = 1U << 9,
+  enable_tbr = 1U << 10,
+  disable_tbr = 1U << 11,
+  diagonal_only = 1U << 12,
+  enable_va = 1U << 13,
+  disable_va = 1U << 14,
+  immediate_mode = 1U << 15,
+  enable_ua = 1U << 17,
+  disable_ua = 1U << 18,
 };
-} // namespace opts
 
-/// What clad::differentiate would be given.
 enum order : unsigned { first = 1, second, third };
 
 /// Where users put NAME_pullback, in a namespace that mirrors NAME's own.
@@ -104,84 +109,124 @@ struct Target<F, decltype(void(calleeOf(&FunctorOf<F>::operator())))> {
                                   FunctorOf<F> *>;
 };
 
-template <class F>
-using GradientOf =
-    CladFunction<typename Target<F>::Called::Signature,
-                 typename Target<F>::Called::Self, typename Target<F>::Held>;
+/// In the plugin's order.
+enum class Asks { Gradient, Jvp, Hvp, Derivative, Hessian, Jacobian };
 
-CLAD_EITHER_SIDE
-template <class F>
-CLAD_HOST_DEVICE GradientOf<F> makeGradient([[maybe_unused]] F &&f,
-                                            Entry entry) {
-  using Held = typename Target<F>::Held;
-  if constexpr (std::is_void_v<Held>)
-    return GradientOf<F>(entry);
-  else if constexpr (std::is_convertible_v<F &&, Held>)
-    return GradientOf<F>(entry, static_cast<F &&>(f));
-  else
-    return GradientOf<F>(entry, static_cast<Held>(addressOf(f)));
-}
+template <Asks What, unsigned Options> struct Question {
+  static constexpr unsigned Order = greater(Options & 0xff, 1);
+  static constexpr bool IsVector =
+      What == Asks::Derivative && (Options & vector_mode) != 0;
+  static_assert(Options >> 19 == 0 && !(Options >> 16 & 1),
+                "a request's template arguments must be an order or clad::opts "
+                "[cuclad-not-offered]");
+  static_assert(Order == 1 || (What == Asks::Derivative && !IsVector),
+                "only clad::differentiate takes an order, and not in vector "
+                "mode [cuclad-not-offered]");
+  static_assert(What == Asks::Hessian || !(Options & diagonal_only),
+                "only clad::hessian takes diagonal_only "
+                "[cuclad-not-offered]");
 
-} // namespace detail
+  /// As the plugin numbers it.
+  static constexpr unsigned Variant =
+      IsVector ? 16
+               : unsigned(What) | (Options & diagonal_only ? 8 : 0) |
+                     (Order - 1) << 5;
 
-#ifndef CLAD_EXPORT_FORMAT
-
-/// Requests the gradient of \p f with respect to the parameters in \p args,
-/// given by name or index; all of them by default. The plugin supplies \p
-/// entry.
-CLAD_EITHER_SIDE
-template <unsigned... Opts, class F>
-CLAD_HOST_DEVICE detail::GradientOf<F>
-gradient(F &&f, [[maybe_unused]] const char *args = "",
-         detail::Entry entry = nullptr) {
-  return detail::makeGradient(static_cast<F &&>(f), entry);
-}
-
-#else
-
-/// The same in source from cuclad-gen. Each file has entries of its own.
-CLAD_EITHER_SIDE
-template <unsigned... Opts, class F>
-static CLAD_HOST_DEVICE detail::GradientOf<F>
-gradient(F &&f, const char *args = "", int line = __builtin_LINE()) {
-  using Target = detail::Target<F>;
-  detail::Entry entry = nullptr;
-  if constexpr (std::is_void_v<typename Target::Held>)
-    entry = detail::findExported<std::decay_t<F>>({f, args, line});
-  else
-    entry = detail::findExported<
-        detail::Identity<std::decay_t<typename Target::Called::Self>>>(
-        {{}, args, line});
-  return detail::makeGradient(static_cast<F &&>(f), entry);
-}
-
-#endif
-
-namespace detail {
-
-/// Takes any use, so that a request that is not offered gives only one error.
-struct NotOffered {
-  template <class... A> CLAD_HOST_DEVICE double execute(A &&...) const;
-  template <class... A> CLAD_HOST_DEVICE double operator()(A &&...) const;
-  CLAD_HOST_DEVICE const char *getCode() const;
-  CLAD_HOST_DEVICE void dump() const;
+  template <class Signature, class Self, class Held>
+  CLAD_HOST_DEVICE static auto answer() {
+    if constexpr (What == Asks::Gradient)
+      return Identity<CladFunction<Signature, Self, Held>>();
+    else if constexpr (What == Asks::Jvp || What == Asks::Hvp)
+      return DirectionalFor<What == Asks::Jvp ? 1 : 3, Signature, Self, Held>();
+    else if constexpr (IsVector)
+      return Identity<VectorDerivative<CladFunction<Signature, Self, Held>>>();
+    else if constexpr (What == Asks::Derivative)
+      return Identity<CladFunction<Signature *, Self, Held>>();
+    else if constexpr (What == Asks::Hessian)
+      return Identity<CladFunction<typename HessianSignature<Signature>::Type,
+                                   Self, Held>>();
+    else
+      return Identity<CladFunction<typename JacobianSignature<Signature>::Type,
+                                   Self, Held>>();
+  }
 };
 
+template <Asks What, unsigned Options, class F>
+using AnswerTo = typename decltype(Question<What, Options>::template answer<
+                                   typename Target<F>::Called::Signature,
+                                   typename Target<F>::Called::Self,
+                                   typename Target<F>::Held>())::Type;
+
+CLAD_EITHER_SIDE
+template <class Made, class F>
+CLAD_HOST_DEVICE Made makeAnswer([[maybe_unused]] F &&f, Entry entry) {
+  using Held = typename Target<F>::Held;
+  if constexpr (std::is_void_v<Held>)
+    return Made(entry);
+  else if constexpr (std::is_convertible_v<F &&, Held>)
+    return Made(entry, static_cast<F &&>(f));
+  else
+    return Made(entry, static_cast<Held>(addressOf(f)));
+}
+
+#ifdef CLAD_EXPORT_FORMAT
+CLAD_EITHER_SIDE
+template <class F>
+static CLAD_HOST_DEVICE Entry exportedEntry([[maybe_unused]] F &f,
+                                            Selection args, unsigned variant,
+                                            int line) {
+  if constexpr (std::is_void_v<typename Target<F &>::Held>)
+    return findExported<std::decay_t<F>>({f, args, variant, line});
+  else
+    return findExported<
+        Identity<std::decay_t<typename Target<F &>::Called::Self>>>(
+        {{}, args, variant, line});
+}
+#endif
+
 } // namespace detail
 
-// The rest of Clad's requests.
-#define CLAD_NOT_OFFERED(name, what)                                           \
-  template <unsigned... Opts, class... Args>                                   \
-  CLAD_HOST_DEVICE auto name(Args &&...) {                                     \
-    static_assert(detail::Never<Args...>,                                      \
-                  "clad::" #name ": " what " is not offered yet; use "         \
-                  "clad::gradient [cuclad-not-offered]");                      \
-    return detail::NotOffered();                                               \
+// Each request takes a function, and its inputs by name or by position; all of
+// them by default. The plugin supplies the entry. In source from cuclad-gen,
+// each file has entries of its own.
+#ifndef CLAD_EXPORT_FORMAT
+#define CLAD_REQUEST(name, what)                                               \
+  CLAD_EITHER_SIDE                                                             \
+  template <unsigned... Opts, class F, class Args = const char *>              \
+  CLAD_HOST_DEVICE detail::AnswerTo<detail::Asks::what, (Opts | ... | 0), F>   \
+  name(F &&f, Args = "", detail::Entry entry = nullptr) {                      \
+    return detail::makeAnswer<                                                 \
+        detail::AnswerTo<detail::Asks::what, (Opts | ... | 0), F>>(            \
+        static_cast<F &&>(f), entry);                                          \
   }
-CLAD_NOT_OFFERED(differentiate, "forward mode")
-CLAD_NOT_OFFERED(hessian, "forward mode")
-CLAD_NOT_OFFERED(jacobian, "forward mode")
-CLAD_NOT_OFFERED(estimate_error, "error estimation")
-#undef CLAD_NOT_OFFERED
+#else
+#define CLAD_REQUEST(name, what)                                               \
+  CLAD_EITHER_SIDE                                                             \
+  template <unsigned... Opts, class F, class Args = const char *>              \
+  static CLAD_HOST_DEVICE                                                      \
+      detail::AnswerTo<detail::Asks::what, (Opts | ... | 0), F>                \
+      name(F &&f, Args args = "", int line = __builtin_LINE()) {               \
+    constexpr unsigned options = (Opts | ... | 0);                             \
+    return detail::makeAnswer<                                                 \
+        detail::AnswerTo<detail::Asks::what, options, F>>(                     \
+        static_cast<F &&>(f),                                                  \
+        detail::exportedEntry(                                                 \
+            f, args, detail::Question<detail::Asks::what, options>::Variant,   \
+            line));                                                            \
+  }
+#endif
+
+CLAD_REQUEST(gradient, Gradient)
+CLAD_REQUEST(jvp, Jvp)
+CLAD_REQUEST(hvp, Hvp)
+CLAD_REQUEST(differentiate, Derivative)
+CLAD_REQUEST(hessian, Hessian)
+CLAD_REQUEST(jacobian, Jacobian)
+#undef CLAD_REQUEST
+
+template <unsigned... Opts, class... Args> void estimate_error(Args &&...) {
+  static_assert(detail::Never<Args...>,
+                "clad::estimate_error is not offered [cuclad-not-offered]");
+}
 
 } // namespace clad

@@ -117,6 +117,13 @@ public:
     return static_cast<T *>(shadowByAddress(p, sizeof(T)));
   }
 
+  /// The place for \p p in the tangent of its allocation, which starts as zeros
+  /// and lasts for the call. For ordinary host memory this throws if \p
+  /// isNeeded, and otherwise is null.
+  template <class T> T *tangent(T *p, int order, bool isNeeded) {
+    return static_cast<T *>(tangentAt(p, order, isNeeded));
+  }
+
   /// The device address of a `__device__` or `__constant__` variable.
   template <class T> T *symbol(T &variable) {
     return static_cast<T *>(addressOfSymbol(detail::addressOf(variable)));
@@ -388,6 +395,7 @@ private:
   cudaError_t freeOnStream(const volatile void *p, cudaStream_t stream);
   bool takeMayReuse();
 
+  void *tangentAt(const volatile void *p, int order, bool isNeeded);
   void *shadowOf(const volatile void *p);
   void *shadowByAddress(const volatile void *p, size_t bytes);
   void *addressOfSymbol(const void *variable);

@@ -198,6 +198,14 @@ template <class T> CLAD_HOST_DEVICE void zero_init(T *adjoints, size_t count) {
     clad::zero_init(adjoints[i]);
 }
 
+/// A zero of the same shape.
+CLAD_EITHER_SIDE
+template <class T> CLAD_HOST_DEVICE T zero_like(const T &model) {
+  T made = model;
+  clad::zero_init(made);
+  return made;
+}
+
 } // namespace clad
 
 // NOLINTEND(bugprone-sizeof-expression)

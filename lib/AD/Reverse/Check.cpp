@@ -62,7 +62,7 @@ void Checker::rule(Op &O) {
   bool OnHost = P.Request.side() == Side::Host;
   if (const std::optional<Problem> &Fault = Given.ForwardFault; Fault && OnHost)
     return P.refuse(O.Where, Fault->Id, Fault->Message, Fault->Advice);
-  if (!P.Work.contains(&O))
+  if (!P.Work.contains(&O) || P.Request.IsForward)
     return;
   if (const std::optional<Problem> &Fault = Given.PullbackFault)
     return P.refuse(O.Where, Fault->Id, Fault->Message, Fault->Advice);
@@ -142,7 +142,9 @@ void Checker::call(Op &O) {
   P.refuse(Where, ErrorId::NoDefinition,
            "cannot differentiate the call of '" + Target.Name +
                "', whose definition is not known here",
-           "define '" + Target.ruleName() + "_pullback', or mark " +
+           "define '" + Target.ruleName() +
+               (P.Request.IsForward ? "_pushforward" : "_pullback") +
+               "', or mark " +
                (Target.IsSystem ? "a function that calls it" : "the function") +
                " CLAD_NONDIFFERENTIABLE");
 }
@@ -372,7 +374,7 @@ static void checkSeeds(Plan &P) {
                           Each.name() + "', an object that it takes by value",
                       "take it by reference, or change a copy");
   }
-  if (!HasSeed && !P.Request.IsExport)
+  if (!HasSeed && !P.Request.IsExport && P.Request.WantsOutput)
     P.refuse(P.F.Where, ErrorId::NoOutput,
              "there is nothing to seed: '" + P.F.Name +
                  "' returns no number, and writes to none of the requested "

@@ -43,6 +43,10 @@ struct ReverseRequest {
   /// The name of a variant that Merges, to hand over to if two buffers share an
   /// allocation.
   std::string Merged = {};
+  /// It is for forward mode, which has the same checks.
+  bool IsForward = false;
+  /// A function that has no result is refused.
+  bool WantsOutput = true;
 
   bool isKernel() const { return TheKind >= Kernel; }
   Side side() const {

@@ -263,6 +263,8 @@ Function &Sweeps::run() {
   for (auto [V, How] : llvm::zip(P.F.Params, P.F.Passings))
     Storage[V] = Whole.Copy.Values[V] = Gradient.addParam(
         {V->Name, V->Ty, P.Request.IsExport ? Passing::Scalar : How});
+  // A tangent program is printed as a gradient with nothing requested.
+  const bool IsReversed = llvm::is_contained(P.Request.Requested, true);
   Prologue = &B.comment("Forward sweep");
   for (Value *V : forward(*P.F.Body, Whole, B))
     if (!P.Request.IsExport)
@@ -270,7 +272,7 @@ Function &Sweeps::run() {
 
   B.IsAdjoint = true;
   Entered Inside(*this, *P.F.Body, B, SavedIn::Registers, &Whole);
-  if (!P.Parallel)
+  if (!P.Parallel && IsReversed)
     Inside.Own.Start->Message = "Reverse sweep";
   // Nobody may restore shared memory that another still reads.
   if (!P.Contested.empty())
@@ -301,6 +303,8 @@ Function &Sweeps::run() {
       addTo(Sum, adjointOf(V)).SharedWith = ByValue;
     }
 
+  if (!IsReversed)
+    Prologue->erase();
   return Gradient;
 }
 

@@ -81,7 +81,8 @@ Term turning(Term G, Term Along, Term X, Term Y) {
 
 /// Unlike 1 - tanh^2, this does not cancel.
 Term sechSquared(Term X) {
-  Term E = call("exp", -2 * call("fabs", X));
+  // Unlike fabs, this takes a side at zero, as higher derivatives need.
+  Term E = call("exp", -2 * call("copysign", X, 1));
   return 4 * E / ((1 + E) * (1 + E));
 }
 
@@ -228,6 +229,15 @@ static const llvm::StringMap<Row> &rules() {
       {"remainder", Modulo},
       {"nextafter", {D(G)}},
       {"double2float", {D(G)}},
+
+      // What the formulas above call, for higher derivatives.
+      {"clad::scaled", Scaled},
+      {"clad::power_slope",
+       {D(G * Y * powerSlope(X, Y - 1, call("pow", X, Y - 1))),
+        D(G * call("pow", X, Y - 1) + G * R * call("log", X))}},
+      {"clad::erfcx_log_slope", {D(2 * G), D(TwoOverRootPi * G / Y / Y)}},
+      {"clad::digamma", {D(G * call("clad::polygamma", X, 1))}},
+      {"clad::polygamma", {D(G * call("clad::polygamma", X, Y + 1))}},
 
       {"floor", {}},
       {"ceil", {}},

@@ -1,6 +1,8 @@
 // A bisection gets its derivative from a _pushforward rule. The rule must be used, or refused.
 
-// RUN: %verify %s
+// RUN: %build %s -o %t
+// RUN: %run %t | FileCheck %s
+// CHECK: PASS
 
 #include "check.h"
 
@@ -24,10 +26,7 @@ ValueAndSlope root_pushforward(double a, double d_a) { return {root(a), d_a / (2
 } // namespace clad::custom_derivatives
 
 double loss(const double *x) {
-  // expected-error@+2 {{'clad::custom_derivatives::root_pushforward' cannot serve 'root'}}
-  // expected-note@+1 {{define 'clad::custom_derivatives::root_pullback'}}
   return root(x[0]) * x[1];
 }
 
-// expected-note@+1 {{in 'loss', whose gradient is requested here}}
 int main() { return CHECK_HOST(loss, 2); }

@@ -1,0 +1,72 @@
+// The types that custom rules take and return, and rules made of others.
+#pragma once
+
+#include "Storage.h"
+
+namespace clad {
+
+template <class T, class U> struct ValueAndPushforward {
+  T value;
+  U pushforward;
+
+  template <class V, class W>
+  CLAD_HOST_DEVICE operator ValueAndPushforward<V, W>() const {
+    return {static_cast<V>(value), static_cast<W>(pushforward)};
+  }
+};
+
+template <class T, class U> struct ValueAndAdjoint {
+  T value;
+  U adjoint;
+};
+
+/// Names the class that a constructor's rule is for.
+template <class T> struct Tag {};
+template <class T> using ConstructorPushforwardTag = Tag<T>;
+template <class T> using ConstructorReverseForwTag = Tag<T>;
+
+namespace detail {
+/// For the plugin, which has Clang deduce the type.
+template <class T> Tag<T> tagOf(T *);
+} // namespace detail
+
+/// The pullback of a function of numbers, from its pushforward.
+template <class R, class... A> class Transposed {
+public:
+  CLAD_EITHER_SIDE
+  template <auto Pushforward>
+  CLAD_HOST_DEVICE static void pullback(A... arguments, R seed,
+                                        A *...adjoints) {
+    const void *const all[] = {adjoints...};
+    for (const void *along : all) {
+      const R term =
+          seed * slope<Pushforward>(arguments..., A(adjoints == along)...);
+      ((*adjoints += adjoints == along ? A(term) : A(0)), ...);
+    }
+  }
+
+private:
+  CLAD_EITHER_SIDE
+  template <auto Pushforward>
+  CLAD_HOST_DEVICE static R slope(A... arguments, A... tangents) {
+    return Pushforward(arguments..., tangents...).pushforward;
+  }
+};
+
+/// Calls the pullback of a constructor with \p Count parameters. What the
+/// object held before has no adjoint.
+CLAD_EITHER_SIDE
+template <auto Pullback, int Count, class Object, class... A>
+CLAD_HOST_DEVICE void constructor_rule(Object *, A &&...rest) {
+  Pullback(rest...);
+  int position = 0;
+  auto clear = [&]([[maybe_unused]] auto &each) {
+    if constexpr (std::is_same_v<std::decay_t<decltype(each)>, Object *>)
+      if (position == Count)
+        clad::zero(*each);
+    ++position;
+  };
+  (clear(rest), ...);
+}
+
+} // namespace clad
