@@ -1,5 +1,7 @@
 #include "Allocations.h"
 
+#include <utility>
+
 namespace clad::detail {
 
 CLAD_INLINE Allocation &Allocations::add(Extent extent, Location location,
@@ -10,14 +12,34 @@ CLAD_INLINE Allocation &Allocations::add(Extent extent, Location location,
     visible.push_back(&added);
   // Only now, since until then the caller frees it if this throws.
   added.origin = origin;
-  return added;
+  return *noteRecent(&added);
+}
+
+CLAD_INLINE const std::vector<Allocation *> &Allocations::visibleToHost() {
+  auto isReleased = [](const Allocation *each) { return each->released; };
+  visible.erase(std::remove_if(visible.begin(), visible.end(), isReleased),
+                visible.end());
+  return visible;
+}
+
+CLAD_INLINE Allocation *Allocations::noteRecent(Allocation *allocation) const {
+  if (!std::exchange(allocation->isRecent, true))
+    allocation->nextRecent = std::exchange(recent, allocation);
+  return allocation;
+}
+
+CLAD_INLINE Allocation *Allocations::takeRecent() {
+  if (!recent)
+    return nullptr;
+  recent->isRecent = false;
+  return std::exchange(recent, recent->nextRecent);
 }
 
 CLAD_INLINE Allocation *Allocations::known(const volatile void *p) const {
   const auto above = byAddress.upper_bound(address(p));
   Allocation *below =
       above == byAddress.begin() ? nullptr : std::prev(above)->second;
-  return below && below->contains(p) ? below : nullptr;
+  return below && below->contains(p) ? noteRecent(below) : nullptr;
 }
 
 CLAD_INLINE Extent Allocations::gapAround(const volatile void *p) const {

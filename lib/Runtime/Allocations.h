@@ -41,9 +41,14 @@ struct Allocation : Extent {
   Stamp rewritten; ///< Our latest write.
 
   // History's part.
-  Version *current = nullptr;  ///< What the program last left here, if known.
-  Version *resident = nullptr; ///< What a replay has put in its place, if any.
+  /// What the program last left here, where that matters, by address.
+  std::map<char *, Version *> live;
   size_t lastWrite = 0;
+  /// How many of the host's stores have met a version since then.
+  size_t hostStores = 0;
+
+  bool isRecent = false;
+  Allocation *nextRecent = nullptr;
 
   bool hostCanSee() const { return location.space != Space::Device; }
   bool needsFreeHost() const {
@@ -63,8 +68,12 @@ public:
 
   std::deque<Allocation> &everMet() { return all; }
 
-  /// Without shadows.
-  const std::vector<Allocation *> &visibleToHost() const { return visible; }
+  /// Without shadows, and without those that have been released.
+  const std::vector<Allocation *> &visibleToHost();
+
+  /// Gives in turn each allocation that has been added or looked up since it
+  /// was last given, and then null.
+  Allocation *takeRecent();
 
   /// Replaces whatever was known about these addresses.
   Allocation &add(Extent extent, Location location, Allocation::Origin origin);
@@ -105,6 +114,8 @@ private:
     return reinterpret_cast<size_t>(p);
   }
 
+  Allocation *noteRecent(Allocation *allocation) const;
+
   void place(Allocation &added, Extent extent, Location location);
 
   Allocation &makeShadow(const Allocation &primal);
@@ -115,6 +126,7 @@ private:
   std::deque<Allocation> all;
   std::map<size_t, Allocation *> byAddress;
   std::vector<Allocation *> visible;
+  mutable Allocation *recent = nullptr;
 };
 
 } // namespace clad::detail

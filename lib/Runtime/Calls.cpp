@@ -119,6 +119,13 @@ CLAD_INLINE void Call::writes(const volatile void *p) {
     record.operands.push_back(operand);
 }
 
+CLAD_INLINE void Call::writesBytes(const volatile void *p, size_t bytes) {
+  writes(p);
+  for (Operand &operand : record.operands)
+    if (operand.primal == p)
+      operand.writtenBytes = std::max(operand.writtenBytes, bytes);
+}
+
 CLAD_INLINE void *Call::adjoint(const volatile void *p) const {
   for (const Operand &operand : record.operands)
     if (operand.primal == p && operand.adjoint)
@@ -200,7 +207,11 @@ struct Calls::Stack {
   std::deque<CallRecord> waiting;
 };
 
-CLAD_INLINE Calls::Calls(Run &owner) : run(owner), stack(new Stack) {}
+CLAD_INLINE Calls::Calls(Run &owner) : run(owner), stack(new Stack) {
+#if CLAD_HAS_CUDA
+  run.session.hasRules = true;
+#endif
+}
 
 CLAD_INLINE Calls::~Calls() {
   // An exception is passing, and deferred releases must wait for our work.

@@ -119,7 +119,9 @@ CLAD_INLINE void copyBytes(void *to, Location toLocation, const void *from,
 CLAD_INLINE Operation copyOf(Callback callback) {
   const std::shared_ptr<const void> lambda(callback.copy(callback.object),
                                            callback.destroy);
-  return [lambda, call = callback.call] { return call(lambda.get()); };
+  return [lambda, call = callback.call](cudaStream_t stream) {
+    return call(lambda.get(), stream);
+  };
 }
 
 } // namespace clad::detail

@@ -74,7 +74,7 @@ void copyBytes(void *to, Location toLocation, const void *from,
                const char *operation);
 
 /// A CUDA call that is kept for later.
-using Operation = std::function<cudaError_t()>;
+using Operation = std::function<cudaError_t(cudaStream_t)>;
 
 Operation copyOf(Callback callback);
 

@@ -48,27 +48,39 @@ CLAD_INLINE bool DeviceCall::locate(Operand &operand) {
   return true;
 }
 
+CLAD_INLINE Extent readBy(const Operand &operand) {
+  const Extent said =
+      intersectionOf({operand.base, operand.size}, *operand.primalIn);
+  return said.bytes ? said : *operand.primalIn;
+}
+
 CLAD_INLINE void DeviceCall::prepare(const std::vector<Operand> &operands) {
-  for (const Operand &operand : operands)
-    accesses.add({operand.primalIn, operand.isWritten, false, operand.isRead});
-  if (accesses.empty() && !isOrdered)
+  for (const Operand &operand : operands) {
+    if (!operand.primalIn)
+      continue;
+    accesses.add(
+        operand.primalIn,
+        operand.writtenBytes ? Extent{operand.primal, operand.writtenBytes}
+                             : *operand.primalIn,
+        operand.isWritten ? Accesses::Use::Write : Accesses::Use::Read);
+    // The rule may overwrite what its function could.
+    if (operand.isRead)
+      accesses.pulls.add(operand.primalIn, readBy(operand), operand.isWritable);
+  }
+  if (accesses.ranges.empty() && !isOrdered)
     return;
   if (!isOrdered)
     streamId = session.timeline.idOf(nullptr, currentDevice());
   session.endHostWrites();
-  index = session.history.now();
   session.history.prepare(accesses, streamId, false);
-  for (const Access &access : accesses)
-    if (!isOrdered || access.of->hostCanSee())
-      session.timeline.waitOnHost(access.of->byRuntime, "taking a snapshot");
+  for (const Accesses::Range &range : accesses.ranges)
+    if (!isOrdered || range.of->hostCanSee())
+      session.timeline.waitOnHost(range.of->byRuntime, "taking a snapshot");
 }
 
 CLAD_INLINE void DeviceCall::commit() {
   if (streamId >= 0)
-    session.history.commit(accesses, streamId, nullptr);
-  for (size_t i = accesses.size(); i-- > 0;)
-    if (!accesses[i].pulled)
-      accesses.erase(accesses.begin() + i);
+    session.history.commit(accesses, streamId, {});
 }
 
 CLAD_INLINE void DeviceCall::recall(std::vector<Operand> &operands) {
@@ -76,15 +88,18 @@ CLAD_INLINE void DeviceCall::recall(std::vector<Operand> &operands) {
     return;
   const Stream stream = session.timeline.stream(streamId);
   device.enter(stream.device);
-  session.endHostWrites();
-  session.history.recall(accesses, index);
+  session.recall(accesses.pulls);
   bool waits = !isOrdered;
   for (const Operand &operand : operands)
     if (operand.adjointIn)
       acquire(operand.adjointIn->base, stream.handle);
-  for (const Access &read : accesses) {
-    provide(*read.before, operands);
-    waits |= read.of->hostCanSee();
+  for (const Pulls::Range &range : accesses.pulls.ranges) {
+    char *base = old.provide(accesses.pulls, range, streamId, true);
+    for (Operand &operand : operands)
+      if (operand.primalIn == range.of && operand.isRead &&
+          readBy(operand).overlaps(range))
+        operand.saved = base + (operand.primal - range.base);
+    waits |= range.of->hostCanSee();
   }
   if (waits)
     session.timeline.waitOnHost(session.timeline.stamp(streamId),
@@ -109,12 +124,9 @@ CLAD_INLINE void DeviceCall::conclude() {
           "reading an adjoint");
   const Stamp done = timeline.stamp(streamId);
   bool hostCanSee = !staged.empty();
-  for (const Access &read : accesses) {
-    (read.before->snapshot.base ? read.before->snapshotUses
-                                : read.of->byRuntime)
-        .note(done);
-    hostCanSee |= read.of->hostCanSee();
-  }
+  old.noteUses(done);
+  for (const Pulls::Range &range : accesses.pulls.ranges)
+    hostCanSee |= range.of->hostCanSee();
 
   if (!isOrdered)
     check(timeline.waitForDevice(timeline.stream(streamId).device),
@@ -122,47 +134,10 @@ CLAD_INLINE void DeviceCall::conclude() {
   else if (hostCanSee)
     timeline.waitOnHost(done, "running a rule");
   debugWait(timeline.stream(streamId), "running a rule");
-  session.history.release(accesses, index);
+  session.history.release(accesses.pulls, streamId);
+  old.giveBack();
   giveBlocks();
   device.leave();
-}
-
-CLAD_INLINE void DeviceCall::provide(Version &version,
-                                     std::vector<Operand> &operands) {
-  Allocation &allocation = *version.of;
-  bool isWritable = false;
-  for (const Operand &operand : operands)
-    isWritable |=
-        operand.primalIn == &allocation && operand.isRead && operand.isWritable;
-  const Block &snapshot = version.snapshot;
-  const Stream stream = session.timeline.stream(streamId);
-  session.timeline.wait(streamId,
-                        snapshot.base ? version.taken : allocation.rewritten);
-  Block source = snapshot.base ? snapshot
-                               : Block{allocation.base, allocation.bytes,
-                                       allocation.location};
-  if (isWritable && snapshot.base && !allocation.hostCanSee() &&
-      History::isLastUse(version, index)) {
-    session.timeline.wait(streamId, version.snapshotUses);
-  } else if (isWritable || (snapshot.base && allocation.hostCanSee())) {
-    const char *purpose = "a rule's copy of a buffer";
-    Block &copy = blocks.emplace_back(Taken{{}, stream}).block;
-    copy = allocation.hostCanSee()
-               ? Pool::instance().takeHostVisible(allocation.location,
-                                                  allocation.bytes, purpose)
-               : Pool::instance().take(stream.device, allocation.bytes, stream,
-                                       purpose);
-    if (!snapshot.base)
-      session.timeline.wait(streamId, allocation.byUser);
-    copyBytes(copy.base, copy.location, source.base, source.location,
-              allocation.bytes, stream, "copying a snapshot");
-    source = copy;
-  }
-  if (source.base == snapshot.base)
-    Pool::instance().share(snapshot, stream.device);
-  for (Operand &operand : operands)
-    if (operand.primalIn == &allocation && operand.isRead)
-      operand.saved = source.base + (operand.primal - allocation.base);
 }
 
 } // namespace clad::detail

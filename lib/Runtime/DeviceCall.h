@@ -2,6 +2,7 @@
 // streams.
 #pragma once
 
+#include "OldContents.h"
 #include "Session.h"
 
 #include "clad/Runtime/Operand.h"
@@ -63,10 +64,6 @@ private:
                      : session.timeline.defaultStream;
   }
 
-  /// The rule may overwrite what its function could, so that needs a copy of
-  /// its own. It may also read on the host what its function could.
-  void provide(Version &version, std::vector<Operand> &operands);
-
   void giveBlocks() noexcept {
     for (; !blocks.empty(); blocks.pop_back())
       Pool::give(blocks.back().block, blocks.back().stream);
@@ -75,8 +72,8 @@ private:
   Session &session;
   StreamId streamId = -1;
   bool isOrdered = false;
-  size_t index = 0;
   Accesses accesses;
+  OldContents old{session.history, session.timeline, OldContents::Reader::Rule};
   std::vector<Taken> blocks;
   std::vector<Acquired> acquired;
   std::vector<Staged> staged;

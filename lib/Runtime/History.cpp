@@ -2,175 +2,207 @@
 
 namespace clad::detail {
 
+/// A buffer that is used whole, but for a border, then has one version.
+CLAD_INLINE Extent roundedTo(const Allocation &allocation, Extent range) {
+  return range.bytes >= allocation.bytes - allocation.bytes / 16
+             ? Extent(allocation)
+             : range;
+}
+
+CLAD_INLINE void Pulls::add(Allocation *allocation, Extent range,
+                            bool isClobbered) {
+  if (!allocation || !range.bytes)
+    return;
+  for (auto other = ranges.begin(); other != ranges.end(); ++other)
+    if (other->of == allocation && other->overlaps(range)) {
+      range = hullOf(range, *other);
+      isClobbered |= other->isClobbered;
+      ranges.erase(other);
+      return add(allocation, range, isClobbered);
+    }
+  ranges.push_back({range, allocation, isClobbered, {}});
+}
+
+CLAD_INLINE void Accesses::add(Allocation *allocation, Extent range, Use use) {
+  if (!allocation || !(range = intersectionOf(range, *allocation)).bytes)
+    return;
+  ranges.push_back({use == Use::Replace ? range : roundedTo(*allocation, range),
+                    allocation, use});
+}
+
+CLAD_INLINE void History::mark(Allocation &allocation, Extent range,
+                               size_t Version::*user,
+                               std::vector<VersionRange> &names) {
+  range = Versions::widen(allocation, range, /*absorbs=*/false);
+  versions.fill(allocation, range, clock);
+  auto isMarked = [&](const Version *version) {
+    return version->*user != Never;
+  };
+  // A table that is marked whole stays in one piece, however it is read.
+  if (const auto live = overlapping(allocation.live, range);
+      !std::all_of(live.begin(), live.end(), isMarked)) {
+    versions.cut(allocation, range);
+    for (Version *version : overlapping(allocation.live, range))
+      version->*user = std::min(version->*user, clock);
+  }
+  Versions::name(allocation, range, names);
+}
+
+CLAD_INLINE void History::startRecordingIfNeeded(const Accesses &accesses,
+                                                 int device) {
+  size_t atRisk = 0;
+  for (const Accesses::Range &range : accesses.ranges)
+    if (range.use != Accesses::Use::Read)
+      for (const Version *version : overlapping(range.of->live, range))
+        atRisk += version->isUsed() ? intersectionOf(*version, range).bytes : 0;
+  const size_t bytes = snapshots.storedBytes(Snapshot::Unique) + atRisk;
+  recording = bytes && bytes > snapshots.budget(atRisk, device) / 8;
+}
+
 CLAD_INLINE void History::prepare(Accesses &accesses, StreamId streamId,
                                   bool replayable) {
+  using Use = Accesses::Use;
   replayer.putBackAll();
-  size_t atRisk = 0;
-  for (Access &access : accesses) {
-    if (access.pulled)
-      ++(access.before = &current(*access.of))->readers;
-    if (access.writes && access.of->current && access.of->current->isUsed())
-      atRisk += access.of->bytes;
-  }
-  if (!recording && atRisk)
-    recording = snapshots.exceeds(atRisk, 8, timeline.stream(streamId).device);
-  for (Access &access : accesses) {
-    if (recording && replayable && !access.replacesAll)
-      (access.before = &current(*access.of))->feedsReplay = true;
-    if (access.writes) {
-      retire(*access.of, streamId);
-      timeline.wait(streamId, access.of->byRuntime);
+  accesses.pulls.index = clock;
+  for (Pulls::Range &range : accesses.pulls.ranges)
+    mark(*range.of, roundedTo(*range.of, range), &Version::firstPull,
+         range.contents);
+  if (!recording)
+    startRecordingIfNeeded(accesses, timeline.stream(streamId).device);
+
+  // A wider write is a partial one. What cannot be recomputed stays narrow.
+  const bool records = recording && replayable;
+  for (Accesses::Range &range : accesses.ranges)
+    if (range.use == Use::Write && (records || !recording))
+      static_cast<Extent &>(range) =
+          Versions::widen(*range.of, range, /*absorbs=*/records);
+  for (const Accesses::Range &range : accesses.ranges)
+    if (records && range.use != Use::Replace)
+      mark(*range.of, range, &Version::firstFeed, accesses.inputs);
+
+  for (const Accesses::Range &range : accesses.ranges) {
+    if (range.use == Use::Read) {
+      timeline.wait(streamId, range.of->rewritten);
     } else {
-      timeline.wait(streamId, access.of->rewritten);
+      retire(*range.of, range, streamId);
+      timeline.wait(streamId, range.of->byRuntime);
     }
   }
 }
 
-CLAD_INLINE Step *History::addStep(Operation issue) {
-  Step &added = steps.emplace_back();
-  added.issue = std::move(issue);
-  return &added;
-}
-
 CLAD_INLINE void History::commit(Accesses &accesses, StreamId streamId,
-                                 Step *step) {
-  if (step) {
-    step->index = clock;
-    step->streamId = streamId;
-    step->where = Site::current();
-  }
-  ++clock;
+                                 Operation again) {
+  const size_t index = clock++;
   const Stamp done = timeline.stamp(streamId);
-  for (Access &access : accesses) {
-    access.of->byUser.note(done);
-    timeline.condense(access.of->byUser);
-    if (!step)
-      continue;
-    if (access.writes)
-      (access.after = &current(*access.of))->producer = step;
-    step->accesses.push_back(access);
+  for (const Accesses::Range &range : accesses.ranges) {
+    range.of->byUser.note(done);
+    timeline.condense(range.of->byUser);
   }
+  if (!again)
+    return;
+  Step &step = steps.emplace_back(Step{std::move(again),
+                                       index,
+                                       streamId,
+                                       Site::current(),
+                                       std::move(accesses.inputs),
+                                       {}});
+  for (const Accesses::Range &range : accesses.ranges)
+    if (range.use != Accesses::Use::Read) {
+      versions.fill(*range.of, range, clock);
+      Versions::name(*range.of, range, step.outputs);
+    }
+  for (Version *made : versions.piecesOf(step.outputs))
+    made->producer = &step;
 }
 
-CLAD_INLINE void History::prepareUnseenWrite(Allocation &allocation) {
+CLAD_INLINE bool History::prepareUnseenWrite(Allocation &allocation,
+                                             Extent range) {
   replayer.putBack(allocation);
-  if (!allocation.byUser.empty())
-    retire(allocation, allocation.byUser.back().streamId);
+  const bool hadVersions =
+      !allocation.byUser.empty() &&
+      retire(allocation, range, allocation.byUser.back().streamId);
   timeline.waitOnHost(allocation.byRuntime, "taking a snapshot");
+  return hadVersions;
 }
 
-CLAD_INLINE void History::recall(const Accesses &reads, size_t index) {
-  forgetStepsFrom(index + 1);
-  if (stride == 0)
-    return;
-  // A replay must have a version to put back.
-  for (Allocation *allocation : unversioned)
-    current(*allocation);
-  unversioned.clear();
-  replayer.recompute(steps, reads);
-  replayer.putBackVisible(index);
-}
-
-CLAD_INLINE void History::release(const Accesses &reads, size_t index) {
-  for (const Access &read : reads) {
-    --read.before->readers;
-    if (!read.before->isUsed() || read.before->born >= index)
-      discard(*read.before);
+CLAD_INLINE Extent History::prepareHostStore(Allocation &allocation,
+                                             Extent range) {
+  // After a few stores, each takes in twice as much, as a loop may go on.
+  constexpr size_t exactStores = 8;
+  if (allocation.lastWrite != clock)
+    allocation.hostStores = 0;
+  if (allocation.hostStores > exactStores) {
+    const size_t margin = size_t(1) << std::min<size_t>(
+                              allocation.hostStores - exactStores + 3, 46);
+    const size_t before =
+        std::min(margin, size_t(range.base - allocation.base));
+    range = {range.base - before, before + range.bytes + margin};
   }
-  forgetStepsFrom(index);
+  range = intersectionOf(range, allocation);
+  allocation.hostStores += prepareUnseenWrite(allocation, range);
+  return Versions::gapAround(allocation, range);
 }
 
-CLAD_INLINE cudaError_t History::freeAll() noexcept {
-  cudaError_t result = cudaSuccess;
-  auto give = [&](Block &block) {
-    if (const cudaError_t code =
-            snapshots.give(block, timeline.lastStream(block.location.device)))
-      result = code;
-  };
-  for (Version &version : versions)
-    give(version.snapshot);
-  for (Step &step : steps)
-    give(step.log);
-  return result;
-}
-
-CLAD_INLINE Version &History::current(Allocation &allocation) {
-  if (!allocation.current) {
-    allocation.current = &versions.emplace_back();
-    allocation.current->of = &allocation;
-    allocation.current->born = clock;
-  }
-  return *allocation.current;
-}
-
-CLAD_INLINE void History::retire(Allocation &allocation, StreamId streamId) {
+CLAD_INLINE bool History::retire(Allocation &allocation, Extent range,
+                                 StreamId streamId) {
   allocation.lastWrite = clock;
-  Version *version = allocation.current;
-  if (!version)
-    return;
-  version->dies = clock;
-  const int device = timeline.stream(streamId).device;
-  while (isKept(*version) && isOverBudget(allocation.bytes, device) &&
-         (version->producer || recomputableBytes > 0))
-    thin();
-  if (isKept(*version)) {
-    snapshots.take(*version, streamId);
-    recomputableBytes += version->producer ? allocation.bytes : 0;
+  versions.cut(allocation, range);
+  const std::vector<Version *> dying = overlapping(allocation.live, range);
+  for (Version *version : dying) {
+    versions.retire(*version, clock);
+    while (version->producer && isKept(*version) &&
+           !fitsReplays(version->bytes, timeline.stream(streamId).device))
+      thin();
+    if (isKept(*version))
+      snapshots.take(*version, streamId);
   }
-  allocation.current = nullptr;
-  if (recording)
-    noteUnversioned(allocation);
-}
-
-CLAD_INLINE void History::noteUnversioned(Allocation &allocation) {
-  for (const Allocation *listed : unversioned)
-    if (listed == &allocation)
-      return;
-  // Those that have got a version since need no place.
-  for (size_t i = unversioned.size(); i-- > 0;)
-    if (unversioned[i]->current)
-      unversioned.erase(unversioned.begin() + i);
-  unversioned.push_back(&allocation);
+  return !dying.empty();
 }
 
 CLAD_INLINE bool History::isKept(const Version &version) const {
   if (!version.producer)
     return version.isUsed();
   if (stride == 0)
-    return version.readers > 0;
+    return version.firstPull != Never;
   return version.isUsed() && version.dies / stride * stride >= version.born;
+}
+
+/// Once replays are certain, half of the room is left for their own
+/// checkpoints.
+CLAD_INLINE bool History::fitsReplays(size_t more, int device) {
+  return (stride ? 2 : 1) *
+             (snapshots.storedBytes(Snapshot::Recomputable) + more) <=
+         snapshots.budgetForReplays(more, device);
 }
 
 CLAD_INLINE void History::thin() {
   stride = stride ? 2 * stride : 2;
-  recomputableBytes = 0;
-  for (Version &version : versions) {
-    if (!version.producer || !version.snapshot.base ||
-        version.of->current == &version)
-      continue;
-    if (isKept(version))
-      recomputableBytes += version.of->bytes;
-    else
-      snapshots.drop(version);
-  }
+  for (Version *version : snapshots.recomputable())
+    if (!isKept(*version))
+      snapshots.drop(*version);
 }
 
-CLAD_INLINE void History::forgetStepsFrom(size_t index) {
-  while (!steps.empty() && steps.back().index >= index) {
-    Step &step = steps.back();
-    for (const Access &access : step.accesses) {
-      if (access.after) {
-        discard(*access.after);
-        access.after->producer = nullptr;
-        access.after->feedsReplay = false;
-      }
-      if (access.before && access.before->born >= step.index)
-        discard(*access.before);
-    }
-    check(snapshots.give(step.log, timeline.stream(step.streamId)),
-          "cudaFreeAsync");
-    steps.pop_back();
-  }
+CLAD_INLINE void History::recall(const Pulls &pulls) {
+  forgetFrom(pulls.index + 1);
+  std::vector<Version *> needs;
+  for (const Pulls::Range &range : pulls.ranges)
+    for (Version *version : versions.piecesOf(range.contents))
+      if (stride > 0 && !version->isLive())
+        needs.push_back(version);
+  replayer.recompute(needs, pulls.index);
+  replayer.putBackVisible(pulls.index);
+}
+
+CLAD_INLINE void History::release(const Pulls &pulls, StreamId streamId) {
+  forgetFrom(pulls.index);
+  snapshots.prefetch(streamId);
+}
+
+CLAD_INLINE void History::forgetFrom(size_t index) {
+  snapshots.dropFrom(index);
+  for (; !steps.empty() && steps.back().index >= index; steps.pop_back())
+    for (Version *made : versions.piecesOf(steps.back().outputs))
+      made->producer = nullptr;
 }
 
 } // namespace clad::detail

@@ -12,82 +12,99 @@
 
 namespace clad::detail {
 
+/// What a pullback reads of the program's memory.
+struct Pulls {
+  struct Range : Extent {
+    Allocation *of;
+    bool isClobbered; ///< The pullback also writes it.
+    std::vector<VersionRange> contents;
+  };
+
+  /// Ranges that overlap become one, so that pointers alias in a copy as they
+  /// did. A null \p allocation stands for ordinary host memory.
+  void add(Allocation *allocation, Extent range, bool isClobbered);
+
+  std::vector<Range> ranges;
+  size_t index = 0; ///< The number of the operation.
+};
+
+/// How one of the user's operations uses memory.
+struct Accesses {
+  enum class Use : unsigned char {
+    Read,
+    Write,
+    Replace ///< The old contents have no effect on the new.
+  };
+  struct Range : Extent {
+    Allocation *of;
+    Use use;
+  };
+
+  /// A null \p allocation stands for ordinary host memory, which is not
+  /// tracked.
+  void add(Allocation *allocation, Extent range, Use use);
+
+  std::vector<Range> ranges;
+  Pulls pulls;
+  std::vector<VersionRange> inputs; ///< What a replay would start from.
+};
+
 class History : Immovable {
 public:
   explicit History(Timeline &order)
-      : snapshots(order), replayer(order, snapshots), timeline(order) {}
+      : snapshots(order), replayer(order, versions, snapshots),
+        timeline(order) {}
 
+  Versions versions;
   Snapshots snapshots;
   Replayer replayer;
 
-  /// The number of the next operation.
-  size_t now() const { return clock; }
   bool isRecording() const { return recording; }
 
   /// Call before issuing one of the user's operations on \p streamId.
   void prepare(Accesses &accesses, StreamId streamId, bool replayable);
 
-  Step *addStep(Operation issue);
-
-  /// Call after issuing it. \p step, the last one added, can issue it again.
-  void commit(Accesses &accesses, StreamId streamId, Step *step);
+  /// Call after issuing it. \p again, unless it is empty, can issue it again.
+  void commit(Accesses &accesses, StreamId streamId, Operation again);
 
   /// For a write that happens at once, on the host or on a stream unknown to
-  /// us.
-  void prepareUnseenWrite(Allocation &allocation);
+  /// us. Returns whether any version was there.
+  bool prepareUnseenWrite(Allocation &allocation, Extent range);
 
-  /// Makes the versions that operation \p index's pullback reads available.
-  void recall(const Accesses &reads, size_t index);
+  /// The same for a store to \p range by the host. What it leaves cannot be
+  /// recomputed, so the rest keeps its version. Returns the range that the host
+  /// may now write.
+  Extent prepareHostStore(Allocation &allocation, Extent range);
 
-  /// Whether the pullback of operation \p index is the last to need a snapshot.
-  static bool isLastUse(const Version &version, size_t index) {
-    return version.of->current != &version && version.readers == 1 &&
-           (!version.feedsReplay || version.born >= index);
-  }
+  /// Makes what a pullback reads available.
+  void recall(const Pulls &pulls);
 
-  /// Call after issuing that pullback.
-  void release(const Accesses &reads, size_t index);
-
-  /// The timeline must have been joined or drained.
-  cudaError_t freeAll() noexcept;
+  /// Call after issuing that pullback on \p streamId.
+  void release(const Pulls &pulls, StreamId streamId);
 
 private:
-  Version &current(Allocation &allocation);
+  /// Notes that this operation is a \p user of the live contents of \p range.
+  void mark(Allocation &allocation, Extent range, size_t Version::*user,
+            std::vector<VersionRange> &names);
 
-  /// The current version is about to be overwritten.
-  void retire(Allocation &allocation, StreamId streamId);
+  void startRecordingIfNeeded(const Accesses &accesses, int device);
 
-  void noteUnversioned(Allocation &allocation);
+  /// The live contents of \p range are about to be overwritten.
+  bool retire(Allocation &allocation, Extent range, StreamId streamId);
 
   bool isKept(const Version &version) const;
-
-  /// Once replays are certain, they get half of what can be spared.
-  bool isOverBudget(size_t more, int device) {
-    const size_t forReplays = stride ? recomputableBytes + more : 0;
-    return recording && snapshots.exceeds(more + forReplays, 1, device);
-  }
-
+  bool fitsReplays(size_t more, int device);
   void thin();
 
-  /// A current version has a snapshot only while a replay has displaced it.
-  void discard(Version &version) {
-    if (version.of->current != &version)
-      snapshots.drop(version);
-  }
-
-  /// The reverse sweep has passed these, so nothing needs their results.
-  void forgetStepsFrom(size_t index);
+  /// The reverse sweep has passed the operations from \p index on.
+  void forgetFrom(size_t index);
 
   Timeline &timeline;
-  std::deque<Version> versions;
   std::deque<Step> steps;
-  /// Written since recording began, perhaps by something that was not recorded.
-  std::vector<Allocation *> unversioned;
-  size_t clock = 0;
+  size_t clock = 0; ///< The number of the next operation.
   bool recording = false;
   /// Zero while every version that a pullback reads is kept.
   size_t stride = 0;
-  size_t recomputableBytes = 0;
 };
 
 } // namespace clad::detail

@@ -10,15 +10,29 @@ CLAD_INLINE void Meter::add(size_t bytes) {
   now.use.peakBytes = std::max<size_t>(now.use.peakBytes, now.heldBytes);
 }
 
+CLAD_INLINE bool Pool::hasMadeRoom(cudaError_t code, size_t bytes, int device) {
+  // Free memory may be in pieces, but if there is this much it is not the
+  // cause.
+  constexpr size_t plenty = 64 << 20;
+  if (code != cudaErrorMemoryAllocation || !giveWay ||
+      availableBytes(device) / 2 > bytes + plenty || !giveWay.load()(bytes))
+    return false;
+  cudaGetLastError();
+  trim();
+  return true;
+}
+
 CLAD_INLINE Block Pool::take(int device, size_t bytes, Stream stream,
                              const char *purpose) {
   cudaMemPool_t pool = poolOf(device);
   const OnDevice on(pool ? stream.device : device);
   void *base = nullptr;
-  checkAllocation(
-      pool ? cudaMallocFromPoolAsync(&base, bytes, pool, stream.handle)
-           : cudaMalloc(&base, bytes),
-      bytes, purpose);
+  cudaError_t code;
+  do
+    code = pool ? cudaMallocFromPoolAsync(&base, bytes, pool, stream.handle)
+                : cudaMalloc(&base, bytes);
+  while (hasMadeRoom(code, bytes, device));
+  checkAllocation(code, bytes, purpose);
   Meter::add(bytes);
   return {static_cast<char *>(base), bytes, {Space::Device, device}};
 }
@@ -52,6 +66,34 @@ CLAD_INLINE cudaError_t Pool::give(Block &block, Stream stream) noexcept {
     return cudaFree(given.base);
   const OnDevice on(stream.device);
   return cudaFreeAsync(given.base, stream.handle);
+}
+
+CLAD_INLINE PinnedSets Pool::takePinned() {
+  PinnedSets taken;
+  {
+    const std::lock_guard lock(mutex);
+    if (!pinned.empty())
+      taken.splice(taken.end(), pinned, pinned.begin());
+  }
+  if (taken.empty() || !survives(taken.front().blocks.front()))
+    return PinnedSets(1);
+  cudaEventSynchronize(taken.front().idle);
+  cudaEventDestroy(taken.front().idle);
+  return taken;
+}
+
+CLAD_INLINE void Pool::givePinned(PinnedSets &sets, Stream stream) noexcept {
+  const OnDevice on(stream.device);
+  cudaEvent_t &idle = sets.front().idle;
+  if (cudaEventCreateWithFlags(&idle, cudaEventDisableTiming) != cudaSuccess) {
+    for (const Block &block : sets.front().blocks)
+      destroy(block);
+    return;
+  }
+  cudaEventRecord(idle, stream.handle);
+  const std::lock_guard lock(mutex);
+  pinned.splice(pinned.end(), sets);
+  closeAtExit();
 }
 
 CLAD_INLINE void Pool::share(const Block &block, int guest) {
@@ -159,6 +201,14 @@ CLAD_INLINE cudaError_t Pool::evictAll() {
     if (const cudaError_t code = evict(block))
       result = code;
   idle.clear();
+  for (const PinnedSet &set : pinned) {
+    if (survives(set.blocks.front()))
+      cudaEventDestroy(set.idle);
+    for (const Block &block : set.blocks)
+      if (const cudaError_t code = evict(block))
+        result = code;
+  }
+  pinned.clear();
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include "Driver.h"
 
+#include <list>
 #include <mutex>
 
 namespace clad::detail {
@@ -38,6 +39,14 @@ struct Block {
   unsigned long long id = 0; ///< The driver's, if the host can see the block.
 };
 
+/// The pinned memory of a HostStore, in blocks of one size.
+struct PinnedSet {
+  std::vector<Block> blocks;
+  cudaEvent_t idle = nullptr; ///< Follows its last call's copies.
+};
+/// A list, so that a set can change hands without an allocation.
+using PinnedSets = std::list<PinnedSet>;
+
 /// Device memory comes from a stream-ordered CUDA pool of our own on each
 /// device. CUDA has none for pinned and managed memory, so a few blocks of
 /// those are cached.
@@ -49,6 +58,13 @@ public:
     return pool;
   }
 
+  /// Asked to free some of the given number of bytes when a device is full. It
+  /// returns whether it has.
+  static inline std::atomic<bool (*)(size_t)> giveWay;
+
+  /// After \p code from allocating on \p device: whether to try again.
+  bool hasMadeRoom(cudaError_t code, size_t bytes, int device);
+
   /// Memory on \p device, for use after what \p stream has been given so far.
   Block take(int device, size_t bytes, Stream stream, const char *purpose);
 
@@ -57,6 +73,12 @@ public:
   /// \p stream must be ordered after every use of a device block. A block that
   /// the host can see must be idle.
   static cudaError_t give(Block &block, Stream stream) noexcept;
+
+  /// A list of one idle set, which may be empty. Pinning is slow, and to free
+  /// it waits for the devices.
+  PinnedSets takePinned();
+  /// \p stream must be ordered after every use.
+  void givePinned(PinnedSets &sets, Stream stream) noexcept;
 
   /// Lets kernels on \p guest use a block. cudaDeviceEnablePeerAccess, which
   /// the user has called for the primal, does not cover pools.
@@ -112,6 +134,7 @@ private:
   std::mutex mutex;
   OfDevice devices[MaxDevices];
   std::vector<Block> idle; ///< The oldest is first.
+  PinnedSets pinned;
   bool closes = false;
 };
 
@@ -123,7 +146,6 @@ public:
   char *take(Stream user, size_t bytes, const char *purpose);
 
   void give() { check(Pool::give(taken, stream), "cudaFreeAsync"); }
-  const Block &block() const { return taken; }
   char *base() const { return taken.base; }
 
 private:

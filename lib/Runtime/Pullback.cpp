@@ -1,11 +1,10 @@
 // The reverse of a launch.
 
 #include "LaunchSetup.h"
+#include "OldContents.h"
 #include "Session.h"
 
 #include "clad/Runtime/Pullback.h"
-
-#include <forward_list>
 
 namespace clad {
 namespace detail {
@@ -15,25 +14,26 @@ class ReverseLaunch : public LaunchSetup {
 
 public:
   explicit ReverseLaunch(Session &current)
-      : session(current), launch(takeLatest(current)) {
+      : session(current), launch(takeLatest(current)),
+        old(current.history, current.timeline, OldContents::Reader::Kernel) {
     Site::current() = launch.where;
     config = launch.config;
     stream = session.timeline.stream(launch.streamId);
+    config.stream = stream.handle;
     if (launch.variant == Neither)
       return;
     device.enter(stream.device);
     variant = launch.variant;
     const KernelFacts &facts = launch.plan->on(stream.device);
-    session.endHostWrites();
-    session.history.recall(launch.reads, launch.index);
+    session.recall(launch.pulls);
     for (const Launched::Argument &argument : launch.arguments)
       if (Allocation *adjoint = argument.adjointIn) {
         session.acquireAdjoint(*adjoint, launch.streamId);
         if (adjoint->block.base)
           Pool::instance().share(adjoint->block, stream.device);
       }
-    for (const Access &read : launch.reads)
-      providePrimal(*read.before, facts.needs.clobbers[variant]);
+    for (const Pulls::Range &range : launch.pulls.ranges)
+      providePrimal(range);
     prepare(*launch.plan, facts);
   }
 
@@ -46,10 +46,10 @@ public:
       conclude();
       noteUses();
     }
-    session.history.release(launch.reads, launch.index);
+    session.history.release(launch.pulls, launch.streamId);
     // This object may outlive the stream.
     fetchCells();
-    copies.clear();
+    old.giveBack();
     device.leave();
   }
 
@@ -85,56 +85,23 @@ private:
     return *session.allocations.findArgument(p);
   }
 
-  /// Points all arguments into \p version's allocation at one copy of it, so
-  /// that they alias as they did.
-  void providePrimal(Version &version, unsigned long long clobbers) {
-    Allocation &allocation = *version.of;
-    bool clobbered = false;
-    for (size_t i = 0; i < launch.arguments.size(); ++i)
-      clobbered |=
-          launch.arguments[i].primalIn == &allocation && (clobbers >> i & 1);
-
-    const Block &snapshot = version.snapshot;
-    char *base = snapshot.base ? snapshot.base : allocation.base;
-    session.timeline.wait(launch.streamId,
-                          snapshot.base ? version.taken : allocation.rewritten);
-    if (clobbered && snapshot.base && History::isLastUse(version, launch.index))
-      session.timeline.wait(launch.streamId, version.snapshotUses);
-    else if (clobbered)
-      base = privateCopy(version);
-    if (base == snapshot.base)
-      Pool::instance().share(snapshot, stream.device);
-
+  /// Points the arguments that use \p range at its old contents.
+  void providePrimal(const Pulls::Range &range) {
+    bool sharesWithAdjoint = false;
+    for (const Launched::Argument &argument : launch.arguments)
+      sharesWithAdjoint |= argument.adjointIn == range.of;
+    char *base =
+        old.provide(launch.pulls, range, launch.streamId, sharesWithAdjoint);
     for (Launched::Argument &argument : launch.arguments)
-      if (argument.primalIn == &allocation)
-        argument.primal = base + (argument.primal - allocation.base);
-  }
-
-  char *privateCopy(const Version &version) {
-    Scratch &scratch = copies.emplace_front();
-    scratch.take(stream, version.of->bytes, "a pullback's copy of a buffer");
-    const Block &copy = scratch.block();
-    if (const Block &snapshot = version.snapshot; snapshot.base)
-      copyBytes(copy.base, copy.location, snapshot.base, snapshot.location,
-                copy.bytes, stream, "copying a snapshot");
-    else
-      session.history.snapshots.copyFromAllocation(copy, *version.of,
-                                                   launch.streamId);
-    return copy.base;
+      if (argument.primalIn == range.of && argument.pulled.overlaps(range))
+        argument.primal = base + (argument.primal - range.base);
   }
 
   /// The host's part of the sweep comes next, and we will not hear of its
   /// accesses. So if it can see memory that the kernel uses, it waits here.
   void noteUses() {
     const Stamp done = session.timeline.stamp(launch.streamId);
-    bool hostCanSee = false;
-    for (const Access &read : launch.reads) {
-      const bool inPlace = !read.before->snapshot.base;
-      Uses &uses = inPlace ? read.of->byRuntime : read.before->snapshotUses;
-      uses.note(done);
-      session.timeline.condense(uses);
-      hostCanSee |= inPlace && read.of->hostCanSee();
-    }
+    bool hostCanSee = old.noteUses(done);
     for (const Launched::Argument &argument : launch.arguments)
       if (Allocation *adjoint = argument.adjointIn) {
         adjoint->noteOurWrite(done);
@@ -157,7 +124,7 @@ private:
   Session &session;
   Site site;
   Launched launch;
-  std::forward_list<Scratch> copies;
+  OldContents old;
   OnDevice device;
   Scratch cells;
   size_t cellsUsed = 0;

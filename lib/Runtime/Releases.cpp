@@ -2,8 +2,8 @@
 
 namespace clad::detail {
 
-CLAD_INLINE void Releases::add(Operation call, int device, Waits waits,
-                               Extent unmapped) {
+CLAD_INLINE void Releases::add(std::function<cudaError_t()> call, int device,
+                               Waits waits, Extent unmapped) {
   std::vector<Release> &list = unmapped.bytes ? mappings : pending;
   list.push_back({std::move(call), device, unmapped});
   anyWaits |= waits == Waits::Yes;

@@ -13,8 +13,10 @@ public:
 
   /// \p unmapped has addresses that the program may map again, if there are
   /// any.
-  void add(Operation call, int device, Waits waits, Extent unmapped = {});
+  void add(std::function<cudaError_t()> call, int device, Waits waits,
+           Extent unmapped = {});
 
+  void requireWait() { anyWaits = true; }
   bool waits() const { return anyWaits; }
 
   /// One of the unmapped ranges that \p range overlaps, or an empty one.
@@ -34,7 +36,7 @@ public:
 
 private:
   struct Release {
-    Operation call;
+    std::function<cudaError_t()> call;
     int device;
     Extent unmapped;
   };

@@ -1,197 +1,216 @@
 #include "Replay.h"
 
+#include "clad/Runtime/Checkpoints.h"
+
+#include <numeric>
+
 namespace clad::detail {
 
-CLAD_INLINE void Accesses::add(Access access) {
-  if (!access.of)
-    return;
-  for (Access &same : *this)
-    if (same.of == access.of) {
-      same.writes |= access.writes;
-      same.pulled |= access.pulled;
-      same.replacesAll &= access.replacesAll;
-      return;
-    }
-  push_back(access);
+CLAD_INLINE bool isAmong(const std::vector<Version *> &list,
+                         const Version *version) {
+  return std::find(list.begin(), list.end(), version) != list.end();
 }
 
-CLAD_INLINE void Replayer::recompute(std::deque<Step> &steps,
-                                     const Accesses &needs) {
-  slice(steps, needs);
+CLAD_INLINE std::vector<Step *>
+Replayer::stepsTo(const std::vector<Version *> &needs) {
+  std::map<size_t, Step *> found;
+  auto want = [&](const std::vector<Version *> &wanted) {
+    for (const Version *version : wanted) {
+      if (version->isAvailable())
+        continue;
+      if (!version->producer)
+        fail(ErrorId::Internal, {},
+             "internal error: a buffer's old contents cannot be recomputed");
+      found.emplace(version->producer->index, version->producer);
+    }
+  };
+  want(needs);
+  // A step's inputs come from earlier ones, which this has yet to reach.
+  for (auto at = found.end(); at != found.begin();)
+    want(versions.piecesOf((--at)->second->inputs));
+  std::vector<Step *> work;
+  work.reserve(found.size());
+  for (const auto &[index, step] : found)
+    work.push_back(step);
+  return work;
+}
+
+/// Checkpoints follow the binomial schedule until the rest can be kept whole.
+/// Its unit is the number of steps that cost as much to keep as a checkpoint.
+CLAD_INLINE Replayer::Schedule
+Replayer::plan(const std::vector<Step *> &work,
+               const std::vector<Version *> &needs, size_t index) {
+  // With fewer, the time would approach the square of the length. The host
+  // takes those for which the budget has no room.
+  constexpr size_t leastCheckpoints = 8;
+
+  std::vector<size_t> denseBytes;
+  std::map<char *, size_t> written;
+  for (const Step *step : work) {
+    size_t &bytes = denseBytes.emplace_back();
+    for (const Version *made : versions.piecesOf(step->outputs))
+      if (made->firstPull < index && !made->isAvailable() &&
+          !isAmong(needs, made))
+        bytes += made->bytes;
+    for (const auto &[family, range] : step->outputs)
+      written[range.base] = std::max(written[range.base], range.bytes);
+  }
+  size_t dense =
+      std::accumulate(denseBytes.begin(), denseBytes.end(), size_t(0));
+  size_t stateBytes = 0;
+  char *counted = nullptr;
+  for (const auto &[base, bytes] : written) {
+    stateBytes += std::max(base + bytes, counted) - std::max(base, counted);
+    counted = std::max(counted, base + bytes);
+  }
+
+  // The needs count twice, and available ones too: the next replay may need
+  // room for them all, while these still wait for their producers' pullbacks.
+  size_t working =
+      std::max(snapshots.storedBytes(Snapshot::Displaced), stateBytes);
+  for (const Version *need : needs)
+    working += 2 * need->bytes;
+  const size_t allowed =
+      std::max(snapshots.budgetForReplays(
+                   dense, timeline.stream(work.back()->streamId).device),
+               working + leastCheckpoints * stateBytes);
+  size_t room =
+      allowed - std::min(allowed, working + snapshots.storedBytes(
+                                                Snapshot::Recomputable));
+  const double stepsPerByte = double(work.size()) / double(greater(dense, 1));
+  const size_t unit = greater(size_t(stepsPerByte * double(stateBytes)), 1);
+
+  Schedule schedule;
+  size_t &from = schedule.denseFrom;
+  while (dense > room && room >= stateBytes) {
+    const size_t units = (work.size() - from - 1) / unit + 1;
+    const size_t next =
+        from + unit * binomialSplit(units, room / stateBytes + 1);
+    if (next >= work.size())
+      break;
+    while (from < next)
+      dense -= denseBytes[from++];
+    schedule.checkpoints.push_back(next);
+    room -= stateBytes;
+  }
+  while (dense > room)
+    dense -= denseBytes[from++];
+  return schedule;
+}
+
+CLAD_INLINE void Replayer::recompute(const std::vector<Version *> &needs,
+                                     size_t index) {
+  const std::vector<Step *> work = stepsTo(needs);
   if (work.empty())
     return;
-  planCheckpoints(needs);
-  size_t cut = 0;
+  const auto [checkpoints, denseFrom] = plan(work, needs, index);
+  auto next = checkpoints.begin();
   for (size_t i = 0; i < work.size(); ++i) {
-    while (cut < cuts.size() && cuts[cut] <= i)
-      ++cut;
+    while (next != checkpoints.end() && *next <= i)
+      ++next;
     reissue(*work[i]);
-    for (const Access &access : work[i]->accesses) {
-      Version *made = access.after;
-      if (!made || made->isAvailable() || !made->isUsed())
+    for (Version *made : versions.piecesOf(work[i]->outputs)) {
+      if (made->isAvailable() || made->lastUse() > index)
         continue;
-      if ((i >= denseFrom && made->readers > 0) || isNeeded(needs, made) ||
-          (cut < cuts.size() && made->dies >= work[cuts[cut]]->index))
+      if ((i >= denseFrom && made->firstPull <= index) ||
+          isAmong(needs, made) ||
+          (next != checkpoints.end() && made->dies >= work[*next]->index))
         snapshots.take(*made, work[i]->streamId);
     }
   }
 }
 
-CLAD_INLINE void Replayer::putBack(Allocation &allocation) {
-  if (!allocation.resident)
-    return;
-  if (allocation.resident != allocation.current)
-    snapshots.load(*allocation.current, allocation.rewritten.streamId);
-  allocation.resident = nullptr;
-  snapshots.drop(*allocation.current);
-  if (allocation.hostCanSee())
-    timeline.waitOnHost(allocation.rewritten, "restoring a snapshot");
-  displaced.erase(
-      std::find(displaced.rbegin(), displaced.rend(), &allocation).base() - 1);
-}
-
-CLAD_INLINE void Replayer::putBackVisible(size_t index) {
-  for (size_t i = displaced.size(); i-- > 0;)
-    if (displaced[i]->hostCanSee() || displaced[i]->lastWrite < index)
-      putBack(*displaced[i]);
-}
-
-CLAD_INLINE bool Replayer::isNeeded(const Accesses &needs,
-                                    const Version *version) {
-  for (const Access &need : needs)
-    if (need.before == version)
-      return true;
-  return false;
-}
-
-CLAD_INLINE void Replayer::slice(std::deque<Step> &steps,
-                                 const Accesses &needs) {
-  size_t open = 0;
-  auto want = [&](Version *version) {
-    if (version && !version->isAvailable() && !version->wanted) {
-      version->wanted = true;
-      ++open;
-    }
-  };
-  work.clear();
-  for (const Access &need : needs)
-    want(need.before);
-  for (size_t i = steps.size(); open > 0 && i-- > 0;) {
-    const size_t openBefore = open;
-    for (const Access &access : steps[i].accesses)
-      if (access.after && access.after->wanted) {
-        access.after->wanted = false;
-        --open;
-      }
-    if (open == openBefore)
+CLAD_INLINE void Replayer::makePlaceFor(Version &version, StreamId streamId) {
+  Allocation &allocation = *version.of;
+  Changed &state = changed[&allocation];
+  versions.cut(allocation, version);
+  versions.fill(allocation, version, allocation.lastWrite);
+  for (Version *live : overlapping(allocation.live, version)) {
+    if (live->isStored())
       continue;
-    work.push_back(&steps[i]);
-    for (const Access &access : steps[i].accesses)
-      want(access.before);
+    snapshots.take(*live, streamId);
+    state.displaced.push_back(live);
+    allocation.rewritten = live->snapshot.taken;
   }
-  if (open > 0)
-    fail(ErrorId::Internal, {},
-         "internal error: a buffer's old contents cannot be recomputed");
-  std::reverse(work.begin(), work.end());
+  for (Version *old : overlapping(state.resident, version)) {
+    old->isResident = false;
+    state.resident.erase(old->base);
+  }
+  state.resident.emplace(version.base, &version);
 }
 
-CLAD_INLINE size_t Replayer::denseBytes(const Step &step,
-                                        const Accesses &needs) {
-  size_t bytes = 0;
-  for (const Access &access : step.accesses)
-    if (access.after && access.after->readers > 0 &&
-        !access.after->isAvailable() && !isNeeded(needs, access.after))
-      bytes += access.of->bytes;
-  return bytes;
-}
-
-CLAD_INLINE void Replayer::planCheckpoints(const Accesses &needs) {
-  Accesses displacing;
-  size_t dense = 0;
-  for (const Step *step : work) {
-    dense += denseBytes(*step, needs);
-    for (const Access &access : step->accesses)
-      if (access.writes ||
-          (access.before && access.before != access.of->current))
-        displacing.add({access.of, access.writes});
-  }
-  size_t cutBytes = 0, held = snapshots.heldBytes();
-  for (const Access &access : displacing) {
-    cutBytes += access.writes ? access.of->bytes : 0;
-    held += access.of->resident ? 0 : access.of->bytes;
-  }
-  // Twice, and available ones too: the next replay may need room for them
-  // all, while these still wait for their producers to be reversed.
-  for (const Access &need : needs)
-    held += 2 * need.of->bytes;
-  size_t room = snapshots.budget() - std::min<size_t>(held, snapshots.budget());
-  const double stepsPerByte =
-      double(work.size()) / double(std::max<size_t>(dense, 1));
-  const size_t unit =
-      std::max<size_t>(size_t(stepsPerByte * double(cutBytes)), 1);
-
-  cuts.clear();
-  denseFrom = 0;
-  auto skip = [&] { dense -= denseBytes(*work[denseFrom++], needs); };
-  while (dense > room && room >= cutBytes) {
-    const size_t units = (work.size() - denseFrom - 1) / unit + 1;
-    const size_t slots = room / cutBytes + 1;
-    const size_t cut = denseFrom + unit * binomialSplit(units, slots);
-    if (cut >= work.size())
-      break;
-    while (denseFrom < cut)
-      skip();
-    cuts.push_back(cut);
-    room -= cutBytes;
-  }
-  while (dense > room)
-    skip();
-}
-
-CLAD_INLINE void Replayer::displace(Allocation &allocation, StreamId streamId) {
-  if (allocation.resident)
+CLAD_INLINE void Replayer::bringIn(Version &version, StreamId streamId) {
+  if (version.isInPlace())
     return;
-  snapshots.take(*allocation.current, streamId);
-  displaced.push_back(&allocation);
-  allocation.resident = allocation.current;
-  allocation.rewritten = allocation.current->taken;
+  makePlaceFor(version, streamId);
+  snapshots.load(version, streamId);
+  version.isResident = true;
+}
+
+CLAD_INLINE Version &stillThere(Version &version) {
+  if (!Allocations::isStillThere(*version.of))
+    failAtSite(ErrorId::FreedMemory, {}, "recomputing a buffer", nullptr,
+               "memory that it depends on has been freed by a call that "
+               "was not differentiated; raise the memory budget");
+  return version;
 }
 
 CLAD_INLINE void Replayer::reissue(Step &step) {
   const StreamId streamId = step.streamId;
-  for (const Access &access : step.accesses) {
-    Allocation &allocation = *access.of;
-    if (!Allocations::isStillThere(allocation))
-      failAtSite(ErrorId::FreedMemory, {}, "recomputing a buffer", nullptr,
-                 "memory that it depends on has been freed by a call that "
-                 "was not differentiated; raise the memory budget");
-    const Version *held =
-        allocation.resident ? allocation.resident : allocation.current;
-    const bool stale = access.before && access.before != held;
-    if (stale || access.writes)
-      displace(allocation, streamId);
-    if (stale) {
-      snapshots.load(*access.before, streamId);
-      allocation.resident = access.before;
+  const std::vector<Version *> inputs = versions.piecesOf(step.inputs);
+  for (Version *input : inputs)
+    bringIn(stillThere(*input), streamId);
+  // Only now, as that may have cut them.
+  const std::vector<Version *> outputs = versions.piecesOf(step.outputs);
+  for (Version *output : outputs)
+    makePlaceFor(stillThere(*output), streamId);
+  for (const auto *list : {&inputs, &outputs})
+    for (const Version *version : *list) {
+      timeline.wait(streamId, version->of->byUser);
+      timeline.wait(streamId, version->of->byRuntime);
     }
-    timeline.wait(streamId, allocation.byUser);
-    timeline.wait(streamId, allocation.byRuntime);
-    // Before the call, so that a failure still has the contents put back.
-    if (access.writes)
-      allocation.resident = access.after;
-  }
+
   const Stream stream = timeline.stream(streamId);
   const OnDevice on(stream.device);
-  check(step.issue(), "replaying an operation", step.where);
+  check(step.issue(stream.handle), "replaying an operation", step.where);
   debugWait(stream, "replaying an operation", step.where);
   ++Meter::counts().use.replayedOperations;
   const Stamp done = timeline.stamp(streamId);
-  for (const Access &access : step.accesses) {
-    if (access.writes)
-      access.of->noteOurWrite(done);
-    else
-      access.of->byRuntime.note(done);
+  for (const Version *input : inputs)
+    input->of->byRuntime.note(done);
+  for (Version *output : outputs) {
+    output->of->noteOurWrite(done);
+    output->isResident = true;
   }
+}
+
+CLAD_INLINE void Replayer::putBack(Allocation &allocation) {
+  const auto found = changed.find(&allocation);
+  if (found == changed.end())
+    return;
+  auto &[displaced, resident] = found->second;
+  for (; !displaced.empty(); displaced.pop_back()) {
+    // Even if a replay has made it again: adjoints may lie within its range.
+    snapshots.load(*displaced.back(), allocation.rewritten.streamId);
+    snapshots.drop(*displaced.back());
+  }
+  for (const auto &[base, version] : resident)
+    version->isResident = false;
+  changed.erase(found);
+  if (allocation.hostCanSee())
+    timeline.waitOnHost(allocation.rewritten, "restoring a snapshot");
+}
+
+CLAD_INLINE void Replayer::putBackAll() {
+  while (!changed.empty())
+    putBack(*changed.begin()->first);
+}
+
+CLAD_INLINE void Replayer::putBackVisible(size_t index) {
+  for (auto next = changed.begin(); next != changed.end();)
+    if (Allocation &allocation = *next++->first;
+        allocation.hostCanSee() || allocation.lastWrite < index)
+      putBack(allocation);
 }
 
 } // namespace clad::detail

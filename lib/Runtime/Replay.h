@@ -6,23 +6,7 @@
 
 #include "Snapshots.h"
 
-#include "clad/Runtime/Checkpoints.h"
-
 namespace clad::detail {
-
-/// How one operation uses one allocation.
-struct Access {
-  Allocation *of = nullptr;
-  bool writes = false;
-  bool replacesAll = false; ///< The old contents have no effect on the new.
-  bool pulled = false;      ///< The operation's pullback reads it.
-  Version *before = nullptr, *after = nullptr;
-};
-
-struct Accesses : std::vector<Access> {
-  /// Null stands for ordinary host memory, which is not tracked.
-  void add(Access access);
-};
 
 /// A recorded launch, copy or memset.
 struct Step {
@@ -30,56 +14,60 @@ struct Step {
   size_t index = 0;
   StreamId streamId = -1;
   const char *where = nullptr;
-  Accesses accesses;
-  Block log; ///< The bytes that an upload brought.
+  std::vector<VersionRange> inputs, outputs;
 };
 
 class Replayer : Immovable {
 public:
-  Replayer(Timeline &order, Snapshots &store)
-      : timeline(order), snapshots(store) {}
+  Replayer(Timeline &order, Versions &known, Snapshots &store)
+      : timeline(order), versions(known), snapshots(store) {}
 
-  /// Gives a snapshot to each `before` of \p needs that has been lost, and to
-  /// as many of the versions on the way as the budget allows.
-  void recompute(std::deque<Step> &steps, const Accesses &needs);
+  /// For the pullback of operation \p index, gives a snapshot to each of
+  /// \p needs that has been lost, and to as many of the versions on the way as
+  /// the budget allows.
+  void recompute(const std::vector<Version *> &needs, size_t index);
+
+  /// Makes its allocation hold \p version, which is available.
+  void bringIn(Version &version, StreamId streamId);
 
   /// Makes \p allocation hold what the program left in it.
   void putBack(Allocation &allocation);
-
-  void putBackAll() {
-    while (!displaced.empty())
-      putBack(*displaced.back());
-  }
+  void putBackAll();
 
   /// Puts back what code outside our sight may read: memory that the host can
   /// see, and memory that was last written before operation \p index.
   void putBackVisible(size_t index);
 
 private:
-  static bool isNeeded(const Accesses &needs, const Version *version);
+  /// An allocation that a replay has changed.
+  struct Changed {
+    std::vector<Version *> displaced;
+    VersionMap resident;
+  };
 
-  /// Finds the steps that lead from available versions to the needed ones.
-  void slice(std::deque<Step> &steps, const Accesses &needs);
+  /// Which results of a replay to keep. A checkpoint keeps every version that
+  /// is alive before a step. From `denseFrom` on, all that pullbacks read stay.
+  struct Schedule {
+    std::vector<size_t> checkpoints;
+    size_t denseFrom = 0;
+  };
 
-  /// What it costs to keep a step's results for later pullbacks.
-  static size_t denseBytes(const Step &step, const Accesses &needs);
+  /// The steps that lead from available versions to \p needs, in order.
+  std::vector<Step *> stepsTo(const std::vector<Version *> &needs);
 
-  /// A checkpoint, or cut, keeps every version that is alive between two steps.
-  /// Cuts follow the binomial schedule until the rest can be kept whole. Its
-  /// unit is the number of steps that cost as much to keep as one cut.
-  void planCheckpoints(const Accesses &needs);
+  Schedule plan(const std::vector<Step *> &work,
+                const std::vector<Version *> &needs, size_t index);
 
-  void displace(Allocation &allocation, StreamId streamId);
+  /// Gets \p version's range ready to be overwritten with it.
+  void makePlaceFor(Version &version, StreamId streamId);
 
   /// The user's events are not replayed, so each step waits for all other uses.
   void reissue(Step &step);
 
   Timeline &timeline;
+  Versions &versions;
   Snapshots &snapshots;
-  std::vector<Allocation *> displaced;
-  std::vector<Step *> work;
-  std::vector<size_t> cuts; ///< Positions in work; a cut comes before its step.
-  size_t denseFrom = 0;
+  std::map<Allocation *, Changed> changed;
 };
 
 } // namespace clad::detail

@@ -65,15 +65,15 @@ CLAD_INLINE cudaError_t Run::launchInactive(const KernelNeeds &needs,
   const detail::Site site(where);
   session.latestRanges.emplace(needs, config, integers);
   detail::Accesses accesses;
-  size_t i = 0;
-  for (const volatile void *p : buffers) {
-    // Masks have no room for more, so they must not be trusted.
-    const bool fits = buffers.size() <= detail::MaxBuffers;
-    if (!fits || !(needs.unused >> i & 1))
+  const detail::LaunchRanges ranges(needs, config, integers);
+  // Masks have no room for more, so they must not be trusted.
+  const bool fits = buffers.size() <= detail::MaxBuffers;
+  for (size_t i = 0; i < buffers.size(); ++i)
+    if (const volatile void *p = buffers.begin()[i];
+        !fits || !(needs.unused >> i & 1))
       replayable &=
-          session.addArguments(accesses, {p}, !fits || needs.writes >> i & 1);
-    ++i;
-  }
+          session.addArgument(accesses, ranges, fits ? i : detail::MaxBuffers,
+                              p, session.allocations.findArgument(p));
   if (needs.writesElsewhere)
     session.addAllAsWritten(accesses);
   return session.perform(
@@ -118,7 +118,8 @@ CLAD_INLINE void Run::checkHostAdjoint(const volatile void *primal,
 }
 
 CLAD_INLINE void Run::willWrite(const volatile void *p) {
-  if (!unwatched.contains(p) || session.logs.isOpen())
+  // What is unwatched may be only a part of the allocation.
+  if (!unwatched.contains(p) || session.history.isRecording())
     session.willWrite(p, 0);
 }
 

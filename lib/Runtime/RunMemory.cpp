@@ -17,6 +17,28 @@ struct Untracked {
   }
 };
 
+/// Calls `allocate(size)`, making room if the snapshots have taken it. If the
+/// buffer \p mayBeReused and seems to be growing, \p bytes is raised so that
+/// later ones fit it too.
+template <class Allocate>
+cudaError_t allocateWithRoom(Session &session, size_t &bytes, bool mayBeReused,
+                             Allocate allocate) {
+  if (const size_t roomy = mayBeReused ? session.spares.roomFor(bytes) : bytes;
+      roomy > bytes) {
+    if (allocate(roomy) == cudaSuccess) {
+      bytes = roomy;
+      return cudaSuccess;
+    }
+    cudaGetLastError();
+  }
+  cudaError_t code;
+  do
+    code = allocate(bytes);
+  while (code == cudaErrorMemoryAllocation &&
+         Pool::instance().hasMadeRoom(code, bytes, currentDevice()));
+  return code;
+}
+
 /// Takes in the result of an allocation that is not ordered by a stream.
 CLAD_INLINE cudaError_t own(Session &session, cudaError_t code, void **p,
                             size_t bytes, Space space) {
@@ -27,8 +49,7 @@ CLAD_INLINE cudaError_t own(Session &session, cudaError_t code, void **p,
   if (!*p)
     return code;
   Untracked fresh{*p, space};
-  session.allocations.add({bytesOf(*p), bytes}, {space, currentDevice()},
-                          Allocation::Origin::Run);
+  session.adopt({bytesOf(*p), bytes}, {space, currentDevice()});
   fresh.memory = nullptr;
   return code;
 }
@@ -66,6 +87,13 @@ void deferFree(Session &session, Allocation &freed, Free call, int device,
   session.release(freed, streamId);
 }
 
+/// A function that makes a stream or an event at each step must not collect
+/// them. But it is quicker to keep a few than to stand in for them.
+CLAD_INLINE bool defersHandle(Session &session) {
+  constexpr size_t few = 32;
+  return session.hasRules || session.deferredHandles++ < few;
+}
+
 } // namespace detail
 
 CLAD_INLINE cudaError_t mapping_error(void *host) {
@@ -85,12 +113,16 @@ CLAD_INLINE bool Run::takeMayReuse() {
 
 CLAD_INLINE cudaError_t Run::allocate(void **p, size_t bytes) {
   using namespace detail;
+  const bool reuses = takeMayReuse();
   if (const Allocation *spare =
-          takeMayReuse() ? session.reuse(bytes, -1, nullptr) : nullptr) {
+          reuses ? session.reuse(bytes, -1, nullptr) : nullptr) {
     *p = spare->base;
     return cudaSuccess;
   }
-  return own(session, ::cudaMalloc(p, bytes), p, bytes, Space::Device);
+  const cudaError_t code =
+      allocateWithRoom(session, bytes, reuses,
+                       [&](size_t size) { return ::cudaMalloc(p, size); });
+  return own(session, code, p, bytes, Space::Device);
 }
 
 CLAD_INLINE cudaError_t Run::allocateManaged(void **p, size_t bytes,
@@ -119,14 +151,17 @@ CLAD_INLINE cudaError_t Run::allocateOnStream(void **p, size_t bytes,
   const StreamId streamId = session.timeline.idOf(handle, currentDevice());
   const Stream stream = session.timeline.stream(streamId);
   cudaMemPool_t pool = named ? *named : nullptr;
+  const bool reuses = takeMayReuse();
   if (const Allocation *spare =
-          takeMayReuse() ? session.reuse(bytes, streamId, pool) : nullptr) {
+          reuses ? session.reuse(bytes, streamId, pool) : nullptr) {
     *p = spare->base;
     return cudaSuccess;
   }
   const cudaError_t code =
-      named ? ::cudaMallocFromPoolAsync(p, bytes, pool, stream.handle)
-            : ::cudaMallocAsync(p, bytes, stream.handle);
+      allocateWithRoom(session, bytes, reuses, [&](size_t size) {
+        return named ? ::cudaMallocFromPoolAsync(p, size, pool, stream.handle)
+                     : ::cudaMallocAsync(p, size, stream.handle);
+      });
   if (code != cudaSuccess)
     *p = nullptr;
   session.blameShortage(code, bytes);
@@ -136,8 +171,7 @@ CLAD_INLINE cudaError_t Run::allocateOnStream(void **p, size_t bytes,
   // A pool that is named need not be on the stream's device.
   const Location location =
       pool ? locationOf(*p) : Location{Space::Device, stream.device};
-  Allocation &added = session.allocations.add({bytesOf(*p), bytes}, location,
-                                              Allocation::Origin::Run);
+  Allocation &added = session.adopt({bytesOf(*p), bytes}, location);
   fresh.memory = nullptr;
   added.bornOn = streamId;
   added.pool = pool;
@@ -230,11 +264,12 @@ CLAD_INLINE cudaError_t Run::freeOnStream(const volatile void *p,
     return ::cudaFreeAsync(refused(session, p),
                            handle ? handle : session.timeline.defaultStream);
   const StreamId streamId = session.timeline.idOf(handle, currentDevice());
-  const Stream stream = session.timeline.stream(streamId);
   deferFree(
       session, *freed,
-      [stream](void *base) { return ::cudaFreeAsync(base, stream.handle); },
-      stream.device, streamId);
+      [&timeline = session.timeline, streamId](void *base) {
+        return ::cudaFreeAsync(base, timeline.stream(streamId).handle);
+      },
+      session.timeline.stream(streamId).device, streamId);
   return cudaSuccess;
 }
 
@@ -270,14 +305,22 @@ CLAD_INLINE cudaError_t Run::cudaHostUnregister(void *p) {
 }
 
 CLAD_INLINE cudaError_t Run::cudaStreamDestroy(cudaStream_t stream) {
+  using namespace detail;
+  if (isDefaultStream(stream))
+    return ::cudaStreamDestroy(stream);
+  const StreamId streamId = session.timeline.idOf(stream, currentDevice());
+  session.timeline.noteDestroyed(streamId);
   // CUDA 12 overloads this for the device.
-  return detail::isDefaultStream(stream) ? ::cudaStreamDestroy(stream)
-                                         : deferCall<cudaError_t, cudaStream_t>(
-                                               {}, ::cudaStreamDestroy, stream);
+  if (defersHandle(session))
+    return deferCall<cudaError_t, cudaStream_t>({}, ::cudaStreamDestroy,
+                                                stream);
+  session.timeline.replace(streamId);
+  session.releases.requireWait();
+  return ::cudaStreamDestroy(stream);
 }
 
 CLAD_INLINE cudaError_t Run::cudaEventDestroy(cudaEvent_t event) {
-  if (!event)
+  if (!event || !defersHandle(session))
     return ::cudaEventDestroy(event);
   session.releases.add([event] { return ::cudaEventDestroy(event); },
                        detail::currentDevice(), detail::Releases::Waits::No);
@@ -314,8 +357,9 @@ CLAD_INLINE cudaError_t Run::cudaDeviceEnablePeerAccess(int peer,
 
 CLAD_INLINE void Run::deferRelease(detail::Callback release,
                                    detail::Extent unmapped) {
-  session.releases.add(copyOf(release), detail::currentDevice(),
-                       detail::Releases::Waits::Yes, unmapped);
+  session.releases.add([call = copyOf(release)] { return call(nullptr); },
+                       detail::currentDevice(), detail::Releases::Waits::Yes,
+                       unmapped);
 }
 
 CLAD_INLINE cudaError_t Run::waitForDevice() {

@@ -6,14 +6,13 @@ CLAD_INLINE cudaError_t Session::perform(const char *name, Accesses &accesses,
                                          StreamId streamId, bool replayable,
                                          Callback issue) {
   endHostWrites();
-  for (const Access &access : accesses)
-    replayable &= !access.of->isRegistered;
+  for (const Accesses::Range &range : accesses.ranges)
+    replayable &= !range.of->isRegistered;
   history.prepare(accesses, streamId, replayable);
-  const cudaError_t code = issue();
+  const cudaError_t code = issue(timeline.stream(streamId).handle);
   const bool record =
       code == cudaSuccess && replayable && history.isRecording();
-  history.commit(accesses, streamId,
-                 record ? history.addStep(copyOf(issue)) : nullptr);
+  history.commit(accesses, streamId, record ? copyOf(issue) : Operation());
   debugWait(timeline.stream(streamId), name);
   return code;
 }
@@ -23,58 +22,70 @@ CLAD_INLINE cudaError_t Session::write(const Write &what, Callback issue) {
   Allocation *to = what.bytes ? allocations.find(what.dst) : nullptr;
   Allocation *from = what.bytes ? allocations.find(what.src) : nullptr;
   if (!to && !from)
-    return issue();
+    return issue(what.stream);
   const StreamId streamId = timeline.idOf(what.stream, currentDevice());
   Accesses accesses;
-  accesses.add(
-      {to, true, to && what.dst == to->base && what.bytes == to->bytes});
-  accesses.add({from});
+  accesses.add(to, {bytesOf(what.dst), what.bytes},
+               what.gaps == Write::Gaps::Yes ? Accesses::Use::Write
+                                             : Accesses::Use::Replace);
+  accesses.add(from, {bytesOf(what.src), what.sourceBytes},
+               Accesses::Use::Read);
   // The host refills a pinned buffer as it does any other.
   const bool isUpload =
       what.src && (!from || from->location.space == Space::Pinned);
-  if (isUpload && to && !to->hostCanSee() && logs.suits(*to, what.bytes)) {
-    endHostWrites();
-    return logs.upload(*to, {bytesOf(what.dst), what.bytes}, from, streamId,
-                       issue);
-  }
   return perform(what.name, accesses, streamId, to && !isUpload, issue);
 }
 
+CLAD_INLINE void Session::recall(const Pulls &pulls) {
+  endHostWrites();
+  hasReversed = true;
+  history.recall(pulls);
+}
+
+CLAD_INLINE Allocation &Session::adopt(Extent extent, Location location) {
+  Allocation &added =
+      allocations.add(extent, location, Allocation::Origin::Run);
+  spares.noteAllocated(added);
+  history.snapshots.reserve(spares.excessBytes());
+  return added;
+}
+
 CLAD_INLINE void Session::release(Allocation &allocation, StreamId streamId) {
-  constexpr size_t remembered = 64;
   allocation.released = true;
   allocation.freedOn = streamId;
-  if (allocation.origin != Allocation::Origin::Run || allocation.hostCanSee())
-    return;
-  spares.push_back(&allocation);
-  if (spares.size() > remembered)
-    spares.erase(spares.begin());
+  if (allocation.origin == Allocation::Origin::Run)
+    spares.add(allocation);
 }
 
 CLAD_INLINE Allocation *Session::reuse(size_t bytes, StreamId streamId,
                                        cudaMemPool_t pool) {
+  if (followsPointers)
+    return nullptr;
   const int device =
       streamId < 0 ? currentDevice() : timeline.stream(streamId).device;
-  for (size_t i = 0; i < spares.size() && !followsPointers; ++i) {
-    Allocation &spare = *spares[i];
-    if (spare.bytes != bytes || spare.location.device != device ||
-        spare.pool != pool || spare.freedOn != streamId ||
-        (spare.bornOn < 0) != (streamId < 0))
-      continue;
-    Accesses accesses;
-    accesses.add({&spare, true, true});
-    perform("reusing a buffer", accesses,
-            streamId < 0 ? timeline.idOf(nullptr, device) : streamId, true,
-            Callback([] { return cudaSuccess; }));
-    if (streamId < 0)
-      timeline.waitOnHost(spare.byRuntime, "taking a snapshot");
-    spares.erase(spares.begin() + i);
-    spare.released = spare.escaped = false;
-    if (spare.shadow)
-      spare.shadow->isReused = true;
-    return &spare;
-  }
-  return nullptr;
+  Allocation *spare = spares.take(bytes, [&](const Allocation &each) {
+    // To wait for another stream that still runs would cost their overlap.
+    const bool isOrdered =
+        each.freedOn == streamId || (streamId >= 0 && each.freedOn >= 0 &&
+                                     timeline.isDestroyed(each.freedOn));
+    return isOrdered && each.location.device == device && each.pool == pool &&
+           (each.bornOn < 0) == (streamId < 0);
+  });
+  if (!spare)
+    return nullptr;
+  if (spare->freedOn != streamId)
+    timeline.wait(streamId, timeline.stamp(spare->freedOn));
+  Accesses accesses;
+  accesses.add(spare, *spare, Accesses::Use::Replace);
+  perform("reusing a buffer", accesses,
+          streamId < 0 ? timeline.idOf(nullptr, device) : streamId, true,
+          Callback([](cudaStream_t) { return cudaSuccess; }));
+  if (streamId < 0)
+    timeline.waitOnHost(spare->byRuntime, "taking a snapshot");
+  spare->released = spare->escaped = false;
+  if (spare->shadow)
+    spare->shadow->isReused = true;
+  return spare;
 }
 
 CLAD_INLINE void Session::blameShortage(cudaError_t code, size_t bytes) {
@@ -89,24 +100,20 @@ CLAD_INLINE void Session::blameShortage(cudaError_t code, size_t bytes) {
     check(code, "making room for the function's own allocation");
 }
 
-CLAD_INLINE bool
-Session::addArguments(Accesses &accesses,
-                      std::initializer_list<const volatile void *> pointers,
-                      bool written) {
-  bool tracked = true;
-  for (const volatile void *p : pointers) {
-    Allocation *allocation = allocations.findArgument(p);
-    accesses.add({allocation, written});
-    tracked &= allocation || !p;
+CLAD_INLINE bool Session::addArgument(Accesses &accesses,
+                                      const LaunchRanges &ranges, size_t i,
+                                      const volatile void *p, Allocation *in) {
+  if (in) {
+    accesses.add(in, ranges.read(i, p, *in), Accesses::Use::Read);
+    accesses.add(in, ranges.written(i, p, *in), Accesses::Use::Write);
   }
-  return tracked;
+  return in || !p;
 }
 
 CLAD_INLINE void Session::addAllAsWritten(Accesses &accesses) {
-  for (Allocation &allocation : allocations.everMet())
-    if (allocation.current && !allocation.released &&
-        Allocations::isStillThere(allocation))
-      accesses.add({&allocation, true});
+  for (Allocation *allocation : history.versions.withLiveVersions())
+    if (!allocation->released && Allocations::isStillThere(*allocation))
+      accesses.add(allocation, *allocation, Accesses::Use::Write);
 }
 
 CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
@@ -123,7 +130,6 @@ CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
   launch.config = config;
   launch.where = Site::current();
   launch.streamId = timeline.idOf(config.stream, device);
-  launch.index = history.now();
 
   const LaunchRanges &ranges = latestRanges.emplace(needs, config, integers);
   AliasTest aliases;
@@ -152,7 +158,7 @@ CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
   const Variant variant = launch.tooLarge ? General : launch.variant;
   const auto pulled = needs.reads[variant] | needs.clobbers[variant];
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
-    const Launched::Argument &argument = launch.arguments[i];
+    Launched::Argument &argument = launch.arguments[i];
     const bool isPulled = pulled >> i & 1;
     // If the kernel read it, the original would fault. A device that can
     // reach such memory cannot have it snapshotted.
@@ -163,19 +169,24 @@ CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
       failOnHostPointer(plan, i, false);
     if (argument.adjoint && !argument.adjointIn)
       failOnHostPointer(plan, i, true);
-    launch.replayable &= argument.primalIn || !argument.primal;
-    accesses.add(
-        {argument.primalIn, bool(needs.writes >> i & 1), false, isPulled});
+    launch.replayable &=
+        addArgument(accesses, ranges, i, argument.primal, argument.primalIn);
+    if (!isPulled || !argument.primalIn)
+      continue;
+    // The general variant may also compare the addresses of its stores.
+    const bool isClobbered = needs.clobbers[variant] >> i & 1;
+    argument.pulled =
+        variant == Fast && !isClobbered
+            ? ranges.read(i, argument.primal, *argument.primalIn)
+            : ranges.touched(i, argument.primal, *argument.primalIn);
+    accesses.pulls.add(argument.primalIn, argument.pulled, isClobbered);
   }
   return launch;
 }
 
-CLAD_INLINE void Session::settleLaunch(Launched &launch,
-                                       const Accesses &accesses,
+CLAD_INLINE void Session::settleLaunch(Launched &launch, Accesses &accesses,
                                        bool succeeded) {
-  for (const Access &access : accesses)
-    if (access.pulled)
-      launch.reads.push_back(access);
+  launch.pulls = std::move(accesses.pulls);
   if (!succeeded)
     launch.variant = Neither;
   else if (launch.tooLarge)
@@ -195,10 +206,10 @@ CLAD_INLINE void Session::willWrite(const volatile void *p, size_t bytes) {
     unwatched = allocations.gapAround(p);
     return;
   }
-  unwatched = bytes && allocation->hostCanSee() && !allocation->isRegistered
-                  ? logs.store(*allocation, {bytesOf(p), bytes})
-                  : Extent();
-  if (!unwatched.bytes) {
+  if (bytes && history.isRecording() && allocation->hostCanSee() &&
+      !allocation->isRegistered) {
+    unwatched = history.prepareHostStore(*allocation, {bytesOf(p), bytes});
+  } else {
     keepBeforeUnseenWrite(*allocation);
     unwatched = *allocation;
   }
@@ -207,16 +218,22 @@ CLAD_INLINE void Session::willWrite(const volatile void *p, size_t bytes) {
 CLAD_INLINE void Session::willWriteAll() {
   if (unwatched.bytes == ~size_t(0))
     return;
-  for (Allocation &allocation : allocations.everMet())
+  auto keep = [&](Allocation &allocation) {
     if (!allocation.released && allocation.origin != Allocation::Origin::Shadow)
       keepBeforeUnseenWrite(allocation);
+  };
+  // The others are as the last call left them, unless a pullback has used them.
+  while (Allocation *recent = allocations.takeRecent())
+    keep(*recent);
+  if (std::exchange(hasReversed, false))
+    for (Allocation &allocation : allocations.everMet())
+      keep(allocation);
   unwatched = {nullptr, ~size_t(0)};
 }
 
 CLAD_INLINE void Session::willWriteOnHost() {
   for (Allocation *allocation : allocations.visibleToHost())
-    if (!allocation->released)
-      keepBeforeUnseenWrite(*allocation);
+    keepBeforeUnseenWrite(*allocation);
 }
 
 CLAD_INLINE void Session::reclaim(Extent range) {
@@ -233,8 +250,7 @@ CLAD_INLINE void Session::reclaim(Extent range) {
 }
 
 CLAD_INLINE void Session::keepBeforeUnseenWrite(Allocation &allocation) {
-  logs.cancel(allocation);
-  history.prepareUnseenWrite(allocation);
+  history.prepareUnseenWrite(allocation, allocation);
   allocation.suspect =
       allocation.origin == Allocation::Origin::Caller || allocation.escaped;
 }
@@ -304,7 +320,7 @@ Session::registerAdjoint(const Launched::Argument &argument) {
 
 CLAD_INLINE cudaError_t Session::close() noexcept {
   closed = true;
-  cudaError_t result = history.freeAll();
+  cudaError_t result = history.snapshots.freeAll();
   auto keep = [&](cudaError_t code) { result = result ? result : code; };
   keep(allocations.freeShadows());
   keep(wideSums.giveAll(

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "History.h"
-#include "Logs.h"
 #include "Releases.h"
+#include "Spares.h"
 #include "Variants.h"
 #include "WideSums.h"
 
@@ -18,6 +18,7 @@ struct Launched {
   struct Argument {
     char *primal, *adjoint;
     Allocation *primalIn, *adjointIn;
+    Extent pulled = {}; ///< What the pullback uses of the primal.
   };
 
   KernelPlan *plan = nullptr;
@@ -27,9 +28,8 @@ struct Launched {
   bool tooLarge = false;     ///< The gradient cannot have such blocks.
   bool replayable = false;
   StreamId streamId = -1;
-  size_t index = 0;
   std::vector<Argument> arguments;
-  Accesses reads;
+  Pulls pulls;
 };
 
 /// Makes no CUDA call unless the function does, so it works without a device.
@@ -44,6 +44,9 @@ public:
       : timeline(defaultStream), allocations(timeline), history(timeline),
         outer(current()) {
     current() = this;
+    Pool::giveWay = [](size_t bytes) {
+      return current() && current()->history.snapshots.giveWay(bytes);
+    };
   }
 
   ~Session() {
@@ -55,7 +58,7 @@ public:
   Timeline timeline;
   Allocations allocations;
   History history;
-  Logs logs{timeline, history};
+  Spares spares;
   WideSums wideSums;
   std::deque<Launched> launches;
   Releases releases;
@@ -68,20 +71,26 @@ public:
   std::map<std::pair<const Allocation *, int>, Block> tangents;
   /// A pullback may read memory that is not among its arguments.
   bool followsPointers = false;
+  /// A rule's pullback may use any of the function's streams and events.
+  bool hasRules = false;
+  size_t deferredHandles = 0;
   /// Host code may write these addresses without further notice.
   Extent unwatched{nullptr, ~size_t(0)};
 
   /// Call before any work on a device that may read the user's memory.
-  void endHostWrites() {
-    unwatched = {};
-    logs.close();
-  }
+  void endHostWrites() { unwatched = {}; }
+
+  /// Call before a pullback.
+  void recall(const Pulls &pulls);
 
   /// Issues one of the user's operations.
   cudaError_t perform(const char *name, Accesses &accesses, StreamId streamId,
                       bool replayable, Callback issue);
 
   cudaError_t write(const Write &what, Callback issue);
+
+  /// The function has allocated \p extent.
+  Allocation &adopt(Extent extent, Location location);
 
   /// The function has freed \p allocation, on \p streamId or after a wait.
   void release(Allocation &allocation, StreamId streamId);
@@ -93,10 +102,10 @@ public:
   /// The function must not take another path because of memory that we hold.
   void blameShortage(cudaError_t code, size_t bytes);
 
-  /// Returns false if one of \p pointers is to memory that is not tracked.
-  bool addArguments(Accesses &accesses,
-                    std::initializer_list<const volatile void *> pointers,
-                    bool written);
+  /// Adds what a launch does through pointer argument \p i. Returns false if
+  /// that is to memory that is not tracked.
+  static bool addArgument(Accesses &accesses, const LaunchRanges &ranges,
+                          size_t i, const volatile void *p, Allocation *in);
 
   /// For a kernel that could write any buffer.
   void addAllAsWritten(Accesses &accesses);
@@ -106,7 +115,7 @@ public:
                       std::initializer_list<Buffer> buffers, Integers integers,
                       Accesses &accesses);
 
-  static void settleLaunch(Launched &launch, const Accesses &accesses,
+  static void settleLaunch(Launched &launch, Accesses &accesses,
                            bool succeeded);
 
   /// Gets an adjoint ready for \p streamId to update.
@@ -141,7 +150,7 @@ private:
 
   cudaError_t close() noexcept;
 
-  std::vector<Allocation *> spares;
+  bool hasReversed = false; ///< Since the last willWriteAll.
   Session *outer;
   bool closed = false;
 };

@@ -1,5 +1,7 @@
 #include "Timeline.h"
 
+#include <utility>
+
 namespace clad::detail {
 
 CLAD_INLINE void Uses::note(Stamp stamp) {
@@ -41,6 +43,25 @@ CLAD_INLINE StreamId Timeline::idOf(cudaStream_t handle, int device) {
   return byHandle.emplace(key, add({device, handle}, false)).first->second;
 }
 
+CLAD_INLINE StreamId Timeline::idInReverse(cudaStream_t handle, int device) {
+  const auto stale = replaced.find(handle);
+  return stale == replaced.end() ? idOf(handle, device) : stale->second;
+}
+
+CLAD_INLINE void Timeline::replace(StreamId streamId) {
+  State &state = states[streamId];
+  const StreamId heir = privateStream(state.stream.device);
+  wait(heir, stamp(streamId));
+  replaced[state.stream.handle] = heir;
+  state.heir = stamp(heir);
+  byHandle.erase({state.stream.handle, -1});
+  for (Mark &mark : state.marks)
+    if (mark.event)
+      cudaEventDestroy(std::exchange(mark.event, nullptr));
+  state.isPrivate = true;
+  state.stream.handle = nullptr;
+}
+
 CLAD_INLINE StreamId Timeline::privateStream(int device) {
   for (const StreamId streamId : own)
     if (stream(streamId).device == device)
@@ -55,6 +76,7 @@ CLAD_INLINE StreamId Timeline::privateStream(int device) {
 }
 
 CLAD_INLINE Stamp Timeline::stamp(StreamId streamId) {
+  streamId = heirOf(streamId);
   State &state = states[streamId];
   if (!state.isBusy)
     busy.push_back(&state);
@@ -68,7 +90,15 @@ CLAD_INLINE Stamp Timeline::stamp(StreamId streamId) {
   return {streamId, state.now};
 }
 
+CLAD_INLINE Stamp Timeline::mark(StreamId streamId) {
+  const Stamp now = stamp(streamId);
+  markAfter(states[now.streamId], now.tick);
+  return now;
+}
+
 CLAD_INLINE void Timeline::wait(StreamId streamId, Stamp stamp) {
+  streamId = heirOf(streamId);
+  stamp = inherited(stamp);
   if (stamp.streamId == streamId || isFinished(stamp))
     return;
   State &waiter = states[streamId];
@@ -104,6 +134,7 @@ CLAD_INLINE void Timeline::wait(StreamId streamId, Uses &uses) {
 }
 
 CLAD_INLINE void Timeline::waitOnHost(Stamp stamp, const char *operation) {
+  stamp = inherited(stamp);
   if (isFinished(stamp))
     return;
   State &state = states[stamp.streamId];
@@ -144,7 +175,8 @@ CLAD_INLINE Stamp Timeline::join() {
 CLAD_INLINE void Timeline::drain() noexcept {
   for (State &state : states) {
     const OnDevice on(state.stream.device);
-    cudaStreamSynchronize(state.stream.handle);
+    if (state.stream.handle)
+      cudaStreamSynchronize(state.stream.handle);
     state.finished = state.now;
   }
 }

@@ -33,10 +33,24 @@ public:
   /// What the user means by a null stream.
   const cudaStream_t defaultStream; // NOLINT(misc-misplaced-const)
 
-  Stream stream(StreamId streamId) const { return states[streamId].stream; }
+  Stream stream(StreamId streamId) const {
+    return states[heirOf(streamId)].stream;
+  }
 
   /// \p device says whose stream a default stream is.
   StreamId idOf(cudaStream_t handle, int device);
+
+  /// The same for a handle from the forward sweep, which may be stale.
+  StreamId idInReverse(cudaStream_t handle, int device);
+
+  /// The function has destroyed this stream, though that may be deferred.
+  void noteDestroyed(StreamId streamId) { states[streamId].isDestroyed = true; }
+  bool isDestroyed(StreamId streamId) const {
+    return states[streamId].isDestroyed;
+  }
+
+  /// This stream is about to be destroyed now. One of ours takes its place.
+  void replace(StreamId streamId);
 
   /// A stream of our own, for work that has no stream of the user's to go on.
   StreamId privateStream(int device);
@@ -44,6 +58,9 @@ public:
   /// Call after issuing work. With several streams, an event is recorded at
   /// once, so that a later wait does not take in what follows.
   Stamp stamp(StreamId streamId);
+
+  /// Like stamp, but always records an event.
+  Stamp mark(StreamId streamId);
 
   /// Later work on \p streamId comes after \p stamp.
   void wait(StreamId streamId, Stamp stamp);
@@ -84,15 +101,27 @@ private:
 
   struct State {
     Stream stream;
-    bool isPrivate = false, isBusy = false;
+    bool isPrivate = false, isBusy = false, isDestroyed = false;
     size_t now = 0;
     size_t finished = 0; ///< The host has waited for this tick.
     Uses awaited;        ///< Some points that this stream is known to follow.
     Mark marks[MarksKept];
     size_t marksMade = 0;
+    /// Once the stream is replaced, the point that follows all its work.
+    Stamp heir;
   };
 
   StreamId add(Stream added, bool isPrivate);
+
+  StreamId heirOf(StreamId streamId) const {
+    const StreamId heir = states[streamId].heir.streamId;
+    return heir < 0 ? streamId : heir;
+  }
+  Stamp inherited(Stamp stamp) const {
+    return stamp.streamId >= 0 && heirOf(stamp.streamId) != stamp.streamId
+               ? states[stamp.streamId].heir
+               : stamp;
+  }
 
   StreamId anyStream() const;
 
@@ -111,6 +140,7 @@ private:
   /// The user's streams. A default one goes with its device, and others with
   /// -1.
   std::map<std::pair<cudaStream_t, int>, StreamId> byHandle;
+  std::map<cudaStream_t, StreamId> replaced;
   std::vector<StreamId> own; ///< The private ones.
 };
 

@@ -27,7 +27,7 @@ public:
     const Side &leader = from.space == Space::Device ? from : to;
     const int device =
         leader.space == Space::Device ? leader.device : currentDevice();
-    streamId = timeline.idOf(handle, device);
+    streamId = timeline.idInReverse(handle, device);
     if (blocks == Blocks::Yes &&
         (to.space != Space::Device || !isOnDevice(region.src.base, src)))
       check(timeline.waitForDevice(device), name);

@@ -1,5 +1,6 @@
 // Running out of memory throws an error that names the user's line. The caller
-// can handle it, nothing leaks, and a smaller budget then succeeds.
+// can handle it, nothing leaks, and a smaller problem then succeeds. Snapshots
+// that fill the device move to the host.
 
 // RUN: %build-sim %s -o %t
 // RUN: %run-sim CUCLAD_SIM_MEMORY_MB=8 %t | FileCheck %s
@@ -9,7 +10,11 @@
 constexpr int N = 32, STEPS = 40;
 constexpr size_t MB = 1 << 20;
 
-__global__ void twist(double *u) { u[threadIdx.x] += 0.1 * sin(u[threadIdx.x]); }
+__global__ void twist(double *u) {
+  // Snapshots are of the whole buffer, as this index has no bounds to be found.
+  const int i = int(threadIdx.x + 0.5);
+  u[i] += 0.1 * sin(u[i]);
+}
 
 // Only the start of the buffer is used, to keep the simulation short.
 double f(const double *x, size_t bytes) {
@@ -19,7 +24,6 @@ double f(const double *x, size_t bytes) {
     return -1;
   cudaMemcpy(u, x, sizeof(y), cudaMemcpyHostToDevice);
   for (int step = 0; step < STEPS; ++step)
-    // CHECK: snapshots: cuclad: {{.*}}out-of-memory.cu:[[#@LINE+1]]: {{.*}}snapshot: out of memory
     twist<<<1, N>>>(u);
   cudaMemcpy(y, u, sizeof(y), cudaMemcpyDeviceToHost);
   cudaFree(u);
@@ -69,8 +73,14 @@ int main() {
   };
 
   runOut("shadow", 5 * MB);
+
+  // CHECK: relative error
   clad::set_memory_budget(1024 * MB);
-  runOut("snapshots", MB / 2);
+  gradient.execute(x.data(), MB / 2, dx.data());
+  if (!clad::last_call_memory().peakHostBytes)
+    check::fail("the device had room");
+  auto loss = [](const check::Values &at) { return f(at.data(), N * sizeof(double)); };
+  check::compare<double>(loss, x, &dx);
 
   // CHECK: crowded out: {{.*}}the function's own allocation: out of memory
   try {
@@ -91,7 +101,5 @@ int main() {
   clad::set_memory_budget(0);
   dx.assign(N, 0);
   gradient.execute(x.data(), MB / 2, dx.data());
-  return check::compare<double>(
-      [](const check::Values &at) { return f(at.data(), N * sizeof(double)); },
-      x, &dx);
+  return check::compare<double>(loss, x, &dx);
 }

@@ -245,8 +245,9 @@ void nrm2_pullback(Call &call, cublasHandle_t handle, int n, const T *x,
 
 template <class T>
 void axpy_effects(Call &call, cublasHandle_t handle, int n, const T *alpha,
-                  const T *x, int incx, T *, int) {
+                  const T *x, int incx, T *y, int incy) {
   begin(call, handle);
+  call.writes(y, span(n, incy));
   call.reads(alpha, 1);
   readsFor(call, {alpha}, x, span(n, incx));
 }
@@ -268,6 +269,7 @@ template <class T>
 void scal_effects(Call &call, cublasHandle_t handle, int n, const T *alpha,
                   T *x, int incx) {
   begin(call, handle);
+  call.writes(x, span(n, incx));
   call.reads(alpha, 1);
   readsFor(call, {alpha}, x, span(n, incx));
 }
@@ -285,9 +287,10 @@ void scal_pullback(Call &call, cublasHandle_t handle, int n, const T *alpha,
 // y = x:  d_x += d_y;  d_y = 0
 
 template <class T>
-void copy_effects(Call &call, cublasHandle_t handle, int, const T *, int, T *,
-                  int) {
+void copy_effects(Call &call, cublasHandle_t handle, int n, const T *, int,
+                  T *y, int incy) {
   begin(call, handle);
+  call.writes(y, span(n, incy));
 }
 
 template <class T>
@@ -313,6 +316,7 @@ void gemv_effects(Call &call, cublasHandle_t handle, cublasOperation_t op,
                   int m, int n, const T *alpha, const T *a, int lda, const T *x,
                   int incx, const T *beta, T *y, int incy) {
   begin(call, handle);
+  call.writes(y, span(op == CUBLAS_OP_N ? m : n, incy));
   call.reads(alpha, 1);
   call.reads(beta, 1);
   readsFor(call, {alpha, x}, a, area(m, n, lda));
@@ -356,6 +360,7 @@ void gemm_effects(Call &call, cublasHandle_t handle, cublasOperation_t opA,
                   const T *a, int lda, const T *b, int ldb, const T *beta, T *c,
                   int ldc) {
   begin(call, handle);
+  call.writes(c, area(m, n, ldc));
   call.reads(alpha, 1);
   call.reads(beta, 1);
   readsFor(call, {alpha, b}, a,

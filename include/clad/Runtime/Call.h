@@ -53,6 +53,12 @@ public:
   /// The call changes the buffer at \p p, which other pullbacks may need as it
   /// is. That goes without saying for an argument that is not const.
   void writes(const volatile void *p);
+  /// It changes only \p count elements there. Others in the same allocation
+  /// then need no snapshot.
+  template <class T> void writes(const T *p, size_t count) {
+    writesBytes(p, count * sizeof(T));
+  }
+  void writesBytes(const volatile void *p, size_t bytes);
 
   /// Whether a derivative flows through the argument \p p.
   bool hasAdjoint(const volatile void *p) const { return adjoint(p); }

@@ -11,13 +11,16 @@ struct MemoryUse {
   size_t shadowBytes = 0;       ///< All shadows, pinned and managed too.
   size_t peakSnapshotBytes = 0; ///< The part that the budget bounds.
   size_t replayedOperations = 0;
+  size_t peakHostBytes = 0; ///< Pinned memory for snapshots beyond the budget.
+  size_t peakFileBytes = 0; ///< And the file for those beyond that.
 };
 
 /// What this thread's latest gradient call used.
 MemoryUse last_call_memory();
 
-/// Bounds the snapshots of later gradient calls; beyond it they recompute. Zero
-/// restores the default: CUCLAD_MEMORY_BUDGET, or 60% of free memory.
+/// Bounds the snapshots of later gradient calls; beyond it they recompute, or
+/// use the host's memory. Zero restores the default: CUCLAD_MEMORY_BUDGET, or
+/// 60% of free memory.
 void set_memory_budget(size_t bytes);
 
 /// Returns the pool's idle memory to the devices, after waiting for them.

@@ -39,10 +39,11 @@ struct Operand {
   char *primal, *adjoint;
   bool isWritable = false, isWritten = false, changes = false,
        wantsScratch = false, isWorkspace = false;
-  /// The pullback reads it: in the host's memory, this much from base.
+  /// The pullback reads it: this much from base, or else its allocation.
   bool isRead = false;
   char *base = nullptr;
   size_t size = 0;
+  size_t writtenBytes = 0; ///< From primal on. Zero if it is not known.
   /// What the pullback gets in place of primal.
   char *saved = nullptr;
   /// Null for ordinary host memory.

@@ -16,14 +16,16 @@ namespace detail {
 
 /// A copy, or with no source a memset.
 struct Write {
-  /// In place of a size, for a region with gaps.
-  static constexpr size_t Strided = ~size_t(0);
+  enum class Gaps : bool { No, Yes };
 
   const char *name;
   void *dst;
   const void *src;
   size_t bytes;
   cudaStream_t stream;
+  /// If there are gaps between rows, each size is only a bound.
+  Gaps gaps = Gaps::No;
+  size_t sourceBytes = bytes;
 };
 
 } // namespace detail
@@ -184,44 +186,51 @@ public:
   template <class = void>
   cudaError_t cudaMemcpy(void *dst, const void *src, size_t bytes,
                          cudaMemcpyKind kind) {
-    return write({"cudaMemcpy", dst, src, bytes, nullptr},
-                 [=] { return ::cudaMemcpy(dst, src, bytes, kind); });
+    return write({"cudaMemcpy", dst, src, bytes, nullptr}, [=](cudaStream_t) {
+      return ::cudaMemcpy(dst, src, bytes, kind);
+    });
   }
 
   template <class = void>
   cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t bytes,
                               cudaMemcpyKind kind,
                               cudaStream_t stream = nullptr) {
-    return write({"cudaMemcpyAsync", dst, src, bytes, stream}, [=] {
-      return ::cudaMemcpyAsync(dst, src, bytes, kind, stream);
-    });
+    return write({"cudaMemcpyAsync", dst, src, bytes, stream},
+                 [=](cudaStream_t on) {
+                   return ::cudaMemcpyAsync(dst, src, bytes, kind, on);
+                 });
   }
 
   template <class = void>
   cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src,
                              int srcDevice, size_t bytes) {
-    return write({"cudaMemcpyPeer", dst, src, bytes, nullptr}, [=] {
-      return ::cudaMemcpyPeer(dst, dstDevice, src, srcDevice, bytes);
-    });
+    return write(
+        {"cudaMemcpyPeer", dst, src, bytes, nullptr}, [=](cudaStream_t) {
+          return ::cudaMemcpyPeer(dst, dstDevice, src, srcDevice, bytes);
+        });
   }
 
   template <class = void>
   cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src,
                                   int srcDevice, size_t bytes,
                                   cudaStream_t stream = nullptr) {
-    return write({"cudaMemcpyPeerAsync", dst, src, bytes, stream}, [=] {
-      return ::cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, bytes,
-                                   stream);
-    });
+    return write({"cudaMemcpyPeerAsync", dst, src, bytes, stream},
+                 [=](cudaStream_t on) {
+                   return ::cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice,
+                                                bytes, on);
+                 });
   }
 
   template <class = void>
   cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src,
                            size_t spitch, size_t width, size_t height,
                            cudaMemcpyKind kind) {
-    return write({"cudaMemcpy2D", dst, src, Strided, nullptr}, [=] {
-      return ::cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind);
-    });
+    return write({"cudaMemcpy2D", dst, src, dpitch * height, nullptr, Gaps::Yes,
+                  spitch * height},
+                 [=](cudaStream_t) {
+                   return ::cudaMemcpy2D(dst, dpitch, src, spitch, width,
+                                         height, kind);
+                 });
   }
 
   template <class = void>
@@ -229,10 +238,12 @@ public:
                                 size_t spitch, size_t width, size_t height,
                                 cudaMemcpyKind kind,
                                 cudaStream_t stream = nullptr) {
-    return write({"cudaMemcpy2DAsync", dst, src, Strided, stream}, [=] {
-      return ::cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind,
-                                 stream);
-    });
+    return write({"cudaMemcpy2DAsync", dst, src, dpitch * height, stream,
+                  Gaps::Yes, spitch * height},
+                 [=](cudaStream_t on) {
+                   return ::cudaMemcpy2DAsync(dst, dpitch, src, spitch, width,
+                                              height, kind, on);
+                 });
   }
 
   /// The pointers are to the box's first byte; the heights are of whole slices.
@@ -245,8 +256,9 @@ public:
         boxCopy({dst, dpitch, width, dheight},
                 {detail::bytesOf(src), spitch, width, sheight},
                 {width, height, depth}, kind);
-    return write({"cudaMemcpy3D", dst, src, Strided, nullptr},
-                 [=] { return ::cudaMemcpy3D(&box); });
+    return write({"cudaMemcpy3D", dst, src, dpitch * dheight * depth, nullptr,
+                  Gaps::Yes, spitch * sheight * depth},
+                 [=](cudaStream_t) { return ::cudaMemcpy3D(&box); });
   }
 
   template <class = void>
@@ -259,8 +271,10 @@ public:
         boxCopy({dst, dpitch, width, dheight},
                 {detail::bytesOf(src), spitch, width, sheight},
                 {width, height, depth}, kind);
-    return write({"cudaMemcpy3DAsync", dst, src, Strided, stream},
-                 [=] { return ::cudaMemcpy3DAsync(&box, stream); });
+    return write(
+        {"cudaMemcpy3DAsync", dst, src, dpitch * dheight * depth, stream,
+         Gaps::Yes, spitch * sheight * depth},
+        [=](cudaStream_t on) { return ::cudaMemcpy3DAsync(&box, on); });
   }
 
   // Memsets.
@@ -268,50 +282,61 @@ public:
   template <class = void>
   cudaError_t cudaMemset(void *dst, int value, size_t bytes) {
     return write({"cudaMemset", dst, nullptr, bytes, nullptr},
-                 [=] { return ::cudaMemset(dst, value, bytes); });
+                 [=](cudaStream_t) { return ::cudaMemset(dst, value, bytes); });
   }
 
   template <class = void>
   cudaError_t cudaMemsetAsync(void *dst, int value, size_t bytes,
                               cudaStream_t stream = nullptr) {
     return write({"cudaMemsetAsync", dst, nullptr, bytes, stream},
-                 [=] { return ::cudaMemsetAsync(dst, value, bytes, stream); });
+                 [=](cudaStream_t on) {
+                   return ::cudaMemsetAsync(dst, value, bytes, on);
+                 });
   }
 
   template <class = void>
   cudaError_t cudaMemset2D(void *dst, size_t pitch, int value, size_t width,
                            size_t height) {
-    return write({"cudaMemset2D", dst, nullptr, Strided, nullptr}, [=] {
-      return ::cudaMemset2D(dst, pitch, value, width, height);
-    });
+    return write(
+        {"cudaMemset2D", dst, nullptr, pitch * height, nullptr, Gaps::Yes},
+        [=](cudaStream_t) {
+          return ::cudaMemset2D(dst, pitch, value, width, height);
+        });
   }
 
   template <class = void>
   cudaError_t cudaMemset2DAsync(void *dst, size_t pitch, int value,
                                 size_t width, size_t height,
                                 cudaStream_t stream = nullptr) {
-    return write({"cudaMemset2DAsync", dst, nullptr, Strided, stream}, [=] {
-      return ::cudaMemset2DAsync(dst, pitch, value, width, height, stream);
-    });
+    return write(
+        {"cudaMemset2DAsync", dst, nullptr, pitch * height, stream, Gaps::Yes},
+        [=](cudaStream_t on) {
+          return ::cudaMemset2DAsync(dst, pitch, value, width, height, on);
+        });
   }
 
   template <class = void>
   cudaError_t cudaMemset3D(void *dst, size_t pitch, size_t dheight, int value,
                            size_t width, size_t height, size_t depth) {
-    return write({"cudaMemset3D", dst, nullptr, Strided, nullptr}, [=] {
-      return ::cudaMemset3D({dst, pitch, width, dheight}, value,
-                            {width, height, depth});
-    });
+    return write({"cudaMemset3D", dst, nullptr, pitch * dheight * depth,
+                  nullptr, Gaps::Yes},
+                 [=](cudaStream_t) {
+                   return ::cudaMemset3D({dst, pitch, width, dheight}, value,
+                                         {width, height, depth});
+                 });
   }
 
   template <class = void>
   cudaError_t cudaMemset3DAsync(void *dst, size_t pitch, size_t dheight,
                                 int value, size_t width, size_t height,
                                 size_t depth, cudaStream_t stream = nullptr) {
-    return write({"cudaMemset3DAsync", dst, nullptr, Strided, stream}, [=] {
-      return ::cudaMemset3DAsync({dst, pitch, width, dheight}, value,
-                                 {width, height, depth}, stream);
-    });
+    return write({"cudaMemset3DAsync", dst, nullptr, pitch * dheight * depth,
+                  stream, Gaps::Yes},
+                 [=](cudaStream_t on) {
+                   return ::cudaMemset3DAsync({dst, pitch, width, dheight},
+                                              value, {width, height, depth},
+                                              on);
+                 });
   }
 
   // Launches. \p launcher is given \p config and does the launch. It may be
@@ -322,7 +347,9 @@ public:
   cudaError_t launch(KernelPlan &plan, const LaunchConfig &config,
                      std::initializer_list<Buffer> buffers, const char *where,
                      const Launcher &launcher, Integers integers = {}) {
-    auto call = [launcher, config] { return launcher(config); };
+    auto call = [launcher, config](cudaStream_t on) {
+      return launcher({config.grid, config.block, config.sharedBytes, on});
+    };
     return launchActive(plan, config, buffers, where, detail::Callback(call),
                         integers);
   }
@@ -334,7 +361,9 @@ public:
                      const LaunchConfig &config, Pointers buffers,
                      const char *where, const Launcher &launcher,
                      Integers integers = {}) {
-    auto call = [launcher, config] { return launcher(config); };
+    auto call = [launcher, config](cudaStream_t on) {
+      return launcher({config.grid, config.block, config.sharedBytes, on});
+    };
     return launchInactive(needs, replayable, config, buffers, where,
                           detail::Callback(call), integers);
   }
@@ -378,7 +407,7 @@ public:
   Outside outside{session};
 
 private:
-  static constexpr size_t Strided = detail::Write::Strided;
+  using Gaps = detail::Write::Gaps;
 
   template <class T> static void **slot(T **p) {
     return reinterpret_cast<void **>(detail::bytesOf(p));
@@ -407,7 +436,9 @@ private:
                    detail::NonDeduced<P>... rest) {
     if (!handle)
       return release(handle, rest...);
-    auto call = [=] { return cudaError_t(release(handle, rest...)); };
+    auto call = [=](cudaStream_t) {
+      return cudaError_t(release(handle, rest...));
+    };
     deferRelease(detail::Callback(call), unmapped);
     return Status();
   }

@@ -88,11 +88,16 @@ Sweeps::RuleCall Sweeps::examineCall(Op &O) {
           Found.Buffers.push_back({Part, Twin, I, mayChange(O, Part), true});
   }
   const Rule &Given = Found.Given;
+  // The run time must know, or it may let the function destroy that stream.
+  bool MayUseStream =
+      Given.MaySeeDevice && llvm::any_of(O.operands(), [](Value *V) {
+        return V->Ty->TheKind == Type::Handle;
+      });
   Found.IsTracked =
       P.Request.side() == Side::Host &&
       (!Given.Effects.empty() || !Given.Forward.empty() ||
        (IsReversed &&
-        (Given.TakesCall || Given.IsLaunched ||
+        (Given.TakesCall || Given.IsLaunched || MayUseStream ||
          llvm::any_of(Found.Buffers, [&](const RuleCall::Buffer &Each) {
            return Each.MayChange || Each.IsInner ||
                   (Given.MaySeeDevice &&
