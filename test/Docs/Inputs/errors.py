@@ -43,7 +43,9 @@ class Example:
     def source(self, *, fixed: bool) -> str:
         """The program, with the id as its file name."""
         kept = " +" if fixed else " -"
-        code = "".join(line[1:] for line in self.diff.splitlines(True) if line[0] in kept)
+        code = "".join(
+            line[1:] for line in self.diff.splitlines(True) if line[0] in kept
+        )
         space = self.space(fixed=fixed)
         # A rule's namespace mirrors its function's.
         code = re.sub(
@@ -57,7 +59,11 @@ class Example:
 
 def run(*command: str | Path) -> tuple[bool, str]:
     result = subprocess.run(
-        command, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command,
+        check=False,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     )
     printed.append(re.sub(r"cuclad_\w+::", "", result.stdout))
     return result.returncode == 0, result.stdout
@@ -72,7 +78,9 @@ def write(text: str, suffix: str = ".cu") -> Path:
 def check_ids(sections: list[str]) -> None:
     table = root / "include/clad/Errors.def"
     ids = dict(re.findall(r'^CLAD_ERROR\((\w+), "(.*)"\)', table.read_text(), re.M))
-    faults.extend(f"no section for {each}" for each in set(ids.values()) - set(sections))
+    faults.extend(
+        f"no section for {each}" for each in set(ids.values()) - set(sections)
+    )
     faults.extend(f"no id for {each}" for each in set(sections) - set(ids.values()))
     code = "".join(
         path.read_text()
@@ -81,7 +89,9 @@ def check_ids(sections: list[str]) -> None:
         if path.suffix in (".h", ".cpp")
     )
     literals = set(re.findall(r"\[(cuclad-[a-z-]+)\]", code))
-    faults.extend(f"{each} is not in {table.name}" for each in literals - set(ids.values()))
+    faults.extend(
+        f"{each} is not in {table.name}" for each in literals - set(ids.values())
+    )
     named = set(re.findall(r"ErrorId::(\w+)", code))
     faults.extend(
         f"nothing gives {each}"
@@ -106,7 +116,9 @@ def check_compiled(examples: list[Example]) -> None:
         for report in re.split(r"^(?=\S+ (?:error|warning): )", output, flags=re.M)[1:]:
             place = re.search(r"^(cuclad-[a-z-]+):\d", report, re.M)
             given = re.search(r"\[(cuclad-[a-z-]+)\]", report)
-            shown.setdefault(place[1] if place else "", set()).add(given[1] if given else report)
+            shown.setdefault(place[1] if place else "", set()).add(
+                given[1] if given else report
+            )
         faults.extend(
             f"{name} gives {given}" for name, given in shown.items() if given != {name}
         )
@@ -151,7 +163,9 @@ def check_generated(example: Example) -> None:
     for fixed in (False, True):
         include = '#include "clad/Differentiator/Differentiator.h"\n'
         source = write(include + example.source(fixed=fixed), ".cpp")
-        succeeds, output = run(generator, source, "-o", scratch.with_suffix(".grad.cpp"))
+        succeeds, output = run(
+            generator, source, "-o", scratch.with_suffix(".grad.cpp")
+        )
         if not (succeeds if fixed else f"[{example.id}]" in output):
             faults.append(f"{example.space(fixed=fixed)} gives:\n{output}")
 

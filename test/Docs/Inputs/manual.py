@@ -11,17 +11,26 @@ import sys
 from pathlib import Path
 
 root, scratch, compiler = Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]
-pages = [root / "README.md", root / "CHANGELOG.md", *sorted((root / "docs").glob("*.md"))]
-faults = []
+pages = [
+    root / "README.md",
+    root / "CHANGELOG.md",
+    *sorted((root / "docs").glob("*.md")),
+]
+sources = [
+    str(path)
+    for folder in ("include", "lib", "tools")
+    for path in (root / folder).rglob("*")
+]
+faults: list[str] = []
 
 
-def run(*command):
+def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     )
 
 
-def check_samples(page):
+def check_samples(page: Path) -> None:
     blocks = re.findall(r"^```(\w+) ?(\w*)\n(.*?)^```", page.read_text(), re.M | re.S)
     code = [text for kind, mark, text in blocks if kind == "cpp" and not mark]
     if not code:
@@ -47,7 +56,7 @@ def check_samples(page):
     print(f"compiled {page.name}")
 
 
-def check_links(page):
+def check_links(page: Path) -> None:
     for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
         target = page.parent / path if path else page
         if not target.exists():
@@ -59,8 +68,17 @@ def check_links(page):
             faults.append(f"{page.name}: there is no {path}#{anchor}")
 
 
+def check_files(page: Path) -> None:
+    """The source files that a page names exist, in the folders that it gives."""
+    for name in re.findall(r"`((?:\w+/)*[A-Z]\w*\.(?:h|cpp|def))`", page.read_text()):
+        is_output = name == "Derivatives.cpp"
+        if not is_output and not any(path.endswith(f"/{name}") for path in sources):
+            faults.append(f"{page.name}: there is no {name}")
+
+
 for each in pages:
     if each.name != "errors.md":
         check_samples(each)
     check_links(each)
+    check_files(each)
 sys.exit("\n".join(faults) or None)
