@@ -30,22 +30,19 @@ CLAD_INLINE void Accesses::add(Allocation *allocation, Extent range, Use use) {
                     allocation, use});
 }
 
-CLAD_INLINE void History::mark(Allocation &allocation, Extent range,
-                               size_t Version::*user,
-                               std::vector<VersionRange> &names) {
-  range = Versions::widen(allocation, range, /*absorbs=*/false);
-  versions.fill(allocation, range, clock);
-  auto isMarked = [&](const Version *version) {
-    return version->*user != Never;
-  };
-  // A table that is marked whole stays in one piece, however it is read.
-  if (const auto live = overlapping(allocation.live, range);
-      !std::all_of(live.begin(), live.end(), isMarked)) {
-    versions.cut(allocation, range);
-    for (Version *version : overlapping(allocation.live, range))
-      version->*user = std::min(version->*user, clock);
+CLAD_INLINE std::vector<VersionRange>
+History::mark(Marks &kind, Allocation &allocation, Extent range) {
+  Runs &marked = kind.marked[&allocation];
+  for (Extent gap : marked.gapsIn(range)) {
+    gap = Versions::widen(allocation, gap, /*absorbs=*/false);
+    versions.cut(allocation, gap);
+    versions.fill(allocation, gap, clock);
+    for (Version *version : overlapping(allocation.live, gap)) {
+      version->*kind.firstUser = std::min(version->*kind.firstUser, clock);
+      marked.add({version->family, *version});
+    }
   }
-  Versions::name(allocation, range, names);
+  return marked.within(range);
 }
 
 CLAD_INLINE void History::startRecordingIfNeeded(const Accesses &accesses,
@@ -65,8 +62,7 @@ CLAD_INLINE void History::prepare(Accesses &accesses, StreamId streamId,
   replayer.putBackAll();
   accesses.pulls.index = clock;
   for (Pulls::Range &range : accesses.pulls.ranges)
-    mark(*range.of, roundedTo(*range.of, range), &Version::firstPull,
-         range.contents);
+    range.contents = mark(pulled, *range.of, roundedTo(*range.of, range));
   if (!recording)
     startRecordingIfNeeded(accesses, timeline.stream(streamId).device);
 
@@ -78,7 +74,8 @@ CLAD_INLINE void History::prepare(Accesses &accesses, StreamId streamId,
           Versions::widen(*range.of, range, /*absorbs=*/records);
   for (const Accesses::Range &range : accesses.ranges)
     if (records && range.use != Use::Replace)
-      mark(*range.of, range, &Version::firstFeed, accesses.inputs);
+      for (const VersionRange &name : mark(fed, *range.of, range))
+        accesses.inputs.push_back(name);
 
   for (const Accesses::Range &range : accesses.ranges) {
     if (range.use == Use::Read) {
@@ -148,6 +145,8 @@ CLAD_INLINE bool History::retire(Allocation &allocation, Extent range,
   allocation.lastWrite = clock;
   versions.cut(allocation, range);
   const std::vector<Version *> dying = overlapping(allocation.live, range);
+  for (Marks *kind : {&pulled, &fed})
+    kind->marked[&allocation].remove(range);
   for (Version *version : dying) {
     versions.retire(*version, clock);
     while (version->producer && isKept(*version) &&
@@ -184,12 +183,14 @@ CLAD_INLINE void History::thin() {
 
 CLAD_INLINE void History::recall(const Pulls &pulls) {
   forgetFrom(pulls.index + 1);
-  std::vector<Version *> needs;
-  for (const Pulls::Range &range : pulls.ranges)
-    for (Version *version : versions.piecesOf(range.contents))
-      if (stride > 0 && !version->isLive())
-        needs.push_back(version);
-  replayer.recompute(needs, pulls.index);
+  if (stride > 0) {
+    std::vector<Version *> needs;
+    for (const Pulls::Range &range : pulls.ranges)
+      for (Version *version : versions.piecesOf(range.contents))
+        if (!version->isLive())
+          needs.push_back(version);
+    replayer.recompute(needs, pulls.index);
+  }
   replayer.putBackVisible(pulls.index);
 }
 

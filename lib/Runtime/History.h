@@ -83,9 +83,16 @@ public:
   void release(const Pulls &pulls, StreamId streamId);
 
 private:
-  /// Notes that this operation is a \p user of the live contents of \p range.
-  void mark(Allocation &allocation, Extent range, size_t Version::*user,
-            std::vector<VersionRange> &names);
+  /// The live versions that have one kind of user.
+  struct Marks {
+    size_t Version::*firstUser;
+    std::map<const Allocation *, Runs> marked;
+  };
+
+  /// Notes that this operation uses the live contents of \p range, and returns
+  /// their names.
+  std::vector<VersionRange> mark(Marks &kind, Allocation &allocation,
+                                 Extent range);
 
   void startRecordingIfNeeded(const Accesses &accesses, int device);
 
@@ -100,6 +107,7 @@ private:
   void forgetFrom(size_t index);
 
   Timeline &timeline;
+  Marks pulled{&Version::firstPull, {}}, fed{&Version::firstFeed, {}};
   std::deque<Step> steps;
   size_t clock = 0; ///< The number of the next operation.
   bool recording = false;

@@ -8,17 +8,21 @@ CLAD_INLINE char *OldContents::provide(const Pulls &pulls,
                                        bool sharesWithAdjoint) {
   Allocation &allocation = *range.of;
   stream = timeline.stream(streamId);
-  std::vector<Version *> pieces;
-  size_t missing = 0;
-  for (Version *version : history.versions.piecesOf(range.contents))
-    if (version->overlaps(range)) {
-      pieces.push_back(version);
-      // A rule may have a replay's results put back while it runs.
-      const bool serves = version->isInPlace() &&
-                          (reader == Reader::Kernel || version->isLive());
-      missing += serves ? 0 : version->bytes;
-    }
+  // Where little has changed, undoing that costs less than a copy of the rest.
+  const bool mayUndo = !sharesWithAdjoint && !allocation.hostCanSee();
+  // A rule may have a replay's results put back while it runs.
+  if (!range.isClobbered && (reader == Reader::Kernel || isUnchanged(range)) &&
+      history.replayer.restore(allocation, range.contents,
+                               mayUndo ? range.bytes / 2 : 0, streamId)) {
+    timeline.wait(streamId, allocation.rewritten);
+    inPlace.push_back(&allocation);
+    return range.base;
+  }
 
+  std::vector<Version *> pieces;
+  for (Version *version : history.versions.piecesOf(range.contents))
+    if (version->overlaps(range))
+      pieces.push_back(version);
   // A snapshot that nothing else will need may be overwritten.
   if (Version &first = *pieces.front();
       pieces.size() == 1 && first.snapshot.block.base &&
@@ -27,17 +31,14 @@ CLAD_INLINE char *OldContents::provide(const Pulls &pulls,
       (!range.isClobbered ||
        (!first.isLive() && first.lastUse() >= pulls.index)))
     return lend(first, range, streamId);
+  return assemble(pieces, range, streamId);
+}
 
-  // Where little has changed, undoing that costs less than a copy of the rest.
-  const bool mayUndo = reader == Reader::Kernel && !sharesWithAdjoint &&
-                       !allocation.hostCanSee() && missing < range.bytes / 2;
-  if (range.isClobbered || (missing && !mayUndo))
-    return assemble(pieces, range, streamId);
-  for (Version *version : pieces)
-    history.replayer.bringIn(*version, streamId);
-  timeline.wait(streamId, allocation.rewritten);
-  inPlace.push_back(&allocation);
-  return range.base;
+CLAD_INLINE bool OldContents::isUnchanged(const Pulls::Range &range) {
+  const std::vector<Version *> pieces =
+      history.versions.piecesOf(range.contents);
+  return std::all_of(pieces.begin(), pieces.end(),
+                     std::mem_fn(&Version::isLive));
 }
 
 CLAD_INLINE char *OldContents::lend(Version &version, const Pulls::Range &range,

@@ -27,6 +27,7 @@ public:
   void giveBack() noexcept;
 
 private:
+  bool isUnchanged(const Pulls::Range &range);
   char *lend(Version &version, const Pulls::Range &range, StreamId streamId);
   char *assemble(const std::vector<Version *> &pieces,
                  const Pulls::Range &range, StreamId streamId);

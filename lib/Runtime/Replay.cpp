@@ -123,6 +123,7 @@ CLAD_INLINE void Replayer::recompute(const std::vector<Version *> &needs,
 CLAD_INLINE void Replayer::makePlaceFor(Version &version, StreamId streamId) {
   Allocation &allocation = *version.of;
   Changed &state = changed[&allocation];
+  restored[&allocation].remove(version);
   versions.cut(allocation, version);
   versions.fill(allocation, version, allocation.lastWrite);
   for (Version *live : overlapping(allocation.live, version)) {
@@ -145,6 +146,27 @@ CLAD_INLINE void Replayer::bringIn(Version &version, StreamId streamId) {
   makePlaceFor(version, streamId);
   snapshots.load(version, streamId);
   version.isResident = true;
+}
+
+CLAD_INLINE bool Replayer::restore(Allocation &allocation,
+                                   const std::vector<VersionRange> &contents,
+                                   size_t mostBytes, StreamId streamId) {
+  Runs &there = restored[&allocation];
+  std::vector<VersionRange> rest;
+  for (const auto &[family, range] : contents)
+    for (const Extent gap : there.gapsIn(range, family))
+      rest.push_back({family, gap});
+  const std::vector<Version *> pieces = versions.piecesOf(rest);
+  size_t missing = 0;
+  for (const Version *version : pieces)
+    missing += version->isInPlace() ? 0 : version->bytes;
+  if (missing > mostBytes)
+    return false;
+  for (Version *version : pieces)
+    bringIn(*version, streamId);
+  for (const VersionRange &name : rest)
+    there.add(name);
+  return true;
 }
 
 CLAD_INLINE Version &stillThere(Version &version) {
@@ -185,6 +207,7 @@ CLAD_INLINE void Replayer::reissue(Step &step) {
 }
 
 CLAD_INLINE void Replayer::putBack(Allocation &allocation) {
+  restored.erase(&allocation);
   const auto found = changed.find(&allocation);
   if (found == changed.end())
     return;
@@ -202,6 +225,7 @@ CLAD_INLINE void Replayer::putBack(Allocation &allocation) {
 }
 
 CLAD_INLINE void Replayer::putBackAll() {
+  restored.clear();
   while (!changed.empty())
     putBack(*changed.begin()->first);
 }

@@ -4,6 +4,7 @@
 // user's memory. The contents that it displaces are saved and later put back.
 #pragma once
 
+#include "Runs.h"
 #include "Snapshots.h"
 
 namespace clad::detail {
@@ -27,8 +28,11 @@ public:
   /// the budget allows.
   void recompute(const std::vector<Version *> &needs, size_t index);
 
-  /// Makes its allocation hold \p version, which is available.
-  void bringIn(Version &version, StreamId streamId);
+  /// Makes \p allocation hold \p contents, which are available, unless that
+  /// would take a copy of more than \p mostBytes. Returns whether it has.
+  bool restore(Allocation &allocation,
+               const std::vector<VersionRange> &contents, size_t mostBytes,
+               StreamId streamId);
 
   /// Makes \p allocation hold what the program left in it.
   void putBack(Allocation &allocation);
@@ -58,6 +62,9 @@ private:
   Schedule plan(const std::vector<Step *> &work,
                 const std::vector<Version *> &needs, size_t index);
 
+  /// Makes its allocation hold \p version, which is available.
+  void bringIn(Version &version, StreamId streamId);
+
   /// Gets \p version's range ready to be overwritten with it.
   void makePlaceFor(Version &version, StreamId streamId);
 
@@ -68,6 +75,8 @@ private:
   Versions &versions;
   Snapshots &snapshots;
   std::map<Allocation *, Changed> changed;
+  /// What `restore` has found or put in place, and is still there.
+  std::map<const Allocation *, Runs> restored;
 };
 
 } // namespace clad::detail

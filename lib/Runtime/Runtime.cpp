@@ -30,6 +30,7 @@
 #include "Replay.cpp"
 #include "Run.cpp"
 #include "RunMemory.cpp"
+#include "Runs.cpp"
 #include "Session.cpp"
 #include "Snapshots.cpp"
 #include "Spares.cpp"
