@@ -13,12 +13,11 @@
 #include <vector>
 
 namespace clad {
+inline namespace CLAD_FLAVOUR {
+
 #if CLAD_HAS_CUDA
-inline namespace with_cuda {
 using detail::DeviceCall;
 #else
-inline namespace without_cuda {
-
 struct DeviceCall {
   explicit DeviceCall(Run &) {}
   bool locate(Operand &) { return false; }
@@ -256,5 +255,5 @@ CLAD_INLINE void Calls::finish() {
   stack->waiting.pop_back();
 }
 
-} // namespace with_cuda
+} // namespace CLAD_FLAVOUR
 } // namespace clad

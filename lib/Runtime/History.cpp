@@ -24,7 +24,8 @@ CLAD_INLINE void Pulls::add(Allocation *allocation, Extent range,
 }
 
 CLAD_INLINE void Accesses::add(Allocation *allocation, Extent range, Use use) {
-  if (!allocation || !(range = intersectionOf(range, *allocation)).bytes)
+  range = allocation ? intersectionOf(range, *allocation) : Extent();
+  if (!range.bytes)
     return;
   ranges.push_back({use == Use::Replace ? range : roundedTo(*allocation, range),
                     allocation, use});
@@ -162,7 +163,7 @@ CLAD_INLINE bool History::isKept(const Version &version) const {
   if (!version.producer)
     return version.isUsed();
   if (stride == 0)
-    return version.firstPull != Never;
+    return version.firstPull != Unset;
   return version.isUsed() && version.dies / stride * stride >= version.born;
 }
 

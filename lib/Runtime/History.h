@@ -85,7 +85,7 @@ public:
 private:
   /// The live versions that have one kind of user.
   struct Marks {
-    size_t Version::*firstUser;
+    decltype(&Version::firstPull) firstUser;
     std::map<const Allocation *, Runs> marked;
   };
 

@@ -155,8 +155,9 @@ CLAD_INLINE void HostStore::writeOut(Frame &frame) {
     std::string path = spillFolder() + std::string("/cuclad-XXXXXX");
     const int descriptor = mkstemp(path.data());
     // Without a name, it goes when the process does.
-    if (descriptor < 0 || unlink(path.c_str()) != 0 ||
-        !(file = fdopen(descriptor, "r+")))
+    if (descriptor >= 0 && unlink(path.c_str()) == 0)
+      file = fdopen(descriptor, "r+");
+    if (!file)
       failOnFile();
   }
   Page &page = *frame.page;

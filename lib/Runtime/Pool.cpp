@@ -84,13 +84,13 @@ CLAD_INLINE PinnedSets Pool::takePinned() {
 
 CLAD_INLINE void Pool::givePinned(PinnedSets &sets, Stream stream) noexcept {
   const OnDevice on(stream.device);
-  cudaEvent_t &idle = sets.front().idle;
-  if (cudaEventCreateWithFlags(&idle, cudaEventDisableTiming) != cudaSuccess) {
+  cudaEvent_t &event = sets.front().idle;
+  if (cudaEventCreateWithFlags(&event, cudaEventDisableTiming) != cudaSuccess) {
     for (const Block &block : sets.front().blocks)
       destroy(block);
     return;
   }
-  cudaEventRecord(idle, stream.handle);
+  cudaEventRecord(event, stream.handle);
   const std::lock_guard lock(mutex);
   pinned.splice(pinned.end(), sets);
   closeAtExit();

@@ -44,7 +44,7 @@ CLAD_INLINE std::vector<Extent> Runs::gapsIn(Extent range,
   std::vector<Extent> gaps;
   char *from = range.base;
   for (const VersionRange &run : within(range))
-    if (family == Never || run.family == family) {
+    if (family == Unset || run.family == family) {
       if (from < run.range.base)
         gaps.push_back({from, size_t(run.range.base - from)});
       from = run.range.end();

@@ -17,7 +17,7 @@ public:
   std::vector<VersionRange> within(Extent range) const;
 
   /// The parts of \p range that have no entry, or none of \p family.
-  std::vector<Extent> gapsIn(Extent range, size_t family = Never) const;
+  std::vector<Extent> gapsIn(Extent range, size_t family = Unset) const;
 
 private:
   std::map<char *, VersionRange> byEnd;

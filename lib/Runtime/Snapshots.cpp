@@ -14,7 +14,7 @@ CLAD_INLINE size_t Snapshots::budget(size_t more, int device) {
     limit = fromEnvironment;
   }
   if (!limit && held + more <= alwaysAffordable)
-    return Never;
+    return Unset;
   if (!limit)
     limit =
         held + reserved + Pool::instance().availableBytes(device) / 5 * 3 + 1;
@@ -80,7 +80,7 @@ CLAD_INLINE void Snapshots::release(Version &version, StreamId streamId) {
 
 CLAD_INLINE void Snapshots::copyToHost(Version &version) {
   Snapshot &snapshot = version.snapshot;
-  if (snapshot.hostOffset != Never)
+  if (snapshot.hostOffset != Unset)
     return;
   const StreamId copier =
       timeline.privateStream(snapshot.block.location.device);
@@ -175,8 +175,8 @@ CLAD_INLINE void Snapshots::drop(Version &version) {
   uniqueOnHost.erase(rankOf(version));
   if (snapshot.block.base)
     release(version, snapshot.uses.back().streamId);
-  if (snapshot.hostOffset != Never)
-    host.drop(std::exchange(snapshot.hostOffset, Never), version.bytes);
+  if (snapshot.hostOffset != Unset)
+    host.drop(std::exchange(snapshot.hostOffset, Unset), version.bytes);
 }
 
 CLAD_INLINE void Snapshots::dropFrom(size_t index) {

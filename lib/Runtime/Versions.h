@@ -13,7 +13,7 @@ namespace clad::detail {
 struct Step;
 
 /// In place of an operation's number, or of an offset.
-inline constexpr size_t Never = ~size_t(0);
+inline constexpr size_t Unset = ~size_t(0);
 
 /// A copy of a version: on a device, in the HostStore, or both.
 struct Snapshot {
@@ -30,7 +30,7 @@ struct Snapshot {
   char *data = nullptr; ///< In the block, and aligned as the version is.
   Stamp taken;
   Uses uses;
-  size_t hostOffset = Never;
+  size_t hostOffset = Unset;
 };
 
 struct Version : Extent {
@@ -38,20 +38,20 @@ struct Version : Extent {
   /// Versions of one family do not overlap. See VersionRange.
   size_t family = 0;
   size_t born = 0;     ///< The first operation that could see it.
-  size_t dies = Never; ///< The operation that overwrote it.
+  size_t dies = Unset; ///< The operation that overwrote it.
   /// The first operation whose pullback reads it, and the first recorded one
   /// that starts from it. The reverse sweep comes to those last.
-  size_t firstPull = Never, firstFeed = Never;
+  size_t firstPull = Unset, firstFeed = Unset;
   /// The recorded operation that can make it again, if there is one.
   Step *producer = nullptr;
   bool isResident = false; ///< A replay has put it into its allocation.
   Snapshot snapshot;
 
   size_t lastUse() const { return std::min(firstPull, firstFeed); }
-  bool isUsed() const { return lastUse() != Never; }
-  bool isLive() const { return dies == Never; }
+  bool isUsed() const { return lastUse() != Unset; }
+  bool isLive() const { return dies == Unset; }
   bool isStored() const {
-    return snapshot.block.base || snapshot.hostOffset != Never;
+    return snapshot.block.base || snapshot.hostOffset != Unset;
   }
   bool isAvailable() const { return isLive() || isStored(); }
   bool isInPlace() const { return isResident || (isLive() && !isStored()); }

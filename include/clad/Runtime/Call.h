@@ -31,11 +31,7 @@ CLAD_HOST_DEVICE inline void require_unmoved(const volatile void *before,
               function);
 }
 
-#if CLAD_HAS_CUDA
-inline namespace with_cuda {
-#else
-inline namespace without_cuda {
-#endif
+inline namespace CLAD_FLAVOUR {
 
 class CallRecord;
 
@@ -174,5 +170,5 @@ private:
   Stack *stack;
 };
 
-} // namespace with_cuda
+} // namespace CLAD_FLAVOUR
 } // namespace clad

@@ -24,6 +24,14 @@
 #define CLAD_EITHER_SIDE
 #endif
 
+// The namespace of classes that differ between the two kinds of file, as one
+// program may have both.
+#if CLAD_HAS_CUDA
+#define CLAD_FLAVOUR with_cuda
+#else
+#define CLAD_FLAVOUR without_cuda
+#endif
+
 // What a null stream means in this file. The run time may have been compiled
 // with the other choice, so it is told.
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
