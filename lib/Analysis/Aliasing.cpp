@@ -22,6 +22,11 @@ void Aliasing::add(Access Made, bool IsWrite, const ObjectSet &Objects,
   Own.HasShadowByAddress = IsOnDevice && Active.hasAdjoint(*Made.By) &&
                            !isRequested(Own) &&
                            !Active.active(Own.Objects, Made.By).empty();
+  // The run time looks up what a reversed launch finds in a table.
+  if (Made.Covers == Access::Table && !Made.Variable && !IsWrite)
+    Own.HasShadowByAddress = Active.hasAdjoint(*Made.By) &&
+                             Pointers.of(Made.By->operand(Made.Operand))
+                                 .intersects(Active.Merged.ForAll);
   std::vector<Group> &All = IsWrite ? Writes : Reads;
   auto Same = llvm::find_if(All, [&](const Group &G) {
     return G.Objects == Own.Objects && G.IsVaried == Own.IsVaried &&
@@ -45,26 +50,44 @@ void Aliasing::addTables(Op &Launch) {
     auto IsSym = [&](Value *V) {
       return baseOf(V)->from(Opcode::Global) && baseOf(V)->Def->Sym == Sym;
     };
-    if (!Sym || !Sym->isOnDevice() || !Used.Read)
+    if (!Sym || !Sym->isOnDevice() || !(Used.Read || Where.Via))
+      continue;
+    if (!Sym->IsConst && llvm::any_of(Launch.operands(), IsSym))
       continue;
     if (Where.Via)
       add({&Launch, Access::Table, 0, Sym}, false, {}, false, true);
-    else if (!Sym->IsConst && Used.Read & AsReals &&
-             llvm::none_of(Launch.operands(), IsSym))
+    else if (!Sym->IsConst && Used.Read & AsReals)
       add({&Launch, Access::Exact, 0, Sym}, false, {}, false, true);
   }
+}
+
+/// What it writes may then be useful under any other name.
+static bool writesThroughTables(const Callee &Kernel) {
+  return Kernel.Touches &&
+         llvm::any_of(Kernel.Touches->Places, [](const auto &Each) {
+           return Each.first.Via && Each.second.Written & AsReals;
+         });
 }
 
 void Aliasing::addCall(Op &O) {
   if (O.Target->IsSink || O.Target->IsNonDifferentiable)
     return;
   bool Matters = Active.hasUsefulOutput(O), OnDevice = handsToDevice(O);
-  if (Matters && O.is(Opcode::Launch))
+  if (O.is(Opcode::Launch) && (Matters || writesThroughTables(*O.Target)))
     addTables(O);
   for (const auto &[Where, Used] : Pointers.footprint(O).Places) {
-    if (Where.Root == Place::New || (Where.Via && OnDevice))
+    if (Where.Root == Place::New)
       continue;
     ObjectSet Objects = Pointers.objectsAt(O, Where);
+    if (Where.Via && OnDevice) {
+      if (O.is(Opcode::Launch) && Used.Written & AsReals && !Where.Sym &&
+          Pointers.any(Objects, [&](const Object &Each) {
+            return Active.isRequested(Each);
+          }))
+        add({&O, Access::Table, Where.Index}, true, Objects,
+            Active.hasVariedInput(O), true);
+      continue;
+    }
     Access Made{&O,
                 Where.Via   ? Access::Hidden
                 : Where.Sym ? Access::Exact

@@ -61,12 +61,15 @@ private:
   ReverseRequest requestFor(ReverseRequest::Kind Kind,
                             ArrayRef<bool> Requested) const;
   std::string printForDevice(Function &Gradient, const std::string &Name);
+  static const Type *resultOf(Function &Gradient);
+  void answerFunction(const Request &R);
+
+  // Merged.cpp
   Function &primalOf(const Request &R, const ReverseRequest &Request);
   Reversed attempt(Function &Primal, const ReverseRequest &Request);
+  Reversed deriveWithMerging(const Request &R, Function &Primal,
+                             ReverseRequest &Request);
   void addMerged(const Request &R, ReverseRequest Request, Function &Gradient);
-  void answerFunction(const Request &R);
-  std::string defineDeclared(const Request &R, const std::string &Space);
-  std::string defineEntry(const Request &R, const std::string &Space);
 
   // Compositions.cpp
   void answerComposed(const Request &R);

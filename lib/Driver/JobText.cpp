@@ -25,6 +25,7 @@ CUCLAD_DESCRIBE(WrittenRequest) {
   CUCLAD_FIELD(Named);
   CUCLAD_FIELD(Merges);
   CUCLAD_FIELD(MergesHost);
+  CUCLAD_FIELD(FollowsTables);
   CUCLAD_FIELD(Merged);
   CUCLAD_FIELD(IsForward);
   CUCLAD_FIELD(WantsOutput);

@@ -9,6 +9,20 @@
 
 namespace cuclad {
 
+/// Whether the run time can follow the pointers in an array of \p Element: it
+/// knows where they are, and they lead to no further ones.
+inline bool isFlatTable(const Type *Element) {
+  constexpr uint64_t MaxScalars = 1024;
+  return Element->Size && Element->countScalars() <= MaxScalars &&
+         !Element->contains([](const Type &Part) {
+           return Part.IsUnion || Part.IsVirtualTable ||
+                  (Part.isPointer() &&
+                   Part.Element->contains([](const Type &T) {
+                     return T.isPointer() || T.isNarrow();
+                   }));
+         });
+}
+
 /// Where a name may stand for several kernels, its type picks one.
 inline std::string addressOfKernel(Callee &Kernel) {
   if (!Kernel.IsOverloaded)

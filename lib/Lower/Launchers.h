@@ -20,8 +20,13 @@ inline std::string planOf(const std::string &Kernel) {
 
 /// The initialiser of a clad::Buffer.
 inline std::string spellBuffer(const std::string &Primal,
-                               const std::string &Adjoint, bool IsField) {
-  return "{" + Primal + ", " + Adjoint + (IsField ? ", true}" : "}");
+                               const std::string &Adjoint, bool IsField,
+                               const std::string &Layout = "") {
+  return "{" + Primal + ", " + Adjoint +
+         (IsField          ? ", true"
+          : Layout.empty() ? ""
+                           : ", false") +
+         (Layout.empty() ? "" : ", " + Layout) + "}";
 }
 
 /// The parameter list that both variants of \p Primal's gradient have, whatever

@@ -44,6 +44,33 @@ static Value *shortened(Builder &At, Value *Address) {
                  At.Ctx->pointerTo(Address->Ty->Element));
 }
 
+static void findPointers(const Type *Ty, uint64_t Offset,
+                         SmallVector<std::string> &ToReals,
+                         SmallVector<std::string> &ToOthers) {
+  if (Ty->isPointer())
+    (Ty->reachesReals() || Ty->Element->isRaw() ? ToReals : ToOthers)
+        .push_back(std::to_string(Offset));
+  for (uint64_t I = 0; Ty->isArray() && Ty->holdsPointers() && I < Ty->Count;
+       ++I)
+    findPointers(Ty->Element, Offset + I * Ty->Element->Size, ToReals,
+                 ToOthers);
+  for (const Field &Part : Ty->Fields)
+    findPointers(Part.Ty, Offset + Part.Offset, ToReals, ToOthers);
+}
+
+/// The initialiser of a clad::PointerLayout.
+static std::string layoutOf(const Type *Element) {
+  SmallVector<std::string> ToReals, ToOthers;
+  findPointers(Element, 0, ToReals, ToOthers);
+  return "{" + std::to_string(Element->Size) + ", {" + list(ToReals) + "}, {" +
+         list(ToOthers) + "}}";
+}
+
+void Speller::pairPointers(Op &O) {
+  O.Pattern = expand("{run}.pairPointers($0, $1, $2, ", O) +
+              layoutOf(O.ElementType) + ")";
+}
+
 /// What the run time is to know of the kernel.
 static std::string knowledgeOf(const Op &Launch) {
   if (Launch.IsReversed)
@@ -104,9 +131,11 @@ void Speller::recordLaunch(Op &O) {
     Buffers.push_back(
         !O.IsReversed
             ? Primal
-            : spellBuffer(Primal,
-                          O.Active[I] ? Hole(takeFront(Shadows)) : "nullptr",
-                          IsField[I]));
+            : spellBuffer(
+                  Primal, O.Active[I] ? Hole(takeFront(Shadows)) : "nullptr",
+                  IsField[I],
+                  V->Ty->Element->holdsPointers() ? layoutOf(V->Ty->Element)
+                                                  : ""));
   }
 
   O.CapturesOperands = true;

@@ -68,8 +68,9 @@ void Speller::handOver(Op &O) {
                         : How == Passing::Reference
                             ? hole(I, '@')
                             : "clad::moved(" + hole(I, '@') + ")");
-  for (size_t I = F.Params.size(); I < O.operands().size(); I += 2)
-    Pointers.push_back("{" + hole(I) + ", " + hole(I + 1) + "}");
+  for (size_t I = F.Params.size(); I < O.operands().size(); I += 3)
+    Pointers.push_back("{" + hole(I) + ", " + hole(I + 1) +
+                       (O.operand(I + 2)->equals(1) ? ", true}" : "}"));
   O.Pattern = expand("if ({run}.outside.shareMemory(", O) + "{" +
               list(Pointers) + "}))\nreturn " + O.FunctionName + "(" +
               list(Arguments) + ")";

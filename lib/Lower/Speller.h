@@ -36,6 +36,7 @@ private:
   // Launches.cpp
   void recordLaunch(Op &O);
   void launchPullback(Op &O);
+  void pairPointers(Op &O);
 
   // RuleCalls.cpp
   void beginCall(Op &O);

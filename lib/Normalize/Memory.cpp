@@ -12,7 +12,7 @@ static void expandCopy(Builder &B, Op &O, const Type *Element) {
   Context &Ctx = *B.Ctx;
   Value *Count = B.binary(Opcode::Div, O.operand(2),
                           Ctx.constant(Ctx.Size, Element->Size));
-  if (Count->isConstant()) {
+  if (Count->isConstant() && !O.is(MemoryCall::Memmove)) {
     const Type *Whole = Ctx.arrayOf(Element, Count->Int);
     Value *To = B.cast(O.operand(0), Ctx.pointerTo(Whole));
     return O.is(Opcode::Copy) ? B.copyObject(To, O.operand(1))
@@ -48,8 +48,9 @@ bool cuclad::expandCopies(Function &F, Side Where) {
       return;
     bool IsSmall = Bytes->isConstant() &&
                    static_cast<uint64_t>(Bytes->Int) <= MaxExpandedBytes;
-    // A constant size gives straight code, which would not mind the overlap.
-    if (O.is(MemoryCall::Memmove) && Bytes->isConstant())
+    // It would need a loop, for the overlap, where the rest give straight code.
+    if (O.is(MemoryCall::Memmove) && Bytes->isConstant() &&
+        !Element->holdsPointers())
       return;
     if (IsSmall || Where == Side::Device || Element->holdsPointers()) {
       Builder B(*F.Ctx, O);

@@ -36,7 +36,7 @@ void normalize(Function &F);
 bool expandCopies(Function &F, Side Where);
 
 /// Appends to each launch the device variables that change during \p F.
-void passSymbolsToLaunches(Function &F, Inliner &Calls);
+void passSymbolsToLaunches(Function &F, Inliner &Calls, bool WithTables);
 /// Makes a kernel reach those variables through the parameters in \p Bound.
 void bindSymbols(Function &F, const DenseMap<const Symbol *, Value *> &Bound);
 

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Kernels.h"
 #include "Normalize/Inliner.h"
 #include "Normalize/Passes.h"
 
@@ -17,7 +18,8 @@ static size_t countOwnOperands(Op &Launch) {
   return Count;
 }
 
-void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
+void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls,
+                                   bool WithTables) {
   SmallVector<Op *> Launches = collect(*F.Body, Opcode::Launch);
   llvm::SetVector<const Symbol *> ByHost, ByKernels;
   for (Op *Launch : Launches) {
@@ -44,7 +46,9 @@ void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls) {
   llvm::SetVector<const Symbol *> ByOthers;
   for (Op *Launch : Launches)
     for (const Symbol *Sym : Launch->Target->Globals)
-      if (CallsByPointer && !Sym->Ty->holdsPointers() &&
+      if ((Sym->Ty->holdsPointers() ? WithTables && Sym->Ty->reachesReals() &&
+                                          isFlatTable(Sym->Ty->innermost())
+                                    : CallsByPointer) &&
           !ByHost.contains(Sym) && !ByKernels.contains(Sym))
         ByOthers.insert(Sym);
   ByKernels.set_subtract(ByHost);

@@ -25,11 +25,23 @@ CLAD_INLINE Written::Range Outside::written(const volatile void *p, size_t i) {
 }
 
 CLAD_INLINE bool Outside::shareMemory(std::initializer_list<Named> all) {
-  for (const Named &a : all)
-    if (const detail::Allocation *found = session.allocations.find(a.pointer))
-      for (const Named &b : all)
-        if (b.name != a.name && found->contains(b.pointer))
-          return true;
+  // The first name that was seen in each allocation. No pointer in a table is
+  // taken for any other.
+  std::map<const detail::Allocation *, int> names;
+  for (const Named &each : all)
+    if (const detail::Allocation *found =
+            session.allocations.find(each.pointer);
+        found && names.emplace(found, each.name).first->second != each.name)
+      return true;
+  for (const Named &each : all) {
+    const Written::Pointers table =
+        each.isTable && session.allocations.known(each.pointer)
+            ? pointersIn(each.pointer)
+            : Written::Pointers{};
+    for (size_t i = 0; i < table.count; ++i)
+      if (names.count(session.allocations.known(table.first[i])))
+        return true;
+  }
   return false;
 }
 

@@ -34,6 +34,7 @@ public:
       }
     for (const Pulls::Range &range : launch.pulls.ranges)
       providePrimal(range);
+    redirectTables(launch, stream, tables);
     prepare(*launch.plan, facts);
   }
 
@@ -49,6 +50,7 @@ public:
     session.history.release(launch.pulls, launch.streamId);
     // This object may outlive the stream.
     fetchCells();
+    tables.clear();
     old.giveBack();
     device.leave();
   }
@@ -127,6 +129,7 @@ private:
   OldContents old;
   OnDevice device;
   Scratch cells;
+  std::deque<Scratch> tables;
   size_t cellsUsed = 0;
   Cell results[MaxCells];
 };

@@ -34,6 +34,7 @@
 #include "Session.cpp"
 #include "Snapshots.cpp"
 #include "Spares.cpp"
+#include "Tables.cpp"
 #include "Tangents.cpp"
 #include "Textures.cpp"
 #include "Timeline.cpp"

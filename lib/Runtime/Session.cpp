@@ -149,7 +149,11 @@ CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
     return launch;
   if (!aliases.passed())
     checkLateReads(plan, needs, ranges, buffers);
-  launch.variant = chooseVariant(config, facts, aliases.passed(), integers);
+  const bool hasTables =
+      std::any_of(buffers.begin(), buffers.end(),
+                  [](const Buffer &each) { return each.pointers.stride; });
+  launch.variant =
+      chooseVariant(config, facts, aliases.passed() && !hasTables, integers);
   launch.tooLarge = launch.variant == Neither;
   launch.replayable = !needs.hasSideEffects;
   followsPointers |= needs.hasSideEffects;
@@ -181,6 +185,10 @@ CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
             : ranges.touched(i, argument.primal, *argument.primalIn);
     accesses.pulls.add(argument.primalIn, argument.pulled, isClobbered);
   }
+  for (size_t i = 0; i < buffers.size(); ++i)
+    if (const PointerLayout &layout = buffers.begin()[i].pointers;
+        layout.stride)
+      followTable(*this, launch, i, layout, needs, ranges, accesses);
   return launch;
 }
 

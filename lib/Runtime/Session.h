@@ -4,6 +4,7 @@
 #include "History.h"
 #include "Releases.h"
 #include "Spares.h"
+#include "Tables.h"
 #include "Variants.h"
 #include "WideSums.h"
 
@@ -28,7 +29,9 @@ struct Launched {
   bool tooLarge = false;     ///< The gradient cannot have such blocks.
   bool replayable = false;
   StreamId streamId = -1;
+  /// Those of the kernel, and then the pointers in its tables.
   std::vector<Argument> arguments;
+  std::vector<Table> tables;
   Pulls pulls;
 };
 
@@ -69,6 +72,8 @@ public:
   std::optional<LaunchRanges> latestRanges;
   /// The tangents of the caller's allocations, for each order.
   std::map<std::pair<const Allocation *, int>, Block> tangents;
+  /// For the pointers that the function has copied to a device.
+  std::map<const char *, char *> adjointsOfCopied;
   /// A pullback may read memory that is not among its arguments.
   bool followsPointers = false;
   /// A rule's pullback may use any of the function's streams and events.
@@ -141,9 +146,10 @@ public:
 
   void abandon() noexcept;
 
-private:
+  /// Finds a buffer's allocation and that of its adjoint, which it may make.
   Launched::Argument resolve(const Buffer &buffer);
 
+private:
   /// The function has let kernels reach host memory, so pullbacks must reach
   /// its adjoint.
   Allocation *registerAdjoint(const Launched::Argument &argument);

@@ -165,16 +165,16 @@ void launchesPointer(float *x, void (*kernel)(float *)) {
   kernel<<<1, 1>>>(x);
 }
 
-__global__ void squareRows(float **rows) { *rows[threadIdx.x] *= *rows[threadIdx.x]; }
+__global__ void squareRows(float ***rows) { **rows[threadIdx.x] *= **rows[threadIdx.x]; }
 
-void launchesRows(float **rows) {
+void launchesRows(float ***rows) {
   // expected-error@+2 {{cannot differentiate a launch that is given pointers in device memory}}
   // expected-note@+1 {{pass the pointers to the kernel as arguments, alone or in a struct}}
   squareRows<<<1, 2>>>(rows);
 }
 
-void uploadsRows(float *x, int n) {
-  float *rows[] = {x, x + n}, **table;
+void uploadsRows(float **x, int n) {
+  float **rows[] = {x, x + n}, ***table;
   cudaMalloc(&table, sizeof rows);
   // expected-error@+2 {{cannot differentiate a copy of pointers to differentiated data}}
   // expected-note@+1 {{pass the pointers to the kernel as arguments}}

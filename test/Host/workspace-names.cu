@@ -96,6 +96,8 @@ double readsATable(const double *x) {
 
 double changesATable(const double *x) {
   double *state = upload(x);
+  const std::vector<double> halves(N, 0.5);
+  cudaMemcpy(work, halves.data(), BYTES, cudaMemcpyHostToDevice);
   weighByTable<<<1, N>>>(state);
   cudaMemset(work, 0, BYTES);
   return sumAndFree(state);
@@ -147,7 +149,8 @@ int main() {
   views = {{work + 1, work + N / 2}};
   ATTEMPT(readsSlices)
   attemptHiddenPointersTo(other);
-  // CHECK-COUNT-3: workspace-names.cu:{{[0-9]+}}: 'work' is also reached under another name
+  // CHECK: workspace-names.cu:{{[0-9]+}}: 'work' is also reached under another name
+  // CHECK-COUNT-2: PASS
   attemptHiddenPointersTo(work);
   cudaFree(work);
   cudaFree(other);

@@ -64,6 +64,12 @@ inline KernelNeeds unknown_kernel(bool holdsPointers) {
 /// A launch's integer arguments.
 using Integers = std::initializer_list<long>;
 
+/// Where the pointers are in each record of a table, in bytes.
+struct PointerLayout {
+  size_t stride = 0; ///< Zero for a buffer that holds none.
+  std::initializer_list<size_t> toReals = {}, toOthers = {};
+};
+
 /// A pointer argument. A null adjoint means inactive, and one equal to the
 /// primal asks the run time for a shadow.
 struct Buffer {
@@ -71,6 +77,7 @@ struct Buffer {
   const volatile void *adjoint;
   /// A struct may hold pointers that are meant for the host.
   bool isField = false;
+  PointerLayout pointers = {};
 };
 
 namespace detail {

@@ -27,6 +27,8 @@ public:
     const volatile void *pointer;
     /// The same for pointers that the compiler takes for one.
     int name;
+    /// The pointers that it leads to count as well.
+    bool isTable = false;
   };
   bool shareMemory(std::initializer_list<Named> all);
 

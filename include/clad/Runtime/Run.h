@@ -131,6 +131,11 @@ public:
     return static_cast<T *>(addressOfSymbol(detail::addressOf(variable)));
   }
 
+  /// The pointers in \p source are about to be copied to a device, and \p
+  /// shadow holds their adjoints.
+  void pairPointers(const void *source, const void *shadow, size_t bytes,
+                    const PointerLayout &layout);
+
   /// Something else owns \p p now, so an exception must not free it.
   void escapes(const volatile void *p);
 

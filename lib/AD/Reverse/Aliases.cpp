@@ -47,6 +47,8 @@ private:
               Value *Instead = nullptr);
   void refuseHidden(const Op &Call, const Group &Write);
   void watch(const Group &Write, Reach Of);
+  bool mayOverwrite(const Group &Write, const Access &Each,
+                    const Access &Table) const;
   void keepTables(const Group &Read);
 
   Plan &P;
@@ -153,13 +155,18 @@ void Watcher::watch(const Group &Write, Reach Of) {
 }
 
 /// What a pullback reads without an argument gets no snapshot, so it must last.
+bool Watcher::mayOverwrite(const Group &Write, const Access &Each,
+                           const Access &Table) const {
+  return Table.Variable && Write.IsOnDevice && P.Work.contains(Table.By) &&
+         Each.Covers != Access::Hidden && mayFollow(*Each.By, *Table.By);
+}
+
 void Watcher::keepTables(const Group &Read) {
   for (const Access &Table : Read.Members) {
     Value *Log = nullptr;
     for (const Group &Write : Names.Writes)
       for (const Access &Each : Write.Members)
-        if (Write.IsOnDevice && P.Work.contains(Table.By) &&
-            Each.Covers != Access::Hidden && mayFollow(*Each.By, *Table.By))
+        if (mayOverwrite(Write, Each, Table))
           lookUp(Log = Log ? Log : newLog(), Each,
                  Names.isRequested(Write) ? Reach::FirstByte
                                           : Reach::Allocation,
@@ -181,7 +188,7 @@ void Watcher::watch() {
 /// The pointers to \p O that can be had before the function starts.
 static SmallVector<Value *> pointersTo(const Object &O, Builder &B,
                                        const Function &F) {
-  if (O.TheKind == Object::Foreign)
+  if (O.TheKind == Object::Foreign || O.isOwn())
     return {};
   Value *Root = O.Sym ? B.global(O.Sym) : O.Root;
   if (O.TheKind != Object::Indirect)
@@ -208,20 +215,40 @@ void Watcher::handOver() {
   const ObjectSet Buffers = Merging(P.F, P.Pointers, P.Request.Requested,
                                     P.Request.MergesHost, /*OnDevices=*/true)
                                 .ForAll;
-  ObjectSet Suspects;
-  for (const Group &Write : Names.Writes)
-    for (const Group &Read : Names.Reads)
-      if ((Write.IsOnDevice || Read.IsOnDevice) && !Names.isRequested(Write) &&
-          !Names.isRequested(Read) && Write.Objects.intersects(Buffers) &&
-          Read.Objects.intersects(Buffers) && Names.mayClash(Write, Read))
+  ObjectSet Suspects, Tables;
+  llvm::SetVector<const Symbol *> Variables;
+  for (const Group &Write : Names.Writes) {
+    if (Names.isRequested(Write) || !Write.Objects.intersects(Buffers))
+      continue;
+    for (const Group &Read : Names.Reads) {
+      bool Clashes = Names.mayClash(Write, Read);
+      if (Clashes && (Write.IsOnDevice || Read.IsOnDevice) &&
+          !Names.isRequested(Read) && Read.Objects.intersects(Buffers))
         Suspects |= (Write.Objects | Read.Objects) & Buffers;
+      for (const Access &Table : Read.Members) {
+        if (Table.Covers != Access::Table ||
+            !(Clashes || mayOverwrite(Write, Write.Members.back(), Table)))
+          continue;
+        Suspects |= Write.Objects & Buffers;
+        if (Table.Variable)
+          Variables.insert(Table.Variable);
+        else
+          Tables |= P.Pointers.of(Table.By->operand(Table.Operand));
+      }
+    }
+  }
   if (Suspects.empty())
     return;
   Builder B(P.Ctx, P.F.Body->Ops.front());
   SmallVector<Value *> Operands(P.F.Params.begin(), P.F.Params.end());
-  for (unsigned I : Suspects)
+  auto Add = [&](Value *V, unsigned Name, bool IsTable) {
+    Operands.append({V, P.Ctx.number(Name), P.Ctx.boolean(IsTable)});
+  };
+  for (unsigned I : Suspects | Tables)
     for (Value *V : pointersTo(P.Pointers.Objects[I], B, P.F))
-      Operands.append({V, P.Ctx.number(I)});
+      Add(V, I, Tables.test(I) && V->Ty->Element->holdsPointers());
+  for (const Symbol *Sym : Variables)
+    Add(B.global(Sym), PointsTo::Elsewhere, true);
   B.runtime(RuntimeCall::HandOverIfShared, Operands).FunctionName =
       P.Request.Merged;
 }

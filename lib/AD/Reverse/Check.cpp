@@ -231,7 +231,11 @@ void Checker::copy(Op &O) {
            .empty() &&
       Element->contains(
           [](const Type &T) { return T.isPointer() && T.reachesReals(); });
-  if (MovesPointers)
+  if (MovesPointers && fillsTable(P, O, Element)) {
+    P.FilledTables.insert({&O, Element});
+    if (!Element->holdsReals())
+      P.Work.remove(&O);
+  } else if (MovesPointers)
     P.refuse(
         O.Where, ErrorId::PointerTable,
         "cannot differentiate a copy of pointers to differentiated data",
@@ -251,28 +255,6 @@ void Checker::copy(Op &O) {
              "in arrays of their own");
 }
 
-/// Whether pointers are copied into what \p Bytes leads to.
-static bool receivesPointers(const Plan &P, Value *Bytes) {
-  return Bytes->Ty->Element->isRaw() && anyOp(*P.F.Body, [&](Op &O) {
-           if (!O.is(Opcode::Copy) ||
-               !P.Pointers.of(O.operand(0)).intersects(P.Pointers.of(Bytes)))
-             return false;
-           const Type *Element = tracedElementType(O.operand(O.SourceIndex));
-           return Element && Element->holdsPointers();
-         });
-}
-
-/// Whether \p Kernel writes reals through pointers that it finds in memory.
-static bool writesThroughTables(const Callee &Kernel) {
-  return Kernel.Touches &&
-         llvm::any_of(Kernel.Touches->Places, [&](const auto &Each) {
-           const auto &[Where, Used] = Each;
-           return Where.Via && Used.Written & AsReals &&
-                  (Where.Sym ||
-                   Kernel.Parameters[Where.Index].How == Passing::Scalar);
-         });
-}
-
 void Checker::launch(Op &O) {
   if (P.Request.side() == Side::Device)
     return P.refuse(O.Where, ErrorId::HostOnly,
@@ -280,19 +262,9 @@ void Checker::launch(Op &O) {
                     "launch the kernel from the host");
   if (O.Target->IsNonDifferentiable)
     overwrite(O);
-  unsigned Buffers = 0;
-  bool UsesTable = isJudgedByTypes(O) && P.Active.hasVariedInput(O) &&
-                   writesThroughTables(*O.Target);
-  for (Value *V : O.operands().drop_front(LaunchArguments)) {
-    Buffers += V->Ty->isPointer();
-    UsesTable |= V->Ty->isPointer() && P.Work.contains(&O) &&
-                 (V->Ty->Element->holdsPointers() || receivesPointers(P, V));
-  }
-  if (UsesTable)
-    return P.refuse(
-        O.Where, ErrorId::PointerTable,
-        "cannot differentiate a launch that is given pointers in device memory",
-        "pass the pointers to the kernel as arguments, alone or in a struct");
+  checkTables(P, O);
+  auto Buffers = llvm::count_if(launchArguments(O),
+                                [](Value *V) { return V->Ty->isPointer(); });
   if (Buffers > 64)
     P.refuse(O.Where, ErrorId::TooManyArguments,
              "cannot differentiate a launch with more than 64 pointers",

@@ -40,6 +40,8 @@ struct Plan {
   /// Operands of the host's accesses and copies whose shadow must then be
   /// looked up by address.
   llvm::DenseSet<std::pair<Op *, unsigned>> ByAddress;
+  /// Copies that take pointers to a device, and the type that holds those.
+  DenseMap<Op *, const Type *> FilledTables;
   /// For accesses and copies of integers, what their shadows hold.
   DenseMap<Op *, const Type *> IntegerShadows;
   /// For each parameter, its adjoint parameter or null.
@@ -106,6 +108,11 @@ void checkDifferentiable(Plan &P);
 void checkDisguises(Plan &P);
 /// And the part about reals in memory whose type holds none.
 void checkPacking(Plan &P);
+/// And the part about the pointers that a kernel finds in device memory.
+void checkTables(Plan &P, Op &Launch);
+/// Whether \p Copy, of pointers in \p Element, fills a table that kernels can
+/// be given.
+bool fillsTable(const Plan &P, const Op &Copy, const Type *Element);
 /// Warns of each named input whose gradient is provably zero.
 void warnOfZeros(Plan &P);
 /// Marks the effects that a kernel's pullback need not or must not repeat.

@@ -40,6 +40,8 @@ struct ReverseRequest {
   /// It takes the caller's unrequested device buffers for one another, or what
   /// the host reads and writes of the caller's memory. See Merging.
   bool Merges = false, MergesHost = false;
+  /// Kernels may find pointers in device memory. See Tables.cpp.
+  bool FollowsTables = false;
   /// The name of a variant that Merges, to hand over to if two buffers share an
   /// allocation.
   std::string Merged = {};

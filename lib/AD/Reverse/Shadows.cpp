@@ -43,6 +43,7 @@ private:
   void requireShadows(Op &O, const ObjectSet &Needed);
   void requireOrLookUp(Op &O, unsigned Operand);
   void storePointer(Op &Store);
+  void copyPointers(Op &Copy, const Type *Element);
   bool storesUnseen(Op &Call) const;
   bool isWide(Value *V) const {
     return P.Pointers.of(V).intersects(Widened.Objects);
@@ -395,6 +396,20 @@ void Shadower::storePointer(Op &Store) {
   B.store(To, Twin);
 }
 
+/// The run time must know a pointer's adjoint when it finds it in a table.
+void Shadower::copyPointers(Op &Copy, const Type *Element) {
+  Value *Source = Copy.operand(Copy.SourceIndex);
+  if (isDeviceEnd(Copy, Copy.SourceIndex) ||
+      !P.Pointers.of(Source).intersects(Shadowed))
+    return;
+  const Type *Bytes = Ctx.pointerTo(Ctx.Void, /*Const=*/true);
+  Value *Twin = shadow(Source);
+  Builder B(Ctx, Copy);
+  B.runtime(RuntimeCall::PairPointers,
+            {B.cast(Source, Bytes), B.cast(Twin, Bytes), Copy.operand(2)})
+      .ElementType = Element;
+}
+
 /// Whether \p Call leaves pointers whose shadows would be looked for.
 bool Shadower::storesUnseen(Op &Call) const {
   bool Found = false;
@@ -523,6 +538,8 @@ void Shadower::run() {
         (O->operand(1)->Ty->reachesReals() ||
          P.Active.hidesActivePointers(P.Pointers.of(O->operand(0)))))
       storePointer(*O);
+    if (const Type *Element = P.FilledTables.lookup(O))
+      copyPointers(*O, Element);
     if (P.Work.contains(O))
       serve(*O);
     if (O->is(Opcode::Call) && O->Target->Custom)

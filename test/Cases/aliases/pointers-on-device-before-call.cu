@@ -1,9 +1,8 @@
 // Start-up copies a struct of buffer pointers to the device, and kernels are given that struct.
 
-// RUN: %build %s -o %t.throws
-// RUN: %run %t.throws 2> %t.error || true
-// RUN: FileCheck %s < %t.error
-// CHECK: is also reached under another name
+// RUN: %build %s -o %t
+// RUN: %run %t | FileCheck %s
+// CHECK: PASS
 
 #include "check.h"
 
