@@ -75,6 +75,8 @@ for name in filter(None, lit_config.params.get("without", "").split(",")):
     build_gpu += f" -Xclang -plugin-arg-clad -Xclang -fno-{name}"
 if threshold := lit_config.params.get("inline"):
     build_gpu += f" -Xclang -plugin-arg-clad -Xclang -finline-threshold={threshold}"
+if size := lit_config.params.get("parts"):
+    build_gpu += f" -Xclang -plugin-arg-clad -Xclang -fpart-size={size}"
 build_sim = f"{build_gpu} --cpu"
 run_sim = "env CUCLAD_SIM_CHECK=1 CUCLAD_SIM_LEAST_ALIGNMENT=1"
 gpu_lock = shlex.quote(str(build / "gpu.lock"))

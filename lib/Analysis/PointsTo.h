@@ -14,6 +14,8 @@
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SparseBitVector.h"
 
+#include <unordered_map>
+
 namespace cuclad {
 
 /// Indices into PointsTo::Objects.
@@ -109,9 +111,9 @@ private:
   void visit(Op &O);
   void visitCall(Op &O);
 
-  std::map<const Value *, ObjectSet> Sets;
+  std::unordered_map<const Value *, ObjectSet> Sets;
   DenseMap<std::pair<const void *, unsigned>, unsigned> Known;
-  mutable std::map<const Op *, Footprint> Footprints;
+  mutable std::unordered_map<const Op *, Footprint> Footprints;
   SmallVector<const Callee *> Callbacks;
   /// Objects whose addresses were turned into integers.
   ObjectSet Exposed;

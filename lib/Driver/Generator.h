@@ -24,6 +24,7 @@ struct GeneratorOptions {
   bool IsRelocatable = false, IsOptimized = true;
   Optimizations Allowed;
   unsigned InlineThreshold = Inliner::DefaultThreshold;
+  unsigned PartSize = DefaultPartSize;
   /// The passes after which the IR is printed.
   SmallVector<Pass> Dumped;
   /// Set if the text is for another compiler.

@@ -4,7 +4,6 @@
 
 #include "Analysis/CallChoice.h"
 #include "IR/Verifier.h"
-#include "Lower/Lower.h"
 #include "Normalize/Passes.h"
 #include "Normalize/VirtualCalls.h"
 #include "Optimize/Accumulation.h"

@@ -6,6 +6,7 @@
 #include "AD/Forward/Forward.h"
 #include "AD/Reverse/Reverse.h"
 #include "IR/Request.h"
+#include "Lower/Lower.h"
 #include "Normalize/Inliner.h"
 
 namespace cuclad {
@@ -40,6 +41,7 @@ public:
   Function *Current;
   const ReverseRequest Request;
   BoundSymbols Bound;
+  unsigned PartSize = DefaultPartSize;
   Reversed Result;
   Forwarded Tangents;
   /// Called after each pass, if set.

@@ -94,6 +94,7 @@ void cuclad::runStage(Job &Run, Stage Which) {
 
   case Stage::Lower:
     Run(Pass::LowerToRuntime);
+    RunIf(!OnDevice, Pass::Outline);
     return;
   }
   if (Run.Result.Gradient)
@@ -139,12 +140,13 @@ Reversed Pipeline::differentiate(Function &Primal,
   return std::move(Run.Result);
 }
 
-void Pipeline::lower(Function &F, Side Where) {
+void Pipeline::lower(Function &F, Side Where, unsigned PartSize) {
   Job Run(F,
           {Where == Side::Host ? ReverseRequest::HostFunction
                                : ReverseRequest::DeviceFunction,
            {}},
           Calls, Reports);
+  Run.PartSize = PartSize;
   watch(Run);
   runStage(Run, Stage::Lower);
 }

@@ -37,7 +37,7 @@ public:
   /// The optimised gradient of a prepared function, which is used up.
   Reversed differentiate(Function &Primal, const ReverseRequest &Request,
                          Reporter &Remarks);
-  void lower(Function &F, Side Where);
+  void lower(Function &F, Side Where, unsigned PartSize);
 
 private:
   void watch(Job &Run);

@@ -77,6 +77,6 @@ Reversed Generator::derive(Function &Primal, const ReverseRequest &Request) {
 
 std::string Generator::print(Function &F, Side Where,
                              const std::string &Heading, bool Restricts) {
-  Passes.lower(F, Where);
+  Passes.lower(F, Where, Options.PartSize);
   return printFunction(F, Heading, Restricts);
 }

@@ -32,6 +32,7 @@ private:
                                     Region *R);
   void branch(Op &If, Lines &Out);
   void loop(Op &Loop, Lines &Out);
+  void part(Op &O, Lines &Out);
   void recursion(Op &O, Lines &Out);
   void reenter(Op &O, const std::string &Lambda, Lines &Out);
 
@@ -232,6 +233,26 @@ void Printer::loop(Op &Loop, Lines &Out) {
       Named.assign(V, *To);
 }
 
+void Printer::part(Op &O, Lines &Out) {
+  SmallVector<Copy> Copies;
+  for (auto [V, Source] : llvm::zip(O.Results, O.body().yield().operands())) {
+    Copies.emplace_back(&Named.create(V->Name, V->Ty), Source);
+    Out.add(target(*Copies.back().first) + ";");
+  }
+  {
+    Variables::Block Inside(Named, /*IsFrame=*/true);
+    Lines Body;
+    statements(O.body(), Body);
+    for (auto [To, Source] : Copies)
+      copyAtOnce({{To, Source}}, Body);
+    Out.add("[&]() __attribute__((noinline)) {");
+    Out.addIndented(Body);
+    Out.add("}();");
+  }
+  for (auto [V, Each] : llvm::zip(O.Results, Copies))
+    Named.assign(V, *Each.first);
+}
+
 void Printer::reenter(Op &O, const std::string &Lambda, Lines &Out) {
   std::string Call = Lambda + "(" + Lambda;
   for (Value *V : O.operands())
@@ -329,6 +350,8 @@ void Printer::statement(Op &O, Lines &Out) {
   switch (O.Code) {
   case Opcode::Loop:
     return loop(O, Out);
+  case Opcode::Outlined:
+    return part(O, Out);
   case Opcode::Recursion:
     return recursion(O, Out);
   case Opcode::Recurse:

@@ -21,7 +21,7 @@ struct Variable {
   /// The value that it holds at the point being printed.
   const Value *Holds = nullptr;
   bool IsDeclared = false;
-  /// How many recursive lambdas are around its declaration.
+  /// How many lambdas are around its declaration.
   unsigned Frame = 0;
 };
 

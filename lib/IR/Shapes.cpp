@@ -64,6 +64,7 @@ static Shape shapeOf(Opcode Code) {
     return {0, Any, Any, 2};
   case Opcode::Recursion:
   case Opcode::Scope:
+  case Opcode::Outlined:
     return {0, Any, Any, 1};
   case Opcode::Yield:
   case Opcode::Exit:

@@ -33,6 +33,7 @@ static const char *checkTypes(Op &O) {
     return O.operand(0)->Ty->isBool() ? nullptr : "the condition is no bool";
   case Opcode::Loop:
   case Opcode::Recursion:
+  case Opcode::Outlined:
     return haveSameTypes(O.operands(), O.Args) &&
                    haveSameTypes(O.body().yield().operands(), O.Results)
                ? nullptr

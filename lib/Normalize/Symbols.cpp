@@ -21,6 +21,8 @@ static size_t countOwnOperands(Op &Launch) {
 void cuclad::passSymbolsToLaunches(Function &F, Inliner &Calls,
                                    bool WithTables) {
   SmallVector<Op *> Launches = collect(*F.Body, Opcode::Launch);
+  if (Launches.empty())
+    return;
   llvm::SetVector<const Symbol *> ByHost, ByKernels;
   for (Op *Launch : Launches) {
     while (Launch->operands().size() > countOwnOperands(*Launch))

@@ -21,6 +21,7 @@ another module.
                           with its kernels
   --remarks               say what the passes did, as -Rpass=clad does
   --inline-threshold=N    inline all functions of fewer than N operations
+  --part-size=N           outline parts of about N instructions
   --list, --help
 )";
 
@@ -55,6 +56,8 @@ static bool parseOption(StringRef Name, Options &Into) {
     Into.Prints = *Prints;
   else if (Name == "remarks")
     Into.ShowsRemarks = true;
+  else if (Name.consume_front("part-size="))
+    return !Name.getAsInteger(10, Into.PartSize);
   else
     return Name.consume_front("inline-threshold=") &&
            !Name.getAsInteger(10, Into.InlineThreshold);

@@ -19,6 +19,7 @@ struct Options {
   Output Prints = Output::IR;
   bool ShowsRemarks = false;
   unsigned InlineThreshold = Inliner::DefaultThreshold;
+  unsigned PartSize = DefaultPartSize;
 };
 
 llvm::Expected<Options> parseOptions(ArrayRef<const char *> Arguments);

@@ -126,6 +126,7 @@ bool Session::isFitFor(Job &Run, std::variant<Pass, Stage> Step) {
 }
 
 bool Session::transform(Job &Run) {
+  Run.PartSize = Given.PartSize;
   for (const std::variant<Pass, Stage> Step : Given.Steps) {
     if (!isFitFor(Run, Step))
       return false;
@@ -146,7 +147,7 @@ static bool isPrintable(const Context &Ctx, const Op &O) {
     return false;
   return O.Code <= Opcode::Yield ||
          (O.Code >= Opcode::Barrier && O.Code <= Opcode::Vote) ||
-         O.is(Opcode::Call, Opcode::Comment);
+         O.is(Opcode::Call, Opcode::Comment, Opcode::Outlined);
 }
 
 bool Session::printCUDA(Job &Run) {
@@ -189,6 +190,7 @@ bool Session::printGradient(Job &Run) {
   GeneratorOptions How;
   How.Compiling = Wanted.OnDevice ? Side::Device : Side::Host;
   How.Allowed = Run.Request.Allowed;
+  How.PartSize = Given.PartSize;
   How.InlineThreshold = Given.InlineThreshold;
   const Answer Made = Generator(Ctx, How, *this).answer(Wanted);
   llvm::outs() << Made.Shown;

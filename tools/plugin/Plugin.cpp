@@ -262,6 +262,10 @@ class Action final : public PluginASTAction {
                Size.consume_front("-finline-threshold=") &&
                !Size.getAsInteger(10, Options.Generation.InlineThreshold))
         continue;
+      else if (StringRef Size = Argument;
+               Size.consume_front("-fpart-size=") &&
+               !Size.getAsInteger(10, Options.Generation.PartSize))
+        continue;
       else if (bool *Allowed = findSwitch(Argument))
         *Allowed = false;
       // Clad's analyses have no switches here, and never change a result.
