@@ -98,8 +98,8 @@ template <class P>
 inline constexpr bool CanWriteTo =
     std::is_reference_v<P> && !std::is_const_v<std::remove_reference_t<P>>;
 
-/// For a parameter of type P, each kind has get() and adjoint() for the call,
-/// and collect() for after it.
+/// For a parameter of type P, each kind has get() and derivative() for the
+/// call, and collect() for after it.
 template <class P> class PointerArgument {
   using Element = std::remove_pointer_t<P>;
 
@@ -119,13 +119,19 @@ public:
   }
 
   P get() const {
-    return copied() ? reinterpret_cast<P>(operand->copy) : given;
+    return copied() ? reinterpret_cast<P>(operand->planes[Values]) : given;
   }
-  void *adjoint() const { return operand ? operand->adjoint : nullptr; }
-  void collect(bool) const {}
+  /// A tangent is passed by its address, even if it is a pointer.
+  void *derivative(Plane plane) {
+    if (plane != Tangents)
+      return operand ? operand->planes[plane] : nullptr;
+    tangent = operand ? reinterpret_cast<P>(operand->planes[plane]) : nullptr;
+    return static_cast<void *>(&tangent);
+  }
+  void collect(Plane) const {}
 
 private:
-  bool copied() const { return operand && operand->copy; }
+  bool copied() const { return operand && operand->planes[Values]; }
 
   template <class T, class Real>
   void take(Slot slot, CheckedBuffer<T, Real> memory) {
@@ -137,7 +143,7 @@ private:
       operand = slot.add(memory, !std::is_const_v<Element>);
   }
 
-  P given = nullptr;
+  P given = nullptr, tangent = nullptr;
   Operand *operand = nullptr;
 };
 
@@ -165,10 +171,12 @@ public:
 
   P get() const {
     return static_cast<P>(*reinterpret_cast<Value *>(
-        operand ? operand->copy : bytesOf(constant)));
+        operand ? operand->planes[Values] : bytesOf(constant)));
   }
-  void *adjoint() const { return operand ? operand->adjoint : nullptr; }
-  void collect(bool) const {}
+  void *derivative(Plane plane) const {
+    return operand ? operand->planes[plane] : nullptr;
+  }
+  void collect(Plane) const {}
 
 private:
   template <class A> const Value *keep(const A &argument) {
@@ -202,20 +210,19 @@ public:
         operand(slot.add(clad::buffer(given.data(), given.size()),
                          CanWriteTo<P>)) {}
 
-  P get() { return static_cast<P>(fill(values, operand->copy)); }
-  void *adjoint() { return &fill(adjoints, operand->adjoint); }
+  P get() { return static_cast<P>(fill(Values)); }
+  void *derivative(Plane plane) { return &fill(plane); }
 
-  void collect(bool withAdjoint) {
-    if (CanWriteTo<P>)
-      drain(values, operand->copy);
-    if (withAdjoint && slot.isRequested())
-      drain(adjoints, operand->adjoint);
+  void collect(Plane plane) {
+    if (plane == Values ? CanWriteTo<P> : slot.isRequested())
+      drain(planes[plane], operand->planes[plane]);
   }
 
 private:
-  Vector &fill(Vector &to, const char *from) const {
-    const auto *first = reinterpret_cast<const Element *>(from);
-    return to = Vector(first, first + given.size());
+  Vector &fill(Plane plane) {
+    const auto *first =
+        reinterpret_cast<const Element *>(operand->planes[plane]);
+    return planes[plane] = Vector(first, first + given.size());
   }
 
   void drain(const Vector &from, char *to) const {
@@ -225,7 +232,7 @@ private:
   }
 
   Slot slot;
-  Vector given, values, adjoints;
+  Vector given, planes[Planes];
   Operand *operand;
 };
 
@@ -254,8 +261,8 @@ public:
     else
       return *given;
   }
-  void *adjoint() const { return nullptr; }
-  void collect(bool) const {}
+  void *derivative(Plane) const { return nullptr; }
+  void collect(Plane) const {}
 
 private:
   const Value *given;

@@ -18,7 +18,11 @@
 
 namespace clad::detail::checker {
 
-/// The contents of all copies, or of all their adjoints, end to end.
+/// What the checker keeps for each argument. Only clad::jvp and clad::hvp need
+/// the last two.
+enum Plane : unsigned char { Values, Adjoints, Tangents, Products, Planes };
+
+/// One plane of all arguments, end to end.
 class Image {
 public:
   explicit Image(size_t size = 0) : bytes(size) {}
@@ -63,7 +67,7 @@ struct Operand {
   /// Its adjoint is on the device, as that of a kernel's by-value argument is.
   bool isKernelValue;
   /// These are set by Copies::allocate.
-  char *copy = nullptr, *adjoint = nullptr;
+  char *planes[Planes] = {};
   size_t offset = 0;
 
   size_t bytes() const { return count * element.size; }
@@ -156,8 +160,9 @@ public:
   /// What the user's memory holds.
   Image initial;
 
-  /// Operands that overlap share a block, and so overlap in the same way.
-  void allocate() {
+  /// Makes the planes up to \p highest. Operands that overlap share a block,
+  /// and so overlap in the same way.
+  void allocate(Plane highest) {
     finishWork("waiting for earlier work");
     std::vector<Operand *> sorted;
     for (Operand &each : operands)
@@ -175,11 +180,11 @@ public:
       size_t bytes = 1;
       for (; last < sorted.size() && distance(last) < bytes; ++last)
         bytes = greater(bytes, distance(last) + sorted[last]->bytes());
-      Block &block =
-          blocks.emplace_back(*sorted[first], initial.bytes.size(), bytes);
+      Block &block = blocks.emplace_back(*sorted[first], initial.bytes.size(),
+                                         bytes, highest);
       for (size_t i = first; i < last; ++i) {
-        sorted[i]->copy = block.copy.data + distance(i);
-        sorted[i]->adjoint = block.adjoint.data + distance(i);
+        for (int plane = 0; plane <= highest; ++plane)
+          sorted[i]->planes[plane] = block.planes[plane].data + distance(i);
         sorted[i]->offset = block.offset + distance(i);
       }
       initial.bytes.resize(block.offset + bytes);
@@ -187,29 +192,32 @@ public:
     }
   }
 
-  void write(const Image &from, bool toAdjoints) {
+  void write(const Image &from, Plane to) {
     for (Block &block : blocks)
-      transfer(block.data(toAdjoints), &from.bytes[block.offset], block.bytes);
+      transfer(block.planes[to].data, &from.bytes[block.offset], block.bytes);
     // A copy from pageable memory may return before it has arrived.
     finishWork("copying a buffer");
   }
 
-  Image read(bool fromAdjoints) {
+  Image read(Plane from) {
     Image to(initial.bytes.size());
     for (Block &block : blocks)
-      transfer(&to.bytes[block.offset], block.data(fromAdjoints), block.bytes);
+      transfer(&to.bytes[block.offset], block.planes[from].data, block.bytes);
     return to;
   }
 
 private:
   struct Block {
-    Block(const Operand &first, size_t offset, size_t bytes)
-        : offset(offset), bytes(bytes), copy(first.source, bytes, false),
-          adjoint(first.source, bytes, first.isKernelValue) {}
-    char *data(bool ofAdjoint) { return (ofAdjoint ? adjoint : copy).data; }
+    Block(const Operand &first, size_t offset, size_t bytes, Plane highest)
+        : offset(offset), bytes(bytes) {
+      for (int plane = 0; plane <= highest; ++plane)
+        planes.emplace_back(first.source, bytes,
+                            first.isKernelValue &&
+                                (plane == Adjoints || plane == Products));
+    }
 
     size_t offset, bytes;
-    Twin copy, adjoint;
+    std::deque<Twin> planes;
   };
 
   std::deque<Block> blocks;

@@ -135,10 +135,10 @@ private:
 
   Outcome evaluate(const Image &at, bool withGradient = false) {
     ++calls;
-    copies.write(at, false);
+    copies.write(at, Values);
     const double value = call(withGradient);
     finishWork(withGradient ? "running the gradient" : "running the function");
-    return {value, copies.read(false)};
+    return {value, copies.read(Values)};
   }
 
   Image moveAll() {
@@ -184,9 +184,9 @@ private:
 
   /// With new seeds each time.
   Outcome runGradient() {
-    copies.write(chooseSeeds(), true);
+    copies.write(chooseSeeds(), Adjoints);
     Outcome outcome = evaluate(copies.initial, true);
-    gradient = copies.read(true);
+    gradient = copies.read(Adjoints);
     return outcome;
   }
 

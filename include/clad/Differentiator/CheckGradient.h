@@ -3,20 +3,59 @@
 #pragma once
 
 #include "../Checker/Comparison.h"
+#include "../Checker/Directions.h"
 #include "Differentiator.h"
 
 namespace clad {
 namespace detail::checker {
 inline namespace CLAD_CHECKER {
 
+/// A derivative of a function of type R(P...). After the function's arguments
+/// it takes the planes \p Given, in that order.
+template <class Signature, Plane... Given> struct Tested {
+  const Derivative &derivative;
+};
+template <class R, class... P>
+Tested<R(P...), Adjoints> tested(const Gradient<R, P...> &made) {
+  return {derivativeOf(made)};
+}
+template <class R, class... P>
+Tested<R(P...), Tangents> tested(const Directional<1, R, P...> &made) {
+  return {derivativeOf(made)};
+}
+template <class R, class... P>
+Tested<R(P...), Tangents, Adjoints, Products>
+tested(const Directional<3, R, P...> &made) {
+  return {derivativeOf(made)};
+}
+
+template <class T> inline constexpr bool IsPairOfReals = false;
+template <class T>
+inline constexpr bool IsPairOfReals<ValueAndPushforward<T, T>> =
+    std::is_floating_point_v<T>;
+
+template <class Call> Directions::Result resultOf(Call call) {
+  using R = decltype(call());
+  if constexpr (std::is_floating_point_v<R>) {
+    return {double(call())};
+  } else if constexpr (IsPairOfReals<R>) {
+    const R both = call();
+    return {double(both.value), double(both.pushforward)};
+  } else {
+    call();
+    return {};
+  }
+}
+
 /// \p original takes the function's arguments. \p launch is empty, or the
 /// LaunchConfig of a kernel.
-template <class R, class... P, size_t... I, class Original, class... Launch,
-          class... A>
-CheckReport compare(const CheckOptions &options, const Gradient<R, P...> &made,
+template <class R, class... P, Plane... Given, size_t... I, class Original,
+          class... Launch, class... A>
+CheckReport compare(const CheckOptions &options, Tested<R(P...), Given...> made,
                     std::index_sequence<I...>, Original original,
                     std::tuple<Launch...> launch, A &&...given) {
-  const Derivative &derivative = derivativeOf(made);
+  constexpr Plane highest = std::max({Given...});
+  const Derivative &derivative = made.derivative;
   if (derivative.isKernel != (sizeof...(Launch) != 0))
     fail(ErrorId::KernelOrFunction, {},
          derivative.isKernel
@@ -28,40 +67,59 @@ CheckReport compare(const CheckOptions &options, const Gradient<R, P...> &made,
   std::tuple<std::unique_ptr<Argument<P>>...> arguments{
       std::make_unique<Argument<P>>(Slot{copies, derivative, I},
                                     static_cast<A &&>(given))...};
-  copies.allocate();
+  copies.allocate(highest);
 
-  auto gradient = [&]() -> R {
-    void *adjoints[sizeof...(P) + 1], **next = adjoints;
-    ((derivative.requested >> I & 1
-          ? void(*next++ = std::get<I>(arguments)->adjoint())
-          : void()),
-     ...);
-    return reinterpret_cast<R (*)(const Launch &..., P..., void *const *)>(
-        derivative.invoke)(std::get<Launch>(launch)...,
-                           std::get<I>(arguments)->get()..., adjoints);
+  auto collect = [&](Plane plane) {
+    (std::get<I>(arguments)->collect(plane), ...);
   };
-  auto call = [&](bool withGradient) {
-    auto either = [&]() -> R {
-      return withGradient ? gradient()
-                          : original(std::get<I>(arguments)->get()...);
-    };
-    double value = 0;
-    if constexpr (std::is_floating_point_v<R>)
-      value = double(either());
-    else
-      either();
-    (std::get<I>(arguments)->collect(withGradient), ...);
-    return value;
+  auto function = [&] {
+    const Directions::Result result = resultOf(
+        [&]() -> R { return original(std::get<I>(arguments)->get()...); });
+    collect(Values);
+    return result.value;
   };
-  constexpr size_t resultSize =
+  auto derived = [&] {
+    void *list[sizeof...(Given) * sizeof...(P) + 1], **next = list;
+    for (const Plane plane : {Given...})
+      ((derivative.requested >> I & 1
+            ? void(*next++ = std::get<I>(arguments)->derivative(plane))
+            : void()),
+       ...);
+    using Returned =
+        std::conditional_t<highest == Tangents && !std::is_void_v<R>,
+                           ValueAndPushforward<R, R>, R>;
+    const Directions::Result result = resultOf([&]() -> Returned {
+      return reinterpret_cast<Returned (*)(const Launch &..., P...,
+                                           void *const *)>(derivative.invoke)(
+          std::get<Launch>(launch)..., std::get<I>(arguments)->get()..., list);
+    });
+    for (const Plane plane : {Values, Given...})
+      collect(plane);
+    return result;
+  };
+
+  size_t resultSize =
       sizeof(std::conditional_t<std::is_floating_point_v<R>, R, char>);
+  std::optional<Directions> directions;
+  if (highest != Adjoints)
+    directions.emplace(copies, derived, options.seed);
+  if (highest == Products)
+    resultSize =
+        resultSize == sizeof(float) ? resultSize : directions->leastSize;
+  auto call = [&](bool withGradient) {
+    if (highest == Products)
+      return directions->slope(withGradient);
+    if (!withGradient)
+      return function();
+    return directions ? directions->gradientByTangents() : derived().value;
+  };
   return Comparison(copies, derivative, call, resultSize, options).run();
 }
 
 #if CLAD_HAS_CUDA
-template <class... P, class... A>
+template <class... P, Plane... Given, class... A>
 CheckReport compareKernel(const CheckOptions &options, void (*kernel)(P...),
-                          const Gradient<void, P...> &made, dim3 grid,
+                          Tested<void(P...), Given...> made, dim3 grid,
                           dim3 block, size_t sharedBytes, A &&...given) {
   auto original = [&](P... values) {
     void *addresses[] = {addressOf(values)...};
@@ -83,31 +141,20 @@ CheckReport compareUnshared(const CheckOptions &options, F kernel,
 }
 #endif
 
-} // namespace CLAD_CHECKER
-} // namespace detail::checker
-
-inline namespace CLAD_CHECKER {
-
-/// Compares \p gradient, which clad::gradient made of \p f, with finite
-/// differences at \p args. Those are the arguments of \p f, without adjoints. A
-/// member function's object comes first, and so do a kernel's grid, block and
-/// optional dynamic shared bytes. Pass clad::buffer(pointer, count) for each
-/// pointer that is requested or not const. All work is done on copies.
-template <class F, class R, class... P, class... A>
-CheckReport check_gradient(const CheckOptions &options, F &&f,
-                           const detail::Gradient<R, P...> &gradient,
-                           A &&...args) {
+template <class F, class R, class... P, Plane... Given, class... A>
+CheckReport compareAny(const CheckOptions &options, F &&f,
+                       Tested<R(P...), Given...> gradient, A &&...args) {
   constexpr bool isFunctor = std::is_class_v<std::remove_reference_t<F>>;
   constexpr size_t given = sizeof...(A) + isFunctor, wanted = sizeof...(P);
   if constexpr (given == wanted && isFunctor) {
-    return detail::checker::compare(
+    return compare(
         options, gradient, std::index_sequence_for<P...>(),
         [](auto &&object, auto &&...rest) {
           return object(static_cast<decltype(rest)>(rest)...);
         },
         std::tuple(), f, static_cast<A &&>(args)...);
   } else if constexpr (given == wanted) {
-    return detail::checker::compare(
+    return compare(
         options, gradient, std::index_sequence_for<P...>(),
         [&](P... values) {
           return std::invoke(f, static_cast<P &&>(values)...);
@@ -115,14 +162,12 @@ CheckReport check_gradient(const CheckOptions &options, F &&f,
         std::tuple(), static_cast<A &&>(args)...);
 #if CLAD_HAS_CUDA
   } else if constexpr (std::is_void_v<R> && given == wanted + 2) {
-    return detail::checker::compareUnshared(options, f, gradient,
-                                            static_cast<A &&>(args)...);
+    return compareUnshared(options, f, gradient, static_cast<A &&>(args)...);
   } else if constexpr (std::is_void_v<R> && given == wanted + 3) {
-    return detail::checker::compareKernel(options, f, gradient,
-                                          static_cast<A &&>(args)...);
+    return compareKernel(options, f, gradient, static_cast<A &&>(args)...);
 #endif
   } else {
-    static_assert(detail::Never<F>,
+    static_assert(Never<F>,
                   "clad::check_gradient takes the function, its gradient and "
                   "the function's own arguments, without adjoints; a kernel's "
                   "follow its grid and block [cuclad-check-arguments]");
@@ -130,9 +175,28 @@ CheckReport check_gradient(const CheckOptions &options, F &&f,
   }
 }
 
-template <class F, class R, class... P, class... A>
-CheckReport check_gradient(F &&f, const detail::Gradient<R, P...> &gradient,
-                           A &&...args) {
+} // namespace CLAD_CHECKER
+} // namespace detail::checker
+
+inline namespace CLAD_CHECKER {
+
+/// Compares \p gradient, which clad::gradient, jvp or hvp made of \p f, with
+/// finite differences at \p args. Those are the arguments of \p f, without
+/// adjoints. A member function's object comes first, and so do a kernel's grid,
+/// block and optional dynamic shared bytes. Pass clad::buffer(pointer, count)
+/// for each pointer that is requested or not const. All work is done on copies.
+template <class F, class Made, class... A>
+auto check_gradient(const CheckOptions &options, F &&f, const Made &gradient,
+                    A &&...args)
+    -> decltype(detail::checker::tested(gradient), CheckReport()) {
+  return detail::checker::compareAny(options, f,
+                                     detail::checker::tested(gradient),
+                                     static_cast<A &&>(args)...);
+}
+
+template <class F, class Made, class... A>
+auto check_gradient(F &&f, const Made &gradient, A &&...args)
+    -> decltype(detail::checker::tested(gradient), CheckReport()) {
   return check_gradient(CheckOptions(), f, gradient,
                         static_cast<A &&>(args)...);
 }
