@@ -252,10 +252,11 @@ std::string Adaptor::defineForKernel() const {
   Words List = Products.Found;
   List.append(Adjoints.Found);
   List.push_back("nullptr");
-  return call("static void _enter", {{"clad::LaunchConfig _config"},
+  return call("static void _enter", {{"const clad::LaunchConfig &_given"},
                                      Declared,
                                      {"void *const *_more"}}) +
-         " {\n  const size_t _offset = (_config.sharedBytes + 15) / 16 * 16;\n"
+         " {\n  clad::LaunchConfig _config = _given;\n"
+         "  const size_t _offset = (_config.sharedBytes + 15) / 16 * 16;\n"
          "  _config.sharedBytes = 2 * _offset + " +
          R.Name + "_layout().extraSharedBytes;\n  void *const _adjoints[] = {" +
          list(List) + "};\n  " +

@@ -3,7 +3,7 @@
 import ctypes as c
 import enum
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Passing(enum.IntEnum):
@@ -11,6 +11,13 @@ class Passing(enum.IntEnum):
     CONST_POINTER = 1
     POINTER = 2
     STREAM = 3
+
+
+class Mode(enum.IntEnum):
+    FUNCTION = 0
+    GRADIENT = 1
+    JVP = 2
+    HVP = 3
 
 
 class Parameter(c.Structure):
@@ -23,8 +30,9 @@ class Span(c.Structure):
 
 class Call(c.Structure):
     _fields_ = [
+        ("mode", c.c_int),
         ("arguments", c.POINTER(c.c_void_p)),
-        ("adjoints", c.POINTER(c.c_void_p)),
+        ("derivatives", c.POINTER(c.c_void_p)),
         ("result", c.c_void_p),
         ("buffers", c.POINTER(Span)),
         ("buffer_count", c.c_size_t),
@@ -48,6 +56,7 @@ class Description(c.Structure):
         ("names", c.c_char_p),
         ("on_device", c.c_char_p),
         ("result", c.c_char_p),
+        ("has_second_order", c.c_bool),
         ("has_cuda", c.c_bool),
         ("is_simulated", c.c_bool),
     ]

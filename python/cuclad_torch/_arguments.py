@@ -175,6 +175,10 @@ def _check_layout(parameter: Parameter, tensor: torch.Tensor) -> None:
         raise ValueError(
             f"{parameter.label} is a negated view; pass its .resolve_neg()"
         )
+
+
+def check_alignment(parameter: Parameter, tensor: torch.Tensor) -> None:
+    """This comes late, as what torch.func passes has no address."""
     if tensor.data_ptr() % parameter.alignment:
         raise ValueError(
             f"{parameter.label} must be aligned to {parameter.alignment} bytes; "

@@ -1,110 +1,157 @@
-"""An operator as a node of PyTorch's graph.
+"""An operator and its derivatives as nodes of PyTorch's graph.
 
-A generated gradient runs the function again before it reverses it. So the forward
-pass saves only its inputs, and the backward pass makes the outputs anew.
+Each node's derivatives are other nodes, so that they can be differentiated too.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
-from . import _arguments, _native
-from ._abi import Passing
+from . import _arguments
 from ._arguments import Argument, Output, Scratch
-from ._native import Launch, Value
-from ._signature import Parameter, Signature
+from ._native import Launch
+from ._plan import Plan, Tensors
+from ._signature import Signature
+
+Class = TypeVar("Class", bound=type["Node"])
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A call without its tensors, which autograd must hold itself."""
+class Node(torch.autograd.Function):
+    """Its inputs are a Plan, the operator's tensors, and perhaps more."""
 
-    signature: Signature
-    launch: Launch
-    device: torch.device | None
-    others: list[float | Output | Scratch | None]
-    returned: list[int]  # The positions of the arguments that are results.
-
-    def zeros(self, parameter: Parameter, shape: int | Sequence[int]) -> torch.Tensor:
-        device = self.device if parameter.on_device else "cpu"
-        return torch.zeros(shape, dtype=parameter.dtype, device=device)
-
-    def values(self, tensors: Sequence[torch.Tensor | None]) -> list[Value]:
-        values: list[Value] = []
-        for parameter, other, tensor in zip(
-            self.signature.given, self.others, tensors, strict=True
-        ):
-            if isinstance(other, Output | Scratch):
-                values.append(self.zeros(parameter, other.shape))
-            elif tensor is None or not parameter.is_pointer:
-                values.append(other)
-            elif parameter.passing == Passing.POINTER:
-                values.append(_copy(tensor))
-            else:
-                values.append(tensor)
-        return values
-
-
-def _copy(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.clone(memory_format=torch.contiguous_format)
-
-
-class CucladOperator(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, plan: Plan, *tensors: torch.Tensor | None
-    ) -> tuple[Value, ...]:
-        values = plan.values(tensors)
-        number = _native.run(plan.signature, plan.launch, plan.device, values)
-        ctx.plan = plan
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        ctx.plan, *tensors = inputs
+        ctx.set_materialize_grads(False)
         ctx.save_for_backward(*tensors)
-        results = [values[i] for i in plan.returned]
-        if number is not None:
-            # Autograd takes the backward pass's device and stream from the results.
-            results.insert(0, number.to(plan.device or "cpu"))
-        return tuple(results)
+        ctx.save_for_forward(*tensors)
+
+
+def _portable(node: Class) -> Class:
+    """PyTorch 1 does not call setup_context."""
+    compute = node.forward
+
+    def forward(ctx: Any, *inputs: Any) -> Any:
+        Node.setup_context(ctx, inputs, None)
+        return compute(*inputs)
+
+    if not hasattr(torch.autograd.Function, "setup_context"):
+        node.forward = staticmethod(forward)  # type: ignore[method-assign]
+    return node
+
+
+def _split(plan: Plan, inputs: Tensors) -> tuple[Tensors, Tensors]:
+    """One for each argument, and the rest."""
+    return inputs[: len(plan.others)], inputs[len(plan.others) :]
+
+
+def _require_second_order(plan: Plan, lack: str) -> None:
+    if not plan.signature.description.has_second_order:
+        kind = "KERNEL" if plan.signature.is_kernel else "HOST"
+        raise RuntimeError(
+            f"{plan.signature.name}() has no {lack}; "
+            f"define it with CLAD_SECOND_ORDER_{kind}_OPERATOR"
+        )
+
+
+@_portable
+class CucladOperator(Node):
+    @staticmethod
+    def forward(plan: Plan, *tensors: torch.Tensor | None) -> Tensors:
+        return tuple(plan.results(tensors))
 
     @staticmethod
-    def backward(ctx: Any, *incoming: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        plan: Plan = ctx.plan
-        signature = plan.signature
+    def backward(ctx: Any, *seeds: torch.Tensor | None) -> Tensors:
+        if not torch.is_grad_enabled():
+            return None, *ctx.plan.pullback(ctx.saved_tensors, seeds)
         # once_differentiable would let some second derivatives pass as zero.
-        if torch.is_grad_enabled():
-            raise RuntimeError(
-                f"{signature.name}() has no second derivative, "
-                "so it cannot be used with create_graph=True"
+        _require_second_order(ctx.plan, "second derivative for create_graph=True")
+        return None, *CucladPullback.apply(ctx.plan, *ctx.saved_tensors, *seeds)
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *tangents: torch.Tensor | None) -> Any:
+        _require_second_order(ctx.plan, "forward mode")
+        for parameter, tangent in zip(ctx.plan.signature.given, tangents, strict=True):
+            if tangent is not None and not parameter.is_requested:
+                raise ValueError(
+                    f"{parameter.label} has a tangent, but is not requested; "
+                    "request it in the operator's definition, or pass it detached"
+                )
+        return CucladPushforward.apply(ctx.plan, *ctx.saved_tensors, *tangents)
+
+
+@_portable
+class CucladPushforward(Node):
+    """Tangents follow the tensors."""
+
+    @staticmethod
+    def forward(plan: Plan, *inputs: torch.Tensor | None) -> Tensors:
+        return tuple(plan.pushforward(*_split(plan, inputs)))
+
+    @staticmethod
+    def backward(ctx: Any, *seeds: torch.Tensor | None) -> Tensors:
+        tensors, tangents = _split(ctx.plan, ctx.saved_tensors)
+        gradients = CucladPullback.apply(ctx.plan, *tensors, *seeds)
+        return (
+            None,
+            *CucladCurvature.apply(ctx.plan, *tensors, *tangents, *seeds),
+            *_only_for(tangents, gradients),
+        )
+
+
+@_portable
+class CucladPullback(Node):
+    """Seeds follow the tensors."""
+
+    @staticmethod
+    def forward(plan: Plan, *inputs: torch.Tensor | None) -> Tensors:
+        return tuple(plan.pullback(*_split(plan, inputs)))
+
+    @staticmethod
+    def backward(ctx: Any, *tangents: torch.Tensor | None) -> Tensors:
+        tensors, seeds = _split(ctx.plan, ctx.saved_tensors)
+        return (
+            None,
+            *CucladCurvature.apply(ctx.plan, *tensors, *tangents, *seeds),
+            *_only_for(seeds, CucladPushforward.apply(ctx.plan, *tensors, *tangents)),
+        )
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *moved: torch.Tensor | None) -> Tensors:
+        tensors, seeds = _split(ctx.plan, ctx.saved_tensors)
+        tangents, of_seeds = _split(ctx.plan, moved)
+        return tuple(
+            None if bent is None else bent + pulled
+            for bent, pulled in zip(
+                CucladCurvature.apply(ctx.plan, *tensors, *tangents, *seeds),
+                CucladPullback.apply(ctx.plan, *tensors, *of_seeds),
+                strict=True,
             )
-        tensors = ctx.saved_tensors
-        # A hook on saved tensors, such as save_on_cpu, need not keep their layout.
-        values = plan.values([t if t is None else t.contiguous() for t in tensors])
-        seeds = dict(zip(reversed(plan.returned), reversed(incoming), strict=False))
+        )
 
-        adjoints: list[torch.Tensor | None] = []
-        for i, (parameter, value) in enumerate(
-            zip(signature.given, values, strict=True)
-        ):
-            if not parameter.is_requested or value is None:
-                adjoints.append(None)
-            elif i in seeds:
-                # The gradient uses its seeds up, and others may share this tensor.
-                adjoints.append(_copy(seeds[i]))
-            else:
-                shape = value.shape if isinstance(value, torch.Tensor) else ()
-                adjoints.append(plan.zeros(parameter, shape))
-        _native.run(signature, plan.launch, plan.device, values, adjoints)
 
-        gradients: list[torch.Tensor | None] = [None]
-        for tensor, adjoint, needed in zip(
-            tensors, adjoints, ctx.needs_input_grad[1:], strict=True
-        ):
-            if needed and adjoint is not None:
-                adjoint = adjoint.to(tensor.device).view(tensor.shape)
-                if signature.result is not None:  # Its seed was 1.
-                    adjoint *= incoming[0].to(adjoint)
-            gradients.append(adjoint if needed else None)
-        return tuple(gradients)
+@_portable
+class CucladCurvature(Node):
+    """Tangents follow the tensors, and then seeds."""
+
+    @staticmethod
+    def forward(plan: Plan, *inputs: torch.Tensor | None) -> Tensors:
+        tensors, rest = _split(plan, inputs)
+        tangents, seeds = _split(plan, rest)
+        return tuple(plan.pullback(tensors, seeds, tangents))
+
+    @staticmethod
+    def backward(ctx: Any, *_: torch.Tensor | None) -> Tensors:
+        raise RuntimeError(f"{ctx.plan.signature.name}() has no third derivative")
+
+
+def _only_for(inputs: Tensors, gradients: Tensors) -> Tensors:
+    """Autograd takes no gradient for an input that was None."""
+    return [
+        None if given is None else found
+        for given, found in zip(inputs, gradients, strict=True)
+    ]
 
 
 def apply(

@@ -1,15 +1,15 @@
-"""One run of a function or its gradient, on tensors that have been checked."""
+"""One run of a function or a derivative, on tensors that have been checked."""
 
 import contextlib
 import ctypes
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 
 from . import _abi
-from ._signature import Signature
+from ._signature import Parameter, Signature
 
 Value: TypeAlias = "torch.Tensor | float | None"
 
@@ -26,22 +26,19 @@ def run(
     launch: Launch,
     device: torch.device | None,
     values: Sequence[Value],
-    adjoints: Sequence[torch.Tensor | None] | None = None,
+    tangents: Sequence[Value] | None = None,
+    *adjoints: Sequence[torch.Tensor | None],
 ) -> torch.Tensor | None:
-    """Runs the gradient if there are adjoints. Returns what the function returns.
+    """Returns the function's number, or for a jvp the tangent of that.
 
-    Both sequences have an item for each parameter but the stream.
+    A jvp has tangents, a gradient has adjoints, and an hvp has both and then
+    products. Each sequence has an item for each parameter but the stream.
     """
     # CUDA refuses an empty grid, but PyTorch's operators take empty tensors.
     if 0 in launch.grid:
         return None
     given = list(zip(signature.given, values, strict=True))
-    cells = [
-        ctypes.c_void_p(_address(value))
-        if parameter.is_pointer
-        else _abi.VALUE_TYPES[parameter.type_name](value)
-        for parameter, value in given
-    ]
+    cells = [_cell(parameter, value) for parameter, value in given]
     remaining, unused = iter(cells), ctypes.c_void_p()
     call = _abi.Call(
         arguments=_pointers(
@@ -56,16 +53,24 @@ def run(
         shared_bytes=launch.shared_bytes,
         uses_host_buffers=any(p.is_pointer and not p.on_device for p, _ in given),
     )
-    if adjoints is not None:
-        paired = list(zip(signature.given, adjoints, strict=True))
-        call.adjoints = _pointers(_address(a) for p, a in paired if p.is_requested)
-        given += paired
+    addresses: list[int | None] = []
+    if tangents is None:
+        call.mode = _abi.Mode.GRADIENT if adjoints else _abi.Mode.FUNCTION
+    else:
+        call.mode = _abi.Mode.HVP if adjoints else _abi.Mode.JVP
+        given += (paired := list(zip(signature.given, tangents, strict=True)))
+        more = [_cell(p, tangent) for p, tangent in paired if p.is_requested]
+        addresses += map(ctypes.addressof, more)
+    for group in adjoints:
+        given += (paired := list(zip(signature.given, group, strict=True)))
+        addresses += [_address(a) for p, a in paired if p.is_requested]
+    call.derivatives = _pointers(addresses)
     spans = _spans(value for parameter, value in given if parameter.on_device)
     call.buffers = (_abi.Span * len(spans))(*spans)
     call.buffer_count = len(spans)
     result = None
     if signature.result is not None:
-        result = torch.zeros((), dtype=signature.result, device="cpu")
+        result = torch.zeros(2, dtype=signature.result, device="cpu")
         call.result = result.data_ptr()
 
     with contextlib.ExitStack() as stack:
@@ -76,7 +81,13 @@ def run(
         error = description.call(ctypes.addressof(description), call)
     if error is not None:
         raise RuntimeError(f"{signature.name}(): {error.decode(errors='replace')}")
-    return result
+    return None if result is None else result[int(call.mode == _abi.Mode.JVP)].clone()
+
+
+def _cell(parameter: Parameter, value: Value) -> Any:
+    if parameter.is_pointer:
+        return ctypes.c_void_p(_address(value))
+    return _abi.VALUE_TYPES[parameter.type_name](value)
 
 
 def _address(value: Value) -> int | None:

@@ -11,7 +11,7 @@ struct __nv_bfloat16;
 
 namespace clad::operators {
 
-inline constexpr int Format = 1;
+inline constexpr int Format = 2;
 
 enum class Passing : int { Value, ConstPointer, Pointer, Stream };
 
@@ -26,11 +26,15 @@ struct Span {
   size_t bytes;
 };
 
+enum class Mode : int { Function, Gradient, Jvp, Hvp };
+
 struct Call {
+  Mode mode;
   /// The address of each argument.
   void **arguments;
-  /// One for each requested parameter, or null to run only the function.
-  void *const *adjoints;
+  /// What the mode takes after those: adjoints, or the addresses of tangents.
+  void *const *derivatives;
+  /// For a jvp, its tangent follows it.
   void *result;
   /// The buffers in device memory, none of which overlap.
   const Span *buffers;
@@ -54,6 +58,7 @@ struct Description {
   const char *names = nullptr;    ///< With commas between.
   const char *onDevice = nullptr; ///< Null for a kernel.
   const char *result = nullptr;   ///< The dtype, if it returns a real.
+  bool hasSecondOrder = false;
   bool hasCuda = CLAD_HAS_CUDA;
   /// Device memory is then the host's.
 #ifdef CUCLAD_SIMULATOR

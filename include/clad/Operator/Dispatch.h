@@ -2,8 +2,10 @@
 #pragma once
 
 #include "../Runtime/CladFunction.h"
+#include "../Runtime/RuleTypes.h"
 #include "DeviceCall.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace clad::operators {
@@ -28,8 +30,9 @@ template <class R, class... P> class Operator : public Description {
                 "[cuclad-operator]");
 
 public:
-  template <class Request>
-  Operator(R (*target)(P...), const char *devicePointers, Request request)
+  /// \p requests give the gradient, and perhaps the jvp and the hvp.
+  template <class... Request>
+  Operator(R (*target)(P...), const char *devicePointers, Request... requests)
       : function(target) {
     static constexpr Parameter described[] = {describe<P>()...};
     parameters = described;
@@ -42,20 +45,23 @@ public:
             *given, std::index_sequence_for<P...>());
       });
     };
-    if (const char *text = errorOf([&] { learn(derivativeOf(request())); })) {
+    if (const char *text =
+            errorOf([&] { learn({derivativeOf(requests())...}); })) {
       std::snprintf(failure, sizeof(failure), "%s", text);
       error = failure;
     }
   }
 
 private:
-  void learn(const detail::Derivative &made) {
+  void learn(std::initializer_list<detail::Derivative> all) {
+    const detail::Derivative &made = *all.begin();
     if (made.isKernel != !onDevice)
       detail::fail(ErrorId::KernelOrFunction, {},
                    "'%s' is %s kernel: use CLAD_%s_OPERATOR", made.name,
                    made.isKernel ? "a" : "no",
                    made.isKernel ? "KERNEL" : "HOST");
-    derivative = made;
+    std::copy(all.begin(), all.end(), derivatives);
+    hasSecondOrder = all.size() > 1;
     requested = made.requested;
     names = made.parameters;
   }
@@ -74,45 +80,59 @@ private:
   template <size_t... I>
   void run(const Call &given, std::index_sequence<I...>) const {
     const DeviceCall on(*this, given);
-    if (derivative.isKernel)
+    if (derivatives->isKernel)
       launch(given, on, argument<P>(given.arguments[I], on)...);
     else
       callOnHost(given, argument<P>(given.arguments[I], on)...);
-    on.finish(given.usesHostBuffers, derivative.name);
+    on.finish(given.usesHostBuffers, derivatives->name);
+  }
+
+  template <class Returned, class... Launch>
+  Returned derive(const Call &given,
+                  typename detail::Identity<Launch>::Type... launch,
+                  P... arguments) const {
+    return reinterpret_cast<Returned (*)(Launch..., P..., void *const *)>(
+        derivatives[int(given.mode) - 1].invoke)(launch..., arguments...,
+                                                 given.derivatives);
   }
 
   void launch([[maybe_unused]] const Call &given,
               [[maybe_unused]] const DeviceCall &on,
               [[maybe_unused]] P... arguments) const {
 #if CLAD_HAS_CUDA
-    if (given.adjoints)
-      reinterpret_cast<void (*)(const LaunchConfig &, P..., void *const *)>(
-          derivative.invoke)(on.config, arguments..., given.adjoints);
+    if (given.mode != Mode::Function)
+      derive<void, const LaunchConfig &>(given, on.config, arguments...);
     else
       on.launch(reinterpret_cast<const void *>(function), given.arguments,
-                derivative.name);
+                derivatives->name);
 #endif
   }
 
   void callOnHost(const Call &given, P... arguments) const {
     auto perform = [&] {
-      return given.adjoints
-                 ? reinterpret_cast<R (*)(P..., void *const *)>(
-                       derivative.invoke)(arguments..., given.adjoints)
-                 : function(arguments...);
+      if constexpr (!std::is_void_v<R>)
+        if (given.mode == Mode::Jvp) {
+          const auto both =
+              derive<ValueAndPushforward<R, R>>(given, arguments...);
+          if (given.result)
+            static_cast<R *>(given.result)[1] = both.pushforward;
+          return both.value;
+        }
+      return given.mode == Mode::Function ? function(arguments...)
+                                          : derive<R>(given, arguments...);
     };
     if constexpr (std::is_void_v<R>)
       perform();
 #if CLAD_HAS_CUDA
     else if constexpr (IsStatus<R>)
-      detail::check(perform(), "an error was returned by", derivative.name);
+      detail::check(perform(), "an error was returned by", derivatives->name);
 #endif
     else
       *static_cast<R *>(given.result) = perform();
   }
 
   R (*function)(P...);
-  detail::Derivative derivative{};
+  detail::Derivative derivatives[3] = {};
   char failure[Error::MaxLength] = {};
 };
 

@@ -26,7 +26,8 @@ template <class P> void *polymorphicObject(std::remove_reference_t<P> &given) {
 
 /// The caller's memory that a parameter of type P leads to, if any.
 template <class P>
-void *memoryOf([[maybe_unused]] std::remove_reference_t<P> &given) {
+CLAD_HOST_DEVICE void *
+memoryOf([[maybe_unused]] std::remove_reference_t<P> &given) {
   if constexpr (std::is_reference_v<P> &&
                 std::is_object_v<std::remove_reference_t<P>>)
     return addressOf(given);

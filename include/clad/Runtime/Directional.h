@@ -90,7 +90,7 @@ public:
     run<void>(
         TangentSlot<P>()..., primal...,
         [&](void *const *list) {
-          reinterpret_cast<void (*)(LaunchConfig, P..., void *const *)>(
+          reinterpret_cast<void (*)(const LaunchConfig &, P..., void *const *)>(
               derivative.invoke)({grid, block, sharedBytes, stream},
                                  static_cast<P &&>(primal)..., list);
         },

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import torch
 from cuclad_torch import Library, Output, Scratch, Updated
 from torch import Tensor
-from torch.autograd import gradcheck
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
 from torch.testing import assert_close
 
 cuda, plain = Library(sys.argv[1]), Library(sys.argv[2])
@@ -169,6 +169,57 @@ class Gradients(unittest.TestCase):
             torch.cuda._sleep(wait)
             step(wave(x, x)).sum().backward()
         self.assertFalse(torch.cuda.current_stream().query())
+
+
+class SecondOrder(unittest.TestCase):
+    def cases(self) -> list[tuple[Callable[..., Tensor], tuple[Tensor, ...]]]:
+        of_x = plain.function("power_of_x")
+        return [
+            (wave, (reals(3), reals(3), reals())),
+            (lambda a: wave(a, a), (reals(2, 2),)),
+            (solve, (reals(3), reals(2, device="cpu"))),
+            (first, (reals(3), reals(1, device="cpu"))),
+            (lambda x: of_x(x, None, 3, 2.5)[0], (reals(3, device="cpu"),)),
+        ]
+
+    def test_finite_differences(self) -> None:
+        for f, at in self.cases():
+            gradcheck(f, at, check_forward_ad=True, nondet_tol=1e-12)
+            gradgradcheck(f, at, check_fwd_over_rev=True, nondet_tol=1e-12)
+
+    @unittest.skipUnless(hasattr(torch, "func"), "needs PyTorch 2")
+    def test_transforms(self) -> None:
+        at, along = (
+            (reals(3), reals(2, device="cpu")),
+            (reals(3), torch.ones(2).double()),
+        )
+
+        def derivatives(f: Callable[..., Tensor]) -> object:
+            def slope(*x: Tensor) -> Tensor:
+                total: Tensor = torch.func.jvp(f, x, along)[1].sum()
+                return total
+
+            gradient = torch.func.grad(lambda *x: f(*x).square().sum(), (0, 1))
+            return (
+                torch.func.jvp(f, at, along),
+                torch.func.jvp(gradient, at, along),
+                torch.func.grad(slope, (0, 1))(*at),
+            )
+
+        assert_close(derivatives(solve), derivatives(solve_in_torch))
+
+    def test_what_is_missing_raises(self) -> None:
+        x, u = reals(3, device="cpu"), reals(3)
+        with forward_ad.dual_level():
+            with self.assertRaisesRegex(RuntimeError, "no forward mode"):
+                step(forward_ad.make_dual(u, u))
+            weights = forward_ad.make_dual(x.detach(), x.detach())
+            with self.assertRaisesRegex(ValueError, "'weights' has a tangent"):
+                plain.function("power_of_x")(x, weights, 3, 2)
+        y = wave(u, u)
+        with self.assertRaisesRegex(RuntimeError, "no third derivative"):
+            for _ in range(3):
+                (y,) = torch.autograd.grad(y.sum(), u, create_graph=True)
 
 
 class Refusals(unittest.TestCase):

@@ -10,7 +10,7 @@ __global__ void wave(T *out, const T *a, const T *b, T phase, int n) {
   if (i < n)
     out[i] = Scale * a[i] * sin(b[i] + phase);
 }
-CLAD_KERNEL_OPERATOR(wave, (wave<double, 2>), "out, a, b, phase");
+CLAD_SECOND_ORDER_KERNEL_OPERATOR(wave, (wave<double, 2>), "out, a, b, phase");
 
 // Three results: one is updated, one is added to, and one has no derivative.
 __global__ void bin(double *state, double *sums, int *above, const long *bins,
@@ -23,7 +23,7 @@ __global__ void bin(double *state, double *sums, int *above, const long *bins,
   atomicAdd(&sums[bins[i]], squares ? tile[i] * tile[i] : tile[i]);
   state[i] = tile[i] * tile[(i + 1) % n];
 }
-CLAD_KERNEL_OPERATOR(bin, bin, "state, sums");
+CLAD_SECOND_ORDER_KERNEL_OPERATOR(bin, bin, "state, sums");
 
 __global__ void cross(__half *out, const float2 *in) {
   out[threadIdx.x] = __float2half(in[threadIdx.x].x * in[threadIdx.x].y);
@@ -44,7 +44,7 @@ cudaError_t solve(double *u, double *scratch, const double *rates, int n,
   }
   return cudaGetLastError();
 }
-CLAD_HOST_OPERATOR(solve, solve, "u, rates", "u, scratch");
+CLAD_SECOND_ORDER_HOST_OPERATOR(solve, solve, "u, rates", "u, scratch");
 
 void step(double *next, const double *u, int n, cudaStream_t stream) {
   advance<<<1, n, 0, stream>>>(next, u, 0.5, n);
@@ -60,4 +60,4 @@ double first(const double *u, double rate, int n) {
   cudaFree(next);
   return value * value;
 }
-CLAD_HOST_OPERATOR(first, first, "u, rate", "u");
+CLAD_SECOND_ORDER_HOST_OPERATOR(first, first, "u, rate", "u");

@@ -13,7 +13,7 @@ double power(const double *x, const double *weights, short n, double p) {
   return sum;
 }
 CLAD_HOST_OPERATOR(power, power, "x, weights, p", "");
-CLAD_HOST_OPERATOR(power_of_x, power, "x", "");
+CLAD_SECOND_ORDER_HOST_OPERATOR(power_of_x, power, "x", "");
 CLAD_HOST_OPERATOR(everything, power, "", "");
 CLAD_HOST_OPERATOR(misspelt, power, "x", "z");
 CLAD_HOST_OPERATOR(on_device, power, "x", "x");
