@@ -98,12 +98,12 @@ def check_function(
 
     arguments = f"a.y, a.x, a.s, a.p, a.idx, {n}"
     adjoints = ", ".join(f"d.{name}" for name in requested)
-    gradient = f'clad::gradient(f<double>, "{", ".join(requested)}")'
+    gradient = f'FUZZ_REQUEST(f<double>, "{", ".join(requested)}")'
     if kernel:
         shape = f"{kernel.shape}, {kernel.dynamic} * sizeof(a.p), cudaStream_t()"
         call = f"f<T><<<{shape}>>>({arguments}); return T(0);"
         execute = f"{gradient}.execute_kernel({shape}, {arguments}, {adjoints});"
-        execute += " return 0.0;"
+        execute += " return {};"
     else:
         call = f"return f<T>({arguments});"
         execute = f"return {gradient}.execute({arguments}, {adjoints});"
@@ -122,7 +122,7 @@ def check_function(
         "const Surroundings<T> surroundings;",
         call,
         "}",
-        "double gradient(fuzz::Arguments<double> a, fuzz::Adjoints d) {",
+        "fuzz::Result gradient(fuzz::Arguments<double> a, fuzz::Derivatives d) {",
         "const Surroundings<double> surroundings;",
         *[f"clad::set_memory_budget({budget});"] * (kind == "host"),
         execute,

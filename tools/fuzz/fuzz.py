@@ -106,6 +106,7 @@ def parse_options() -> argparse.Namespace:
         add(f"--no-{switch}", action="store_true", help=f"the plugin's -fno-{switch}")
     add("--general-kernels", action="store_true", help="CUCLAD_GENERAL_KERNELS=1")
     add("-O", choices="0123", dest="level", help="default: 0, or 1 for a GPU")
+    add("--tangents", action="store_true", help="test clad::jvp, not clad::gradient")
     add("--originals", action="store_true", help="test the generator, not the plugin")
     add(
         "--jobs",
@@ -139,6 +140,8 @@ def make_runner(options: argparse.Namespace, inline: str, folder: Path) -> Runne
     ]
     for argument in switches + INLINING[inline]:
         compiler += ["-Xclang", "-plugin-arg-clad", "-Xclang", argument]
+    if options.tangents:
+        compiler.append("-DFUZZ_TANGENTS")
     if options.originals:
         compiler.append("--no-plugin")
     variables = {"CUCLAD_GENERAL_KERNELS": "1"} if options.general_kernels else {}
@@ -241,7 +244,8 @@ def save(options: argparse.Namespace, result: Result) -> Path:
         case = shrink(case, result.verdict, runner, options.shrink)
     options.failures.mkdir(parents=True, exist_ok=True)
     path: Path = options.failures / f"{case.name}{case.suffix}"
-    path.write_text(f"// {result}\n{source([case])}")
+    mode = "#define FUZZ_TANGENTS\n" * options.tangents
+    path.write_text(f"// {result}\n{mode}{source([case])}")
     return path
 
 

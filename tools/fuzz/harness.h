@@ -28,16 +28,27 @@ template <class T> struct Arguments {
   int *idx;
 };
 
-struct Adjoints {
+// With FUZZ_TANGENTS, forward mode takes the gradient's place.
+#ifdef FUZZ_TANGENTS
+#define FUZZ_REQUEST clad::jvp
+using Result = clad::ValueAndPushforward<double, double>;
+struct Derivatives {
+  double *y, *x, *s, p;
+};
+#else
+#define FUZZ_REQUEST clad::gradient
+using Result = double;
+struct Derivatives {
   double *y, *x, *s, *p;
 };
+#endif
 
 struct Case {
   const char *name;
   Setup setup;
   Dual (*oracle)(Arguments<Dual>);
   double (*original)(Arguments<double>);
-  double (*gradient)(Arguments<double>, Adjoints);
+  Result (*gradient)(Arguments<double>, Derivatives);
 };
 
 // One vector for each of f's real parameters.
@@ -208,6 +219,25 @@ private:
     return outcome;
   }
 
+#ifdef FUZZ_TANGENTS
+  Outcome runGradient() {
+    State<double> state = inputs, tangents = direction;
+    Result result{};
+    call(state, [&](Arguments<double> arguments) {
+      const Lent<double> y(tangents[Y], setup), x(tangents[X], setup),
+          s(tangents[S], setup);
+      result = tested.gradient(arguments, {y.data, setup.xIsY ? y.data : x.data,
+                                           s.data, tangents[P][0]});
+      return result.value;
+    });
+    Outcome outcome = valuesOf(result.value, state);
+    outcome.add(result.pushforward);
+    for (const Parameter k : {Y, S})
+      for (int i = 0; i < setup.length; ++i)
+        outcome.add(seeds[k][i] * tangents[k][i]);
+    return outcome;
+  }
+#else
   Outcome runGradient() {
     State<double> state = inputs, adjoints = seeds;
     const double result = call(state, [&](Arguments<double> arguments) {
@@ -224,6 +254,7 @@ private:
                     (adjoints[k][i] - (k == X || k == P ? seeds[k][i] : 0)));
     return outcome;
   }
+#endif
 
   const Case &tested;
   const Setup &setup;
