@@ -115,6 +115,14 @@ if eigen.exists():
     config.available_features.add("eigen")
     substitutions["%eigen"] = f"-I{eigen}"
 
+# Any version of the library serves, but Clang looks only for its own.
+for library in Path("/usr/lib").glob("*/libomp.so.5"):
+    folder = build / "test/openmp"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "libomp.so").write_text(f"INPUT({library})\n")
+    config.available_features.add("openmp")
+    substitutions["%openmp"] = f"-fopenmp -L{shlex.quote(str(folder))}"
+
 if shutil.which("mpicc"):
     config.available_features.add("mpi")
     flags = subprocess.check_output(["mpicc", "--showme"], text=True).split()[1:]

@@ -37,7 +37,9 @@ void cuclad::runStage(Job &Run, Stage Which) {
     Run(Pass::RefuseDeepNesting);
     Run(Pass::PurifyLoopTests);
     Run(Pass::HoistInvariants);
-    RunIf(IsKernel, Pass::SignCounters);
+    RunIf(IsKernel ||
+              anyOp(*Run.Current->Body, [](Op &O) { return O.IsParallel; }),
+          Pass::SignCounters);
     RunIf(IsKernel && Allowed.Runs, Pass::UnrollComponentLoops);
     // Before the barriers, whose loops must be seen to have uniform bounds.
     Run(Pass::HoistInvariants);

@@ -160,12 +160,25 @@ void Printer::branch(Op &If, Lines &Out) {
     Named.assign(V, *To);
 }
 
+/// All that an OpenMP loop carries but its counter are sums.
+static std::string spellReduction(ArrayRef<Variable *> Carried,
+                                  unsigned Counter) {
+  SmallVector<StringRef> Sums;
+  for (auto [I, Each] : llvm::enumerate(Carried))
+    if (I != Counter)
+      Sums.push_back(Each->Name);
+  return Sums.empty() ? "" : " reduction(+ : " + llvm::join(Sums, ", ") + ")";
+}
+
 void Printer::loop(Op &Loop, Lines &Out) {
   Region &Head = *Loop.Regions[0], &Body = Loop.body();
   Value *Counter = nullptr;
   if (!Places.hasStatements(Head))
     for (auto [Arg, Next] : llvm::zip(Loop.Args, Body.yield().operands()))
-      if (!Counter && Next->producer() && isCounterStep(*Next->Def) &&
+      if (!Counter &&
+          (Loop.Pattern.empty() ||
+           Arg == Head.yield().operand(0)->Def->operand(0)) &&
+          Next->producer() && isCounterStep(*Next->Def) &&
           (!Next->from(Opcode::Cast) || Places.isInline(Next->Def->operand(0))))
         Counter = Arg;
   bool IsLocal = Counter && Loop.Results[Counter->Index]->Users.empty();
@@ -192,7 +205,9 @@ void Printer::loop(Op &Loop, Lines &Out) {
   copyAtOnce(Copies, Out);
 
   {
-    Variables::Block Inside(Named);
+    // Threads that share the loop must not share its variables.
+    bool IsShared = IsLocal && !Loop.Pattern.empty() && !Counter->Ty->isReal();
+    Variables::Block Inside(Named, /*IsFrame=*/IsShared);
     std::string Start;
     if (IsLocal) {
       Variable &Own = *(Carried[Counter->Index] =
@@ -204,7 +219,9 @@ void Printer::loop(Op &Loop, Lines &Out) {
     Lines Trip;
     statements(Head, Trip);
     Value *Test = Head.yield().operand(0);
-    if (Loop.Unrolling)
+    if (IsShared)
+      Out.add(Loop.Pattern + spellReduction(Carried, Counter->Index));
+    else if (Loop.Unrolling)
       Out.add(Loop.Unrolling == UnrollFully
                   ? "#pragma unroll"
                   : "#pragma unroll " + std::to_string(Loop.Unrolling));
@@ -332,6 +349,8 @@ void Printer::object(Op &Var, Lines &Out) {
 void Printer::store(Op &O, Lines &Out) {
   Value *Address = O.operand(0), *V = O.operand(1);
   std::string Target = Spell.object(Address).Text;
+  if (!O.Pattern.empty())
+    Out.add(O.Pattern);
   if (O.is(Opcode::Update))
     return Out.add(Spell.increment(Target, V) + ";");
   Out.add(Spell.assignment(Target, V, Places.isInline(V) ? V->Def : nullptr,

@@ -4,6 +4,7 @@
 #include "Frontend/RuleFinder.h"
 
 #include "clang/AST/Attr.h"
+#include "clang/Sema/Sema.h"
 
 namespace cuclad {
 
@@ -46,15 +47,41 @@ static SmallVector<NamedDecl *> pushforwardsOf(const FunctionDecl *F) {
   return Found;
 }
 
+/// A functor may have its pullback as a member, if that runs where it does.
+static const FunctionDecl *memberPullbackOf(const FunctionDecl *F) {
+  const auto *Method = dyn_cast<CXXMethodDecl>(F);
+  if (!Method || F->getOverloadedOperator() != OO_Call)
+    return nullptr;
+  const auto *Found =
+      Method->getParent()
+          ->lookup(&F->getASTContext().Idents.get("operator_call_pullback"))
+          .find_first<CXXMethodDecl>();
+  return Found && Found->isConst() &&
+                 Found->getNumParams() == 2 * F->getNumParams() + 2 &&
+                 Found->hasAttr<CUDADeviceAttr>() ==
+                     F->hasAttr<CUDADeviceAttr>()
+             ? Found
+             : nullptr;
+}
+
+/// Without a pullback, a visible body shows all that a `_reverse_forw` could.
+static SmallVector<NamedDecl *> reverseForwardsOf(Program &P,
+                                                  const FunctionDecl *F) {
+  if (isa<CXXConstructorDecl>(F) ||
+      (F->isDefined() && pullbacksOf(P, F).empty()))
+    return {};
+  return rulesOf(F, "_reverse_forw");
+}
+
 bool hasRule(Program &P, const FunctionDecl *F) {
   // The rules of all constructors have one name, so only one that fits counts.
   if (Rule Trial; isa<CXXConstructorDecl>(F))
     return !F->isTrivial() &&
            (RuleFinder(P, F, Trial).choosePushforward(pushforwardsOf(F)) ||
             RuleFinder(P, F, Trial).choosePullback(pullbacksOf(P, F)));
-  return isImported(F) || !pullbacksOf(P, F).empty() ||
-         !rulesOf(F, "_effects").empty() || !rulesOf(F, "_forward").empty() ||
-         findIgnoredRule(P, F);
+  return isImported(F) || !pullbacksOf(P, F).empty() || memberPullbackOf(F) ||
+         !reverseForwardsOf(P, F).empty() || !rulesOf(F, "_effects").empty() ||
+         !rulesOf(F, "_forward").empty() || findIgnoredRule(P, F);
 }
 
 void attachRule(Program &P, const FunctionDecl *F, Callee &C,
@@ -77,8 +104,17 @@ void attachRule(Program &P, const FunctionDecl *F, Callee &C,
     Pushforward = Finder.findPushforward(Candidates);
   if (Pushforward) {
     Made.Pushforward = Make(Pushforward);
+    Made.SkipsConstants = isAnnotated(Pushforward, "skips_constants");
     setSides(Pushforward, Made.PushesOnHost, Made.PushesOnDevice);
   }
+  if (SmallVector<NamedDecl *> Candidates = reverseForwardsOf(P, F);
+      !Candidates.empty())
+    if (const FunctionDecl *Found = Finder.findReverseForward(Candidates)) {
+      if (!isAnnotated(Found, "elidable_reverse_forw"))
+        Made.ReverseForward = Make(Found);
+      else
+        Made.FindsOwnAdjoint = P.type(F->getReturnType())->isPointer();
+    }
 
   if (SmallVector<NamedDecl *> Candidates = pullbacksOf(P, F);
       !Candidates.empty()) {
@@ -93,6 +129,16 @@ void attachRule(Program &P, const FunctionDecl *F, Callee &C,
       if (Made.OnDevice)
         Made.Written = Make(Found);
     }
+  } else if (const FunctionDecl *Member = memberPullbackOf(F)) {
+    P.S.MarkFunctionReferenced(F->getLocation(),
+                               const_cast<FunctionDecl *>(Member));
+    instantiatePending(P.S);
+    Made.Pullback = "clad::member_rule<&" + P.pathOf(Member) + ">";
+    setSides(Member, Made.OnHost, Made.OnDevice);
+    Made.Written = Make(Member);
+  } else if (Made.FindsOwnAdjoint) {
+    Made.Pullback = "clad::no_pullback";
+    Made.IsThreadSafe = Made.OnDevice = true;
   } else if (isImported(F)) {
     Made.Pullback = exportedName(F);
     Made.IsImported = Made.IsBrief = Made.IsThreadSafe = true;
@@ -101,7 +147,7 @@ void attachRule(Program &P, const FunctionDecl *F, Callee &C,
              !Made.Pullback.empty()) {
     Made.IsThreadSafe = true;
     setSides(Pushforward, Made.OnHost, Made.OnDevice);
-  } else {
+  } else if (!Made.PullbackFault) {
     Made.PullbackFault = findIgnoredRule(P, F);
     if (!Pushforward && !Made.PushforwardFault)
       Made.PushforwardFault = Made.PullbackFault;

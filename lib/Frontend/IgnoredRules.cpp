@@ -14,16 +14,11 @@
 
 namespace cuclad {
 
-/// The last four are Clad's, and are not used.
-static constexpr StringRef Suffixes[] = {"_pullback",
-                                         "_model",
-                                         "_effects",
-                                         "_forward",
-                                         "_pushforward",
-                                         "_darg0",
-                                         "_vector_pushforward",
-                                         "_reverse_forw",
-                                         "_grad"};
+/// The last three are Clad's, and are not used.
+static constexpr StringRef Suffixes[] = {
+    "_pullback",    "_model",        "_effects", "_forward",
+    "_pushforward", "_reverse_forw", "_darg0",   "_vector_pushforward",
+    "_grad"};
 
 static StringRef suffixOf(const NamedDecl *Given) {
   for (const StringRef Suffix : llvm::reverse(Suffixes))
@@ -213,7 +208,7 @@ static Problem explain(const NamedDecl *Given, const FunctionDecl *F) {
                 " in reverse mode, which uses a pushforward only for a "
                 "function of numbers",
             "define '" + placeOfRule(F) + "_pullback'"};
-  if (!llvm::is_contained(ArrayRef(Suffixes).take_front(5), Suffix))
+  if (!llvm::is_contained(ArrayRef(Suffixes).take_front(6), Suffix))
     return {{},
             ErrorId::UnusedRule,
             Rule + " cannot serve " + Function + ": cuclad has no '" +
@@ -247,9 +242,9 @@ std::optional<Problem> findIgnoredRule(Program &P, const FunctionDecl *F) {
   if (Namesakes.empty() || isHidden(F) || findModel(P.S, F))
     return std::nullopt;
   for (NamedDecl *Given : Namesakes) {
-    // These two are checked where they are used.
-    const bool IsHelper =
-        llvm::is_contained({"_effects", "_forward"}, suffixOf(Given));
+    // These are checked where they are used.
+    const bool IsHelper = llvm::is_contained(
+        {"_effects", "_forward", "_reverse_forw"}, suffixOf(Given));
     if (!(IsHelper &&
           (!ownersOf(Given, F).empty() || isInPlaceFor(Given, F))) &&
         isMeantFor(P, Given, F))

@@ -48,8 +48,6 @@ Value *Lowering::unsupportedKind(const Stmt *S) {
     if (Kind == S->getStmtClass())
       return unsupported(S, Name);
   std::string Kind = S->getStmtClassName();
-  if (StringRef(Kind).starts_with("OMP"))
-    return unsupported(S, "an OpenMP directive");
   if (const auto *Cast = dyn_cast<CastExpr>(S))
     return unsupported(S, "a conversion from '" +
                               Cast->getSubExpr()->getType().getAsString() +

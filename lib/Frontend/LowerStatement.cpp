@@ -5,6 +5,7 @@
 #include "IR/Runtime.h"
 
 #include "clang/AST/Attr.h"
+#include "clang/AST/StmtOpenMP.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -366,6 +367,8 @@ void Lowering::statement(const Stmt *S) {
   Moved Here(*this, S);
   if (const auto *E = dyn_cast<Expr>(S))
     return fullExpression([&] { discard(E); });
+  if (const auto *Directive = dyn_cast<OMPExecutableDirective>(S))
+    return openMP(Directive);
 
   switch (S->getStmtClass()) {
   case Stmt::NullStmtClass:

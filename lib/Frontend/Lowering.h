@@ -16,6 +16,10 @@
 #include "clang/AST/ExprCXX.h"
 #include "clang/AST/StmtCXX.h"
 
+namespace clang {
+class OMPExecutableDirective;
+} // namespace clang
+
 namespace cuclad {
 
 class Lowering {
@@ -88,6 +92,9 @@ private:
   void switchStatement(const SwitchStmt *S);
   void returnStatement(const ReturnStmt *S);
   void assembly(const GCCAsmStmt *S);
+
+  // LowerOpenMP.cpp
+  void openMP(const OMPExecutableDirective *S);
 
   // LowerStatic.cpp
   void declareStatic(const VarDecl *Var);

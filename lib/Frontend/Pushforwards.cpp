@@ -1,4 +1,4 @@
-//===- Pushforwards.cpp - The rules of forward mode -----------------------===//
+//===- Pushforwards.cpp - Rules that run in a function's place ------------===//
 
 #include "Frontend/RuleFinder.h"
 #include "IR/Errors.h"
@@ -53,13 +53,19 @@ RuleFinder::choosePushforward(ArrayRef<NamedDecl *> Candidates) const {
              : nullptr;
 }
 
-/// Whether \p Rule returns the like of a clad::ValueAndPushforward<T, T>.
-static bool isPairOf(Program &P, const FunctionDecl *Rule, QualType T) {
+/// Whether \p Rule returns a `value` of type \p T and a \p Second like it, or
+/// nothing for `void`.
+static bool returnsPair(Program &P, FunctionDecl *Rule, QualType T,
+                        const char *Second) {
+  P.S.MarkFunctionReferenced(Rule->getLocation(), Rule);
+  instantiatePending(P.S);
+  if (T->isVoidType())
+    return Rule->getReturnType()->isVoidType();
   const CXXRecordDecl *Pair = Rule->getReturnType()->getAsCXXRecordDecl();
   return Pair &&
          P.S.isCompleteType(Rule->getLocation(), Rule->getReturnType()) &&
          !Pair->getNumBases() &&
-         llvm::equal(Pair->fields(), std::array{"value", "pushforward"},
+         llvm::equal(Pair->fields(), std::array{"value", Second},
                      [&](const FieldDecl *Half, StringRef Name) {
                        return identifierOf(Half) == Name &&
                               Half->getType()->isReferenceType() ==
@@ -68,27 +74,68 @@ static bool isPairOf(Program &P, const FunctionDecl *Rule, QualType T) {
                      });
 }
 
+static std::string spellPair(Program &P, const std::string &Name, QualType T) {
+  const std::string Half = T.getAsString(P.AST.getPrintingPolicy());
+  return T->isVoidType() ? Half
+                         : "clad::" + Name + "<" + Half + ", " + Half + ">";
+}
+
 const FunctionDecl *
 RuleFinder::findPushforward(ArrayRef<NamedDecl *> Candidates) {
   const QualType Returned =
       isa<CXXConstructorDecl>(F)
           ? canonicalTypeOf(cast<CXXMethodDecl>(F)->getParent())
           : F->getReturnType();
-  if (FunctionDecl *Found = choosePushforward(Candidates)) {
-    P.S.MarkFunctionReferenced(F->getLocation(), Found);
-    instantiatePending(P.S);
-    if (Returned->isVoidType() ? Found->getReturnType()->isVoidType()
-                               : isPairOf(P, Found, Returned))
-      return Found;
-  }
+  FunctionDecl *Found = choosePushforward(Candidates);
+  if (Found && returnsPair(P, Found, Returned, "pushforward"))
+    return Found;
   Made.PushforwardFault =
-      misfit(Candidates[0], P.AST.VoidTy, pushforwardSignature());
-  if (!Returned->isVoidType()) {
-    const std::string Half = Returned.getAsString(P.AST.getPrintingPolicy());
-    std::string &Advice = Made.PushforwardFault->Advice;
-    Advice.replace(Advice.find("void"), 4,
-                   "clad::ValueAndPushforward<" + Half + ", " + Half + ">");
+      misfit(Candidates[0], spellPair(P, "ValueAndPushforward", Returned),
+             pushforwardSignature());
+  return nullptr;
+}
+
+/// \p T without `const` on what it refers or points to.
+static QualType adjointOf(ASTContext &AST, QualType T) {
+  if (T->isReferenceType())
+    return AST.getLValueReferenceType(T->getPointeeType().getUnqualifiedType());
+  return T->isPointerType()
+             ? AST.getPointerType(T->getPointeeType().getUnqualifiedType())
+             : T;
+}
+
+const FunctionDecl *
+RuleFinder::findReverseForward(ArrayRef<NamedDecl *> Candidates) {
+  const Signature Own(F);
+  Signature Wanted = Own;
+  for (auto [T, Name] : llvm::zip(Own.Types, Own.Names))
+    Wanted.add(adjointOf(P.AST, T), "d_" + Name);
+  FunctionDecl *Found = choose(P.S, Candidates, F, Wanted.Types);
+  for (NamedDecl *Each : Candidates) {
+    const FunctionDecl *Other = Each->getUnderlyingDecl()->getAsFunction();
+    if (Found || !Other || Other->getNumParams() != Wanted.Types.size() + 1)
+      continue;
+    const QualType Last = Other->parameters().back()->getType();
+    const CXXRecordDecl *Class = Last->getPointeeCXXRecordDecl();
+    SmallVector<QualType> Types = Wanted.Types;
+    Types.push_back(Last);
+    if (Class && identifierOf(Class) == "pullback_state" &&
+        P.S.isCompleteType(F->getLocation(), Last->getPointeeType()) &&
+        !Last->getPointeeType().isDestructedType() &&
+        (Found = choose(P.S, Each, F, Types)))
+      Made.State = P.type((State = Last)->getPointeeType());
   }
+  if (Found && Found->getNumParams() == Wanted.Types.size() + !!Made.State &&
+      llvm::all_of(llvm::zip(Wanted.Types, Found->parameters()),
+                   [&](auto Two) {
+                     return fits(P.AST, std::get<0>(Two),
+                                 std::get<1>(Two)->getType());
+                   }) &&
+      returnsPair(P, Found, F->getReturnType(), "adjoint"))
+    return Found;
+  Made.PullbackFault =
+      misfit(Candidates[0], spellPair(P, "ValueAndAdjoint", F->getReturnType()),
+             Wanted);
   return nullptr;
 }
 

@@ -60,17 +60,20 @@ public:
   /// How text calls a pullback that is made of \p Pushforward. Empty unless the
   /// function takes only numbers, and returns a real.
   std::string transpose(const FunctionDecl *Pushforward) const;
+  /// Sets Rule::State too, which the pullback must then take.
+  const FunctionDecl *findReverseForward(ArrayRef<NamedDecl *> Candidates);
 
 private:
   Signature pushforwardSignature() const;
   Signature signature(bool TakesCall) const;
   Signature pullbackSignature() const;
-  Problem misfit(const NamedDecl *Candidate, QualType Returned,
+  Problem misfit(const NamedDecl *Candidate, const std::string &Returned,
                  const Signature &Wanted) const;
 
   Program &P;
   const FunctionDecl *F;
   Rule &Made;
+  QualType State;
 };
 
 /// What the qualified name \p Steps stands for.

@@ -263,7 +263,8 @@ Signature RuleFinder::pullbackSignature() const {
     Found.Names.erase(Found.Names.begin() + Made.TakesCall);
   }
   if (QualType Result = F->getReturnType();
-      !Result->isVoidType() && Made.hasAdjointFor(P.type(Result)))
+      !Result->isVoidType() && Made.hasAdjointFor(P.type(Result)) &&
+      !(Made.hasReverseForward() && P.type(Result)->isPointer()))
     Found.add(Result.getUnqualifiedType(), "d_result");
   for (auto [T, Name] : llvm::zip(Own.Types, Own.Names)) {
     if (!Made.hasAdjointFor(P.type(T)))
@@ -275,17 +276,20 @@ Signature RuleFinder::pullbackSignature() const {
         P.AST.getPointerType(P.AST.getUnqualifiedArrayType(Number, Dropped)),
         "d_" + Name);
   }
+  if (!State.isNull())
+    Found.add(State, "state");
   return Found;
 }
 
-Problem RuleFinder::misfit(const NamedDecl *Candidate, QualType Returned,
+Problem RuleFinder::misfit(const NamedDecl *Candidate,
+                           const std::string &Returned,
                            const Signature &Wanted) const {
   const PrintingPolicy &Policy = P.AST.getPrintingPolicy();
   std::string Heading =
       Made.IsLaunched && Candidate->getName().ends_with("_pullback")
           ? "__global__ "
           : "";
-  Heading += Returned.getAsString(Policy) + " " + Candidate->getNameAsString();
+  Heading += Returned + " " + Candidate->getNameAsString();
   return {{},
           ErrorId::RuleSignature,
           "the signature of '" + Candidate->getQualifiedNameAsString() +
@@ -308,13 +312,15 @@ FunctionDecl *RuleFinder::choosePullback(ArrayRef<NamedDecl *> Candidates) {
 }
 
 const FunctionDecl *RuleFinder::findPullback(ArrayRef<NamedDecl *> Candidates) {
-  if (F->getReturnType()->isReferenceType() || F->isVariadic()) {
+  if ((F->getReturnType()->isReferenceType() && !Made.hasReverseForward()) ||
+      F->isVariadic()) {
     Made.PullbackFault = {
         {},
         ErrorId::RuleSignature,
         "'" + Candidates[0]->getQualifiedNameAsString() +
             "' cannot serve a function that is variadic or returns a reference",
-        "give the rule to a function that wraps it, or define a '_model'"};
+        "give the rule to a function that wraps it, or define a '_model', or "
+        "for a reference a '_reverse_forw'"};
     return nullptr;
   }
   if (FunctionDecl *Found = choosePullback(Candidates)) {
@@ -327,7 +333,7 @@ const FunctionDecl *RuleFinder::findPullback(ArrayRef<NamedDecl *> Candidates) {
     return Found;
   }
   Made.TakesCall = Made.IsBrief = false;
-  Made.PullbackFault = misfit(Candidates[0], P.AST.VoidTy, pullbackSignature());
+  Made.PullbackFault = misfit(Candidates[0], "void", pullbackSignature());
   return nullptr;
 }
 
@@ -339,7 +345,8 @@ std::string RuleFinder::findHelper(StringRef Suffix, QualType Returned) {
   const FunctionDecl *Found = choose(P.S, Candidates, F, Wanted.Types);
   if (Found && P.AST.hasSameUnqualifiedType(Found->getReturnType(), Returned))
     return nameOfRule(P, Found);
-  Made.ForwardFault = misfit(Candidates[0], Returned, Wanted);
+  Made.ForwardFault = misfit(
+      Candidates[0], Returned.getAsString(P.AST.getPrintingPolicy()), Wanted);
   return "";
 }
 

@@ -44,7 +44,26 @@ bool Program::isSystem(const Decl *D) const {
   return Loc.isInvalid() || AST.getSourceManager().isInSystemHeader(Loc);
 }
 
+/// The clad::Tag that CLAD_NONDIFFERENTIABLE_TYPE has made for \p Class, if
+/// any.
+static const Decl *tagOf(const CXXRecordDecl *Class) {
+  ASTContext &AST = Class->getASTContext();
+  const auto *Space = AST.getTranslationUnitDecl()
+                          ->lookup(&AST.Idents.get("clad"))
+                          .find_first<NamespaceDecl>();
+  auto *Tag = Space ? Space->lookup(&AST.Idents.get("Tag"))
+                          .find_first<ClassTemplateDecl>()
+                    : nullptr;
+  void *Unused = nullptr;
+  return Tag ? Tag->findSpecialization(TemplateArgument(canonicalTypeOf(Class)),
+                                       Unused)
+             : nullptr;
+}
+
 bool Program::isNonDifferentiable(const Decl *D) {
+  if (const auto *Own = dyn_cast<CXXRecordDecl>(D))
+    if (const Decl *Tag = tagOf(Own); Tag && isNonDifferentiable(Tag))
+      return true;
   for (const auto *Note :
        D->getMostRecentDecl()->specific_attrs<AnnotateAttr>())
     if (Note->getAnnotation() == "non_differentiable")

@@ -118,6 +118,10 @@ CUCLAD_DESCRIBE(Rule) {
   CUCLAD_FIELD(PushforwardFault);
   CUCLAD_FIELD(PushesOnHost);
   CUCLAD_FIELD(PushesOnDevice);
+  CUCLAD_FIELD(SkipsConstants);
+  CUCLAD_FIELD(ReverseForward);
+  CUCLAD_FIELD(FindsOwnAdjoint);
+  CUCLAD_FIELD(State);
   CUCLAD_FIELD(Written);
   CUCLAD_FIELD(IsBrief);
   CUCLAD_FIELD(TakesCall);

@@ -18,6 +18,16 @@ struct Rule {
   Callee *Pushforward = nullptr;
   std::optional<Problem> PushforwardFault;
   bool PushesOnHost = true, PushesOnDevice = false;
+  /// It takes null for the tangent of any constant buffer.
+  bool SkipsConstants = false;
+
+  /// The forward sweep calls this in the function's place. It says where the
+  /// adjoint of a returned pointer is, which Pullback then is not given.
+  Callee *ReverseForward = nullptr;
+  /// Or the function itself says so, when it is called on the adjoints.
+  bool FindsOwnAdjoint = false;
+  /// What ReverseForward leaves for Pullback, as the last parameter of both.
+  const Type *State = nullptr;
 
   /// Pullback itself, if it is a device function.
   Callee *Written = nullptr;
@@ -36,6 +46,8 @@ struct Rule {
   bool IsImported = false;
 
   bool launchesPullback() const { return IsLaunched && !IsImported; }
+  bool hasReverseForward() const { return ReverseForward || FindsOwnAdjoint; }
+
   bool hasAdjointFor(const Type *Ty) const {
     return !IsBrief || Ty->reachesReals() ||
            (Ty->isPointer() && Ty->Element->isVoid());

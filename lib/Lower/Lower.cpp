@@ -104,14 +104,20 @@ void Speller::spell(Op &O) {
   case Opcode::ShadowOf:
     O.Pattern = memoryCall(O);
     return;
+  case Opcode::Loop:
+    if (O.IsParallel && Where == Side::Host)
+      shareOut(O);
+    return;
   case Opcode::Guard:
     O.Pattern = expand("#0watch($1, {run})", O);
     return;
   case Opcode::Push:
-    O.Pattern = "#0push($1)";
+    O.Pattern = isInSharedLoop(O) ? "_clad_lane.push($1)" : "#0push($1)";
     return;
   case Opcode::Pop:
-    O.Pattern = expand("#0pop<{result}>()", O);
+    O.Pattern = expand(isInSharedLoop(O) ? "_clad_lane.pop<{result}>()"
+                                         : "#0pop<{result}>()",
+                       O);
     return;
   case Opcode::CopyAdjoint:
     return copyAdjoint(O);
@@ -140,6 +146,8 @@ void Speller::spellAll() {
     if (Param->Ty == Ctx.KernelContext)
       Param->Ty = Ctx.namedType(Type::Handle, "clad::KernelContext", 0);
   Builder End(Ctx, F.Body->yield());
+  if (UsesLanes)
+    End.atStart(*F.Body).verbatim("clad::SharedTape _clad_lanes");
   if (UsesCalls)
     End.atStart(*F.Body).verbatim("clad::Calls _calls(_run)");
   if (UsesRun) {

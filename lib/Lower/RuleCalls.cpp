@@ -81,6 +81,8 @@ void Speller::callPullback(Op &O) {
       Signs += '@';
   }
   Signs.resize(O.operands().size(), '$');
+  if (Given.State)
+    Signs.back() = '@';
   SmallVector<std::string> Holes;
   for (auto [I, Sign] : llvm::enumerate(Signs))
     Holes.push_back(hole(I, Sign));

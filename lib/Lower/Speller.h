@@ -29,6 +29,11 @@ private:
   void shufflePullback(Op &O);
   void handOver(Op &O);
 
+  // OpenMP.cpp
+  static bool isInSharedLoop(const Op &O);
+  void shareOut(Op &Loop);
+  bool UsesLanes = false;
+
   // Memory.cpp
   std::string memoryCall(const Op &O);
   void copyAdjoint(Op &O);

@@ -15,6 +15,12 @@ CLAD_INLINE Allocation &Allocations::add(Extent extent, Location location,
   return *noteRecent(&added);
 }
 
+CLAD_INLINE void *Allocations::forget(Allocation &allocation) {
+  allocation.released = true;
+  byAddress.erase(address(allocation.base));
+  return allocation.base;
+}
+
 CLAD_INLINE const std::vector<Allocation *> &Allocations::visibleToHost() {
   auto isReleased = [](const Allocation *each) { return each->released; };
   visible.erase(std::remove_if(visible.begin(), visible.end(), isReleased),

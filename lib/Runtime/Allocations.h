@@ -78,6 +78,9 @@ public:
   /// Replaces whatever was known about these addresses.
   Allocation &add(Extent extent, Location location, Allocation::Origin origin);
 
+  /// For memory that is about to be freed for good. Returns its address.
+  void *forget(Allocation &allocation);
+
   /// Asks only the table.
   Allocation *known(const volatile void *p) const;
 

@@ -45,9 +45,14 @@ struct HostHeap::Blocks {
     return base;
   }
 
-  void defer(const volatile void *p, Kind kind, size_t alignment) {
+  void dispose(const volatile void *p, Kind kind, size_t alignment,
+               bool later) {
     if (!p)
       return;
+    if (!later) {
+      owned.erase(bytesOf(p));
+      return release({bytesOf(p), kind, alignment});
+    }
     released.push_back({bytesOf(p), kind, alignment});
     if (const auto found = owned.find(bytesOf(p)); found != owned.end())
       found->second.isAccountedFor = true;
@@ -135,17 +140,17 @@ CLAD_INLINE void *HostHeap::zeros(size_t bytes, size_t alignment) {
 }
 
 CLAD_INLINE void HostHeap::free(const volatile void *p) {
-  blocks->defer(p, Blocks::Kind::Malloc, 0);
+  blocks->dispose(p, Blocks::Kind::Malloc, 0, defersReleases);
 }
 
 CLAD_INLINE void HostHeap::operatorDelete(const volatile void *p,
                                           size_t alignment) {
-  blocks->defer(p, Blocks::Kind::New, alignment);
+  blocks->dispose(p, Blocks::Kind::New, alignment, defersReleases);
 }
 
 CLAD_INLINE void HostHeap::operatorDeleteArray(const volatile void *p,
                                                size_t alignment) {
-  blocks->defer(p, Blocks::Kind::NewArray, alignment);
+  blocks->dispose(p, Blocks::Kind::NewArray, alignment, defersReleases);
 }
 
 CLAD_INLINE Extent HostHeap::extentAround(const volatile void *p) const {

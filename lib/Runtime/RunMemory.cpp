@@ -238,6 +238,8 @@ CLAD_INLINE cudaError_t Run::cudaFree(const volatile void *p) {
   Allocation *freed = releasable(session, p, false);
   if (!freed)
     return ::cudaFree(refused(session, p));
+  if (!defersReleases)
+    return ::cudaFree(session.allocations.forget(*freed));
   deferFree(
       session, *freed, [](void *base) { return ::cudaFree(base); },
       freed->location.device, -1);
@@ -249,6 +251,8 @@ CLAD_INLINE cudaError_t Run::cudaFreeHost(const volatile void *p) {
   Allocation *freed = releasable(session, p, true);
   if (!freed)
     return ::cudaFreeHost(refused(session, p));
+  if (!defersReleases)
+    return ::cudaFreeHost(session.allocations.forget(*freed));
   const int device = currentDevice();
   deferFree(
       session, *freed, [](void *base) { return ::cudaFreeHost(base); }, device,
@@ -260,8 +264,9 @@ CLAD_INLINE cudaError_t Run::freeOnStream(const volatile void *p,
                                           cudaStream_t handle) {
   using namespace detail;
   Allocation *freed = releasable(session, p, false);
-  if (!freed)
-    return ::cudaFreeAsync(refused(session, p),
+  if (!freed || !defersReleases)
+    return ::cudaFreeAsync(freed ? session.allocations.forget(*freed)
+                                 : refused(session, p),
                            handle ? handle : session.timeline.defaultStream);
   const StreamId streamId = session.timeline.idOf(handle, currentDevice());
   deferFree(

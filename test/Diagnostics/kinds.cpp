@@ -48,8 +48,8 @@ struct Task {
 };
 Task later(double x) { co_return x *x; } // expected-error {{a coroutine}}
 
-double simd(double x) {
-#pragma omp simd // expected-error {{an OpenMP directive}}
+double simd(double x, int k) {
+#pragma omp simd linear(k) // expected-error {{this OpenMP directive or clause}}
   for (int i = 0; i < 4; ++i)
     x *= x;
   return x;

@@ -31,8 +31,14 @@ class Consumer final : public ASTConsumer {
 public:
   Consumer(CompilerInstance &Compiler, const PluginOptions &Options)
       : Compiler(Compiler), Options(Options) {
-    if (!Options.ExportPath.empty())
+    Preprocessor &PP = Compiler.getPreprocessor();
+    // nvcc is to see what cuclad-gen has seen.
+    if (Options.ExportPath.empty())
+      PP.setPredefines(PP.getPredefines() + "#define __CLAD__ 1\n");
+    else
       Exported.emplace(Compiler, Options.ExportPath);
+    // `#pragma clad checkpoint loop` asks for what cannot change a result.
+    PP.AddPragmaHandler("clad", new EmptyPragmaHandler("checkpoint"));
     injectAtEnd(Compiler, Exported ? Exported->requests() : "",
                 [this](const std::vector<std::string> &Forgotten) {
                   return generate(Forgotten);

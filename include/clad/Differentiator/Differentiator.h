@@ -37,6 +37,26 @@
 #include "NvccBuiltins.h"
 #else
 #include "../Runtime/HostRun.h"
+
+// Programs for Clad count on these. They would slow both passes of a CUDA file.
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <functional>
+#include <memory>
+#include <valarray>
+#endif
+
+#ifdef _OPENMP
+#include "../Runtime/SharedTape.h"
+#if __has_include(<omp.h>)
+#include <omp.h>
+#endif
+#endif
+
+// Clad's name.
+#ifndef CUDA_HOST_DEVICE
+#define CUDA_HOST_DEVICE CLAD_HOST_DEVICE
 #endif
 
 #include "../Runtime/Source.h"

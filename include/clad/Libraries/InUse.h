@@ -7,6 +7,7 @@
 #endif
 #if CLAD_HAS_CUDA && defined(CUBLAS_V2_H_)
 #include "Cublas.h"
+#include "CublasTangents.h"
 #endif
 #if CLAD_HAS_CUDA && defined(NCCL_MAJOR)
 #include "NCCL.h"

@@ -18,6 +18,9 @@ public:
   /// Zeros that last until the call ends. Any object may start on a page.
   void *zeros(size_t bytes, size_t alignment = 4096);
 
+  /// For a call that has no reverse sweep.
+  void releaseAtOnce() { defersReleases = false; }
+
   void free(const volatile void *p);
   void operatorDelete(const volatile void *p, size_t alignment = 0);
   void operatorDeleteArray(const volatile void *p, size_t alignment = 0);
@@ -45,6 +48,8 @@ protected:
   void *shadowOfPage(const volatile void *p, size_t bytes);
   void hostEscapes(const volatile void *p);
   [[noreturn]] static void failOnShadow();
+
+  bool defersReleases = true;
 
 private:
   struct Blocks;

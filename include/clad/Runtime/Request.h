@@ -26,6 +26,12 @@
 #define CLAD_DIFFERENTIABLE CLAD_ANNOTATE("differentiable")
 /// On a pullback: it adds to its pointers' adjoints atomically.
 #define CLAD_THREAD_SAFE CLAD_ANNOTATE("thread_safe")
+/// On a pushforward: it takes null for the tangent of any constant buffer.
+#define CLAD_SKIPS_CONSTANTS CLAD_ANNOTATE("skips_constants")
+/// After a `_reverse_forw` without a body: the function itself, on the
+/// adjoints, gives its result's.
+// NOLINTNEXTLINE(readability-identifier-naming): Clad's name.
+#define elidable_reverse_forw CLAD_ANNOTATE("elidable_reverse_forw")
 /// On a pullback: other processes count on it, so it runs for every call. On
 /// a function with no rule: it sends data away, so it may be given no
 /// derivative.

@@ -20,6 +20,11 @@ template <class T, class U> struct ValueAndAdjoint {
   U adjoint;
 };
 
+/// What a `_reverse_forw` leaves for its pullback.
+template <class T> struct pullback_state {
+  T data;
+};
+
 /// Names the class that a constructor's rule is for.
 template <class T> struct Tag {};
 template <class T> using ConstructorPushforwardTag = Tag<T>;
@@ -52,6 +57,16 @@ private:
     return Pushforward(arguments..., tangents...).pushforward;
   }
 };
+
+/// For a function that only finds an address.
+template <class... A> CLAD_HOST_DEVICE void no_pullback(A &&...) {}
+
+/// Calls a pullback that a functor has as a member.
+CLAD_EITHER_SIDE
+template <auto Pullback, class Object, class... A>
+CLAD_HOST_DEVICE void member_rule(Object *self, A &&...rest) {
+  (self->*Pullback)(rest...);
+}
 
 /// Calls the pullback of a constructor with \p Count parameters. What the
 /// object held before has no adjoint.

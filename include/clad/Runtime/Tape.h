@@ -31,6 +31,8 @@ public:
   }
   // NOLINTEND(bugprone-sizeof-expression)
 
+  const char *data() const { return bottom; }
+  size_t size() const { return top - bottom; }
   bool empty() const { return top == bottom; }
 
 private:

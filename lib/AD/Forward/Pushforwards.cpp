@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "AD/Forward/Tangents.h"
+#include "AD/Rules/Arguments.h"
 #include "IR/Errors.h"
 #include "IR/Rule.h"
 
@@ -82,6 +83,9 @@ Value *Tangents::tangentArgument(Op &Call, unsigned I) {
                          : Ctx.constant(V->Ty, 0);
   bool IsObject = Call.Target->Parameters[I].How != Passing::Scalar;
   ObjectSet Reached = P.Pointers.closure(objectsOf(V)), Lacking = Reached;
+  if (Call.Target->Custom->SkipsConstants && !IsObject &&
+      P.Active.varied(Reached, &Call).empty())
+    return Ctx.constant(V->Ty, 0);
   Lacking.intersectWithComplement(Twinned);
   if (!IsObject && P.Request.side() == Side::Host &&
       Call.Target->Custom->MaySeeDevice && mayReachReals(V) &&
@@ -96,41 +100,15 @@ Value *Tangents::tangentArgument(Op &Call, unsigned I) {
   return B.select(B.binary(Opcode::Eq, tangentOf(V), V), Zero, tangentOf(V));
 }
 
-/// \p V, which is passed as \p From says, for a parameter that is like \p To.
-static Value *converted(Builder &B, Value *V, const Parameter &From,
-                        const Parameter &To) {
-  bool WasAddress = From.How != Passing::Scalar && !From.IsThis,
-       IsAddress = To.How != Passing::Scalar;
-  if (WasAddress && !V->Ty->Element->isAggregate() &&
-      (!IsAddress || V->Ty->Element != To.Ty->Element)) {
-    V = B.load(V);
-    WasAddress = false;
-  }
-  if (IsAddress && !WasAddress) {
-    Value *Copy = B.var(To.Ty->Element);
-    B.store(Copy, V);
-    V = Copy;
-  }
-  return B.cast(V, To.Ty);
-}
-
 void Tangents::callPushforward(Op &O) {
-  Callee &Pushforward = *O.Target->Custom->Pushforward;
-  ArrayRef<Parameter> Own = O.Target->Parameters,
-                      Wanted = Pushforward.Parameters;
-  // An object that is made comes first, and is no argument of the rule.
-  unsigned First = O.Target->IsConstructor ||
-                   (!Own.empty() && Own[0].How == Passing::Result);
-  // What the rule takes before the arguments is its result, and perhaps a tag.
-  SmallVector<Value *> Operands;
-  for (const Parameter &Param : Wanted.drop_back(2 * (Own.size() - First)))
-    Operands.push_back(B.var(Param.Ty->Element));
-  for (bool AreTangents : {false, true})
-    for (unsigned I = First; I < Own.size(); ++I)
-      Operands.push_back(
-          converted(B, AreTangents ? tangentArgument(O, I) : O.operand(I),
-                    Own[I], Wanted[Operands.size()]));
-  B.create(Opcode::Call, Operands).Target = &Pushforward;
+  const unsigned First = countResults(*O.Target);
+  SmallVector<Value *> Derivatives;
+  for (unsigned I = First; I < O.operands().size(); ++I)
+    Derivatives.push_back(tangentArgument(O, I));
+  const ArrayRef<Value *> Operands =
+      callInPlaceOf(B, *O.Target, *O.Target->Custom->Pushforward, O.operands(),
+                    Derivatives)
+          .operands();
 
   Value *Given = nullptr;
   if (First) {

@@ -330,7 +330,8 @@ void Sweeps::reverseCall(Op &O) {
   }
   invokeRule(Found, Call, Primals, Adjoints);
 
-  bool HasOneSeed = O.Results.size() == 1 && O.result()->Ty->isReal() &&
+  bool HasOneSeed = !Given.State && O.Results.size() == 1 &&
+                    O.result()->Ty->isReal() &&
                     llvm::none_of(O.operands(), [](Value *V) {
                       return V->Ty->isPointer() && !V->Ty->PointsToConst;
                     });
@@ -371,7 +372,11 @@ void Sweeps::invokeRule(const RuleCall &Found, Value *Call,
                                         : Primals[I]);
   if (First && !Launches && Given.hasAdjointFor(Parameters[0].Ty))
     Operands.push_back(Adjoints[0]);
-  for (Value *V : O.Results)
+  ArrayRef<Value *> Results = O.Results;
+  if (Given.hasReverseForward())
+    Results = Results.take_front(P.ReverseForwards[&O].OwnResults &&
+                                 !O.result()->Ty->isPointer());
+  for (Value *V : Results)
     if (!Given.IsLaunched && Given.hasAdjointFor(V->Ty))
       Operands.push_back(P.Active.isActive(V) ? B.cast(adjointOf(V), V->Ty)
                                               : Ctx.constant(V->Ty, 0));
@@ -399,10 +404,13 @@ void Sweeps::invokeRule(const RuleCall &Found, Value *Call,
           At.runtime(RuntimeCall::AdjointOnDevice, {Call, Adjoint}, Adjoint->Ty)
               .result();
   }
+  if (Given.State)
+    Operands.push_back(recallState(O));
   if (Launches)
     llvm::append_range(Operands, Primals.take_front(LaunchArguments));
   Op &Back = At.create(Opcode::CallPullback, Operands, nullptr, Given.Pullback);
   Back.Target = O.Target;
+  Shared.resize(Shared.size() + (Given.State != nullptr));
   Back.SharedAdjoints = std::move(Shared);
   if (Call)
     B.runtime(RuntimeCall::FinishCall);

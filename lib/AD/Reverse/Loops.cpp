@@ -77,6 +77,7 @@ Op &Sweeps::reverseLoopHeader(Op &Loop, ValueMap &Counters) {
       B.binary(Opcode::Sub, From, Ctx.constant(From->Ty, 1)), Opcode::Ge, To,
       -1, Counter->Name == "_trips" ? "_trip" : Counter->Name);
   Backward.Unrolling = Loop.Unrolling;
+  Backward.IsParallel = Loop.IsParallel;
   Counters[Counter] = Backward.Args[0];
   return Backward;
 }

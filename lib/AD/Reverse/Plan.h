@@ -92,6 +92,13 @@ struct Plan {
     SmallVector<Value *> Scalars, Shadows;
   };
   DenseMap<std::pair<Op *, unsigned>, Referent> Referents;
+  /// A call whose rule has a `_reverse_forw`.
+  struct ReverseForward {
+    SmallVector<Value *> Adjoints;
+    /// After these come the shadow of a pointer, and the scalars of a state.
+    unsigned OwnResults = 0;
+  };
+  DenseMap<Op *, ReverseForward> ReverseForwards;
   /// Operands of such calls that need a shadow, and have one only if they turn
   /// out to be device memory.
   llvm::DenseSet<std::pair<Op *, unsigned>> Workspaces;
@@ -123,6 +130,9 @@ void delayStores(Plan &P);
 void planCooperation(Plan &P);
 /// Adds adjoint parameters, and a shadow for each pointer that needs one.
 void addShadows(Plan &P);
+/// The part of that for one of Plan::ReverseForwards.
+void planReverseForward(Plan &P, Op &Call,
+                        llvm::function_ref<Value *(Value *)> ShadowOf);
 /// Fills in Plan::IntegerShadows.
 void keepFractions(Plan &P);
 /// Has clad::Run check what the textures that kernels are given lie over.

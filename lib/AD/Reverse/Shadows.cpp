@@ -39,6 +39,10 @@ private:
   void addParameters();
   void serve(Op &O);
   bool mayLackShadow(const ObjectSet &Accessed) const;
+  void planRule(Op &Call) {
+    if (!P.ReverseForwards.contains(&Call))
+      planReverseForward(P, Call, [&](Value *V) { return shadow(V); });
+  }
   void saveReferents(Op &Call);
   void requireShadows(Op &O, const ObjectSet &Needed);
   void requireOrLookUp(Op &O, unsigned Operand);
@@ -74,6 +78,11 @@ private:
 };
 
 } // namespace
+
+static bool hasReverseForward(Op &O) {
+  return O.is(Opcode::Call) && O.Target->Custom &&
+         O.Target->Custom->hasReverseForward();
+}
 
 bool Shadower::canHaveShadow(const Object &O) const {
   if (O.TheKind == Object::Static && !O.isShared())
@@ -123,6 +132,9 @@ void Shadower::findShadowed() {
         (Active.test(I) ||
          P.Pointers.closure(Each.Contents).intersects(Active)))
       Shadowed.set(I);
+  for (Op *Call : collect(*P.F.Body, hasReverseForward))
+    for (Value *V : Call->Results)
+      Shadowed |= P.Pointers.objectsAt(*Call, {Place::New}) & P.Pointers.of(V);
 }
 
 void Shadower::addParameters() {
@@ -272,6 +284,10 @@ Value *Shadower::derive(Value *V) {
   default:
     if (Base)
       return Base;
+  }
+  if (hasReverseForward(O)) {
+    planRule(O);
+    return O.Results[1];
   }
   if (Addressed.contains(P.Pointers.of(V) & Shadowed))
     return V;
@@ -542,6 +558,8 @@ void Shadower::run() {
       copyPointers(*O, Element);
     if (P.Work.contains(O))
       serve(*O);
+    if (P.Work.contains(O) && hasReverseForward(*O))
+      planRule(*O);
     if (O->is(Opcode::Call) && O->Target->Custom)
       saveReferents(*O);
     if (O->is(Opcode::Call) && storesUnseen(*O))

@@ -101,6 +101,8 @@ SmallVector<Value *> Sweeps::forward(Region &R, Pass &Into, Builder At) {
         for (Value *V : forward(*Old, Into, At.atEnd(*New)))
           New->yield().addOperand(V);
     }
+    if (P.ReverseForwards.contains(&O) && Into.Copy.Ops.contains(&O))
+      callReverseForward(O, Into);
   }
   return Into.Copy.map(R.yield().operands());
 }
@@ -254,6 +256,10 @@ static void closeWork(Function &F, llvm::SetVector<Op *> &Work) {
 }
 
 Function &Sweeps::run() {
+  // An OpenMP loop's objects are about to be moved out of it, and so shared.
+  for (Op *Var : collect(*P.F.Body, Opcode::Var))
+    for (Op *Outer = Var->parentOp(); Outer; Outer = Outer->parentOp())
+      Outer->IsParallel = false;
   closeWork(P.F, P.Work);
   countTrips();
   Pointers.emplace(P.F);
@@ -265,6 +271,9 @@ Function &Sweeps::run() {
         {V->Name, V->Ty, P.Request.IsExport ? Passing::Scalar : How});
   // A tangent program is printed as a gradient with nothing requested.
   const bool IsReversed = llvm::is_contained(P.Request.Requested, true);
+  if (!IsReversed && P.Request.side() == Side::Host &&
+      anyOp(*P.F.Body, [](Op &O) { return O.is(Opcode::Free); }))
+    B.runtime(RuntimeCall::ReleaseAtOnce, {});
   Prologue = &B.comment("Forward sweep");
   for (Value *V : forward(*P.F.Body, Whole, B))
     if (!P.Request.IsExport)

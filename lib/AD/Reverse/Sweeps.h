@@ -101,6 +101,11 @@ private:
   void restore(Op &Store);
   void reverseShuffle(Op &O);
 
+  // ReverseForwards.cpp
+  /// Replaces the copy that \p Into has of the call \p O.
+  void callReverseForward(Op &O, Pass &Into);
+  Value *recallState(Op &O);
+
   // Calls.cpp
   struct RuleCall;
   bool mayChange(Op &Call, Value *Pointer) const;
