@@ -110,6 +110,8 @@ for library, header, stand_in in [
     path = shlex.quote(str(source / "test/Libraries/Inputs" / stand_in))
     substitutions[f"%{library}"] = f"-l{library}" if on_gpu else path
 
+if Path("/usr/include/glm").exists():
+    config.available_features.add("glm")
 eigen = Path("/usr/include/eigen3")
 if eigen.exists():
     config.available_features.add("eigen")

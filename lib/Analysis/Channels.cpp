@@ -11,13 +11,20 @@ static bool leadsToReals(Value *Pointer) {
   return Element && Element->holdsReals();
 }
 
+static bool leadsToWords(Value *Pointer) {
+  const Type *Word =
+      Pointer->Ty->isPointer() ? soleScalar(Pointer->Ty->Element) : nullptr;
+  return Word && Word->isInt() && !Word->isRaw();
+}
+
 bool cuclad::readsBits(const Op &O) {
   switch (O.Code) {
   case Opcode::Bitcast:
     return O.operand(0)->Ty->isReal();
   case Opcode::Cast:
-    return O.result()->Ty->isPointer() && O.result()->Ty->Element->isInt() &&
-           !O.result()->Ty->Element->isRaw() && leadsToReals(O.operand(0));
+    return leadsToWords(O.result()) && leadsToReals(O.operand(0)) &&
+           (O.result()->Ty->Element->isInt() ||
+            soleReal(tracedElementType(O.operand(0))));
   case Opcode::Load:
     return O.result()->Ty->isRaw() && leadsToReals(O.operand(0)) &&
            tracedElementType(O.operand(0))->isReal();

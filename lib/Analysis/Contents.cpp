@@ -18,6 +18,23 @@ const Type *cuclad::tracedElementType(Value *Pointer) {
   }
 }
 
+const Type *cuclad::soleScalar(const Type *Ty) {
+  const Type *Sole = nullptr;
+  bool IsMixed = Ty->contains([&](const Type &Part) {
+    if (!Part.isAggregate() && !Sole)
+      Sole = &Part;
+    return !Part.isAggregate() && &Part != Sole;
+  });
+  return !IsMixed && Sole && Ty->countScalars() * Sole->Size == Ty->Size
+             ? Sole
+             : nullptr;
+}
+
+const Type *cuclad::soleReal(const Type *Ty) {
+  const Type *Sole = soleScalar(Ty);
+  return Sole && Sole->isReal() ? Sole : nullptr;
+}
+
 /// A class may keep anything in an array of bytes, unless it is a string.
 static bool hasRawStorage(const Type &T) {
   if (T.isArray())

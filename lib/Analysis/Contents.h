@@ -27,6 +27,11 @@ enum class Slot {
   Untyped
 };
 
+/// The one type that fills \p Ty, as `float` fills `float4`, or null.
+const Type *soleScalar(const Type *Ty);
+/// The same, if it is a real.
+const Type *soleReal(const Type *Ty);
+
 /// The type of what \p Pointer really points to, seen through casts to `void *`
 /// and byte offsets. Null if that is all there is.
 const Type *tracedElementType(Value *Pointer);

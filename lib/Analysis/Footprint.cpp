@@ -27,8 +27,8 @@ void Footprint::addGlobals(const Footprint &Other,
 }
 
 size_t Footprint::weight() const {
-  size_t Sum = Places.size() + IsPartial + Launches + CallsByPointer + HasHook +
-               StoresArguments;
+  size_t Sum = Places.size() + IsPartial + HasGaps + Launches + CallsByPointer +
+               HasHook + StoresArguments;
   for (const auto &[Where, Used] : Places)
     Sum += Used.Read + Used.Written + Used.Frees + Used.IsExposed +
            Used.IsReturned + Used.Stored.size();
@@ -144,17 +144,16 @@ Footprint cuclad::footprintOf(const Op &O) {
   } else if (Derived) {
     Found = *Derived;
     Found.HasHook &= !Target->IsNonDifferentiable;
-    From = Found.IsPartial ? 0 : Target->Parameters.size();
+    From = Found.HasGaps ? 0 : Target->Parameters.size();
   }
 
   Effect Effects = Target ? std::min(O.Effects, Target->Effects) : O.Effects;
   for (unsigned I = From; I < O.operands().size(); ++I)
     if (O.operand(I)->Ty->isPointer())
       assumeAccesses(O, I, Effects, Found);
-  if (Target
-          ? !Target->IsSink && (!Derived || Target->Custom || Found.IsPartial ||
-                                From < O.operands().size())
-          : O.is(Opcode::Unsupported))
+  if (Target ? !Target->IsSink && (!Derived || Target->Custom ||
+                                   Found.HasGaps || From < O.operands().size())
+             : O.is(Opcode::Unsupported))
     assumePointers(O, From, Effects, Found);
   applyTypes(O, Found);
   Found.CallsByPointer |= Target && !Derived && Target->CallsUnknown &&

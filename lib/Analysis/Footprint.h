@@ -56,6 +56,8 @@ struct Footprint {
   llvm::MapVector<Place, Entry, std::map<Place, unsigned>> Places;
   /// A part of the body could not be lowered.
   bool IsPartial = false;
+  /// That is more than its variable argument list, and may access anything.
+  bool HasGaps = false;
   /// A kernel may read any device variable, in code that the host cannot see.
   bool Launches = false;
   /// It leads to an indirect or virtual call, which may set any of them.

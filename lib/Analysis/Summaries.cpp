@@ -3,6 +3,7 @@
 #include "Analysis/Summaries.h"
 
 #include "Analysis/PointsTo.h"
+#include "IR/Errors.h"
 
 using namespace cuclad;
 
@@ -99,6 +100,7 @@ bool cuclad::summarizeBody(Callee &Target, Function &Body, Footprint &Into) {
           });
         });
     Into.IsPartial |= O.is(Opcode::Unsupported);
+    Into.HasGaps |= O.is(Opcode::Unsupported) && O.Error != ErrorId::Variadic;
     Into.Launches |= O.is(Opcode::Launch);
     if (O.is(Opcode::Call)) {
       Into.Launches |= Pointers.footprint(O).Launches;

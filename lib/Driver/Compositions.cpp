@@ -159,7 +159,7 @@ Function *Generator::derivativeOf(Function *F, const Request &R,
 Composition Generator::compose(const Request &R, ReverseRequest::Kind Kind) {
   Composition Made{R};
   Request &Inner = Made.Inner;
-  Inner.Target = nullptr;
+  Inner.Target = Inner.Copying = nullptr;
   Inner.IsComposed = true;
   size_t Before = Out.Problems.size();
 

@@ -60,6 +60,7 @@ void Generator::answerFunction(const Request &R) {
                    R.Requested);
     Request.IsExport = R.IsExport;
     Request.WantsOutput = !R.IsComposed;
+    Request.CopiesContainers = &rootOf(R) == R.Copying;
     if (!R.IsExport)
       Request.Merged = R.Name + "_merged";
     for (unsigned I = 0; I < R.Requested.size(); ++I)

@@ -4,6 +4,7 @@
 
 #include "Analysis/CallChoice.h"
 #include "IR/Verifier.h"
+#include "Normalize/MovedReals.h"
 #include "Normalize/Passes.h"
 #include "Normalize/VirtualCalls.h"
 #include "Optimize/Accumulation.h"
@@ -52,7 +53,8 @@ static bool inlineActiveCalls(Function &F, Inliner &Calls,
   Activity Active = activityFor(F, Pointers, Request);
   CallChoice Choice(F, Pointers, Active, Request.side());
   auto Matters = [&](Op &Call) {
-    return Choice.matters(Call) || mustConstructInline(Call, F, Request.side());
+    return Choice.matters(Call) || mayMoveRealsAsBits(Call, Active) ||
+           mustConstructInline(Call, F, Request.side());
   };
   if (Calls.run(F, Request.side(), Matters))
     return true;
@@ -61,6 +63,29 @@ static bool inlineActiveCalls(Function &F, Inliner &Calls,
   return !Virtual.empty() && Calls.run(F, Request.side(), [&](Op &Call) {
     return llvm::is_contained(Virtual, &Call);
   });
+}
+
+static bool dispatchActiveCalls(Function &F, Inliner &Calls,
+                                const ReverseRequest &Request,
+                                unsigned &Depth) {
+  if (!anyOp(*F.Body, [](Op &O) { return O.Target && O.Target->IsIndirect; }))
+    return false;
+  PointsTo Pointers(F);
+  Activity Active = activityFor(F, Pointers, Request);
+  CallChoice Choice(F, Pointers, Active, Request.side());
+  // An allocator may be any function: its memory is known by its address.
+  return dispatchIndirectCalls(F, Calls, Request.side(), Depth, [&](Op &Call) {
+    bool GivesPointer = !Call.Results.empty() && Call.result()->Ty->isPointer();
+    return GivesPointer ? Active.hasAdjoint(Call) : Choice.matters(Call);
+  });
+}
+
+static bool retypeActiveLaunches(Function &F, Inliner &Calls,
+                                 const ReverseRequest &Request) {
+  if (collect(*F.Body, Opcode::Launch).empty())
+    return false;
+  PointsTo Pointers(F);
+  return retypeLaunches(F, Pointers, activityFor(F, Pointers, Request), Calls);
 }
 
 /// Tells the user of the values that the forward sweep turned out to save.

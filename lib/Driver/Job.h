@@ -55,8 +55,8 @@ private:
 
   Inliner &Calls;
   Reporter &Reports;
-  /// How many rounds of virtual calls have been inlined.
-  unsigned Dispatches = 0;
+  /// How many rounds of virtual calls have been inlined, and of indirect ones.
+  unsigned Dispatches = 0, PointerDepth = 0;
   std::unique_ptr<Accumulator> Sums;
   std::function<void(const Op &, bool, StringRef)> ReportSum;
 };

@@ -26,6 +26,7 @@ CUCLAD_DESCRIBE(WrittenRequest) {
   CUCLAD_FIELD(Merges);
   CUCLAD_FIELD(MergesHost);
   CUCLAD_FIELD(FollowsTables);
+  CUCLAD_FIELD(CopiesContainers);
   CUCLAD_FIELD(Merged);
   CUCLAD_FIELD(IsForward);
   CUCLAD_FIELD(WantsOutput);

@@ -14,7 +14,7 @@
 using namespace cuclad;
 
 Function &Generator::primalOf(const Request &R, const ReverseRequest &Request) {
-  Function &F = wrapFunction(Ctx, *R.Target, R.Where);
+  Function &F = wrapFunction(Ctx, rootOf(R), R.Where);
   Passes.prepare(F, Request);
   return F;
 }

@@ -30,8 +30,11 @@ void cuclad::runStage(Job &Run, Stage Which) {
         Run(Pass::Normalize);
       RunIf(!OnDevice, Pass::PassSymbolsToLaunches);
       Changed = Run(Pass::ExpandCopies);
+      Changed |= Run(Pass::RetypeMovedReals);
       Changed |= Run(Pass::Inline);
-      Changed = Changed || Run(Pass::ResolveIndirectCalls);
+      Changed = Changed || Run(Pass::ResolveIndirectCalls) ||
+                Run(Pass::DispatchIndirectCalls) ||
+                RunIf(!OnDevice, Pass::RetypeLaunches);
     }
     RunIf(OnDevice, Pass::RefuseVirtualTables);
     Run(Pass::RefuseDeepNesting);
@@ -43,6 +46,7 @@ void cuclad::runStage(Job &Run, Stage Which) {
     RunIf(IsKernel && Allowed.Runs, Pass::UnrollComponentLoops);
     // Before the barriers, whose loops must be seen to have uniform bounds.
     Run(Pass::HoistInvariants);
+    RunIf(IsKernel, Pass::OrderThreads);
     Run(Pass::FormUpdates);
     RunIf(IsKernel, Pass::ConvergeBarriers);
     break;

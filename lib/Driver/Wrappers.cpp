@@ -2,6 +2,7 @@
 
 #include "Driver/Wrappers.h"
 
+#include "Analysis/Footprint.h"
 #include "IR/Builder.h"
 
 using namespace cuclad;
@@ -15,6 +16,19 @@ static void callFromWrapper(Builder &B, Callee &Target,
   Call.Target = &Target;
   for (Value *V : Call.Results)
     B.Before->addOperand(V);
+}
+
+Callee &cuclad::rootOf(const Request &R) {
+  const Callee &Target = *R.Target;
+  bool ChangesContainer =
+      R.Copying && Target.Touches && !Target.Touches->CallsByPointer &&
+      llvm::any_of(Target.Touches->Places, [&](const auto &Each) {
+        const auto &[Where, Used] = Each;
+        return Where.Root == Place::Operand && Used.Written & AsReals &&
+               Target.Parameters[Where.Index].How == Passing::Copy &&
+               Target.Parameters[Where.Index].Ty->Element->HasDestructor;
+      });
+  return ChangesContainer ? *R.Copying : *R.Target;
 }
 
 Function &cuclad::wrapFunction(Context &Ctx, Callee &Target, Location Where) {

@@ -8,6 +8,7 @@
 #include "IR/Runtime.h"
 
 #include "clang/AST/Attr.h"
+#include "clang/Sema/Sema.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace cuclad {
@@ -53,11 +54,11 @@ const FunctionDecl *forwardeeOf(const FunctionDecl *F) {
 
 class DeclCallee final : public Callee {
 public:
-  DeclCallee(Program &P, const FunctionDecl *Decl, bool Dispatches)
-      : P(P), Decl(Decl), Dispatches(Dispatches) {}
+  DeclCallee(Program &P, const FunctionDecl *Decl, bool Dispatches, Form As)
+      : P(P), Decl(Decl), Dispatches(Dispatches), As(As) {}
 
   Function *body() override {
-    if (Body || Dispatches || isHidden(Decl))
+    if (Body || Dispatches || isHidden(Decl) || takesScratch(Decl))
       return Body;
     // A deleter may hold a pointer to one of these.
     if (isToolchain(Decl) && Decl->isExternC() &&
@@ -70,11 +71,13 @@ public:
     if (!Definition && isMath())
       return Body = &math();
     if (Definition || forwardeeOf(Decl)->getBody(Definition))
-      Body = &P.lower(Definition, *this);
+      Body = &P.lower(Definition, *this, As);
     return Body;
   }
 
-  std::string pattern() override;
+  std::string pattern() override {
+    return As == Form::Attempted ? attempted(call()) : call();
+  }
 
   std::string identity() override { return identityOf(Decl); }
   std::string qualifiedName() const override {
@@ -89,6 +92,7 @@ public:
   }
 
 private:
+  std::string call();
   std::string arguments(unsigned From, QualType Signature) const;
   QualType signature() const;
   Function &release();
@@ -98,6 +102,7 @@ private:
   Program &P;
   const FunctionDecl *Decl;
   bool Dispatches;
+  Form As;
   Function *Body = nullptr;
 };
 
@@ -137,6 +142,10 @@ std::string Launcher::pattern() {
   return "clad::LaunchConfig{dim3($0, $1, $2), dim3($3, $4, $5), $6, "
          "$7}.launch(" +
          llvm::join(Holes, ", ") + ")";
+}
+
+std::string attempted(const std::string &Pattern) {
+  return "clad::attempt([&] { return " + Pattern + "; })";
 }
 
 static std::string moved(const Parameter &P, unsigned Index) {
@@ -220,7 +229,7 @@ Function &DeclCallee::math() {
   return F;
 }
 
-std::string DeclCallee::pattern() {
+std::string DeclCallee::call() {
   if (Decl->hasAttr<CUDAGlobalAttr>())
     return escapePattern(P.nameOf(Decl));
   if (IsDestructor && Dispatches)
@@ -310,15 +319,15 @@ Parameter Program::parameter(std::string Name, QualType T) {
   return {std::move(Name), type(T), How, resourceOf(T)};
 }
 
-Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
+Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches, Form As) {
   std::pair<const clang::Decl *, unsigned> Key(Decl->getCanonicalDecl(),
-                                               Dispatches);
+                                               Dispatches + 2 * unsigned(As));
   if (Callee *Known = Callees.lookup(Key))
     return Known;
   if (const FunctionDecl *Definition = Decl->getDefinition())
     Decl = Definition;
   Callee &C = *Owned.emplace_back(
-      std::make_unique<DeclCallee>(*this, Decl, Dispatches));
+      std::make_unique<DeclCallee>(*this, Decl, Dispatches, As));
   const auto *Method = dyn_cast<CXXMethodDecl>(Decl);
   C.Name = Method && Method->getParent()->isLambda() ? "lambda"
                                                      : Decl->getNameAsString();
@@ -371,11 +380,32 @@ Callee *Program::callee(const FunctionDecl *Decl, bool Dispatches) {
   C.IsLookup = !Mapped.empty() && llvm::all_of(Mapped, [&](QualType T) {
     return type(T)->reachesReals();
   });
+  if (takesScratch(Decl))
+    C.Parameters[0].Ty = Ctx.pointerTo(Ctx.Char);
   Callees[Key] = &C;
   // A kernel's rule is its launcher's.
   if (!C.IsKernel && !Dispatches)
     attachRule(*this, Decl, C, [&](auto *Given) { return callee(Given); });
   return &C;
+}
+
+const CXXConstructorDecl *
+Program::copyConstructorOf(const CXXRecordDecl *Class) {
+  CXXConstructorDecl *Found = S.LookupCopyingConstructor(
+      const_cast<CXXRecordDecl *>(Class), Qualifiers::Const);
+  return Found && !Found->isDeleted() && Found->getNumParams() == 1 ? Found
+                                                                    : nullptr;
+}
+
+const FunctionDecl *Program::defined(const FunctionDecl *Decl) {
+  S.MarkFunctionReferenced(Decl->getLocation(),
+                           const_cast<FunctionDecl *>(Decl));
+  instantiatePending(S);
+  return Decl;
+}
+
+bool Program::isContainer(QualType T) {
+  return T.isDestructedType() && type(T)->reachesReals();
 }
 
 Callee *Program::launcher(const FunctionDecl *Kernel) {

@@ -2,6 +2,7 @@
 
 #include "Frontend/KnownFunctions.h"
 
+#include "Frontend/Nameability.h"
 #include "Frontend/Program.h"
 
 #include "clang/AST/Attr.h"
@@ -76,6 +77,10 @@ bool isSink(const FunctionDecl *Decl) {
                                         "fprintf",
                                         "sprintf",
                                         "snprintf",
+                                        "vprintf",
+                                        "vfprintf",
+                                        "vsprintf",
+                                        "vsnprintf",
                                         "puts",
                                         "fputs",
                                         "putchar",
@@ -94,6 +99,16 @@ bool isSink(const FunctionDecl *Decl) {
   return Decl->isNoReturn() || ((llvm::is_contained(Names, Name) ||
                                  returnsClass(Decl, "basic_ostream")) &&
                                 isToolchain(Decl));
+}
+
+bool takesScratch(const FunctionDecl *Decl) {
+  const SourceManager &Sources = Decl->getASTContext().getSourceManager();
+  auto IsUsers = [&](const clang::Decl *D) {
+    return !Sources.isInSystemHeader(D->getLocation());
+  };
+  return Decl->getNumParams() > 2 && Decl->isStatic() &&
+         identifierOf(Decl->getParamDecl(0)) == "d_temp_storage" &&
+         !IsUsers(Decl) && !mentionsTag(Decl, IsUsers);
 }
 
 /// A pointer to a structure that only its library knows. Streams and events
@@ -143,12 +158,8 @@ unsigned channelsOf(const FunctionDecl *Decl, bool IsSystem) {
   if (Is({"cudaCreateTextureObject", "cudaBindTexture", "cudaBindTexture2D"}) ||
       (Name.starts_with("surf") && Name.ends_with("write")))
     return ThroughHandles;
-  if (Is({"__double2hiint", "__double2loint"}))
-    return ThroughBits;
-  if (Name == "__hiloint2double")
-    return FromBits;
-  if (Is({"fprintf", "sprintf", "snprintf", "fwrite", "write", "pwrite",
-          "to_string", "to_chars"}) ||
+  if (Is({"fprintf", "sprintf", "snprintf", "vfprintf", "vsprintf", "vsnprintf",
+          "fwrite", "write", "pwrite", "to_string", "to_chars"}) ||
       returnsClass(Decl, "basic_ostream"))
     return WritesOut;
   if (Is({"fscanf", "sscanf", "fread", "read", "pread", "atof", "strtof",

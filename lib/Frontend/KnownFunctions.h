@@ -26,6 +26,11 @@ bool isSink(const clang::FunctionDecl *Decl);
 llvm::SmallVector<clang::QualType, 2>
 lookupTypesOf(const clang::FunctionDecl *Decl);
 
+/// Whether \p Decl is one of CUB's algorithms for a whole device, and runs none
+/// of the user's code. Its arguments tell what it accesses, and the first is
+/// only scratch memory.
+bool takesScratch(const clang::FunctionDecl *Decl);
+
 /// Each Channel that the name and the signature of \p Decl suggest.
 unsigned channelsOf(const clang::FunctionDecl *Decl, bool IsSystem);
 

@@ -1,4 +1,4 @@
-//===- LowerBits.cpp - Bit-fields and pointers to members -----------------===//
+//===- LowerBits.cpp - Bit-fields, words and pointers to members ----------===//
 //
 // A bit-field is the array of the bytes that it touches. A pointer to a data
 // member is its offset, as in the Itanium ABI.
@@ -70,6 +70,25 @@ Value *Lowering::addressAfter(const Place &To) {
   Value *Copy = scratch(P.type(To.Bits->getType()));
   B.store(Copy, load(To));
   return Copy;
+}
+
+Value *Lowering::wordOf(Value *Double, bool IsHigh) {
+  Value *Bits = Double->Ty->isReal()
+                    ? B.make(Opcode::Bitcast, {Double}, Ctx.Size)
+                    : B.cast(Double, Ctx.Size);
+  return B.cast(
+      B.binary(Opcode::Shr, Bits, Ctx.constant(Ctx.Int, IsHigh ? 32 : 0)),
+      Ctx.Int);
+}
+
+Value *Lowering::joinWords(Value *High, Value *Low, const Type *Ty) {
+  auto Wide = [&](Value *V) {
+    return B.cast(B.cast(V, Ctx.Unsigned), Ctx.Size);
+  };
+  Value *Bits = B.binary(
+      Opcode::Or, B.binary(Opcode::Shl, Wide(High), Ctx.constant(Ctx.Int, 32)),
+      Wide(Low));
+  return Ty->isReal() ? B.make(Opcode::Bitcast, {Bits}, Ty) : B.cast(Bits, Ty);
 }
 
 Value *Lowering::memberPointer(const Expr *E, const Expr *Named) {

@@ -4,6 +4,7 @@
 #include "Frontend/Lowering.h"
 #include "Frontend/Rules.h"
 
+#include "clang/AST/Attr.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace cuclad {
@@ -62,9 +63,23 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
               escapePattern(Object->Ty->Element->spell()) + "(" + Pattern + ")";
   else if (E->isGLValue())
     Pattern = "clad::address(" + Pattern + ")";
-  Callee *Target = P.opaqueCallee("a call through a function pointer", Pattern);
-  Target->IsIndirect = true;
-  return emitCall(Target, Operands, Object ? nullptr : typeOf(E));
+
+  bool OnlyOnDevice =
+      Decl->hasAttr<CUDAGlobalAttr>() ||
+      (Decl->hasAttr<CUDADeviceAttr>() &&
+       (!Decl->hasAttr<CUDAHostAttr>() || AST.getLangOpts().CUDAIsDevice));
+  PointerCall Call{Unwind.Scope ? attempted(Pattern) : Pattern,
+                   Bound ? QualType() : Called->getType()->getPointeeType(),
+                   {},
+                   Object ? nullptr : typeOf(E),
+                   OnlyOnDevice ? Side::Device : Side::Host,
+                   B.Where};
+  for (Value *V : Operands)
+    Call.Operands.push_back(V->Ty);
+  Value *Returned = emitCall(P.indirectCallee(Call), Operands, Call.Result);
+  if (Unwind.Scope)
+    unwindIfThrowing();
+  return Returned;
 }
 
 Value *Lowering::call(const CallExpr *E, Value *Object) {
@@ -145,9 +160,8 @@ Value *Lowering::call(const CallExpr *E, Value *Object) {
   }
   if (Object)
     Operands.insert(Operands.begin(), Object);
-  Value *Returned =
-      emitCall(P.callee(Called, Dispatches), Operands,
-               Object ? nullptr : P.type(Called->getReturnType()));
+  Value *Returned = invoke(Called, Dispatches, Operands,
+                           Object ? nullptr : P.type(Called->getReturnType()));
   return Returned ? B.cast(Returned, typeOf(E)) : nullptr;
 }
 

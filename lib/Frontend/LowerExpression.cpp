@@ -39,13 +39,8 @@ Value *Lowering::variable(const DeclRefExpr *E) {
     return Address;
   if (const auto *Binding = dyn_cast<BindingDecl>(D))
     return value(Binding->getBinding());
-  if (const auto *Called = dyn_cast<FunctionDecl>(D)) {
-    Op &Reference = B.create(Opcode::FunctionRef, {}, typeOf(E),
-                             "static_cast<" + typeOf(E)->spell() + ">(" +
-                                 P.nameOf(Called) + ")");
-    Reference.Target = P.callee(Called);
-    return Reference.result();
-  }
+  if (const auto *Called = dyn_cast<FunctionDecl>(D))
+    return P.addressOf(B, Called, typeOf(E));
   if (const auto *Argument = dyn_cast<TemplateParamObjectDecl>(D))
     if (Value *Copy = scratch(P.type(D->getType()));
         storeConstant(Copy, D->getType(), Argument->getValue()))
@@ -185,7 +180,7 @@ Value *Lowering::conversion(const CastExpr *E) {
     return baseConversion(E);
   case CK_LValueToRValueBitCast:
     if (P.type(Source->getType())->isAggregate())
-      return unsupportedKind(E);
+      return B.load(B.cast(value(Source), Ctx.pointerTo(typeOf(E), true)));
     return B.make(Opcode::Bitcast, {B.load(value(Source))}, typeOf(E));
   case CK_IntegralToFloating:
   case CK_FloatingToIntegral:
@@ -493,15 +488,10 @@ Value *Lowering::value(const Expr *E) {
   case Stmt::CXXDeleteExprClass:
     deleteExpression(cast<CXXDeleteExpr>(E));
     return nullptr;
+  case Stmt::VAArgExprClass:
+    return variadic(E);
   case Stmt::CXXThrowExprClass:
-    if (const Expr *Thrown = cast<CXXThrowExpr>(E)->getSubExpr()) {
-      Value *Object = materialize(Thrown);
-      B.verbatim("throw static_cast<" +
-                     escapePattern(Object->Ty->Element->spell("&&")) + ">(@0)",
-                 {Object});
-    } else {
-      B.verbatim("throw");
-    }
+    throwExpression(cast<CXXThrowExpr>(E));
     return nullptr;
   case Stmt::StmtExprClass:
     return statementExpression(cast<StmtExpr>(E));

@@ -31,19 +31,22 @@ std::string Lowering::nameOf(const NamedDecl *D) const {
   return Signature.IsSystem ? "" : identifierOf(D).str();
 }
 
+Value *Lowering::variadic(const Expr *E) {
+  return unsupported(E, ErrorId::Variadic, "a variable argument list",
+                     "use a variadic template, or pass an array");
+}
+
 /// The default for every kind of statement, expression and conversion.
 Value *Lowering::unsupportedKind(const Stmt *S) {
   static constexpr std::pair<Stmt::StmtClass, const char *> Names[] = {
       {Stmt::AtomicExprClass, "an atomic operation on the host"},
       {Stmt::CXXDynamicCastExprClass, "'dynamic_cast'"},
-      {Stmt::CXXTryStmtClass, "a 'try' block"},
       {Stmt::CXXTypeidExprClass, "'typeid'"},
       {Stmt::CoroutineBodyStmtClass, "a coroutine"},
       {Stmt::GCCAsmStmtClass, "'asm goto'"},
       {Stmt::IndirectGotoStmtClass, "a computed 'goto'"},
       {Stmt::StmtExprClass,
-       "a statement expression that jumps or gives an object"},
-      {Stmt::VAArgExprClass, "a variable argument list"}};
+       "a statement expression that jumps or gives an object"}};
   for (auto [Kind, Name] : Names)
     if (Kind == S->getStmtClass())
       return unsupported(S, Name);
@@ -99,8 +102,11 @@ Value *Lowering::unsupported(const Stmt *S, const std::string &What) {
 Value *Lowering::unsupported(const Stmt *S, ErrorId Id, const std::string &What,
                              const std::string &Advice) {
   Moved Here(*this, S);
-  B.unsupported(Id, What, Advice, mentionedIn(S));
   const auto *E = dyn_cast<Expr>(S);
+  // A branch on an undefined value would be dropped, with all that it accesses.
+  if (E && typeOf(E)->isIntegral())
+    return B.unsupported(Id, What, Advice, mentionedIn(S), typeOf(E)).result();
+  B.unsupported(Id, What, Advice, mentionedIn(S));
   return E && !typeOf(E)->isVoid() ? Ctx.undefined(typeOf(E)) : nullptr;
 }
 
@@ -143,6 +149,22 @@ void Lowering::bindParameters() {
   }
 }
 
+/// The caller's copy was allocated out of sight, so it can have no shadow.
+void Lowering::copyContainers() {
+  for (const ParmVarDecl *Param : Decl->parameters()) {
+    QualType T = Param->getType();
+    if (!P.isContainer(T))
+      continue;
+    const CXXRecordDecl *Class = T->getAsCXXRecordDecl();
+    const FunctionDecl *Constructor = P.defined(P.copyConstructorOf(Class));
+    P.defined(Class->getDestructor());
+    Value *Copy = B.var(P.type(T), nameOf(Param));
+    emitCall(P.callee(Constructor),
+             {Copy, std::exchange(Addresses[Param], Copy)});
+    Cleanups.push_back({Copy, T, nullptr, guard(Copy, T)});
+  }
+}
+
 void Lowering::initializeMembers(const CXXConstructorDecl *Constructor) {
   if (std::optional<Problem> Ignored = findIgnoredRule(P, Constructor))
     B.unsupported(Ignored->Id, Ignored->Message, Ignored->Advice);
@@ -161,7 +183,7 @@ void Lowering::initializeMembers(const CXXConstructorDecl *Constructor) {
         QualType Base(Init->getBaseClass(), 0);
         Value *Part = B.member(This, P.indexOf(Class, Base));
         initialize(Part, Init->getInit());
-        return MemberGuards.push_back(guard(Part, Base));
+        return Members.push_back({Part, Base, nullptr, guard(Part, Base)});
       }
       GiveClass();
       Value *Object = This;
@@ -170,8 +192,12 @@ void Lowering::initializeMembers(const CXXConstructorDecl *Constructor) {
           Object = member(Object, cast<FieldDecl>(Step));
       const FieldDecl *Field = Init->getAnyMember();
       initializeField(Object, Field, Init->getInit());
-      if (Field->getType().isDestructedType() && !Field->getParent()->isUnion())
-        MemberGuards.push_back(guard(member(Object, Field), Field->getType()));
+      if (Field->getType().isDestructedType() &&
+          !Field->getParent()->isUnion()) {
+        Value *Part = member(Object, Field);
+        Members.push_back(
+            {Part, Field->getType(), nullptr, guard(Part, Field->getType())});
+      }
     });
   GiveClass();
 }
@@ -189,7 +215,7 @@ void Lowering::destroyMembers(const CXXRecordDecl *Class) {
       Cleanups.push_back({member(This, Field), Field->getType()});
 }
 
-Function &Lowering::run() {
+Function &Lowering::run(Form As) {
   bindParameters();
   const Type *Returned = P.type(Decl->getReturnType());
   bool ReturnsScalar = !Result && !Returned->isVoid();
@@ -204,6 +230,10 @@ Function &Lowering::run() {
                 "a constructor or destructor of a class with virtual bases");
   else
     scope(Return, [&] {
+      if (As == Form::Copying)
+        copyContainers();
+      if (As == Form::Attempted)
+        Unwind = Return;
       if (Signature.IsConstructor)
         initializeMembers(cast<CXXConstructorDecl>(Decl));
       else if (Signature.IsDestructor)
@@ -211,8 +241,8 @@ Function &Lowering::run() {
       statement(Decl->getBody());
     });
 
-  for (Value *Guard : MemberGuards)
-    dismiss(Guard);
+  for (const Cleanup &Member : Members)
+    dismiss(Member.Guard);
   if (ReturnsScalar)
     F.Body->yield().addOperand(B.load(Result));
   return F;

@@ -37,7 +37,10 @@ Lowering::Lowered Lowering::compilerBuiltin(const CallExpr *E, StringRef Name) {
     return Ctx.constant(typeOf(E), 0);
   case clang::Builtin::BIva_start:
   case clang::Builtin::BI__builtin_va_start:
-    return unsupported(E, "a variable argument list");
+    return variadic(E);
+  case clang::Builtin::BIva_end:
+  case clang::Builtin::BI__builtin_va_end:
+    return nullptr;
   default:
     break;
   }
@@ -91,6 +94,12 @@ Lowering::Lowered Lowering::mathFunction(const CallExpr *E, StringRef Name) {
   Bare.consume_front("__builtin_");
   if (Bare.contains("_as_"))
     return B.make(Opcode::Bitcast, arguments(E), typeOf(E));
+  if (isOneOf(Bare, {"__double2hiint", "__double2loint"}))
+    return wordOf(value(E->getArg(0)), Bare == "__double2hiint");
+  if (Bare == "__hiloint2double") {
+    SmallVector<Value *> Words = arguments(E);
+    return joinWords(Words[0], Words[1], typeOf(E));
+  }
   // These have no derivative, but they have no effects either.
   bool IsDiscrete =
       !typeOf(E)->isReal() &&
@@ -101,8 +110,7 @@ Lowering::Lowered Lowering::mathFunction(const CallExpr *E, StringRef Name) {
                 "llrintf",  "llround", "llroundf", "ilogb",    "ilogbf",
                 "labs",     "llabs",   "umin",     "umax",     "__popc",
                 "__popcll", "__clz",   "__clzll",  "__ffs",    "__ffsll",
-                "__brev",   "__mul24", "__umul24", "__mulhi",  "__umulhi"})) &&
-      !isOneOf(Bare, {"__double2hiint", "__double2loint"});
+                "__brev",   "__mul24", "__umul24", "__mulhi",  "__umulhi"}));
   if (!IsDiscrete && !P.IsMath(Name))
     return std::nullopt;
   return B.math((Scope->isStdNamespace() ? "std::" : "") + Name.str(),

@@ -119,10 +119,15 @@ void Lowering::construct(Value *Object, const CXXConstructExpr *E) {
         "define that constructor in the class's header");
     return;
   }
+  // A std::function moves its callable as bytes, and copies it as what it is.
+  if (const CXXRecordDecl *Class = Constructor->getParent();
+      Constructor->isMoveConstructor() && Class->isInStdNamespace() &&
+      identifierOf(Class) == "function")
+    P.defined(Constructor = P.copyConstructorOf(Class));
   SmallVector<Value *> Operands = {Object};
   for (const Expr *Argument : E->arguments())
     Operands.push_back(value(Argument));
-  emitCall(P.callee(Constructor), Operands);
+  invoke(Constructor, /*Dispatches=*/false, Operands);
 }
 
 void Lowering::initializeField(Value *Object, const FieldDecl *Field,
@@ -222,7 +227,8 @@ void Lowering::initialize(Value *Object, const Expr *E) {
   }
   if (const auto *Cast = dyn_cast<CastExpr>(E);
       Cast && llvm::is_contained({CK_NoOp, CK_ConstructorConversion,
-                                  CK_UserDefinedConversion, CK_LValueToRValue},
+                                  CK_UserDefinedConversion, CK_LValueToRValue,
+                                  CK_LValueToRValueBitCast},
                                  Cast->getCastKind()))
     return initialize(Object, Cast->getSubExpr());
 
@@ -308,8 +314,8 @@ void Lowering::initialize(Value *Object, const Expr *E) {
   case Stmt::CXXInheritedCtorInitExprClass: {
     SmallVector<Value *> Operands(F.Params.begin(), F.Params.end());
     Operands[0] = Object;
-    emitCall(P.callee(cast<CXXInheritedCtorInitExpr>(E)->getConstructor()),
-             Operands);
+    invoke(cast<CXXInheritedCtorInitExpr>(E)->getConstructor(),
+           /*Dispatches=*/false, Operands);
     return;
   }
   default:

@@ -38,51 +38,6 @@ void Lowering::jump(const JumpTarget &Target) {
   B.create(Opcode::Exit).Leaves = Target.Scope;
 }
 
-static void collectGotos(const Stmt *S, SmallVectorImpl<const Stmt *> &Labels) {
-  if (const auto *Goto = dyn_cast_or_null<GotoStmt>(S))
-    Labels.push_back(Goto->getLabel()->getStmt());
-  else if (S && !isa<Expr>(S))
-    for (const Stmt *Child : S->children())
-      collectGotos(Child, Labels);
-}
-
-/// A `goto` that skips forward leaves a scope which ends at its label. C++ lets
-/// it pass no variable that would then die early.
-void Lowering::sequence(ArrayRef<const Stmt *> Statements) {
-  DenseMap<const Stmt *, size_t> Positions;
-  for (auto [I, Each] : llvm::enumerate(Statements))
-    for (const auto *Label = dyn_cast<LabelStmt>(Each); Label;
-         Label = dyn_cast<LabelStmt>(Label->getSubStmt()))
-      Positions[Label] = I;
-
-  for (size_t First = 0; First < Statements.size();) {
-    // Jumps that cross each other get nested scopes.
-    size_t End = First;
-    for (size_t I = First; !Positions.empty() && (I == First || I < End); ++I) {
-      SmallVector<const Stmt *> Targets;
-      collectGotos(Statements[I], Targets);
-      for (const Stmt *Target : Targets)
-        End = std::max(End, Positions.lookup(Target));
-    }
-    if (End == First) {
-      statement(Statements[First++]);
-      continue;
-    }
-    JumpTarget Target;
-    auto Aim = [&] {
-      for (auto [Label, Position] : Positions)
-        if (Position == End)
-          Labels[cast<LabelStmt>(Label)->getDecl()] = Target;
-    };
-    scope(Target, [&] {
-      Aim();
-      sequence(Statements.slice(First, End - First));
-    });
-    Aim();
-    First = End;
-  }
-}
-
 /// It lives on the heap, where the reverse sweep can still find it.
 void Lowering::declareVariableLength(const VarDecl *Var) {
   const VariableArrayType *Array = AST.getAsVariableArrayType(Var->getType());
@@ -181,13 +136,15 @@ void Lowering::loop(const DeclStmt *Variable, const Expr *Test,
   scope(Break, [&] {
     Op &Loop = B.createLoop();
     Region &Head = *Loop.Regions[0];
-    if (Test && !Variable) {
+    // Nothing may jump out of a loop's test.
+    bool TestsInBody = Variable || (Test && Unwind.Scope && P.mayThrow(Test));
+    if (Test && !TestsInBody) {
       Moved Inside(*this, Head);
       Head.yield().setOperand(0, condition(Test));
     }
     Moved Inside(*this, Loop.body());
     block([&] {
-      if (Variable) {
+      if (TestsInBody) {
         statement(Variable);
         Moved Else(*this, *B.createIf(condition(Test)).Regions[1]);
         jump(Break);
@@ -302,8 +259,26 @@ void Lowering::returnStatement(const ReturnStmt *S) {
 }
 
 void Lowering::assembly(const GCCAsmStmt *S) {
-  if (StringRef(textOf(S)).trim(" ;") == "mov.u32 %0, %%laneid")
+  std::string Instruction = textOf(S);
+  llvm::erase_if(Instruction,
+                 [](char C) { return llvm::isSpace(C) || C == ';'; });
+  if (Instruction == "mov.u32%0,%%laneid")
     return B.store(value(S->getOutputExpr(0)), laneId());
+  // How programs split a double for a shuffle, and join it again.
+  auto IsWord = [&](const Expr *E) { return E->getType()->isIntegerType(); };
+  if (Instruction == "mov.b64{%0,%1},%2" && S->getNumInputs() == 1 &&
+      llvm::all_of(S->outputs(), IsWord)) {
+    Value *Whole = value(S->getInputExpr(0));
+    for (unsigned I : {0, 1})
+      B.store(value(S->getOutputExpr(I)), wordOf(Whole, I));
+    return;
+  }
+  if (Instruction == "mov.b64%0,{%1,%2}" && S->getNumInputs() == 2 &&
+      llvm::all_of(S->inputs(), IsWord)) {
+    Value *Low = value(S->getInputExpr(0)), *High = value(S->getInputExpr(1));
+    Value *Whole = value(S->getOutputExpr(0));
+    return B.store(Whole, joinWords(High, Low, Whole->Ty->Element));
+  }
   SmallVector<Value *> Operands;
   SmallVector<std::string> Outputs, Inputs, Clobbers;
   auto Add = [&](StringRef Constraint, const Expr *E) {
@@ -331,16 +306,6 @@ void Lowering::assembly(const GCCAsmStmt *S) {
   if (ReadsLane || (!S->isVolatile() && Clobbers.empty() && !Outputs.empty()))
     Target->Effects = Effect::Writes;
   emitCall(Target, Operands);
-}
-
-static bool onlyRethrows(const CXXTryStmt *S) {
-  for (unsigned I = 0; I < S->getNumHandlers(); ++I) {
-    const auto *Block = cast<CompoundStmt>(S->getHandler(I)->getHandlerBlock());
-    const auto *Last = dyn_cast_or_null<CXXThrowExpr>(Block->body_back());
-    if (!Last || Last->getSubExpr())
-      return false;
-  }
-  return true;
 }
 
 /// Gives the loop that \p S has become, just before \p Next, its request for
@@ -434,15 +399,11 @@ void Lowering::statement(const Stmt *S) {
       break;
     return fullExpression([&] { assembly(cast<GCCAsmStmt>(S)); });
   case Stmt::CXXTryStmtClass:
-    // The standard library catches only to free what the gradient owns anyway.
-    if (!Signature.IsSystem || !onlyRethrows(cast<CXXTryStmt>(S)))
-      unsupportedKind(S);
-    // Even then, the function's footprint is the better for it.
-    return statement(cast<CXXTryStmt>(S)->getTryBlock());
+    return tryStatement(cast<CXXTryStmt>(S));
   case Stmt::GotoStmtClass:
     if (JumpTarget Target = Labels[cast<GotoStmt>(S)->getLabel()]; Target.Scope)
       return jump(Target);
-    return refuseJump("a 'goto' that leads backwards or into a block");
+    return refuseJump("a 'goto' that leads into a block or a loop");
   case Stmt::CaseStmtClass:
   case Stmt::DefaultStmtClass:
     return refuseJump("a 'case' label inside another statement");

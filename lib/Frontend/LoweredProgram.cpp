@@ -32,8 +32,8 @@ private:
 } // namespace
 
 Function &LoweredProgram::lower(const FunctionDecl *Definition,
-                                const Callee &Signature) {
-  return Lowering(*this, Definition, Signature).run();
+                                const Callee &Signature, Form As) {
+  return Lowering(*this, Definition, Signature).run(As);
 }
 
 Callee *LoweredProgram::dispatcher(const CXXMethodDecl *Method) {

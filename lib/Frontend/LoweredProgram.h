@@ -11,8 +11,8 @@ class LoweredProgram final : public Program {
 public:
   using Program::Program;
 
-  Function &lower(const FunctionDecl *Definition,
-                  const Callee &Signature) override;
+  Function &lower(const FunctionDecl *Definition, const Callee &Signature,
+                  Form As) override;
   Callee *dispatcher(const CXXMethodDecl *Method) override;
 
 private:

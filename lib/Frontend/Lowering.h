@@ -25,7 +25,7 @@ namespace cuclad {
 class Lowering {
 public:
   Lowering(Program &P, const FunctionDecl *Decl, const Callee &Signature);
-  Function &run();
+  Function &run(Form As);
   /// The body of a virtual function's dispatcher, in place of its own.
   Function &dispatch();
 
@@ -62,6 +62,7 @@ private:
 
   // LowerFunction.cpp
   void bindParameters();
+  void copyContainers();
   void initializeMembers(const CXXConstructorDecl *Constructor);
   void destroyMembers(const CXXRecordDecl *Class);
   Value *unsupported(const Stmt *S, ErrorId Id, const std::string &What,
@@ -71,12 +72,12 @@ private:
   SmallVector<Value *> mentionedIn(const Stmt *S);
   /// For a jump that could make code look dead, which would drop its errors.
   void refuseJump(const std::string &What);
+  Value *variadic(const Expr *E);
   Value *unsupportedKind(const Stmt *S);
   std::string nameOf(const NamedDecl *D) const;
 
   // LowerStatement.cpp
   void statement(const Stmt *S);
-  void sequence(ArrayRef<const Stmt *> Statements);
   void block(llvm::function_ref<void()> Contents);
   void fullExpression(llvm::function_ref<void()> Contents);
   void scope(JumpTarget &Target, llvm::function_ref<void()> Contents);
@@ -95,6 +96,20 @@ private:
 
   // LowerOpenMP.cpp
   void openMP(const OMPExecutableDirective *S);
+
+  // LowerGoto.cpp
+  /// With \p IsLoopBody, the jumps back to the first are seen to already.
+  void sequence(ArrayRef<const Stmt *> Statements, bool IsLoopBody = false);
+
+  // LowerTry.cpp
+  void tryStatement(const CXXTryStmt *S);
+  void handler(const CXXCatchStmt *S, Value *Caught, const JumpTarget &Done);
+  void throwExpression(const CXXThrowExpr *E);
+  void rethrow(Value *Caught);
+  /// A call, and the jump to a handler should it throw.
+  Value *invoke(const FunctionDecl *Called, bool Dispatches,
+                SmallVector<Value *> Operands, const Type *Returned = nullptr);
+  void unwindIfThrowing();
 
   // LowerStatic.cpp
   void declareStatic(const VarDecl *Var);
@@ -140,6 +155,9 @@ private:
   void store(const Place &To, Value *V);
   /// What an assignment to \p To gives.
   Value *addressAfter(const Place &To);
+  /// The low or the high word of a double, and the double of two words.
+  Value *wordOf(Value *Double, bool IsHigh);
+  Value *joinWords(Value *High, Value *Low, const Type *Ty);
   Value *memberPointer(const Expr *E, const Expr *Named);
   Value *throughMemberPointer(const BinaryOperator *E);
 
@@ -253,9 +271,12 @@ private:
   /// Of variables, and of the temporaries of the expressions in progress.
   std::vector<Cleanup> Cleanups, Temporaries;
   /// Of the members of an object whose constructor has not finished.
-  SmallVector<Value *> MemberGuards;
+  std::vector<Cleanup> Members;
   Region *StatementRegion = nullptr;
   JumpTarget Break, Continue, Return;
+  /// Where an exception goes, if it may be caught, and the one in hand.
+  JumpTarget Unwind;
+  Value *Handled = nullptr;
   std::map<const LabelDecl *, JumpTarget> Labels;
 };
 

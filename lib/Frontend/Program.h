@@ -21,6 +21,28 @@ using namespace clang;
 
 class PortableNames;
 
+class Builder;
+
+/// The forms in which a function's body is lowered.
+enum class Form {
+  AsWritten,
+  /// It puts aside what it throws, and returns: see LowerTry.cpp.
+  Attempted,
+  /// It works on copies of the containers that it takes by value.
+  Copying
+};
+
+/// A call through a pointer, which is its first operand.
+struct PointerCall {
+  std::string Pattern;
+  /// The type of the function, unless that is a member.
+  QualType Signature;
+  SmallVector<const Type *> Operands;
+  const Type *Result;
+  Side Where;
+  Location At;
+};
+
 /// Gives each type, function and static variable its counterpart in the IR,
 /// and a name by which generated text can refer to it.
 class Program {
@@ -50,7 +72,14 @@ public:
   unsigned indexOf(const CXXRecordDecl *Derived, QualType Base) const;
 
   /// With \p Dispatches, a virtual call whose target is not known.
-  Callee *callee(const FunctionDecl *Decl, bool Dispatches = false);
+  Callee *callee(const FunctionDecl *Decl, bool Dispatches = false,
+                 Form As = Form::AsWritten);
+  /// Instantiates \p Decl, which the program itself may never use.
+  const FunctionDecl *defined(const FunctionDecl *Decl);
+  /// Whether an object of type \p T may own reals.
+  bool isContainer(QualType T);
+  /// Null if \p Class cannot be copied.
+  const CXXConstructorDecl *copyConstructorOf(const CXXRecordDecl *Class);
   /// A host function that launches \p Kernel, and has its rule if it has one.
   Callee *launcher(const FunctionDecl *Kernel);
   Rule &newRule() { return Rules.emplace_back(); }
@@ -73,9 +102,19 @@ public:
 
   // Lowering builds on all the rest, so LoweredProgram supplies these two.
   virtual Function &lower(const FunctionDecl *Definition,
-                          const Callee &Signature) = 0;
+                          const Callee &Signature, Form As) = 0;
   /// See Callee::dispatcher.
   virtual Callee *dispatcher(const CXXMethodDecl *Method) = 0;
+
+  // FunctionPointers.cpp
+  Callee *indirectCallee(PointerCall Call);
+  /// The functions that this translation unit names without calling them.
+  ArrayRef<const FunctionDecl *> addressedFunctions();
+  Value *addressOf(Builder &B, const FunctionDecl *F, const Type *Ty);
+
+  // LowerTry.cpp
+  bool mayThrow(const FunctionDecl *Decl);
+  bool mayThrow(const Stmt *Root);
 
   // Names.cpp
   std::string nameOf(QualType T);
@@ -114,6 +153,8 @@ private:
   Symbol *DynamicShared = nullptr;
   DenseMap<const VarDecl *, std::string> Initializers;
   DenseMap<std::pair<const Decl *, int64_t>, Callee *> Tables;
+  std::optional<std::vector<const FunctionDecl *>> Addressed;
+  DenseMap<const FunctionDecl *, bool> Throwers;
   const Type *TableType = nullptr;
   /// For each class, those that are derived from it directly.
   DenseMap<const Decl *, SmallVector<const CXXRecordDecl *, 2>> Heirs;
@@ -124,6 +165,9 @@ Resource resourceOf(QualType T);
 
 /// The alignment that \p Var asks for beyond its type's, or zero.
 uint64_t extraAlignmentOf(const VarDecl *Var);
+
+/// The pattern of a call that puts aside what \p Pattern throws.
+std::string attempted(const std::string &Pattern);
 
 /// See Callee::identity.
 std::string identityOf(const FunctionDecl *Decl);

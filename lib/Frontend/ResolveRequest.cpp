@@ -232,6 +232,12 @@ std::optional<Request> resolve(Program &P, const FoundRequest &Found) {
   R.Assigns = Found.IsVectorMode;
   R.Target =
       mayBeOverridden(F) ? P.dispatcher(cast<CXXMethodDecl>(F)) : P.callee(F);
+  auto CanBeCopied = [&](const ParmVarDecl *Param) {
+    QualType T = Param->getType();
+    return !P.isContainer(T) || P.copyConstructorOf(T->getAsCXXRecordDecl());
+  };
+  if (!mayBeOverridden(F) && llvm::all_of(F->parameters(), CanBeCopied))
+    R.Copying = P.callee(F, /*Dispatches=*/false, Form::Copying);
   R.Where = Program::locate(Found.Call->getBeginLoc());
   R.IsWhole = StringRef(Found.Selection).trim().empty();
   R.Entry = Found.Entry;

@@ -23,16 +23,20 @@ inline bool isFlatTable(const Type *Element) {
          });
 }
 
-/// Where a name may stand for several kernels, its type picks one.
-inline std::string addressOfKernel(Callee &Kernel) {
-  if (!Kernel.IsOverloaded)
-    return Kernel.pattern();
+/// The type of a pointer to \p Kernel, as a pattern.
+inline std::string typeOfKernel(const Callee &Kernel) {
   SmallVector<std::string> Types;
   for (const Parameter &Param : Kernel.Parameters)
     Types.push_back(escapePattern(
         (Param.How == Passing::Copy ? Param.Ty->Element : Param.Ty)->spell()));
-  return "static_cast<void (*)(" + llvm::join(Types, ", ") + ")>(" +
-         Kernel.pattern() + ")";
+  return "void (*)(" + llvm::join(Types, ", ") + ")";
+}
+
+/// Where a name may stand for several kernels, its type picks one.
+inline std::string addressOfKernel(Callee &Kernel) {
+  return Kernel.IsOverloaded ? "static_cast<" + typeOfKernel(Kernel) + ">(" +
+                                   Kernel.pattern() + ")"
+                             : Kernel.pattern();
 }
 
 } // namespace cuclad

@@ -28,6 +28,8 @@ struct Request {
 
   Kind TheKind = Gradient;
   Callee *Target = nullptr;
+  /// The same, but it copies the containers that it takes by value.
+  Callee *Copying = nullptr;
   Location Where;
   /// An entry for each of the target's parameters.
   SmallVector<bool> Requested;

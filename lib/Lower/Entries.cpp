@@ -19,8 +19,9 @@ struct Forwarding {
     for (auto [I, P] : llvm::enumerate(R.Target->Parameters)) {
       std::string Name = "_" + std::to_string(I);
       Parameters.push_back(spellParameter({Name, P.Ty, P.How}));
-      Arguments.push_back(
-          llvm::formatv("static_cast<decltype({0}) &&>({0})", Name));
+      // A copy constructor may be explicit.
+      Arguments.push_back(llvm::formatv(
+          "decltype({0})(static_cast<decltype({0}) &&>({0}))", Name));
       if (R.Requested[I])
         Adjoints.push_back(adjointType(Ctx, P.Ty));
     }

@@ -8,6 +8,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "IR/Runtime.h"
+#include "Normalize/Inliner.h"
 #include "Normalize/Passes.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -92,4 +94,30 @@ bool cuclad::resolveIndirectCalls(Function &F) {
     Changed |= !Targets.empty();
   }
   return Changed;
+}
+
+bool cuclad::dispatchIndirectCalls(Function &F, Inliner &Calls, Side Where,
+                                   unsigned &Depth,
+                                   llvm::function_ref<bool(Op &)> Wanted) {
+  // Each function that a call may be could make that call again, if few do.
+  constexpr unsigned MaxDepth = 3;
+  SmallVector<Op *> Chosen = collect(*F.Body, [&](Op &O) {
+    return O.is(Opcode::Call) && O.Target->IsIndirect && Wanted(O) &&
+           O.Target->dispatcher();
+  });
+  if (Chosen.empty())
+    return false;
+  if (++Depth > MaxDepth) {
+    for (Op *Call : Chosen) {
+      Builder(*F.Ctx, *Call).runtime(RuntimeCall::PointerCallsTooDeep);
+      for (Value *V : Call->Results)
+        V->replaceWith(F.Ctx->constant(V->Ty, 0));
+      Call->erase();
+    }
+    return true;
+  }
+  for (Op *Call : Chosen)
+    Call->Target = Call->Target->dispatcher();
+  return Calls.run(F, Where,
+                   [&](Op &Call) { return llvm::is_contained(Chosen, &Call); });
 }

@@ -417,7 +417,7 @@ bool Inliner::run(Function &F, Side Where,
             : Own.Cooperates || (!Own.IsUnsupported && !Own.IsRecursive &&
                                  Target.Effects == Effect::Opaque &&
                                  (!Target.IsSystem || Own.AsksSide));
-    Must |= Hidden && Hidden->Callees.contains(&Target) && !Own.IsUnsupported;
+    Must |= !canName(Target) && !Own.IsUnsupported;
     if (Own.Body && mayInline(Target) && (Own.IsSmall || Must || Wanted(*Call)))
       Chosen.push_back(Call);
   }

@@ -7,6 +7,8 @@
 #include "IR/Builder.h"
 #include "IR/Unnameables.h"
 
+#include <memory>
+
 namespace cuclad {
 
 /// Whether nothing but loads use \p Address, or what is derived from it.
@@ -41,6 +43,16 @@ public:
   /// Whether \p Destructor does nothing lasting but free memory and streams.
   bool onlyReleases(Callee &Destructor);
 
+  /// Whether generated text can refer to \p Target.
+  bool canName(Callee &Target) const {
+    return !Hidden || !Hidden->Callees.contains(&Target);
+  }
+
+  /// Keeps a callee that a pass has made alive for as long as its summary.
+  Callee &adopt(std::unique_ptr<Callee> Made) {
+    return *Adopted.emplace_back(std::move(Made));
+  }
+
 private:
   struct Facts {
     Function *Body = nullptr;
@@ -67,6 +79,7 @@ private:
   unsigned Threshold;
   const Unnameables *Hidden;
   std::map<Callee *, Facts> Known;
+  std::vector<std::unique_ptr<Callee>> Adopted;
   /// Of the function in hand.
   unsigned Size = 0, Depth = 0;
 };

@@ -47,6 +47,13 @@ bool resolveSide(Function &F, Side Where);
 /// those directly. Returns whether it found any.
 bool resolveIndirectCalls(Function &F);
 
+/// Where such a call remains and \p Wanted picks it, tries all functions of its
+/// type whose addresses the file takes. \p Depth counts the times that it
+/// has. Returns whether it found any.
+bool dispatchIndirectCalls(Function &F, Inliner &Calls, Side Where,
+                           unsigned &Depth,
+                           llvm::function_ref<bool(Op &)> Wanted);
+
 /// Removes the Guard of each object that an exception may leave as it is.
 /// Returns whether it found any.
 bool dropNeedlessGuards(Function &F, Inliner &Calls, Side Where);
@@ -67,6 +74,9 @@ void hoistInvariants(Function &F);
 
 /// Turns `*p = *p + x` into an Update, whose adjoint needs no exchange.
 void formUpdates(Function &F);
+
+/// Adds barriers where a kernel counts on its threads to keep in step.
+void orderThreads(Function &F);
 
 /// Makes every thread of a block meet every barrier, even one that returned
 /// early, as it will still be there for the reverse sweep. For the same reason

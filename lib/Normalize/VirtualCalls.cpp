@@ -109,8 +109,8 @@ cuclad::dispatchVirtualCalls(Function &F, unsigned Depth,
                              llvm::function_ref<bool(Op &)> Wanted) {
   SmallVector<Op *> Chosen = collect(*F.Body, [&](Op &O) {
     return O.is(Opcode::Call) && !O.Target->IsSink &&
-           !O.Target->IsNonDifferentiable && O.Target->dispatcher() &&
-           Wanted(O);
+           !O.Target->IsNonDifferentiable && !O.Target->IsIndirect &&
+           O.Target->dispatcher() && Wanted(O);
   });
   for (Op *Call : Chosen) {
     unsigned Repeats = 0;

@@ -13,18 +13,23 @@
 #pragma clang diagnostic ignored "-Wvla-cxx-extension"
 
 double jumps(double x) {
+  if (x < 0)
+    goto inside;
 again:
+  x += 1;
+inside:
   x *= x;
   if (x < 100)
-    goto again; // expected-error {{cannot differentiate a 'goto' that leads backwards or into a block}}
+    goto again; // expected-error {{cannot differentiate a 'goto' that leads into a block or a loop}}
   return x;
 }
 
 double catches(double x) {
-  try { // expected-error {{cannot differentiate a 'try' block}}
-    return x * x;
-  } catch (...) {
-    return 0;
+  try {
+    throw x * x;
+    // expected-note@+1 {{pass them in a variable outside the 'try' block}}
+  } catch (double square) { // expected-error {{a handler that reads floating-point values from its exception}}
+    return square;
   }
 }
 

@@ -52,8 +52,7 @@ __global__ void runningSum(float *out, const float *in) {
 }
 
 __global__ void lockstep(float *out, const float *in) {
-  __shared__ float tile[32];
-  volatile float *partial = tile;
+  volatile float *partial = out + 32;
   partial[threadIdx.x] = in[threadIdx.x];
   // expected-error@+2 {{cannot differentiate threads that communicate through 'volatile' memory}}
   // expected-note@+1 {{order them with '__syncwarp'; or with '__syncthreads', and drop the 'volatile'}}

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <list>
 #include <map>
+#include <memory>
 #include <pthread.h>
 #include <vector>
 
@@ -152,7 +153,7 @@ double linked(double x, int depth) {
   return chain(&first, depth); // expected-note + {{in 'chain', called here}}
 }
 
-double changesCopy(std::vector<double> values) {
+double changesCopy(std::unique_ptr<double[]> values) {
   values[0] *= values[1];
   return values[0];
 }
@@ -243,9 +244,6 @@ double rulesOverGlobal(double x) {
 
 double inMap(double x) {
   std::map<int, double> values = {{1, x}, {2, x}};
-  // expected-error@+3 {{cannot differentiate the library function 'std::map::erase'}}
-  // expected-note@+2 {{inside it: cannot differentiate the call of '_Rb_tree_rebalance_for_erase'}}
-  // expected-note@+1 {{CLAD_NONDIFFERENTIABLE}}
   values.erase(values.begin());
   return values[2];
 }
@@ -320,18 +318,15 @@ void requestIndirect() {
 
 double *written, *alsoWritten;
 double readOrZero() {
-  try {
-    return *alsoWritten;
-  } catch (...) {
-    return 0;
-  }
+  static int reads;
+  return __atomic_fetch_add(&reads, 1, __ATOMIC_RELAXED) ? *alsoWritten : 0;
 }
 
-double besideATryBlock(double x) {
+double besideAnAtomic(double x) {
   *written = x;
   // expected-error@+2 {{cannot tell whether 'readOrZero', which cannot be differentiated, reads differentiated memory under another name}}
   // expected-note@+1 {{mark it CLAD_NONDIFFERENTIABLE}}
   return x + readOrZero();
 }
 
-void requestBesideATryBlock() { clad::gradient(besideATryBlock); }
+void requestBesideAnAtomic() { clad::gradient(besideAnAtomic); }

@@ -69,17 +69,17 @@ CASE(cAtomic, _Atomic(double) a = x; return a)                          // expec
 CASE(block, return ^{
   return x * x;
 }())
-CASE(vectorList, Pair v = {x, x}; return v[0])                                              // expected-error + {{cannot differentiate}}
-CASE(vectorSplat, Named v = x; return v.y)                                                  // expected-error + {{cannot differentiate}}
-CASE(vectorBits, double a[] = {x, x}; Pair v = *(Pair *)a; *(Pair *)a = v; return a[0])     // expected-error + {{cannot differentiate}}
-CASE(vectorConversion, return __builtin_convertvector(Pair{x, x}, Floats)[0])               // expected-error + {{cannot differentiate}}
-CASE(vectorShuffle, Pair v = {x, 1}; return __builtin_shufflevector(v, v, 1, 0)[1])         // expected-error + {{cannot differentiate}}
-CASE(matrix, Matrix m; m[0][0] = x; return m[0][0])                                         // expected-error + {{cannot differentiate}}
-CASE(imaginary, return (double)(x * (2i * 2i)))                                             // expected-error + {{cannot differentiate}}
-CASE(half, _Float16 h = x; return h)                                                        // expected-error + {{cannot differentiate}}
-CASE(objectBits, struct Box { double v; }; return __builtin_bit_cast(Box, x).v)             // expected-error + {{cannot differentiate}}
-CASE(bitsOfObject, struct Box { double v; } box{x}; return __builtin_bit_cast(double, box)) // expected-error + {{cannot differentiate}}
-CASE(bitsOfPair, float a[] = {float(x), 1}; return __builtin_bit_cast(double, a))           // expected-error + {{cannot differentiate}}
-CASE(stackMemory, auto *p = (double *)__builtin_alloca(16); p[int(x)] = x; return p[0])     // expected-error + {{has no adjoint}}
-CASE(cleanup, double y __attribute__((cleanup(free))) = x; return y)                        // expected-error + {{'cleanup' attribute}}
+CASE(vectorList, Pair v = {x, x}; return v[0])                                          // expected-error + {{cannot differentiate}}
+CASE(vectorSplat, Named v = x; return v.y)                                              // expected-error + {{cannot differentiate}}
+CASE(vectorBits, double a[] = {x, x}; Pair v = *(Pair *)a; *(Pair *)a = v; return a[0]) // expected-error + {{cannot differentiate}}
+CASE(vectorConversion, return __builtin_convertvector(Pair{x, x}, Floats)[0])           // expected-error + {{cannot differentiate}}
+CASE(vectorShuffle, Pair v = {x, 1}; return __builtin_shufflevector(v, v, 1, 0)[1])     // expected-error + {{cannot differentiate}}
+CASE(matrix, Matrix m; m[0][0] = x; return m[0][0])                                     // expected-error + {{cannot differentiate}}
+CASE(imaginary, return (double)(x * (2i * 2i)))                                         // expected-error + {{cannot differentiate}}
+CASE(half, _Float16 h = x; return h)                                                    // expected-error + {{cannot differentiate}}
+CASE(objectBits, struct Box { double v; }; return __builtin_bit_cast(Box, x).v)
+CASE(bitsOfObject, struct Box { double v; } box{x}; return __builtin_bit_cast(double, box))
+CASE(bitsOfPair, float a[] = {float(x), 1}; return __builtin_bit_cast(double, a))       // expected-error + {{cannot differentiate}}
+CASE(stackMemory, auto *p = (double *)__builtin_alloca(16); p[int(x)] = x; return p[0]) // expected-error + {{has no adjoint}}
+CASE(cleanup, double y __attribute__((cleanup(free))) = x; return y)                    // expected-error + {{'cleanup' attribute}}
 #endif

@@ -51,13 +51,13 @@ void byACopy(double *x, long long *workspace) {
 
 __global__ void copyWide(int4 *to, const int4 *from) { *to = *from; }
 
-void asVectors(double *x, double *y) {
+void asVectors(double *x, int4 *y) {
   // expected-error@+1 + {{cannot differentiate an access to 'double' as 'int4'}}
-  copyWide<<<1, 1>>>(reinterpret_cast<int4 *>(y), reinterpret_cast<const int4 *>(x));
+  copyWide<<<1, 1>>>(y, reinterpret_cast<const int4 *>(x));
 }
 
 __global__ void copyBytes(char *to, const char *from) {
-  to[threadIdx.x] = from[threadIdx.x]; // expected-error + {{cannot differentiate an access to floating-point data as 'char'}}
+  to[threadIdx.x] = from[threadIdx.x]; // expected-error + {{cannot differentiate an access to 'double' as 'char'}}
 }
 
 void asBytes(double *x, double *y) { copyBytes<<<1, 8>>>(reinterpret_cast<char *>(y), reinterpret_cast<const char *>(x)); }

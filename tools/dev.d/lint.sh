@@ -115,7 +115,7 @@ command_lint() {
   if ((${#cxx[@]})); then
     check clang-format "$llvm/bin/clang-format" --dry-run -Werror "${cxx[@]}"
     require_llvm "clang-tidy-$llvm_major"
-    require_packages "${mpi_packages[@]:?}" libeigen3-dev
+    require_packages "${mpi_packages[@]:?}" libeigen3-dev libglm-dev
     configure
     # The front end's flags name its precompiled header.
     ninja -C "$build" --quiet lib/CMakeFiles/cuclad-frontend.dir/cmake_pch.hxx.pch

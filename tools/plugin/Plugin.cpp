@@ -3,6 +3,7 @@
 #include "AD/Rules/MathRules.h"
 #include "Driver/Generator.h"
 #include "Export/Export.h"
+#include "Frontend/Chevrons.h"
 #include "Frontend/Diagnostics.h"
 #include "Frontend/Injection.h"
 #include "Frontend/LoweredProgram.h"
@@ -32,6 +33,8 @@ public:
   Consumer(CompilerInstance &Compiler, const PluginOptions &Options)
       : Compiler(Compiler), Options(Options) {
     Preprocessor &PP = Compiler.getPreprocessor();
+    if (Compiler.getLangOpts().CUDA)
+      acceptSplitChevrons(PP);
     // nvcc is to see what cuclad-gen has seen.
     if (Options.ExportPath.empty())
       PP.setPredefines(PP.getPredefines() + "#define __CLAD__ 1\n");

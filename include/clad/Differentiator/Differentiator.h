@@ -10,6 +10,7 @@
 #include "../Runtime/Call.h"
 #include "../Runtime/Checkpoints.h"
 #include "../Runtime/Columns.h"
+#include "../Runtime/Exceptions.h"
 #include "../Runtime/HostCopyPullbacks.h"
 #include "../Runtime/HostSums.h"
 #include "../Runtime/LocalTape.h"

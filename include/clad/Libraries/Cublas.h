@@ -23,6 +23,7 @@ template <class T> struct Routines;
     static constexpr auto ger = cublas##letter##ger_v2;                        \
     static constexpr auto gemv = cublas##letter##gemv_v2;                      \
     static constexpr auto gemm = cublas##letter##gemm_v2;                      \
+    static constexpr auto gemms = cublas##letter##gemmStridedBatched;          \
     static constexpr auto geam = cublas##letter##geam;                         \
   };
 CLAD_ROUTINES(float, S)
@@ -405,6 +406,69 @@ void gemm_pullback(Call &call, cublasHandle_t handle, cublasOperation_t opA,
   blas.scale(m, n, beta, d_c, ldc);
 }
 
+// The same for each of a batch of products, a stride apart
+
+template <class T>
+void gemms_effects(Call &call, cublasHandle_t handle, cublasOperation_t opA,
+                   cublasOperation_t opB, int m, int n, int k, const T *alpha,
+                   const T *a, int lda, long long strideA, const T *b, int ldb,
+                   long long strideB, const T *beta, T *c, int ldc,
+                   long long strideC, int count) {
+  begin(call, handle);
+  call.reads(alpha, 1);
+  call.reads(beta, 1);
+  auto readsAll = [&](std::initializer_list<const void *> others,
+                      const T *first, long each, long stride) {
+    const long last = (count - 1) * stride;
+    if (count > 0 && each > 0)
+      readsFor(call, others, last < 0 ? first + last : first,
+               std::labs(last) + each);
+  };
+  readsAll({alpha, b}, a,
+           opA == CUBLAS_OP_N ? area(m, k, lda) : area(k, m, lda), strideA);
+  readsAll({alpha, a}, b,
+           opB == CUBLAS_OP_N ? area(k, n, ldb) : area(n, k, ldb), strideB);
+  readsAll({beta}, c, area(m, n, ldc), strideC);
+}
+
+template <class T>
+void gemms_pullback(Call &call, cublasHandle_t handle, cublasOperation_t opA,
+                    cublasOperation_t opB, int m, int n, int k, const T *alpha,
+                    const T *a, int lda, long long strideA, const T *b, int ldb,
+                    long long strideB, const T *beta, T *c, int ldc,
+                    long long strideC, int count, T *d_alpha, T *d_a, T *d_b,
+                    T *d_beta, T *d_c) {
+  if (!d_c || m <= 0 || n <= 0 || count <= 0)
+    return;
+  const bool plainA = opA == CUBLAS_OP_N, plainB = opB == CUBLAS_OP_N;
+  // One call adds to all the adjoints at once, so they must not overlap.
+  if (d_alpha || d_beta || k <= 0 || ldc != m || strideC != long(m) * n ||
+      (d_a && strideA < (plainA ? area(m, k, lda) : area(k, m, lda))) ||
+      (d_b && strideB < (plainB ? area(k, n, ldb) : area(n, k, ldb)))) {
+    for (long i = count; i-- > 0;)
+      gemm_pullback(call, handle, opA, opB, m, n, k, alpha, a + i * strideA,
+                    lda, b + i * strideB, ldb, beta, c + i * strideC, ldc,
+                    d_alpha, d_a ? d_a + i * strideA : nullptr,
+                    d_b ? d_b + i * strideB : nullptr, d_beta,
+                    d_c + i * strideC);
+    return;
+  }
+  Reversal<T> blas(call, handle);
+  if (d_a && plainA)
+    blas(blas.gemms, CUBLAS_OP_N, flipped(opB), m, k, n, alpha, d_c, ldc,
+         strideC, b, ldb, strideB, blas.one(), d_a, lda, strideA, count);
+  else if (d_a)
+    blas(blas.gemms, opB, CUBLAS_OP_T, k, m, n, alpha, b, ldb, strideB, d_c,
+         ldc, strideC, blas.one(), d_a, lda, strideA, count);
+  if (d_b && plainB)
+    blas(blas.gemms, flipped(opA), CUBLAS_OP_N, k, n, m, alpha, a, lda, strideA,
+         d_c, ldc, strideC, blas.one(), d_b, ldb, strideB, count);
+  else if (d_b)
+    blas(blas.gemms, CUBLAS_OP_T, opA, n, k, m, alpha, d_c, ldc, strideC, a,
+         lda, strideA, blas.one(), d_b, ldb, strideB, count);
+  blas.scale(m, n * count, beta, d_c, ldc);
+}
+
 /// What cuBLAS's own copies to and from the host come to.
 inline cublasStatus_t transfer(int rows, int columns, int bytes,
                                const void *from, int fromStride, void *to,
@@ -460,6 +524,8 @@ CLAD_RULE(scal)
 CLAD_RULE(copy)
 CLAD_RULE(gemv)
 CLAD_RULE(gemm)
+CLAD_RULE_IN(float, cublasSgemmStridedBatched, gemms)
+CLAD_RULE_IN(double, cublasDgemmStridedBatched, gemms)
 #undef CLAD_RULE
 #undef CLAD_RULE_IN
 

@@ -5,6 +5,7 @@
 #include "../Runtime/Request.h"
 
 #include <cstddef>
+#include <new>
 #include <utility>
 
 // The names are the library's.
@@ -54,18 +55,54 @@ template <class Node> void setChild(Node *node, bool left, Node *child) {
     child->_M_parent = node;
 }
 
+/// Puts \p node, which may be null, where \p old is.
+template <class Node> void replace(Node *old, Node *node, Node &header) {
+  Node *above = old->_M_parent;
+  if (above != &header)
+    return setChild(above, old == above->_M_left, node);
+  header._M_parent = node;
+  if (node)
+    node->_M_parent = above;
+}
+
 /// Makes \p node and its parent change places.
 template <class Node> void rotateUp(Node *node, Node &header) {
-  Node *parent = node->_M_parent, *above = parent->_M_parent;
+  Node *parent = node->_M_parent;
   const bool left = node == parent->_M_left;
-  if (above == &header) {
-    header._M_parent = node;
-    node->_M_parent = above;
-  } else {
-    setChild(above, parent == above->_M_left, node);
-  }
+  replace(parent, node, header);
   setChild(parent, left, childOf(node, !left));
   setChild(node, !left, parent);
+}
+
+/// Mends a tree in which the paths through \p parent's one side have lost a
+/// black node.
+template <class Node>
+void makeUpForBlack(Node *parent, bool left, Node &header) {
+  while (parent != &header && !isRed(childOf(parent, left))) {
+    Node *sibling = childOf(parent, !left);
+    if (isRed(sibling)) {
+      paint(sibling, false);
+      paint(parent, true);
+      rotateUp(sibling, header);
+      sibling = childOf(parent, !left);
+    }
+    Node *near = childOf(sibling, left), *far = childOf(sibling, !left);
+    if (isRed(near) || isRed(far)) {
+      if (!isRed(far)) {
+        rotateUp(near, header);
+        far = std::exchange(sibling, near);
+      }
+      paint(sibling, isRed(parent));
+      paint(parent, false);
+      paint(far, false);
+      return rotateUp(sibling, header);
+    }
+    paint(sibling, true);
+    left = parent == parent->_M_parent->_M_left;
+    parent = parent->_M_parent;
+  }
+  if (Node *top = parent == &header ? header._M_parent : childOf(parent, left))
+    paint(top, false);
 }
 
 template <class Node> Node *neighbourOf(Node *node, bool left) {
@@ -134,6 +171,32 @@ void _Rb_tree_insert_and_rebalance_model(bool left, Node *node, Node *parent,
   paint(header._M_parent, false);
 }
 
+template <class Node>
+Node *_Rb_tree_rebalance_for_erase_model(Node *node, Node &header) {
+  using namespace containers;
+  const bool isLast = header._M_left == header._M_right;
+  if (node == header._M_left)
+    header._M_left = isLast ? &header : neighbourOf(node, false);
+  if (node == header._M_right)
+    header._M_right = isLast ? &header : neighbourOf(node, true);
+
+  // One with two children hands its place to the next, which has at most one.
+  Node *gone =
+      node->_M_left && node->_M_right ? neighbourOf(node, false) : node;
+  Node *parent = gone->_M_parent;
+  const bool left = gone == parent->_M_left, wasRed = isRed(gone);
+  replace(gone, gone->_M_left ? gone->_M_left : gone->_M_right, header);
+  if (gone != node) {
+    replace(node, gone, header);
+    setChild(gone, true, node->_M_left);
+    setChild(gone, false, node->_M_right);
+    paint(gone, isRed(node));
+  }
+  if (!wasRed)
+    makeUpForBlack(parent == node ? gone : parent, left, header);
+  return node;
+}
+
 namespace _Prime_rehash_policy {
 
 template <class Policy>
@@ -170,6 +233,21 @@ template <class Node> void _M_unhook_model(Node *node) {
 }
 
 } // namespace _List_node_base
+
+// The library swaps the callables as bytes, and copies them as what they are.
+namespace function {
+
+template <class Function> void swap_model(Function *self, Function &other) {
+  if (self == &other)
+    return;
+  const Function kept(*self);
+  self->~Function();
+  ::new (self) Function(static_cast<const Function &>(other));
+  other.~Function();
+  ::new (&other) Function(kept);
+}
+
+} // namespace function
 
 // A string beside a real moves characters. As bytes they could be anything.
 namespace char_traits {

@@ -164,7 +164,7 @@ protected:
     }
 #endif
     return reinterpret_cast<R (*)(P..., void *const *)>(derivative.invoke)(
-        static_cast<P &&>(primal)..., list);
+        static_cast<P>(static_cast<P &&>(primal))..., list);
   }
 
 #if CLAD_HAS_CUDA

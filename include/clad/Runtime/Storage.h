@@ -64,6 +64,24 @@ CLAD_HOST_DEVICE inline void unknown_override(const char *name) {
             name);
 }
 
+/// The same for a pointer to a function.
+CLAD_HOST_DEVICE inline void unknown_function() {
+  CLAD_FAIL(ErrorId::FunctionPointer,
+            "cannot differentiate a call through a pointer to a function whose "
+            "address is not taken where the gradient is requested");
+}
+
+CLAD_HOST_DEVICE inline void pointer_calls_too_deep() {
+  CLAD_FAIL(ErrorId::FunctionPointer,
+            "cannot differentiate calls through function pointers that are "
+            "nested more than 3 deep");
+}
+
+/// Reals that one instruction loads or stores, as those of a `float4` are.
+template <class T, size_t Count> struct alignas(Count * sizeof(T)) Vector {
+  T lanes[Count];
+};
+
 /// `new[]` keeps this in front of objects that have destructors.
 CLAD_HOST_DEVICE inline size_t &array_length(const volatile void *first) {
   return reinterpret_cast<size_t *>(detail::bytesOf(first))[-1];

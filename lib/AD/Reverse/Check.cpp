@@ -104,8 +104,8 @@ void Checker::call(Op &O) {
     return overwrite(O);
   if (Target.Custom)
     return rule(O);
-  // These may hand a number on in disguise.
-  bool Disguises =
+  // These may hand a number on as another type.
+  bool MayReinterpret =
       Target.IsAssembly ||
       (Target.IsSystem && StringRef(Target.Name).starts_with("__") &&
        O.Results.size() + O.operands().size() > 1) ||
@@ -114,7 +114,7 @@ void Checker::call(Op &O) {
                V->Ty->Element->contains(
                    [](const Type &T) { return T.HidesReal; });
       });
-  if (!P.Work.contains(&O) && !(Disguises && P.isGivenVariedReal(O)))
+  if (!P.Work.contains(&O) && !(MayReinterpret && P.isGivenVariedReal(O)))
     return;
   if (Target.IsAssembly)
     return P.refuse(
@@ -339,7 +339,9 @@ static void checkSeeds(Plan &P) {
     if (!P.Active.isRequested(Each))
       continue;
     HasSeed = true;
-    if (P.F.Passings[Each.Root->Index] == Passing::Copy &&
+    // What a copy shares with the caller's object outlives the call.
+    if (!P.Request.CopiesContainers &&
+        P.F.Passings[Each.Root->Index] == Passing::Copy &&
         Each.Root->Ty->Element->HasDestructor)
       return P.refuse(P.F.Where, ErrorId::ChangedArgument,
                       "cannot differentiate a function that changes '" +
@@ -389,7 +391,8 @@ void cuclad::checkDifferentiable(Plan &P) {
   Checker C(P);
   walk(*P.F.Body, [&](Op &O) { C.operation(O); });
   refuseCaches(findCacheTests(P.F, P.Pointers, P.Active), P.Result.Problems);
-  checkDisguises(P);
+  checkBits(P);
+  checkEscapes(P);
   if (P.Result.Problems.empty())
     checkPacking(P);
   if (P.Result.Problems.empty() &&

@@ -4,23 +4,6 @@
 
 using namespace cuclad;
 
-const Type *cuclad::soleScalar(const Type *Ty) {
-  const Type *Sole = nullptr;
-  bool IsMixed = Ty->contains([&](const Type &Part) {
-    if (!Part.isAggregate() && !Sole)
-      Sole = &Part;
-    return !Part.isAggregate() && &Part != Sole;
-  });
-  return !IsMixed && Sole && Ty->countScalars() * Sole->Size == Ty->Size
-             ? Sole
-             : nullptr;
-}
-
-const Type *cuclad::soleReal(const Type *Ty) {
-  const Type *Sole = soleScalar(Ty);
-  return Sole && Sole->isReal() ? Sole : nullptr;
-}
-
 static bool isInRecord(Value *Address) {
   Op *Step = Address->producer();
   return Step && Step->isAddressStep() &&

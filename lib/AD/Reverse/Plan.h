@@ -111,8 +111,10 @@ struct Plan {
 
 /// Refuses what a derivative flows through and no rule covers.
 void checkDifferentiable(Plan &P);
-/// The part of that which is about numbers that travel as something else.
-void checkDisguises(Plan &P);
+/// The part of that which is about reals that are used as bits.
+void checkBits(Plan &P);
+/// The part about integer addresses, handles and text.
+void checkEscapes(Plan &P);
 /// And the part about reals in memory whose type holds none.
 void checkPacking(Plan &P);
 /// And the part about the pointers that a kernel finds in device memory.
@@ -158,10 +160,6 @@ bool cannotRepeat(Op &O);
 const Type *copiedType(const Plan &P, const Op &O);
 /// The same for a copy of integers alone.
 const Type *copiedInteger(const Op &O);
-/// The one type that fills \p Ty, as `float` fills `float4`, or null.
-const Type *soleScalar(const Type *Ty);
-/// The same, if it is a real.
-const Type *soleReal(const Type *Ty);
 /// Whether \p O is an allocation that may be given one that was freed before.
 bool mayReuseBuffer(const Op &O);
 bool isAtomicSum(const Op &O);

@@ -45,6 +45,8 @@ struct ReverseRequest {
   /// The name of a variant that Merges, to hand over to if two buffers share an
   /// allocation.
   std::string Merged = {};
+  /// The function works on copies of the containers that it takes by value.
+  bool CopiesContainers = false;
   /// It is for forward mode, which has the same checks.
   bool IsForward = false;
   /// A function that has no result is refused.

@@ -7,6 +7,8 @@
 constexpr int n = 16;
 
 __global__ void peak(int *best, const float *v) {
+// expected-error@+2 + {{an access to 'float' as 'int'}}
+// expected-error@+1 + {{through the bits of a number}}
   atomicMax(best, __float_as_int(v[threadIdx.x] + 2 * (threadIdx.x == 3)));
 }
 
@@ -16,7 +18,6 @@ float loss(const float *x) {
   cudaMalloc(&best, sizeof(float));
   cudaMemset(best, 0, sizeof(float));
   cudaMemcpy(v, x, n * sizeof(float), cudaMemcpyHostToDevice);
-  // expected-error@+1 + {{an access to 'float' as 'int'}}
   peak<<<1, n>>>((int *)best, v);
   cudaMemcpy(&result, best, sizeof result, cudaMemcpyDeviceToHost);
   cudaFree(v);

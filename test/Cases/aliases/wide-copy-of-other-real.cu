@@ -1,6 +1,8 @@
 // One copy kernel moves 16 bytes at a time for any element type. Here the elements are doubles.
 
-// RUN: %verify -Xclang -verify-ignore-unexpected=note %s
+// RUN: %build %s -o %t
+// RUN: %run %t | FileCheck %s
+// CHECK: PASS
 
 #include "check.h"
 
@@ -22,7 +24,6 @@ double loss(const double *x) {
   cudaMalloc(&a, n * sizeof(double));
   cudaMalloc(&b, n * sizeof(double));
   cudaMemcpy(a, x, n * sizeof(double), cudaMemcpyHostToDevice);
-  // expected-error@+1 + {{an access to 'double' as 'float4'}}
   copy16<<<1, n / 2>>>((float4 *)b, (const float4 *)a);
   multiply<<<1, n>>>(b, a);
   double result = total(b);

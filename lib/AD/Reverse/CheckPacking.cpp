@@ -1,4 +1,4 @@
-//===- Packing.cpp - Reals in memory whose type holds none ----------------===//
+//===- CheckPacking.cpp - Reals in memory whose type holds none -----------===//
 //
 // A call or a launch is judged by its operands' types. One may still put reals
 // into a string or a buffer of integers, and another take them out as
@@ -64,6 +64,15 @@ static ObjectSet unpackedBy(const Plan &P, Op &O) {
   if (isJudgedByTypes(O) && O.Target->Channels & FromBits &&
       P.Active.hasUsefulOutput(O))
     return othersOf(P, O, false);
+  if (isJudgedByTypes(O) && P.Active.hasUsefulOutput(O)) {
+    ObjectSet Viewed;
+    for (Value *V : O.operands())
+      if (const Type *Was = tracedElementType(stripPointerCasts(V));
+          Was && !Was->reachesReals() && V->Ty->Element->holdsReals())
+        Viewed |= P.Pointers.of(V);
+    if (!Viewed.empty())
+      return Viewed;
+  }
   if (P.Work.contains(&O))
     return {};
   if (O.is(Opcode::Call) && isJudgedByTypes(O) &&

@@ -4,6 +4,7 @@
 
 // expected-note@* + {{whose gradient is requested here}}
 // expected-note@* + {{mark a hash or a key CLAD_NONDIFFERENTIABLE}}
+// expected-note@* + {{called here}}
 // expected-note@* + {{keep them in memory}}
 
 #include "clad/Differentiator/Differentiator.h"
@@ -13,15 +14,10 @@
 #include <iostream>
 #include <sstream>
 
-// Their calls of puts keep these from being inlined.
+// Their calls of puts keep these from being inlined for their size.
 uint64_t pack(double x) {
   puts("pack");
-  return __builtin_bit_cast(uint64_t, x);
-}
-
-void packInto(uint64_t *bits, const double *x) {
-  puts("packInto");
-  memcpy(bits, x, sizeof(double));
+  return __builtin_bit_cast(uint64_t, x); // expected-error {{cannot differentiate through the bits of a number}}
 }
 
 double unpack(uint64_t bits) {
@@ -29,31 +25,35 @@ double unpack(uint64_t bits) {
   return __builtin_bit_cast(double, bits);
 }
 
-double inAnotherFunction(double x) {
-  return x * unpack(pack(x)); // expected-error {{cannot differentiate through the bits of a number}}
-}
+double inAnotherFunction(double x) { return x * unpack(pack(x) + 1); }
 
 double throughMemory(double x, uint64_t *bits, int i) {
-  bits[i] = pack(x); // expected-error {{cannot differentiate through the bits of a number}}
+  bits[i] = __builtin_bit_cast(uint64_t, x); // expected-error {{cannot differentiate through the bits of a number}}
   return x * __builtin_bit_cast(double, bits[0]);
 }
 
-double throughAnArgument(double x) {
-  uint64_t bits;
-  packInto(&bits, &x); // expected-error {{cannot differentiate through the bits of a number}}
-  return x * unpack(bits);
+double roughLogarithm(double x) { return double(__builtin_bit_cast(uint64_t, x) >> 32) / (1 << 20) - 1023; } // expected-error {{cannot differentiate through the bits of a number}}
+
+double inSmallPieces(double x, char *pieces) {
+  const uint64_t bits = __builtin_bit_cast(uint64_t, x); // expected-error {{cannot differentiate through the bits of a number}}
+  for (int i = 0; i < 16; ++i)
+    pieces[i] = char(bits >> 4 * i & 15);
+  uint64_t again = 0;
+  for (int i = 0; i < 16; ++i)
+    again |= uint64_t(pieces[i]) << 4 * i;
+  return x * unpack(again);
 }
 
 void save(const double *v, FILE *file) { fwrite(v, sizeof(double), 2, file); }
 void restore(double *v, FILE *file) {
   fseek(file, 0, SEEK_SET);
-  (void)!fread(v, sizeof(double), 2, file); // expected-error {{cannot tell whether 'fread' reads back the differentiated numbers that were written out at disguises.cpp:}}
+  (void)!fread(v, sizeof(double), 2, file); // expected-error {{cannot tell whether 'fread' reads back the differentiated numbers that were written out at escapes.cpp:}}
 }
 
 double throughAFile(const double *x, FILE *file) {
   double copy[2];
   save(x, file);
-  restore(copy, file); // expected-note {{in 'restore', called here}}
+  restore(copy, file);
   return x[0] * copy[1];
 }
 
@@ -90,7 +90,8 @@ double harmless(double x, FILE *file, const char *text) {
 void requests() {
   clad::gradient(inAnotherFunction);
   clad::gradient(throughMemory, "x");
-  clad::gradient(throughAnArgument);
+  clad::gradient(roughLogarithm);
+  clad::gradient(inSmallPieces, "x");
   clad::gradient(throughAFile, "x");
   clad::gradient(throughText);
   clad::gradient(throughAStream, "x");
