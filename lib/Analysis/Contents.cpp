@@ -84,12 +84,15 @@ unsigned cuclad::contentsAt(Value *Address) {
   if (Step && Step->operand(0)->Ty->Element->HidesReal)
     return AsReals;
   const Type *Traced = tracedElementType(Address);
-  // So are the bits of a real.
-  for (Op *Cast = Address->producer();
-       Cast && Cast->isAddressStep() && !Cast->is(Opcode::Member);
-       Cast = Cast->operand(0)->producer())
-    if (Traced && Cast->operand(0)->Ty->Element->holdsReals())
+  // So are the bits of a real, which may be the fields of an `int4`.
+  for (Op *Cast = Address->producer(); Traced && Cast && Cast->isAddressStep();
+       Cast = Cast->operand(0)->producer()) {
+    const Type *From = Cast->operand(0)->Ty->Element;
+    if (Cast->is(Opcode::Member) && !soleScalar(From))
+      break;
+    if (From->holdsReals())
       return contentsOf(Traced) | AsReals;
+  }
   if (Traced)
     return contentsOf(Traced);
   return Step ? AsOthers : AsBytes;

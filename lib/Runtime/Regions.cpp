@@ -101,6 +101,12 @@ split(const Region &region, const Layout &layout, ElementPasses passes) {
   }
   Shape shape;
   shape.numberBytes = shape.stride = element->numberBytes;
+  // A flag in a number's lowest byte only rounds it.
+  if (region.width == 1 && element->numberBytes >= sizeof(float) &&
+      reinterpret_cast<uintptr_t>(region.dst.base) % element->numberBytes ==
+          0 &&
+      region.height == 1 && region.depth == 1 && !region.src.base)
+    return parts;
   if (region.width % element->numberBytes)
     failOnPartialNumber(region);
   return {partOf(region, *element, shape, 0)};

@@ -54,7 +54,22 @@ void BitsFollower::reach(Value *V, unsigned Width) {
       IsNew || Known->second < Width) {
     Known->second = Width;
     Work.push_back(V);
+    // These pass it on without being among its users.
+    if (V->TheKind == Value::Arg && V->Def->is(Opcode::Loop))
+      reach(V->Def->Results[V->Index], Width);
+    if (V->from(Opcode::Recursion))
+      for (Op *Again : collect(V->Def->body(), Opcode::Recurse))
+        if (Again->Reenters == V->Def)
+          reach(Again->Results[V->Index], Width);
   }
+}
+
+/// Whether \p O stores a flag in a real's lowest byte, which only rounds it.
+static bool setsFlag(const Op &O) {
+  std::optional<RealCell> Cell =
+      O.is(Opcode::Store) ? realUnder(O.operand(0)) : std::nullopt;
+  return Cell && O.operand(1)->Ty->Size == 1 && !Cell->Skipped &&
+         Cell->Real->Size >= 4;
 }
 
 static unsigned widthAfter(const Op &O, unsigned Width) {
@@ -91,7 +106,8 @@ bool BitsFollower::returnsAt(Op &User, Value *V) {
     });
     return false;
   }
-  if (User.isAddressStep() || (User.Target && User.Target->IsSink) ||
+  if (User.isAddressStep() || setsFlag(User) ||
+      (User.Target && User.Target->IsSink) ||
       (User.is(Opcode::Shuffle) && User.operand(1) != V))
     return false;
   if (AreBits && User.is(Opcode::Cast) && User.result()->Ty->isReal())
@@ -107,6 +123,9 @@ bool BitsFollower::returnsAt(Op &User, Value *V) {
             : (Width > MaxFlagBits && !IsKey) || returnsFromMemory(User, Width))
       return true;
   }
+  // Pieces add up.
+  if (User.is(Opcode::Or, Opcode::Add) && User.operand(0) != User.operand(1))
+    Width = Widths.lookup(User.operand(0)) + Widths.lookup(User.operand(1));
   for (Value *Result : User.Results) {
     if (User.is(Opcode::Mul, Opcode::Rem) || Hashed.contains(V))
       Hashed.insert(Result);
@@ -199,7 +218,7 @@ static void reinterpretation(Plan &P, Op &Cast) {
       bool Accesses = User->is(Opcode::Load, Opcode::Store, Opcode::Update,
                                Opcode::Atomic) &&
                       User->operand(0) == Derived[I] &&
-                      !Holds(Derived[I]->Ty->Element);
+                      !Holds(Derived[I]->Ty->Element) && !setsFlag(*User);
       if ((Accesses || movesAsOthers(P, *User, From, Derived[I])) &&
           (!IsCarved || User->Combines == Combiner::CompareAndSwap) &&
           P.leadsToVaried(Derived[I], User) &&
