@@ -1,6 +1,7 @@
 //===- AddressForm.cpp - An address as a sum of digits --------------------===//
 
 #include "Analysis/AddressForm.h"
+#include "Analysis/Sources.h"
 
 using namespace cuclad;
 
@@ -8,12 +9,10 @@ static constexpr size_t MaxTerms = 24;
 static constexpr size_t MaxAccesses = 256;
 
 Ownership::Ownership(Function &F, const Uniformity &Uniform, bool MayAssume)
-    : Uniform(Uniform), MayAssume(MayAssume),
+    : Uniform(Uniform), MayAssume(MayAssume), Asked(builtinsReadBy(F)),
       Unknowns(FirstFree, {Unknown::Index}) {
   for (unsigned I = BlockDim; I < GlobalIdx; ++I)
     Unknowns[I].TheKind = Unknown::Uniform;
-  for (Op *Read : collect(*F.Body, Opcode::Builtin))
-    Asked |= 1U << Read->Coordinate;
   for (unsigned I = BlockDim; I < GlobalIdx; ++I)
     AtLaunch[I] = I - BlockDim;
   for (Value *Param : F.Params)

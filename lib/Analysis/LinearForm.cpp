@@ -30,6 +30,8 @@ void LinearForm::add(Value *V, int64_t Factor, unsigned Depth) {
     bool Left = isSmall(O->operand(0));
     add(O->operand(Left), Factor * O->operand(!Left)->Int, Depth + 1);
   } else {
+    if (!Terms.count(V))
+      Order.push_back(V);
     Terms[V] += Factor;
   }
 }

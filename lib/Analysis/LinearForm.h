@@ -12,6 +12,8 @@ struct LinearForm {
   explicit LinearForm(Value *Address) { add(Address, 1, 0); }
 
   std::map<Value *, int64_t> Terms;
+  /// The same values, in an order that does not depend on their addresses.
+  SmallVector<Value *, 4> Order;
   int64_t Constant = 0;
 
 private:

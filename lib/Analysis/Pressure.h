@@ -9,6 +9,8 @@ namespace cuclad {
 
 /// A guess: the most 32-bit words of reals that are live at once in a loop.
 uint64_t guessRealsInLoops(Function &F);
+/// The same for the rest of \p F, less the values that all threads share.
+uint64_t guessRealsOutsideLoops(Function &F);
 
 } // namespace cuclad
 

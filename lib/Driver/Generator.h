@@ -107,7 +107,7 @@ private:
 
   // Kernels.cpp
   std::string kernelHeading(const std::string &Name, Function &Primal,
-                            unsigned Threads) const;
+                            unsigned Threads, unsigned Blocks = 1) const;
   /// Says which of \p Launch's arguments have derivatives.
   static std::string keyOfArguments(const Op &Launch);
   static Problem undefinedKernel(const Op &Launch);

@@ -54,6 +54,9 @@ CUCLAD_DESCRIBE(Optimizations) {
   CUCLAD_FIELD(LateStores);
   CUCLAD_FIELD(Lockstep);
   CUCLAD_FIELD(OuterProducts);
+  CUCLAD_FIELD(LaneGroups);
+  CUCLAD_FIELD(Stretches);
+  CUCLAD_FIELD(Recomputing);
 }
 
 static WrittenRequest usualRequestFor(Function &F) {

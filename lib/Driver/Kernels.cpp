@@ -8,29 +8,18 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Pressure.h"
 #include "Driver/Generator.h"
 #include "IR/Errors.h"
 #include "IR/Runtime.h"
 #include "Lower/Launchers.h"
+#include "Optimize/Passes.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace cuclad;
 
-/// Whether \p Kernel mostly waits for batches of loads, and would do with the
-/// 64 registers that let 1024 threads wait at once.
-static bool wantsManyThreads(Function &Kernel) {
-  constexpr uint64_t MaxReals = 36;
-  return anyOp(*Kernel.Body,
-               [](Op &O) {
-                 return O.IsBatch && anyOp(O, [](Op &Each) {
-                          return Each.is(Opcode::Load) &&
-                                 !baseOf(Each.operand(0))->Def;
-                        });
-               }) &&
-         guessRealsInLoops(Kernel) <= MaxReals;
-}
+/// The most that a multiprocessor of any card can hold.
+static constexpr unsigned MaxBlocks = 16;
 
 /// Whether \p Kernel's gradient may call a function whose registers are
 /// allotted apart. The linker rejects a bound that such a function exceeds.
@@ -44,11 +33,12 @@ static bool callsSeparateCode(Function &Kernel,
 }
 
 std::string Generator::kernelHeading(const std::string &Name, Function &Primal,
-                                     unsigned Threads) const {
+                                     unsigned Threads, unsigned Blocks) const {
   // Given the size alone, ptxas would save registers for many blocks.
   return "static __global__ void " +
          (Threads && !callsSeparateCode(Primal, Options)
-              ? "__launch_bounds__(" + std::to_string(Threads) + ", 1)\n"
+              ? "__launch_bounds__(" + std::to_string(Threads) + ", " +
+                    std::to_string(Blocks) + ")\n"
               : "") +
          Name;
 }
@@ -63,8 +53,8 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
   LauncherNeeds Needs(Wrapper);
   bool OnDevice = Options.Compiling == Side::Device;
   for (bool IsFast : {true, false}) {
-    auto HeadingFor = [&](unsigned Threads) {
-      return kernelHeading(variantName(Name, IsFast), Wrapper, Threads);
+    auto HeadingFor = [&](unsigned Threads, unsigned Blocks = 1) {
+      return kernelHeading(variantName(Name, IsFast), Wrapper, Threads, Blocks);
     };
     // A block that fits the original must fit one of the two.
     std::string Heading =
@@ -88,8 +78,11 @@ void Generator::addKernel(const std::string &Name, Function &Wrapper,
     if (OnDevice)
       refuseUnnameables(*Variant.Gradient);
     Needs.addVariant(Variant, IsFast);
-    if (!LaunchBound && wantsManyThreads(*Variant.Gradient))
-      Heading = HeadingFor(MaxBlock);
+    if (unsigned Threads = IsFast ? residentThreadsFor(*Variant.Gradient) : 0)
+      Heading = LaunchBound
+                    ? HeadingFor(LaunchBound, std::clamp(Threads / LaunchBound,
+                                                         1U, MaxBlocks))
+                    : HeadingFor(Threads);
     std::string Text = print(*Variant.Gradient, Side::Device, Heading,
                              IsFast && mayRestrict(Wrapper));
     Out.Shown += (IsFast ? ""

@@ -52,6 +52,7 @@ void cuclad::runStage(Job &Run, Stage Which) {
     break;
 
   case Stage::Differentiate:
+    RunIf(IsFast && Allowed.Fusion, Pass::HoistBounds);
     RunIf(OnDevice && Allowed.Unrolling, Pass::UnrollArrayLoops);
     RunIf(OnDevice && Allowed.LateStores, Pass::HoldCells);
     Run(Pass::Reverse);
@@ -62,6 +63,7 @@ void cuclad::runStage(Job &Run, Stage Which) {
 
   case Stage::Optimize:
     RunIf(IsFast && Allowed.Fusion, Pass::FuseSweeps);
+    RunIf(IsFast && Allowed.Unrolling, Pass::UnrollGridSums);
     RunIf(IsFast && Allowed.Unrolling, Pass::BatchLoads);
     RunIf(IsFast && Allowed.Unrolling, Pass::ReloadConstants);
     RunIf(IsKernel && Allowed.Lockstep, Pass::SinkIntoBranches);
@@ -73,11 +75,12 @@ void cuclad::runStage(Job &Run, Stage Which) {
       Run(Pass::DemoteGridSums);
       RunIf(Allowed.Runs, Pass::DeferSums);
       RunIf(Allowed.Runs, Pass::MergeRepeats);
+      RunIf(Allowed.LaneGroups, Pass::SumInLaneGroups);
+      Run(Pass::SumInTables);
       RunIf(Allowed.OuterProducts, Pass::SumOuterProducts);
       RunIf(Allowed.Lockstep, Pass::SumAcrossLanes);
       RunIf(Allowed.Runs, Pass::MergeNeighbours);
       Run(Pass::SumOverGrid);
-      Run(Pass::SumInTables);
       Run(Pass::SumOverWarps);
       Run(Pass::SettleSums);
     } else if (OnDevice && Allowed.Lockstep && Allowed.Runs) {
@@ -86,15 +89,17 @@ void cuclad::runStage(Job &Run, Stage Which) {
     }
     Run(Pass::LowerTakes);
     Run(Pass::LowerSums);
-    Run(Pass::KeepLanesInStep);
     Run(Pass::Normalize);
 
     Run(Pass::HoistPushes);
     Run(Pass::RemarkOnSaves);
     Run(Pass::DropFutilePragmas);
     RunIf(IsFast, Pass::MarkShortLoops);
-    // Last, so that the other passes see plain products.
+    // Late, so that the other passes see plain products. But a second try of
+    // some should need no care for idle lanes.
     Run(Pass::LowerProducts);
+    RunIf(OnDevice, Pass::KeepLanesInStep);
+    RunIf(IsFast && Allowed.Recomputing, Pass::RecomputeValues);
     RunIf(OnDevice, Pass::ExpectDivergence);
     break;
 

@@ -10,7 +10,8 @@ struct Optimizations {
   bool Ownership = true, Reductions = true, Tables = true, Runs = true,
        Tiles = true, Fusion = true, Checkpoints = true, Unrolling = true,
        Sums = true, Rescaling = true, LateStores = true, Lockstep = true,
-       OuterProducts = true;
+       OuterProducts = true, LaneGroups = true, Stretches = true,
+       Recomputing = true;
 };
 
 } // namespace cuclad

@@ -61,6 +61,20 @@ void Speller::shufflePullback(Op &O) {
   O.Pattern = "clad::" + Kind.str() + "_pullback<$4>($0, $1, $2, $3)";
 }
 
+void Speller::lanesAdd(Op &O) {
+  SmallVector<std::string> Runs;
+  for (auto [I, V] : llvm::enumerate(O.operands()))
+    if (V->Ty->isPointer())
+      Runs.push_back(expand("clad::words<{type}>(", O) + hole(I));
+    else
+      Runs.back() += ", " + hole(I);
+  O.Pattern = std::string("clad::lanes_add<clad::Lanes::") +
+              (O.is(RuntimeCall::LanesAddAgreeing)    ? "Agree"
+               : O.is(RuntimeCall::LanesAddDiffering) ? "Differ"
+                                                      : "Anywhere") +
+              ">(" + llvm::join(Runs, "), ") + "))";
+}
+
 void Speller::handOver(Op &O) {
   SmallVector<std::string> Pointers, Arguments;
   for (auto [I, How] : llvm::enumerate(F.Passings))

@@ -27,6 +27,7 @@ private:
   /// Makes \p O a Verbatim with other operands.
   static void replace(Op &O, std::string Pattern, const Holes &Filled);
   void shufflePullback(Op &O);
+  void lanesAdd(Op &O);
   void handOver(Op &O);
 
   // OpenMP.cpp

@@ -33,7 +33,15 @@ Value *cuclad::rootOf(Value *Address) {
   return Root;
 }
 
-static bool isInShared(Value *Root) {
+Value *cuclad::rebase(Builder &B, Value *Address, Value *Base) {
+  if (Address == baseOf(Address))
+    return B.cast(Base, Address->Ty);
+  SmallVector<Value *> Operands(Address->Def->operands());
+  Operands[0] = rebase(B, Operands[0], Base);
+  return B.cloneShell(*Address->Def, Operands).result();
+}
+
+bool cuclad::isInShared(Value *Root) {
   return Root->from(Opcode::Runtime) ||
          (Root->from(Opcode::Global) && Root->Def->Sym->isShared());
 }
@@ -71,7 +79,8 @@ bool Accumulator::canSink(Op &Sum, Op &To) const {
 
 Value *Accumulator::loadEarly(Op &Access) {
   // Each holds a register for as long as it is early.
-  constexpr unsigned MaxEarlyLoads = 8;
+  Op *Outer = Access.parentOp();
+  const unsigned MaxEarlyLoads = Outer && Outer->IsBatch ? 16 : 8;
   Builder B(*F.Ctx, Access);
   Value *Address = Access.operand(0);
   if (++EarlyLoads[Access.Parent] > MaxEarlyLoads)

@@ -61,6 +61,16 @@ inline bool onlyAdds(const Op &O) {
 /// The parameter or the variable that \p Address is in, or null.
 Value *rootOf(Value *Address);
 
+/// The same steps as lead to \p Address, but from \p Base.
+Value *rebase(Builder &B, Value *Address, Value *Base);
+/// Whether \p Root, which rootOf gave, is in shared memory.
+bool isInShared(Value *Root);
+
+/// Sums in one region whose addresses differ by constants, by their distance in
+/// bytes.
+using Cluster = std::map<int64_t, Op *>;
+std::vector<Cluster> findClusters(Accumulator &A,
+                                  llvm::function_ref<bool(Op &)> Test);
 /// Those sums that satisfy \p Test, as runs of adjacent words in one region.
 std::vector<SmallVector<Op *>> findRuns(Accumulator &A,
                                         llvm::function_ref<bool(Op &)> Test);
@@ -70,13 +80,20 @@ bool isScattered(Op &Sum, const Uniformity &Uniform);
 /// and in step until \p O, or null.
 Op *findCommonStart(Op &O, const Uniformity &Uniform);
 
+/// The outermost loop around \p O in which lanes may be kept in step, or null.
+Op *outermostLoopInStep(Op &O);
+
 /// Runs a loop that only sums, and its reverse, as one.
 void fuseSweeps(Accumulator &A);
 
+/// Unrolls short loops over weights that all threads share.
+void unrollGridSums(Accumulator &A, Remarker Report);
 /// Has a long loop over a buffer wait for several of its loads at once.
 void batchLoads(Accumulator &A, Remarker Report);
 /// Loads values again where too many would wait in registers for a later use.
 void reloadConstants(Accumulator &A, Remarker Report);
+/// The same for what is cheap to compute from inputs, outside loops.
+void recomputeValues(Accumulator &A, Remarker Report);
 
 /// Moves adjoints that are zero unless a branch is taken into that branch.
 void sinkIntoBranches(Accumulator &A, Remarker Report);
@@ -88,6 +105,7 @@ uint64_t countdownOf(Context &Ctx, Op &Loop);
 
 void deferSums(Accumulator &A);
 void sumOverTiles(Accumulator &A);
+void sumInLaneGroups(Accumulator &A);
 void sumOverGrid(Accumulator &A);
 void sumInTables(Accumulator &A);
 void sumOverWarps(Accumulator &A);

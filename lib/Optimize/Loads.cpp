@@ -11,6 +11,32 @@
 
 using namespace cuclad;
 
+void cuclad::hoistBounds(Function &F) {
+  for (Op *Loop : collect(*F.Body, Opcode::Loop)) {
+    auto Stays = [&](Value *Address) {
+      Value *Root = baseOf(Address);
+      return Root->TheKind == Value::Param && !Address->Ty->PointsToVolatile &&
+             !anyOp(*Loop, [&](Op &O) {
+               if (O.Effects < Effect::Writes)
+                 return false;
+               Value *Written =
+                   O.is(Opcode::Store, Opcode::Update, Opcode::Atomic)
+                       ? rootOf(O.operand(0))
+                       : nullptr;
+               return !Written || Written == Root ||
+                      Written->from(Opcode::Global) || O.hasUsedResult();
+             });
+    };
+    // The test runs at least once, so its load is safe before the loop.
+    for (Op &O : llvm::make_early_inc_range(Loop->Regions[0]->Ops))
+      if (llvm::none_of(O.operands(),
+                        [&](Value *V) { return isDefinedInside(V, *Loop); }) &&
+          (O.is(Opcode::Load) ? O.result()->Ty->isInt() && Stays(O.operand(0))
+                              : isSpeculatable(O)))
+        O.moveBefore(*Loop);
+  }
+}
+
 /// Adds the operations of \p Loop that compute \p V to \p Slice, in order, if
 /// they are arithmetic on its counters.
 static bool followsCounters(Value *V, Op &Loop, llvm::SetVector<Op *> &Slice) {
@@ -49,11 +75,16 @@ static bool batch(Accumulator &A, Op &Loop, const Uniformity &Uniform) {
     return false;
   unsigned Loads = 0;
   for (Op &O : Body.Ops) {
-    Value *Address = O.is(Opcode::Load) ? O.operand(0) : nullptr;
+    Value *Address = O.is(Opcode::Load) || (O.is(Opcode::Take) &&
+                                            O.SharedWith == Sharing::Anyone)
+                         ? O.operand(0)
+                         : nullptr;
     if (!Address || baseOf(Address)->Def || Address->Ty->PointsToVolatile ||
         Uniform.of(Address) != Uniformity::Thread ||
         !isDefinedInside(Address, Loop) || anyOp(Body, [&](Op &Other) {
-          return !Other.is(Opcode::Load) && A.mayTouch(Other, Address);
+          return &Other != &O &&
+                 !(O.is(Opcode::Load) && Other.is(Opcode::Load)) &&
+                 A.mayTouch(Other, Address);
         }))
       continue;
     if (followsCounters(Address, Loop, Early)) {
@@ -170,12 +201,7 @@ void cuclad::reloadConstants(Accumulator &A, Remarker Report) {
     Builder B(Ctx, **llvm::min_element(Users, [](Op *L, Op *R) {
                 return L->First < R->First;
               }));
-    Cloner Copier;
-    Copier.Values[Root] = Again;
-    Copier.Outside = [&](Value *V) {
-      return V->Ty->isPointer() ? Copier.clone(*V->Def, B).result() : V;
-    };
-    Value *Fresh = B.load(Copier.map(Address));
+    Value *Fresh = B.load(rebase(B, Address, Again));
     for (Op *User : Users)
       for (auto [I, V] : llvm::enumerate(User->operands()))
         if (V == Load->result())

@@ -1,7 +1,7 @@
 //===- Lockstep.cpp - Sums that a warp makes under divergence -------------===//
 //
 //   for j: if (c) { A; p[j] += x }
-//   =>  for j: if (any_lane(c)) { if (c) A;  lanes_add(&p[j], c ? x : 0) }
+//   =>  for j: if (c) A;  if (any_lane(c)) lanes_add(&p[j], c ? x : 0)
 //
 // Shuffles need all lanes, so those that would skip a sum, or have left its
 // loop, come along with terms of zero. Nothing rests on their doing so:
@@ -9,28 +9,20 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Analysis/Chain.h"
 #include "Analysis/Induction.h"
 #include "Analysis/Uniformity.h"
 #include "IR/Runtime.h"
 #include "Optimize/Accumulation.h"
 
-#include "llvm/ADT/DenseSet.h"
-
 using namespace cuclad;
-
-/// The longest run that lanes with one address sum at once, and the longest
-/// that lanes with different ones take in turn.
-static constexpr size_t MaxSharedRun = 32, MaxScatteredRun = 8;
 
 static bool isLanesAdd(Op &O) {
   return O.is(RuntimeCall::LanesAddAgreeing, RuntimeCall::LanesAddDiffering,
               RuntimeCall::LanesAddAnywhere);
 }
 
-/// The outermost loop around \p O in which lanes may be kept in step, or null.
 /// The trips of a parallel loop are as threads, and stay apart.
-static Op *outermostLoopOf(Op &O) {
+Op *cuclad::outermostLoopInStep(Op &O) {
   Op *Found = nullptr;
   for (Op *Outer = O.parentOp(); Outer && !Outer->IsParallel;
        Outer = Outer->parentOp()) {
@@ -46,150 +38,161 @@ static Op *outermostLoopOf(Op &O) {
   return Found;
 }
 
-static bool lanesMayPart(Op &O, const Uniformity &Uniform) {
-  Op *Root = outermostLoopOf(O);
-  for (Op *Outer = &O; Root && Outer != Root;)
-    if (Outer = Outer->parentOp(); !Uniform.keepsTogether(*Outer))
-      return true;
-  return false;
-}
-
-/// Whether adjacent lanes may well have one address: it comes from data, or
-/// `threadIdx.x` enters it at most as a dividend.
-static bool mayAgreeInGroups(Value *Address) {
-  llvm::SmallSetVector<Value *, 16> Sources;
-  Sources.insert(Address);
-  for (size_t I = 0; I < Sources.size(); ++I) {
-    Op *O = Sources[I]->Def;
-    if (!O || O->is(Opcode::Load, Opcode::Div, Opcode::Shr) ||
-        Sources[I]->Ty->isReal())
-      continue;
-    if (O->is(Opcode::Builtin) && O->Coordinate == ThreadIdx)
-      return false;
-    SmallVector<Value *, 2> Choices = choicesOf(Sources[I]);
-    Sources.set_union(Choices.empty() ? O->operands() : ArrayRef(Choices));
-  }
-  return true;
-}
-
-static void addTogether(Accumulator &A, ArrayRef<Op *> Run, bool Agree) {
-  Context &Ctx = *A.F.Ctx;
-  Value *Address = Run[0]->operand(0), *Root = rootOf(Address);
-  Op *Last = A.lastOf(Run);
-  if (!Last || !Root || Root->from(Opcode::Var) ||
-      !Address->Ty->Element->isReal())
-    return;
-  Builder B(Ctx, *Last);
-  const Type *Bytes = Ctx.pointerTo(Ctx.Char);
-  Value *Offset = B.make(
-      Opcode::Sub, {B.cast(Address, Bytes), B.cast(Root, Bytes)}, Ctx.Long);
-  Op &Call = B.runtime(Agree        ? RuntimeCall::LanesAddAgreeing
-                       : A.IsKernel ? RuntimeCall::LanesAddDiffering
-                                    : RuntimeCall::LanesAddAnywhere,
-                       {Root, Offset});
-  Call.ElementType = Address->Ty->Element;
-  A.replaceRun(
-      Run, Call,
-      Agree ? "a sum over the lanes that have one, which are kept in step"
-            : "an atomic on a run of words, for which the lanes are kept in "
-              "step and grouped by address");
-}
-
-void cuclad::sumAcrossLanes(Accumulator &A) {
-  Uniformity Uniform(A.F), Likely(A.F, /*Hopeful=*/true);
-  auto IsShared = [](Op &O) {
-    return accumulates(O, Sharing::Warp) || accumulates(O, Sharing::Anyone) ||
-           accumulates(O, Sharing::Unknown);
-  };
-  std::vector<SmallVector<Op *>> Runs = findRuns(A, IsShared);
-  llvm::DenseSet<Op *> InRuns;
-  for (ArrayRef<Op *> Run : Runs)
-    if (Run.size() > 1)
-      InRuns.insert(Run.begin(), Run.end());
-  for (ArrayRef<Op *> Run : Runs) {
-    Op &First = *Run[0];
-    if (A.IsKernel && accumulates(First, Sharing::Unknown))
-      continue;
-    bool IsSure = accumulates(First, Sharing::Warp);
-    bool Agree = A.IsKernel && A.Allowed.Reductions &&
-                 (IsSure || Likely.of(First.operand(0)) != Uniformity::Thread);
-    bool Part = !A.IsKernel || lanesMayPart(First, Uniform);
-    bool InGroups = A.Allowed.Runs && mayAgreeInGroups(First.operand(0));
-    // Lanes that stay together have quicker ways, but for long runs.
-    if (Agree ? IsSure && !Part && Run.size() <= MaxScatteredRun
-              : !InGroups && (!Part || !A.Allowed.Runs ||
-                              (A.IsKernel && !isScattered(First, Uniform))))
-      continue;
-    // Lanes in step would all meet at the entries of a table.
-    if (Op *Root = outermostLoopOf(First);
-        !Agree && Root && anyOp(*Root, [&](Op &O) {
-          return O.is(Opcode::Accumulate) && O.Capacity &&
-                 !accumulates(O, Sharing::Nobody) && !InRuns.contains(&O);
-        }))
-      continue;
-    while (Run.size() > !Agree) {
-      ArrayRef<Op *> Some =
-          Run.take_front(Agree ? MaxSharedRun : MaxScatteredRun);
-      addTogether(A, Some, Agree);
-      Run = Run.drop_front(Some.size());
-    }
-  }
-}
-
 namespace {
 
 class Stepper {
 public:
-  Stepper(Function &F, bool InKernel)
-      : Ctx(*F.Ctx), Uniform(F), Likely(F, /*Hopeful=*/true),
-        InKernel(InKernel) {}
+  explicit Stepper(const Accumulator &A)
+      : A(A), Ctx(*A.F.Ctx), Uniform(A.F), Likely(A.F, /*Hopeful=*/true) {}
   /// All lanes come to \p O. Those for which \p Runs holds are to run it.
   void enter(Op &O, Value *Runs);
 
 private:
+  bool keepsTogether(Op &O) const {
+    return O.Regions.empty() ||
+           (A.IsKernel ? Uniform.keepsTogether(O)
+                       : O.is(Opcode::Loop) && tripCountOf(Ctx, O));
+  }
+  bool interferes(Op &Later, Op &Sum) const;
+  bool canJoin(Op &Earlier, Op &Sum) const;
+  Op *findLastSum(Op &O) const;
+  Value *lift(Op &Sum, Region &To);
   void predicate(Region &R, Value *Runs);
   void branch(Op &If, Value *Runs);
   void loop(Op &Loop, Value *Runs);
+  void countDown(Op &Loop, Value *Floor, Value *Runs);
+  void predicateTrip(Op &Loop, Region &Trip, Value *Runs, unsigned First,
+                     unsigned End);
   bool countsDownToMeet(Op &Loop) const;
   Value *anyLane(Builder B, Value *Holds) {
     return B.runtime(RuntimeCall::AnyLane, Holds, Ctx.Bool).result();
   }
 
+  const Accumulator &A;
   Context &Ctx;
   Uniformity Uniform, Likely;
-  bool InKernel;
 };
 
 } // namespace
 
+bool Stepper::interferes(Op &Later, Op &Sum) const {
+  return anyOp(Later, [&](Op &O) {
+    return !onlyAdds(O) && llvm::any_of(Sum.operands(), [&](Value *V) {
+      return V->Ty->isPointer() && A.mayTouch(O, V);
+    });
+  });
+}
+
+/// Whether \p Earlier, which is under a vote, may become a part of \p Sum.
+/// Their shuffles then overlap.
+bool Stepper::canJoin(Op &Earlier, Op &Sum) const {
+  constexpr size_t MaxWords = 16;
+  auto IsTerm = [](Value *V) { return V->Ty->isReal(); };
+  return Earlier.is(RuntimeCall::LanesAddAgreeing) &&
+         Sum.is(RuntimeCall::LanesAddAgreeing) &&
+         Earlier.ElementType == Sum.ElementType &&
+         size_t(llvm::count_if(Earlier.operands(), IsTerm) +
+                llvm::count_if(Sum.operands(), IsTerm)) <= MaxWords &&
+         std::none_of(Earlier.parentOp()->getIterator(), Sum.getIterator(),
+                      [&](Op &O) { return interferes(O, Earlier); });
+}
+
+/// The one sum in \p O, if it is in branches only and may as well follow them.
+Op *Stepper::findLastSum(Op &O) const {
+  SmallVector<Op *> Sums;
+  anyOp(O, [&](Op &Each) {
+    if (isLanesAdd(Each))
+      Sums.push_back(&Each);
+    return Sums.size() > 1;
+  });
+  if (Sums.size() != 1)
+    return nullptr;
+  for (Op *At = Sums[0]; At != &O; At = At->parentOp())
+    if (!At->parentOp()->is(Opcode::If) ||
+        std::any_of(std::next(At->getIterator()), At->Parent->Ops.end(),
+                    [&](Op &Later) { return interferes(Later, *Sums[0]); }))
+      return nullptr;
+  return Sums[0];
+}
+
+/// Moves \p Sum out of its branches into \p To. Returns whether a lane would
+/// have come to it.
+Value *Stepper::lift(Op &Sum, Region &To) {
+  Builder B(Ctx, Sum);
+  Value *Came = Ctx.boolean(true);
+  while (Sum.Parent != &To) {
+    Op &If = *Sum.parentOp();
+    auto Export = [&](Value *V) {
+      Value *Zero = Ctx.constant(V->Ty, 0);
+      return Sum.Parent == If.Regions[0] ? B.merge(If, V, Zero)
+                                         : B.merge(If, Zero, V);
+    };
+    for (auto [I, V] : llvm::enumerate(Sum.operands()))
+      if (!V->Ty->isPointer())
+        Sum.setOperand(I, Export(V));
+    Came = Export(Came);
+    Sum.moveBefore(*std::next(If.getIterator()));
+  }
+  return Came;
+}
+
 void Stepper::predicate(Region &R, Value *Runs) {
-  Op *Guard = nullptr;
+  Op *Guard = nullptr, *Lifted = nullptr;
   for (auto It = R.Ops.begin(); !It->is(Opcode::Yield);) {
     Op &O = *It++;
-    if (anyOp(O, isLanesAdd)) {
+    Op *Sum = Runs->equals(1) && keepsTogether(O) ? nullptr : findLastSum(O);
+    if (!Sum && !O.Regions.empty() && anyOp(O, isLanesAdd)) {
       Guard = nullptr;
       enter(O, Runs);
-    } else if (!Runs->equals(1)) {
+      continue;
+    }
+    if (!Runs->equals(1)) {
       if (!Guard)
         Guard = &Builder(Ctx, O).createIf(Runs);
       O.moveBefore(Guard->Regions[0]->yield());
     }
+    if (!Sum)
+      continue;
+    Guard = nullptr;
+    Value *Came = lift(*Sum, R);
+    if (Sum == &O)
+      continue;
+    Builder B(Ctx, *Sum);
+    if (Lifted && canJoin(*Lifted, *Sum)) {
+      Op &Earlier = *Lifted->parentOp(), &Vote = *Earlier.operand(0)->Def;
+      Came = B.binary(Opcode::Or, Vote.operand(0), Came);
+      for (Value *V : Lifted->operands())
+        Sum->addOperand(V);
+      Earlier.erase();
+      Vote.erase();
+    }
+    Sum->moveBefore(B.createIf(anyLane(B, Came)).Regions[0]->yield());
+    Lifted = Sum;
   }
 }
 
+/// The constant that \p Loop's first Arg counts down to, if that is its test.
+static Value *floorOf(Op &Loop) {
+  Op *Test = Loop.Regions[0]->yield().operand(0)->from(Opcode::Ge);
+  if (!Test || Loop.Args.empty() || Test->operand(0) != Loop.Args[0] ||
+      !Test->operand(1)->isConstant() || Loop.Regions[0]->Ops.size() > 2)
+    return nullptr;
+  const Type *Ty = Loop.Args[0]->Ty;
+  std::optional<Induction> Moves = inductionOf(Loop.Args[0]);
+  return Moves && Moves->Descends && Moves->Step->equals(1) && Ty->Signed &&
+                 Ty->Size >= 4 && Loop.Results[0]->Users.empty()
+             ? Test->operand(1)
+             : nullptr;
+}
+
 void Stepper::enter(Op &O, Value *Runs) {
-  if (isLanesAdd(O)) {
-    for (unsigned I = 1; I < O.operands().size(); ++I)
-      O.setOperand(I,
-                   Builder(Ctx, O).select(Runs, O.operand(I),
-                                          Ctx.constant(O.operand(I)->Ty, 0)));
-  } else if (Runs->equals(1) &&
-             (InKernel ? Uniform.keepsTogether(O)
-                       : O.is(Opcode::Loop) && tripCountOf(Ctx, O))) {
+  if (Runs->equals(1) && keepsTogether(O)) {
     for (Region *R : O.Regions)
       predicate(*R, Runs);
   } else if (O.is(Opcode::If)) {
     branch(O, Runs);
+  } else if (Value *Floor = floorOf(O)) {
+    countDown(O, Floor, Runs);
   } else {
     loop(O, Runs);
   }
@@ -215,6 +218,41 @@ void Stepper::branch(Op &If, Value *Runs) {
   for (auto [V, Slot] : llvm::zip(If.Results, Slots))
     V->replaceWith(B.load(Slot));
   If.erase();
+}
+
+/// Puts \p Trip back into \p Loop for the lanes that run it. In the others, the
+/// variables from \p First to \p End keep their values.
+void Stepper::predicateTrip(Op &Loop, Region &Trip, Value *Runs, unsigned First,
+                            unsigned End) {
+  Op &Yield = Loop.body().yield();
+  predicate(Trip, Runs);
+  splice(Trip, Yield);
+  Trip.Owner->erase();
+  Builder B(Ctx, Yield);
+  Op &Moves = B.createIf(Runs);
+  for (unsigned I = First; I < End; ++I)
+    Yield.setOperand(I, B.merge(Moves, Yield.operand(I), Loop.Args[I]));
+}
+
+/// All lanes count down from the warp's greatest start, and each joins in at
+/// its own.
+void Stepper::countDown(Op &Loop, Value *Floor, Value *Runs) {
+  Builder B(Ctx, Loop);
+  Region &Trip = *B.createIf(Ctx.boolean(true)).Regions[0];
+  splice(Loop.body(), Trip.yield());
+  Builder In = B.atEnd(Loop.body());
+  Value *Counter = Loop.Args[0];
+  if (!Loop.operand(0)->isConstant()) {
+    Value *Own = B.select(Runs, Loop.operand(0),
+                          Ctx.constant(Counter->Ty, Floor->Int - 1));
+    Loop.setOperand(
+        0, B.runtime(RuntimeCall::GreatestInWarp, Own, Own->Ty).result());
+    Loop.Unrolling = 0;
+    Runs = In.binary(Opcode::Le, Counter, Own);
+  }
+  predicateTrip(Loop, Trip, Runs, 1, Loop.Args.size());
+  Loop.body().yield().setOperand(
+      0, In.binary(Opcode::Sub, Counter, Ctx.constant(Counter->Ty, 1)));
 }
 
 /// Whether lanes that made different numbers of trips start \p Loop at
@@ -254,14 +292,7 @@ void Stepper::loop(Op &Loop, Value *Runs) {
   splice(Head, Asks.Regions[0]->yield());
   Value *Holds = In.merge(Asks, Head.yield().operand(0), Ctx.boolean(false));
   Head.yield().setOperand(0, anyLane(B.atEnd(Head), Going));
-  predicate(Trip, Holds);
-  splice(Trip, Body.yield());
-  Trip.Owner->erase();
-
-  Op &Moves = In.createIf(Holds);
-  for (unsigned I = Aligns; I < Count; ++I)
-    Body.yield().setOperand(
-        I, In.merge(Moves, Body.yield().operand(I), Loop.Args[I]));
+  predicateTrip(Loop, Trip, Holds, Aligns, Count);
   if (Aligns)
     Body.yield().setOperand(
         0, In.binary(Opcode::Sub, Counter, Ctx.constant(Counter->Ty, 1)));
@@ -271,12 +302,13 @@ void Stepper::loop(Op &Loop, Value *Runs) {
 void cuclad::keepLanesInStep(Accumulator &A) {
   llvm::SetVector<Op *> Roots;
   for (Op *Sum : collect(*A.F.Body, isLanesAdd))
-    if (Op *Root = outermostLoopOf(*Sum))
+    if (Op *Root = outermostLoopInStep(*Sum))
       Roots.insert(Root);
   if (Roots.empty())
     return;
-  Stepper Lanes(A.F, A.IsKernel);
+  Stepper Lanes(A);
   for (Op *Root : Roots)
     Lanes.enter(*Root, A.F.Ctx->boolean(true));
   repairScopes(A.F);
+  normalize(A.F);
 }

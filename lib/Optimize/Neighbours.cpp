@@ -15,14 +15,13 @@
 
 using namespace cuclad;
 
-static constexpr size_t MaxRun = 8;
+static constexpr size_t MaxRun = 8, MinRunInTile = 5;
 
-/// Sums in one region whose addresses differ by constants, by their distance in
-/// bytes. Calls \p Repeat with a sum into the same word as an earlier one.
-static std::vector<std::map<int64_t, Op *>>
-findClusters(Function &F, llvm::function_ref<bool(Op &)> Test,
-             llvm::function_ref<void(Op &, Op &)> Repeat) {
-  std::vector<std::map<int64_t, Op *>> Clusters;
+/// Calls \p Repeat with a sum into the same word as an earlier one.
+static std::vector<Cluster>
+cluster(Function &F, llvm::function_ref<bool(Op &)> Test,
+        llvm::function_ref<void(Op &, Op &)> Repeat) {
+  std::vector<Cluster> Clusters;
   std::map<
       std::tuple<Region *, const Type *, Sharing, std::map<Value *, int64_t>>,
       size_t>
@@ -43,7 +42,7 @@ findClusters(Function &F, llvm::function_ref<bool(Op &)> Test,
 }
 
 void cuclad::mergeRepeats(Accumulator &A) {
-  findClusters(
+  cluster(
       A.F,
       [](Op &Sum) {
         return !accumulates(Sum, Sharing::Table) &&
@@ -59,13 +58,18 @@ void cuclad::mergeRepeats(Accumulator &A) {
       });
 }
 
+std::vector<Cluster> cuclad::findClusters(Accumulator &A,
+                                          llvm::function_ref<bool(Op &)> Test) {
+  A.F.number();
+  return cluster(A.F, Test, [](Op &, Op &) {});
+}
+
 std::vector<SmallVector<Op *>>
 cuclad::findRuns(Accumulator &A, llvm::function_ref<bool(Op &)> Test) {
-  A.F.number();
   std::vector<SmallVector<Op *>> Runs;
-  for (const auto &Cluster : findClusters(A.F, Test, [](Op &, Op &) {})) {
+  for (const Cluster &Each : findClusters(A, Test)) {
     std::optional<int64_t> Next;
-    for (auto [Distance, Sum] : Cluster) {
+    for (auto [Distance, Sum] : Each) {
       if (Distance != Next)
         Runs.emplace_back();
       Runs.back().push_back(Sum);
@@ -81,7 +85,7 @@ bool cuclad::isScattered(Op &Sum, const Uniformity &Uniform) {
     Value *V = Term.first;
     return Uniform.of(V) != Uniformity::Thread ||
            std::abs(Term.second) > Size || V->Ty->isPointer() ||
-           V->from(Opcode::Load) ||
+           V->from(Opcode::Load) || V->from(Opcode::Mul) ||
            (V->from(Opcode::Cast) && V->Def->operand(0)->Ty->isReal());
   });
 }
@@ -97,7 +101,6 @@ void Accumulator::replaceRun(ArrayRef<Op *> Run, Op &Call,
                              StringRef How) const {
   for (Op *O : Run) {
     Report(*O, false, How);
-
     Call.addOperand(O->operand(1));
     O->erase();
   }
@@ -121,14 +124,20 @@ static void addRun(Accumulator &A, ArrayRef<Op *> Run, bool IsScattered) {
 void cuclad::mergeNeighbours(Accumulator &A) {
   Uniformity Uniform(A.F);
   const auto Takes = collect(*A.F.Body, Opcode::Take);
+  // Another lane's addition is not ordered with this thread's zeroing.
+  auto MayBeZeroed = [&](Value *Address) {
+    return llvm::any_of(Takes, [&](Op *O) { return A.mayTouch(*O, Address); });
+  };
   for (ArrayRef<Op *> Run :
        findRuns(A, [](Op &O) { return accumulates(O, Sharing::Anyone); })) {
     Value *Address = Run[0]->operand(0), *Root = rootOf(Address);
-    // Another lane's addition is not ordered with this thread's zeroing.
-    if (!Root || Root->Def ||
-        llvm::any_of(Takes, [&](Op *O) { return A.mayTouch(*O, Address); }))
+    if (!Root)
       continue;
     bool IsScattered = isScattered(*Run[0], Uniform);
+    // In a tile it takes two atomics and some shuffles to spare a few atomics.
+    if (isInShared(Root) ? IsScattered || Run.size() < MinRunInTile
+                         : Root->Def || MayBeZeroed(Address))
+      continue;
     for (; Run.size() > 1; Run = Run.drop_front(std::min(Run.size(), MaxRun)))
       addRun(A, Run.take_front(MaxRun), IsScattered);
   }

@@ -194,7 +194,8 @@ Run::Run(Op &First) : End(&First) {
   unsigned Passed = 0;
   for (Op &O : llvm::make_early_inc_range(
            llvm::make_range(End->getIterator(), End->Parent->Ops.end()))) {
-    if (++Passed > MaxLookahead || O.is(Opcode::Barrier) || O.repeats())
+    if (++Passed > MaxLookahead || O.is(Opcode::Barrier, Opcode::Comment) ||
+        O.repeats())
       break;
     Later.insert(&O);
     bool Belongs = absorbsZero(O) || (spreadsNaN(O) && dependsOnRun(O));

@@ -1,17 +1,22 @@
 //===- Reductions.cpp - Adjoints that many threads add to -----------------===//
 
 #include "Analysis/Induction.h"
+#include "Analysis/LinearForm.h"
+#include "Analysis/Sources.h"
 #include "Analysis/Uniformity.h"
 #include "IR/Runtime.h"
 #include "Optimize/Accumulation.h"
 #include "Optimize/Passes.h"
 
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/MapVector.h"
 
 using namespace cuclad;
 
 /// Each sum for the whole grid holds a register from start to end.
 static constexpr size_t MaxGridSums = 32;
+/// Unless none is made in a loop.
+static constexpr size_t MaxBriefGridSums = 64;
 static constexpr size_t MaxSumsAtOnce = 16;
 
 static SmallVector<Op *> sumsOf(Function &F, Sharing How) {
@@ -40,20 +45,136 @@ static bool needsOnlyParameters(Value *V) {
   return true;
 }
 
+/// \p Unrolled are loops that are about to go.
+static size_t roomForGridSums(Function &F,
+                              const llvm::DenseSet<Op *> &Unrolled = {}) {
+  for (Op *Sum : sumsOf(F, Sharing::Grid))
+    for (Op *O = Sum; O; O = O->parentOp())
+      if (O->repeats() && !Unrolled.contains(O))
+        return MaxGridSums;
+  return MaxBriefGridSums;
+}
+
+/// The outermost loop around \p Sum that changes its address, if all up to
+/// there have so few trips that each address could have a register. Else null.
+static Op *findShortNest(Context &Ctx, Op &Sum) {
+  constexpr uint64_t MaxOperations = 4096;
+  Op *Nest = nullptr;
+  for (Value *V : sourcesOf(Sum.operand(0)))
+    if (V->TheKind == Value::Arg && (!Nest || Nest->isInside(*V->Def)))
+      Nest = V->Def;
+    else if (V->producer() && !isSpeculatable(*V->Def))
+      return nullptr;
+  uint64_t Copies = 1;
+  for (Op *O = &Sum; Nest && O != Nest;) {
+    O = O->parentOp();
+    if (!O->repeats())
+      continue;
+    uint64_t Trips = O->is(Opcode::Loop) && mayUnrollFully(*O)
+                         ? tripCountOf(Ctx, *O).value_or(0)
+                         : 0;
+    Copies *= Trips;
+    if (!Trips || Copies > MaxBriefGridSums ||
+        Copies * (O->Last - O->First) > MaxOperations)
+      return nullptr;
+  }
+  return Nest;
+}
+
+void cuclad::unrollGridSums(Accumulator &A, Remarker Report) {
+  A.F.number();
+  llvm::DenseSet<Op *> Chosen;
+  uint64_t Count = 0;
+  for (Op *Sum : sumsOf(A.F, Sharing::Grid)) {
+    uint64_t Copies = 1;
+    Op *Nest = findShortNest(*A.F.Ctx, *Sum);
+    for (Op *O = Sum; Nest && O != Nest;)
+      if (O = O->parentOp(); O->repeats()) {
+        Chosen.insert(O);
+        Copies *= *tripCountOf(*A.F.Ctx, *O);
+      }
+    Count += Copies;
+  }
+  if (Chosen.empty() || Count > roomForGridSums(A.F, Chosen))
+    return;
+  SmallVector<Op *> Loops =
+      collect(*A.F.Body, [&](Op &O) { return Chosen.contains(&O); });
+  for (Op *Loop : llvm::reverse(Loops)) {
+    Report(*Loop, "this loop is unrolled, so that the block sums the adjoints "
+                  "of its weights");
+    unroll(*A.F.Ctx, *Loop);
+  }
+  normalize(A.F);
+}
+
+/// The words of its buffer that \p Address is sure to be among, if a block can
+/// have a copy of those. Else zero.
+static uint64_t wordsAround(Value *Address) {
+  constexpr int64_t MaxTableBytes = 16 << 10;
+  LinearForm Form(Address);
+  int64_t Least = Form.Constant, Most = Form.Constant;
+  for (auto [V, Factor] : Form.Terms) {
+    if (V == baseOf(Address))
+      continue;
+    std::optional<int64_t> Limit = limitOf(V);
+    if (!Limit)
+      return 0;
+    (Factor < 0 ? Least : Most) += Factor * (*Limit - 1);
+  }
+  return Least >= 0 && Most < MaxTableBytes
+             ? Most / Address->Ty->Element->Size + 1
+             : 0;
+}
+
 /// Leaves to the warps what cannot wait in a register for the kernel's end.
 void cuclad::demoteGridSums(Accumulator &A) {
+  auto Demote = [&](Op &Sum) {
+    Sum.SharedWith = Sharing::Warp;
+    Sum.Capacity = A.Allowed.Tables ? wordsAround(Sum.operand(0)) : 0;
+  };
   for (Op *O : sumsOf(A.F, Sharing::Grid))
     if (!needsOnlyParameters(O->operand(0)))
-      O->SharedWith = Sharing::Warp;
+      Demote(*O);
   std::vector<SmallVector<Op *>> Runs =
       findRuns(A, [](Op &O) { return accumulates(O, Sharing::Grid); });
   size_t Count = 0;
   for (ArrayRef<Op *> Run : Runs)
     Count += Run.size();
+  if (Count <= roomForGridSums(A.F))
+    return;
   for (ArrayRef<Op *> Run : Runs)
-    if (Count > MaxGridSums && Run.size() >= MaxSumsAtOnce / 2)
+    if (Run.size() >= MaxSumsAtOnce / 2)
       for (Op *O : Run)
-        O->SharedWith = Sharing::Warp;
+        Demote(*O);
+}
+
+/// Several sums share their barriers, and their atomics coalesce.
+static void addOverBlock(Accumulator &A, Builder End,
+                         ArrayRef<std::pair<Value *, Value *>> Sums) {
+  constexpr size_t MinSums = 3, MaxSums = 32, MaxWarps = 32;
+  Value *Cells = nullptr;
+  while (!Sums.empty()) {
+    const Type *Ty = Sums[0].second->Ty->Element;
+    auto Some = Sums.take_front(MaxSums).take_while([&](const auto &Each) {
+      return Each.first->Ty == A.F.Ctx->pointerTo(Ty) &&
+             Each.second->Ty->Element == Ty;
+    });
+    bool AreMany = Some.size() >= MinSums && Ty->isReal();
+    if (AreMany && (!Cells || Cells->Ty->Element != Ty))
+      Cells = A.newShared(End, Ty, MaxWarps * std::min(Sums.size(), MaxSums),
+                          "_cells");
+    if (!AreMany || !Cells) {
+      End.runtime(RuntimeCall::BlockAdd,
+                  {Sums[0].first, End.load(Sums[0].second)});
+      Sums = Sums.drop_front();
+      continue;
+    }
+    SmallVector<Value *> Operands = {Cells};
+    for (auto [Address, Sum] : Some)
+      Operands.append({Address, End.load(Sum)});
+    End.runtime(RuntimeCall::BlockAddAll, Operands);
+    Sums = Sums.drop_front(Some.size());
+  }
 }
 
 ///   *p += a; ...; *p += b    =>    sum = a + b; ...; block_add(p, sum)
@@ -70,10 +191,11 @@ void cuclad::sumOverGrid(Accumulator &A) {
   // Equal addresses become one value.
   simplify(F);
 
+  size_t Room = roomForGridSums(F);
   llvm::MapVector<Value *, Value *> Sums;
   for (Op *O : sumsOf(F, Sharing::Grid)) {
     Value *Address = O->operand(0);
-    if (!Sums.contains(Address) && Sums.size() == MaxGridSums) {
+    if (!Sums.contains(Address) && Sums.size() == Room) {
       O->SharedWith = Sharing::Warp;
       continue;
     }
@@ -89,60 +211,7 @@ void cuclad::sumOverGrid(Accumulator &A) {
     O->setOperand(0, Sum);
     O->SharedWith = Sharing::Nobody;
   }
-  for (auto [Address, Sum] : Sums)
-    End.runtime(RuntimeCall::BlockAdd, {Address, End.load(Sum)});
-}
-
-/// A block adds to a copy of the table's start in shared memory, and flushes
-/// that once.
-void cuclad::sumInTables(Accumulator &A) {
-  Context &Ctx = *A.F.Ctx;
-  llvm::MapVector<Value *, SmallVector<Op *>> Tables;
-  auto HasSize = [](Op &O) {
-    return (accumulates(O, Sharing::Table) ||
-            accumulates(O, Sharing::Anyone)) &&
-           O.Capacity;
-  };
-  for (Op *O : collect(*A.F.Body, HasSize)) {
-    Value *Base = baseOf(O->operand(0));
-    // The launcher gives floats for a table of 16-bit reals.
-    if (const Type *Ty = Base->Ty->Element;
-        !Base->Def && Ty->isReal() &&
-        O->operand(0)->Ty ==
-            Ctx.pointerTo(Ctx.widened(Ty), false, Base->Ty->PointsToVolatile))
-      Tables[Base].push_back(O);
-  }
-  Builder End(Ctx, A.F.Body->yield());
-  Op *Zeroed = nullptr;
-  for (auto &[Param, Sums] : Tables) {
-    uint64_t Count = 0;
-    for (Op *O : Sums)
-      Count = std::max(Count, O->Capacity);
-    Builder Start = End.atStart(*A.F.Body);
-    const Type *Ty = Sums[0]->operand(1)->Ty;
-    Value *Copy = A.newShared(Start, Ty, Count, "_table" + Param->Name);
-    if (!Copy)
-      continue;
-    Value *Base = Start.cast(Param, Sums[0]->operand(0)->Ty);
-    Start.runtime(RuntimeCall::ZeroShared,
-                  {Copy, Ctx.constant(Ctx.Size, Count * Ty->Size)});
-    if (!Zeroed) {
-      Zeroed = &Start.barrier();
-      End.barrier();
-    }
-    End.runtime(RuntimeCall::TableFlush, {Base, Copy}).Capacity = Count;
-    for (Op *O : Sums) {
-      A.Report(*O, false,
-               "added to the block's copy of a table that all blocks share");
-      Builder B(Ctx, *O);
-      B.runtime(RuntimeCall::TableAdd,
-                {Base, Copy,
-                 B.make(Opcode::Sub, {O->operand(0), Base}, Ctx.Long),
-                 O->operand(1)})
-          .Capacity = Count;
-      O->erase();
-    }
-  }
+  addOverBlock(A, End, Sums.takeVector());
 }
 
 Op *cuclad::findCommonStart(Op &O, const Uniformity &Uniform) {

@@ -49,6 +49,10 @@ bool Sinker::vanishes(Op &O) const {
     return false;
   if (O.is(Opcode::Mul))
     return llvm::any_of(O.operands(), IsZero);
+  if (O.is(Opcode::Select))
+    return llvm::any_of(O.operands(), IsZero) &&
+           llvm::all_of(O.operands().drop_front(),
+                        [&](Value *V) { return IsZero(V) || V->equals(0); });
   if (O.is(Opcode::Div))
     return IsZero(O.operand(0));
   return O.is(Opcode::Add, Opcode::Sub, Opcode::Neg, Opcode::Cast) &&

@@ -10,6 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/Sources.h"
 #include "Analysis/Uniformity.h"
 #include "Optimize/Accumulation.h"
 #include "Optimize/Passes.h"
@@ -223,6 +224,8 @@ bool Swapper::run(unsigned Asked) {
     Then.barrier();
 
   Loop.moveBefore(If.Regions[1]->yield());
+  // Unrolled, it would decide how many registers the kernel takes.
+  Loop.Unrolling = 1;
   for (auto [Swapped, Plain] : llvm::zip(Rest.Results, Loop.Results)) {
     Plain->replaceWith(B.merge(If, Swapped, Ctx.undefined(Plain->Ty)));
     If.Regions[1]->yield().setOperand(Plain->Index, Plain);
@@ -231,9 +234,9 @@ bool Swapper::run(unsigned Asked) {
 }
 
 void cuclad::sumOverTiles(Accumulator &A) {
-  unsigned Asked = 0;
-  for (Op *Read : collect(*A.F.Body, Opcode::Builtin))
-    Asked |= 1U << Read->Coordinate;
+  unsigned Asked = builtinsReadBy(A.F);
+  if (Asked >> (ThreadIdx + 2) & 1)
+    return;
   Uniformity Uniform(A.F);
   bool Changed = false;
   for (Op *Loop : collect(*A.F.Body, Opcode::Loop))

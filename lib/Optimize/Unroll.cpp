@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Analysis/Induction.h"
+#include "Analysis/Sources.h"
 #include "IR/Runtime.h"
 #include "Optimize/Passes.h"
 
@@ -44,7 +45,7 @@ static SmallVector<Value *> writeTrips(Op &Loop, SmallVector<Value *> State,
   return State;
 }
 
-static void unroll(Context &Ctx, Op &Loop) {
+void cuclad::unroll(Context &Ctx, Op &Loop) {
   std::optional<uint64_t> Exact = tripCountOf(Ctx, Loop);
   SmallVector<Value *> State =
       writeTrips(Loop, llvm::to_vector(Loop.operands()),
@@ -151,7 +152,8 @@ LoopSet ArrayUnroller::choose(uint64_t Limit, llvm::DenseSet<Op *> &Wanted) {
     llvm::DenseSet<Value *> Seen;
     if (Var->result()->Ty->Element->countScalars() > MaxScalars ||
         !fixAddresses(Var->result(), More, Seen) ||
-        (!Wanted.contains(Var) && !isUsedInNest(Var->result(), More)))
+        (!Wanted.contains(Var) &&
+         !isUsedInNest(Var->result(), More)))
       continue;
     Wanted.insert(Var);
     More.set_union(Chosen);
@@ -161,10 +163,23 @@ LoopSet ArrayUnroller::choose(uint64_t Limit, llvm::DenseSet<Op *> &Wanted) {
   return Chosen;
 }
 
+/// Among this much arithmetic, any array would hide what can be computed again.
+static bool isWide(Function &F) {
+  constexpr size_t MinOperations = 500;
+  return collect(*F.Body, [](Op &O) {
+           return O.is(Opcode::Add, Opcode::Sub, Opcode::Mul) &&
+                  O.result()->Ty->isReal() && &momentOf(O) == &O;
+         }).size() > MinOperations;
+}
+
 void cuclad::unrollArrayLoops(Function &F, Remarker Report) {
   uint64_t Limit = ArrayUnroller(F).sizeOf(*F.Body, {}) + MaxGrowth;
+  llvm::DenseSet<Op *> Wanted;
+  if (isWide(F))
+    for (Op *Var : collect(*F.Body, Opcode::Var))
+      Wanted.insert(Var);
   // From the outside in, as an outer counter may bound an inner loop.
-  for (llvm::DenseSet<Op *> Wanted;;) {
+  while (true) {
     LoopSet Chosen = ArrayUnroller(F).choose(Limit, Wanted);
     if (Chosen.empty())
       return;
@@ -196,6 +211,22 @@ static bool picksComponents(Op &Loop) {
   });
 }
 
+/// Whether \p Loop reads the corners of a cell that a position picks.
+static bool visitsCorners(Context &Ctx, Op &Loop) {
+  constexpr uint64_t MaxCorners = 8, MaxOperations = 480;
+  uint64_t Trips = tripCountOf(Ctx, Loop).value_or(0);
+  auto &Body = Loop.body().Ops;
+  return Trips && Trips <= MaxCorners && mayUnrollFully(Loop) &&
+         Trips * Body.size() <= MaxOperations &&
+         llvm::none_of(
+             Body,
+             [](Op &O) { return O.repeats() || O.Effects > Effect::Reads; }) &&
+         llvm::any_of(Body, [](Op &O) {
+           return O.is(Opcode::Load) && O.result()->Ty->isReal() &&
+                  !baseOf(O.operand(0))->Def && comesFromReal(O.operand(0));
+         });
+}
+
 void cuclad::unrollComponentLoops(Function &F) {
   constexpr uint64_t MaxComponents = 4, MaxBody = 40;
   for (Op *Loop : collect(*F.Body, Opcode::Loop)) {
@@ -209,6 +240,10 @@ void cuclad::unrollComponentLoops(Function &F) {
         picksComponents(*Loop))
       unroll(*F.Ctx, *Loop);
   }
+  SmallVector<Op *> Loops = collect(*F.Body, Opcode::Loop);
+  for (Op *Loop : llvm::reverse(Loops))
+    if (visitsCorners(*F.Ctx, *Loop))
+      unroll(*F.Ctx, *Loop);
   normalize(F);
 }
 

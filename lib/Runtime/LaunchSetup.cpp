@@ -1,5 +1,7 @@
 #include "LaunchSetup.h"
 
+#include "SpareTape.h"
+
 namespace clad::detail {
 
 CLAD_INLINE const KernelNeeds::Widened *
@@ -113,17 +115,20 @@ CLAD_INLINE size_t LaunchSetup::tapeBytes(const KernelFacts &facts) const {
 
 CLAD_INLINE void LaunchSetup::provideTape(const KernelFacts &facts) {
   constexpr size_t groupBytes = 4 * TapeWorkspace::GroupWords;
-  constexpr size_t maxGroups = ~0U / 32;
+  constexpr size_t maxGroups = ~0U / 64;
   const size_t groups = std::min<size_t>(
       std::max<size_t>(tapeBytes(facts) / (groupBytes + 4), 1), maxGroups);
-  const size_t mapBytes = 4 * (groups + 2);
+  const size_t mapBytes = sizeof(TapeControl) + 4 * groups;
   char *base = tape.take(stream, groups * groupBytes + mapBytes, "a tape");
   TapeWorkspace &workspace = kernelContext.tape;
   workspace.words = reinterpret_cast<unsigned *>(base);
-  workspace.taken = reinterpret_cast<unsigned *>(base + groups * groupBytes);
+  workspace.control =
+      reinterpret_cast<TapeControl *>(base + groups * groupBytes);
+  workspace.taken = reinterpret_cast<unsigned *>(workspace.control + 1);
   workspace.groups = unsigned(groups);
-  check(cudaMemsetAsync(workspace.taken, 0, mapBytes, stream.handle),
+  check(cudaMemsetAsync(workspace.control, 0, mapBytes, stream.handle),
         "clearing the tape of kernel", name);
+  addSpareTape(workspace, stream);
 }
 
 CLAD_INLINE GeneratedLaunch::~GeneratedLaunch() {

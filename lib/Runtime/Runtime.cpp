@@ -33,6 +33,7 @@
 #include "Runs.cpp"
 #include "Session.cpp"
 #include "Snapshots.cpp"
+#include "SpareTape.cpp"
 #include "Spares.cpp"
 #include "Tables.cpp"
 #include "Tangents.cpp"

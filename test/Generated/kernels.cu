@@ -58,7 +58,7 @@ __global__ void uniform(double *out, const double *scale) {
 // CHECK: clad::atomic_add(_d_in +
 __global__ void gather(double *out, const double *in, const int *source) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  out[i] = in[source[i]]; // expected-remark {{this read's adjoint is an atomic, as other threads may touch its address [-Rpass-missed=clad]}}
+  out[i] = in[i + source[i]]; // expected-remark {{this read's adjoint is an atomic, as other threads may touch its address [-Rpass-missed=clad]}}
 }
 
 // CHECK-LABEL: recurrence_grad_0_1(
@@ -70,7 +70,7 @@ __global__ void gather(double *out, const double *in, const int *source) {
 __global__ void recurrence(double *out, const double *in, int steps) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   double state = in[i];           // expected-remark {{a plain add}}
-  for (int t = 0; t < steps; ++t) // expected-remark {{the reverse sweep replays this loop's trips [-Rpass=clad]}} expected-remark {{'state' is saved for the reverse sweep, in a local array}}
+  for (int t = 0; t < steps; ++t) // expected-remark {{the reverse sweep replays this loop's trips [-Rpass=clad]}} expected-remark {{one checkpoint serves 8}} expected-remark {{'state' is saved for the reverse sweep, in a local array}}
     state = sin(state);
   out[i] = state;
 }

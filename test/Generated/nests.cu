@@ -236,15 +236,15 @@ __global__ void ragged(double *out, const double *in, int n) {
 __global__ void layer(double *out, const double *in, int n) {
   if (int(threadIdx.x) >= n)
     return;
-  double x[8], y[6], sum = 0;
+  double x[8], y[9], sum = 0;
   for (int i = 0; i < 8; ++i)
-    x[i] = sin(in[48] * (threadIdx.x + i));
-  for (int j = 0; j < 6; ++j) {
+    x[i] = sin(in[72] * (threadIdx.x + i));
+  for (int j = 0; j < 9; ++j) {
     y[j] = 0;
     for (int i = 0; i < 8; ++i)
       y[j] -= in[8 * j + i] * x[i];
   }
-  for (int j = 0; j < 6; ++j)
+  for (int j = 0; j < 9; ++j)
     sum += sin(y[j]);
   out[threadIdx.x] = sum;
 }
@@ -490,7 +490,7 @@ int main() {
   CHECK_KERNEL(stale, 1, 8, 0, 8, 19, 19);
   CHECK_KERNEL(blend, 1, 35, 0, 35, 48, 24);
   CHECK_KERNEL(ragged, 1, 35, 0, 35, 21, 7);
-  CHECK_KERNEL(layer, 1, 64, 0, 40, 49, 40);
+  CHECK_KERNEL(layer, 1, 64, 0, 40, 73, 40);
   CHECK_KERNEL(noProduct, 1, 35, 0, 35, 33, 3);
   CHECK_KERNEL(feedback, 1, 3, 0, 9, 2, 20);
   CHECK_KERNEL(exchanged, 1, 4, 0, 4, 1, 5);

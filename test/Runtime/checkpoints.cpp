@@ -15,7 +15,8 @@ long reverse(int trips, int recorded) {
   int state[Slots];
   for (int slot = 0; slot < Slots; ++slot)
     state[slot] = slot < recorded ? slot : -1;
-  clad::Checkpoints<Slots> c;
+  int room[Slots];
+  clad::Checkpoints<Slots> c(room);
   c.start(trips, recorded);
   long steps = 0;
   for (int t = trips - 1; t >= 0; --t) {

@@ -62,18 +62,17 @@ void lifetimes() {
   EXPECT(Numbered::order == 43215);
 }
 
-template <class Tape>
 void tapeHolds(int count) {
-  Tape tape;
+  clad::Tape tape;
   for (int i = 0; i < count; ++i) {
     tape.push(i % 3 == 0);
     tape.push(i * 0.5);
     tape.push(&liveArrays + i % 2);
   }
   for (int i = count - 1; i >= 0; --i) {
-    EXPECT(tape.template pop<int *>() == &liveArrays + i % 2);
-    EXPECT(tape.template pop<double>() == i * 0.5);
-    EXPECT(tape.template pop<bool>() == (i % 3 == 0));
+    EXPECT(tape.pop<int *>() == &liveArrays + i % 2);
+    EXPECT(tape.pop<double>() == i * 0.5);
+    EXPECT(tape.pop<bool>() == (i % 3 == 0));
   }
 }
 
@@ -138,9 +137,7 @@ void copies() {
 int main() {
   storage();
   lifetimes();
-  tapeHolds<clad::Tape>(10000);
-  tapeHolds<clad::LocalTape>(200);
-  EXPECT_ERROR("4 KB of tape", tapeHolds<clad::LocalTape>(300));
+  tapeHolds(10000);
   digamma();
   heap();
   copies();

@@ -4,7 +4,9 @@
 // RUN: %run %t | FileCheck %s
 // RUN: %run CUCLAD_SIM_SEED=2 CUCLAD_TAPE_BYTES=2M %t | FileCheck %s
 // RUN: %run CUCLAD_GENERAL_KERNELS=1 %t general | FileCheck %s
-// RUN: not %run CUCLAD_TAPE_BYTES=16K %t 2>&1 | FileCheck %s --check-prefix=FULL
+// RUN: %run CUCLAD_TAPE_BYTES=16K %t | FileCheck %s
+// RUN: %if simulator %{ not %run CUCLAD_TAPE_BYTES=16K CUCLAD_SIM_CONCURRENT_MANAGED=0 %t 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=FULL %}
 // FULL: set CUCLAD_TAPE_BYTES to a larger size
 // CHECK: PASS
 
@@ -66,7 +68,7 @@ __host__ __device__ void squareEntry(clad::detail::Derivative &derivative) {
   derivative = {(void (*)())squareGrad, nullptr, "", "square", 1, false};
 }
 __global__ void insideKernel(float *result) {
-  clad::LocalTape tape;
+  clad::LocalTape tape(false);
   tape.push(3.0f);
   result[0] = clad::gradient(square, "x", squareEntry).execute(tape.pop<float>(), result + 1);
 }

@@ -3,6 +3,8 @@
 // REQUIRES: cuda
 // RUN: %build %s -o %t
 // RUN: %run CUCLAD_TAPE_BYTES=512K CUCLAD_SIM_SEED=3 %t | FileCheck %s
+// One block needs more than all of it, and goes on in the spare memory.
+// RUN: %run CUCLAD_TAPE_BYTES=32K CUCLAD_SIM_SEED=3 %t | FileCheck %s
 // CHECK: PASS
 
 #include "check.h"

@@ -32,6 +32,9 @@ SWITCHES = (
     "late-stores",
     "lockstep",
     "outer-products",
+    "lane-groups",
+    "stretches",
+    "recomputing",
 )
 # The plugin's options for each setting of --inline.
 INLINING = {

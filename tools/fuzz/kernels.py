@@ -16,6 +16,7 @@ from scope import Dice, Rule, Scope
 from singular import zero
 from statements import MAX_DEPTH, block, declare_variables, loop_body, observe, use
 from tree import Node, Part, node
+from tuned import tuned_part
 
 PARAMETERS = "T *y, const T *x, T *s, T p, const int *idx, int n"
 MAX_THREADS = 200
@@ -224,7 +225,8 @@ class Kernel:
     def nest(self, scope: Scope) -> list[Node]:
         if not self.dice.has("nests"):
             return []
-        return [staged_nest(scope, self.t, self.shape.block_threads)]
+        parts = (staged_nest, tuned_part)
+        return [part(scope, self.t, self.shape.block_threads) for part in parts]
 
     def atomic(self, scope: Scope) -> Node:
         at = self.dice.pick("0", self.i, f"idx[{self.i}]", index(scope, "n"))

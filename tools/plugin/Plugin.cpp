@@ -234,6 +234,9 @@ class Action final : public PluginASTAction {
         .Case("-fno-late-stores", &Allowed.LateStores)
         .Case("-fno-lockstep", &Allowed.Lockstep)
         .Case("-fno-outer-products", &Allowed.OuterProducts)
+        .Case("-fno-lane-groups", &Allowed.LaneGroups)
+        .Case("-fno-stretches", &Allowed.Stretches)
+        .Case("-fno-recomputing", &Allowed.Recomputing)
         .Default(nullptr);
   }
 

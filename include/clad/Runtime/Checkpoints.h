@@ -47,6 +47,10 @@ CLAD_HOST_DEVICE inline size_t binomialSplit(size_t length, size_t slots) {
 template <int Slots> struct Checkpoints {
   static_assert(Slots >= 2, "one slot holds the loop's entry state");
 
+  /// \p room is for Slots numbers. As a member, it would keep the others out of
+  /// registers.
+  CLAD_HOST_DEVICE explicit Checkpoints(int *room) : tripOf(room) {}
+
   /// The first \p recorded slots hold the states before trips 0, 1, and so on.
   CLAD_HOST_DEVICE void start(int trips, int recorded) {
     dense = detail::greater(detail::lesser(recorded, Slots), 1);
@@ -102,10 +106,10 @@ private:
       next = from + steps;
   }
 
-  int dense; ///< Slots below this hold the trip of their own number.
-  int top;   ///< The last slot in use.
-  int next;  ///< The next trip to keep.
-  int tripOf[Slots];
+  int dense = 0; ///< Slots below this hold the trip of their own number.
+  int top = 0;   ///< The last slot in use.
+  int next = -1; ///< The next trip to keep.
+  int *tripOf;
 };
 
 } // namespace clad

@@ -23,16 +23,27 @@ struct LaunchConfig {
 
 namespace detail {
 
+/// Orders the blocks that wait for room, and the threads that report its lack.
+struct TapeControl {
+  unsigned long long turn;
+  unsigned report;
+};
+
 /// Where tapes overflow to. It has groups of 32 chunks, interleaved word by
 /// word so that a warp that holds one group makes coalesced accesses.
 struct TapeWorkspace {
   static constexpr unsigned ChunkWords = 128, GroupWords = 32 * ChunkWords;
 
-  /// For each group, a bit for each chunk in use. One more word orders the
-  /// threads that report exhaustion, and another the blocks that wait for room.
+  TapeControl *control = nullptr;
+  /// For each group, a bit for each chunk in use.
   unsigned *taken = nullptr;
   unsigned *words = nullptr;
-  unsigned groups = 0;
+  /// More groups, for one block of one launch at a time.
+  unsigned *spare = nullptr;
+  unsigned long long *spareTurn = nullptr;
+  unsigned groups = 0, spareGroups = 0;
+  /// It is a device variable, and no launcher's.
+  bool isStatic = false;
 };
 
 /// The copy in float of a buffer whose wider reals keep their adjoints in

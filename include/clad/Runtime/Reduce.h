@@ -59,21 +59,71 @@ __device__ constexpr int powerOfTwoFrom(int n) {
   return n <= 1 ? 1 : 2 * powerOfTwoFrom((n + 1) / 2);
 }
 
-/// In each group of Size lanes, lane i gets the values[i] of all in turn.
-template <int Size, class T>
-__device__ __forceinline__ void transpose(T (&values)[Size]) {
-  const unsigned lane = laneInWarp();
+template <class T> struct WordSum {
+  T sum;
+  /// Which of the sums it is, or -1 if another lane has that.
+  int word;
+};
+
+/// Each exchange halves the number of sums that a lane works on.
+template <int Step, int Count, class T>
+__device__ __forceinline__ WordSum<T> sumHalves(const T (&values)[Count],
+                                                const int (&words)[Count]) {
+  if constexpr (Step == 0) {
+    return {values[0], words[0]};
+  } else {
+    constexpr int half = (Count + 1) / 2;
+    const bool upper = laneInWarp() & Step;
+    T kept[half];
+    int keptWords[half];
 #pragma unroll
-  for (int step = 1; step < Size; step *= 2)
+    for (int i = 0; i < half; ++i) {
+      const bool isPaired = i + half < Count;
+      const int j = isPaired ? i + half : i, word = words[i], other = words[j];
+      const T low = values[i], high = values[j];
+      kept[i] = (upper ? high : low) +
+                __shfl_xor_sync(WholeWarp, upper ? low : high, Step);
+      keptWords[i] = !upper ? word : isPaired ? other : -1;
+    }
+    return sumHalves<Step / 2>(kept, keptWords);
+  }
+}
+
+/// Sums each of \p values over the whole warp, and gives it to one lane.
+template <int Count, class T>
+__device__ __forceinline__ WordSum<T> sumEachInWarp(const T (&values)[Count]) {
+  static_assert(Count <= WarpSize);
+  int words[Count];
 #pragma unroll
-    for (int i = 0; i < Size; ++i)
-      if (!(i & step)) {
-        const bool upper = lane & step;
-        const T low = values[i], high = values[i + step];
-        const T got = __shfl_xor_sync(WholeWarp, upper ? low : high, step);
-        values[i] = upper ? got : low;
-        values[i + step] = upper ? high : got;
-      }
+  for (int i = 0; i < Count; ++i)
+    words[i] = i;
+  return sumHalves<WarpSize / 2>(values, words);
+}
+
+template <int Count, class T>
+__device__ __forceinline__ void addFromLane(unsigned active, int lane,
+                                            bool adds, T (&values)[Count]) {
+#pragma unroll
+  for (T &value : values)
+    if (const T term = __shfl_sync(active, value, lane); adds)
+      value += term;
+}
+
+/// Sums \p arrays over each set of \p peers, in a tree. Returns whether this is
+/// the first of its set, which gets the sums.
+template <class... Arrays>
+__device__ __forceinline__ bool sumOverPeers(unsigned active, unsigned peers,
+                                             Arrays &...arrays) {
+  const unsigned lane = laneInWarp(), below = (1U << lane) - 1;
+  unsigned rank = __popc(peers & below);
+  unsigned above = peers & ~below & ~(1U << lane);
+#pragma unroll 1
+  for (; __any_sync(active, above != 0); rank /= 2) {
+    const int next = above ? __ffs(int(above)) - 1 : int(lane);
+    (addFromLane(active, next, above != 0, arrays), ...);
+    above &= __ballot_sync(active, rank % 2 == 0);
+  }
+  return !(peers & below);
 }
 
 template <class T> __device__ void spread(T **, Wide<T> *) {}
@@ -93,7 +143,7 @@ template <class T> class WarpSums {
   using Sum = detail::Wide<T>;
 
 public:
-  __device__ WarpSums() : whole(warp_is_whole()) {}
+  __device__ WarpSums() : lanes(__activemask()) {}
 
   /// Takes pairs of an address and a term, which goes \p offset elements on.
   /// Each exchange halves the number of sums that a lane works on. The lanes
@@ -107,10 +157,12 @@ public:
     T *places[padded] = {};
     Sum values[padded] = {};
     spread(places, values, pairs...);
-    if (!whole) {
+    if (lanes != WholeWarp) {
+      if (sumOverPeers(lanes, lanes, values))
 #pragma unroll
-      for (int i = 0; i < count; ++i)
-        clad::warp_add(places[i] + offset, values[i]);
+        for (int i = 0; i < count; ++i)
+          if (values[i] != 0)
+            clad::atomic_add(places[i] + offset, values[i]);
       return;
     }
     const unsigned lane = laneInWarp();
@@ -144,72 +196,10 @@ public:
   }
 
 private:
-  bool whole;
-  unsigned calls = 0;
+  unsigned lanes, calls = 0;
   Sum held = 0;
   T *heldFor = nullptr;
 };
-
-/// `p[0] += terms[0]`, `p[1] += terms[1]` and so on, under any divergence. A
-/// whole warp transposes its terms, so that adjacent lanes add to adjacent
-/// words.
-template <class T, class... Terms>
-__device__ __forceinline__ void run_add(T *p, Terms... terms) {
-  using namespace detail;
-  constexpr int count = sizeof...(Terms), padded = powerOfTwoFrom(count);
-  Wide<T> values[padded] = {terms...};
-  if (!warp_is_whole()) {
-#pragma unroll
-    for (int i = 0; i < count; ++i)
-      if (values[i] != 0)
-        clad::atomic_add(p + i, values[i]);
-    return;
-  }
-  const unsigned word = laneInWarp() % padded;
-  transpose(values);
-  const auto own = reinterpret_cast<long long>(p);
-#pragma unroll
-  for (int i = 0; i < padded; ++i) {
-    // As an offset from p, the compiler still knows which memory it is in.
-    T *run = field<T>(p, long(__shfl_sync(WholeWarp, own, i, padded) - own));
-    if (word < count && values[i] != 0)
-      clad::atomic_add(run + word, values[i]);
-  }
-}
-
-/// The same as run_add, for runs that probably start one word apart in adjacent
-/// lanes. Each lane then sums the terms for one word.
-template <class T, class... Terms>
-__device__ __forceinline__ void stencil_add(T *p, Terms... terms) {
-  using namespace detail;
-  constexpr int count = sizeof...(Terms), middle = count / 2;
-  const Wide<T> values[count] = {terms...};
-  const int lane = int(laneInWarp());
-  const auto start = reinterpret_cast<size_t>(p) - lane * sizeof(T);
-  const bool inOrder =
-      warp_is_whole() &&
-      __all_sync(WholeWarp, __shfl_sync(WholeWarp, start, 0) == start);
-  if (!inOrder) {
-#pragma unroll
-    for (int i = 0; i < count; ++i)
-      clad::atomic_add(p + i, values[i]);
-    return;
-  }
-  // Terms that wrap around the warp belong to the words just beyond its ends.
-  Wide<T> own = values[middle], beyond = 0;
-#pragma unroll
-  for (int i = 0; i < count; ++i)
-    if (i != middle) {
-      const int source = lane + middle - i;
-      const Wide<T> term = __shfl_sync(WholeWarp, values[i], source & 31);
-      const bool wraps = unsigned(source) >= WarpSize;
-      own += wraps ? 0 : term;
-      beyond += wraps ? term : 0;
-    }
-  clad::atomic_add(p + middle, own);
-  if (lane < count - 1 - middle || lane >= 32 - middle)
-    clad::atomic_add(p + middle + (lane < 16 ? 32 : -32), beyond);
-}
 
 /// `table[index] += v`. The block has a copy of the first Count entries.
 template <int Count, class T>
@@ -252,6 +242,42 @@ template <class T> __device__ void block_add(T *p, detail::Wide<T> v) {
   }
   if (thread == 0 && v != Wide<T>())
     clad::atomic_add(p, v);
+}
+
+/// block_add for pairs of an address and a term, which share their shuffles,
+/// their barriers and one atomic. \p cells has room for a row of sums from each
+/// warp.
+template <class T, class... Pairs>
+__device__ __forceinline__ void block_add_all(T *cells, Pairs... pairs) {
+  using namespace detail;
+  constexpr int count = sizeof...(Pairs) / 2;
+  T *places[count];
+  T values[count];
+  spread(places, values, pairs...);
+  const unsigned thread = threadInBlock(), lanes = lanesInWarp();
+  T *const row = cells + thread / WarpSize * count;
+  __syncthreads();
+  if (lanes == WarpSize) {
+    if (const WordSum<T> own = sumEachInWarp(values); own.word >= 0)
+      row[own.word] = own.sum;
+  } else {
+#pragma unroll
+    for (int i = 0; i < count; ++i)
+      if (const T sum = sumInWarp(values[i], lanes); laneInWarp() == 0)
+        row[i] = sum;
+  }
+  __syncthreads();
+  for (unsigned word = thread; word < count; word += threadsPerBlock()) {
+    T sum = 0, *place = nullptr;
+    for (unsigned warp = 0; warp * WarpSize < threadsPerBlock(); ++warp)
+      sum += cells[warp * count + word];
+#pragma unroll
+    for (int i = 0; i < count; ++i)
+      if (T *const each = places[i]; int(word) == i)
+        place = each;
+    if (sum != 0)
+      clad::atomic_add(place, sum);
+  }
 }
 
 /// All threads of the block call this. The barrier after it is the caller's.

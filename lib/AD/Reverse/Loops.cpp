@@ -172,7 +172,7 @@ void Sweeps::reverseLoop(Op &Loop) {
       (P.UniformLoops.contains(&Loop) || !needsOneSchedule(Loop))) {
     P.Reports.remark(Loop.Where, false,
                      "the reverse sweep replays this loop's trips");
-    replay(Loop, Backward, *State, Counters, ReverseTrip);
+    replay(Loop, Backward, *State, ReverseTrip);
   } else {
     bool InArrays = OnDevice && IsShort && Around.Saves != SavedIn::Tape;
     Entered Body(*this, Loop.body(), B.atStart(Backward.body()),

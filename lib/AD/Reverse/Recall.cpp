@@ -114,10 +114,14 @@ Value *Sweeps::tape() {
   if (P.Request.isKernel())
     return Tape = At.var(RuntimeCall::NewKernelTape, "_tape",
                          Storage[P.KernelContext]);
-  return Tape =
-             At.var(P.Request.side() == Side::Host ? RuntimeCall::NewHostTape
-                                                   : RuntimeCall::NewLocalTape,
-                    "_tape");
+  if (P.Request.side() == Side::Host)
+    return Tape = At.var(RuntimeCall::NewHostTape, "_tape");
+  bool BlockMeets = anyOp(*P.F.Body, [](Op &O) {
+    return O.is(Opcode::Barrier) ||
+           (O.is(Opcode::Call) && O.Effects == Effect::Opaque);
+  });
+  return Tape = At.var(RuntimeCall::NewLocalTape, "_tape",
+                       Ctx.boolean(BlockMeets));
 }
 
 Value *Sweeps::hostSums() {

@@ -2,6 +2,7 @@
 
 #include "AD/Reverse/Buffers.h"
 #include "Analysis/Induction.h"
+#include "Analysis/Sources.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -21,21 +22,35 @@ static bool isGather(Op &Load) {
   return false;
 }
 
+/// Whether the address of \p Load follows from nothing that tells blocks apart.
+static bool ignoresBlock(Op &Load) {
+  return llvm::none_of(sourcesOf(Load.operand(0)), [](Value *V) {
+    Op *O = V->Def;
+    return O && (O->Effects != Effect::Pure || O->is(Opcode::Call) ||
+                 (O->is(Opcode::Builtin) && O->Coordinate >= BlockIdx &&
+                  O->Coordinate < BlockDim));
+  });
+}
+
 /// A table pays if it is small, and a block adds to each entry several times.
-static bool planTable(Plan &P, BufferUses &Uses, Op &Load) {
+static bool planTable(Plan &P, BufferUses &Uses, const Buffer &Own, Op &Load) {
   constexpr int64_t MaxTableBytes = 8 << 10;
-  // A gather in a loop may be from a few words, and it costs little to find
-  // out.
-  constexpr int64_t TrialEntries = 256;
-  if (isInLoop(Load) && isGather(Load))
-    P.TableSizes[&Load] = TrialEntries;
+  // A gather may be from a few words, and it costs little to find out.
+  constexpr int64_t EntriesForLoop = 256, EntriesForOnce = 64;
+  constexpr size_t MaxReadsForOnce = 4;
+  if (isGather(Load) && isInLoop(Load))
+    P.TableSizes[&Load] = EntriesForLoop;
+  else if (isGather(Load) && Own.Accesses.size() <= MaxReadsForOnce &&
+           mayAgreeInGroups(Load.operand(0)))
+    P.TableSizes[&Load] = EntriesForOnce;
   Op *Element = Load.operand(0)->from(Opcode::Offset);
   if (!Element || Element->operand(0)->Def)
     return false;
   int64_t Room =
       MaxTableBytes / int64_t(P.Ctx.widened(Load.result()->Ty)->Size);
   int64_t Entries = limitOf(Element->operand(1)).value_or(Room + 1);
-  if (Entries > Room && !Uses.Owners.isAlikeInAllBlocks(Load))
+  if (Entries > Room && !Uses.Owners.isAlikeInAllBlocks(Load) &&
+      !(isInLoop(Load) && ignoresBlock(Load)))
     return false;
   // What this question assumes, nothing depends on.
   if (Ownership(Uses.Owners).areExclusive(&Load, /*InBlock=*/true))
@@ -63,7 +78,7 @@ static Sharing sharingOf(Plan &P, BufferUses &Uses, Op &O) {
   bool CanWait = P.Request.IsFast && !Own.IsMuddled && Own.Stores.empty() &&
                  !Own.HasAtomics;
   if (Level == Uniformity::Thread)
-    return CanWait && P.Request.Allowed.Tables && planTable(P, Uses, O)
+    return CanWait && P.Request.Allowed.Tables && planTable(P, Uses, Own, O)
                ? Sharing::Table
                : Sharing::Anyone;
   if (!P.Request.Allowed.Reductions)

@@ -134,8 +134,12 @@ private:
   void copyState(Builder At, Value *Var, Value *To, Value *From);
   void prepareReplay(Pass &Again, Op &Loop, const ObjectSet &State);
   void sweepForwards(Op &Loop, const ObjectSet &State);
+
+  // Checkpoints.cpp
+  class Replay;
+  /// Fills \p Backward, which counts \p Loop's trips down.
   void replay(Op &Loop, Op &Backward, const ObjectSet &State,
-              const ValueMap &Counters, llvm::function_ref<void()> ReverseTrip);
+              llvm::function_ref<void()> ReverseTrip);
 
   // LateStores.cpp
   void storeLate(Region &R, Cloner &Forward, Builder At);

@@ -19,7 +19,11 @@ static cudaError_t allocateNow(const char *Name, void **Result, MemoryKind Kind,
     if (!Buffer)
       return cudaErrorMemoryAllocation;
     Buffer->Flags = Flags;
-    poison(Buffer->Data, Bytes);
+    // Managed memory takes no room until it is touched, which programs count
+    // on.
+    constexpr size_t MostFilled = size_t{16} << 20;
+    poison(Buffer->Data,
+           Kind == MemoryKind::Managed ? std::min(Bytes, MostFilled) : Bytes);
     return cudaSuccess;
   });
 }
