@@ -70,6 +70,7 @@ private:
   Reversed attempt(Function &Primal, const ReverseRequest &Request);
   Reversed deriveWithMerging(const Request &R, Function &Primal,
                              ReverseRequest &Request);
+  Function *mergedGradient(const Request &R, ReverseRequest Request);
   void addMerged(const Request &R, ReverseRequest Request, Function &Gradient);
 
   // Compositions.cpp

@@ -36,28 +36,36 @@ Reversed Generator::attempt(Function &Primal, const ReverseRequest &Request) {
   return Result;
 }
 
-/// Merges what the host uses if it can, and device buffers if it must. \p
-/// Request is left saying which.
+/// One that merges device buffers, or null.
+Function *Generator::mergedGradient(const Request &R, ReverseRequest Request) {
+  Request.Merges = true;
+  Function *Merged = attempt(primalOf(R, Request), Request).Gradient;
+  if (!Merged && std::exchange(Request.MergesHost, false))
+    Merged = attempt(primalOf(R, Request), Request).Gradient;
+  return Merged;
+}
+
+/// Merges what the host uses if it can, and device buffers if it must.
 Reversed Generator::deriveWithMerging(const Request &R, Function &Primal,
                                       ReverseRequest &Request) {
-  Reversed Result = attempt(Primal, Request);
-  auto IsOfTable = [](const Problem &P) {
-    return P.Id == ErrorId::PointerTable;
+  auto WantsMerging = [](const Problem &P) {
+    return P.Id == ErrorId::PointerTable || P.Id == ErrorId::HiddenAlias;
   };
-  if (Request.FollowsTables && llvm::any_of(Result.Problems, IsOfTable)) {
-    ReverseRequest Whole = Request;
-    Whole.Merges = true;
-    Whole.Merged.clear();
-    if (Reversed Merged = attempt(primalOf(R, Whole), Whole); Merged.Gradient) {
-      Request = Whole;
-      return Merged;
+  for (Function *F = &Primal;; F = &primalOf(R, Request)) {
+    Reversed Result = attempt(*F, Request);
+    if (Result.Gradient || Request.side() != Side::Host)
+      return Result;
+    if (!Request.Merged.empty() &&
+        llvm::any_of(Result.Problems, WantsMerging)) {
+      // There is then nothing to hand over to, whether this works or not.
+      Request.Merged.clear();
+      if (Reversed Merged; (Merged.Gradient = mergedGradient(R, Request)))
+        return Merged;
+    } else if (!Result.MayRestOnMerging ||
+               !std::exchange(Request.MergesHost, false)) {
+      return Result;
     }
   }
-  // A constant may do what nothing that carries a derivative may.
-  if (!Result.Gradient && Result.MayRestOnMerging &&
-      std::exchange(Request.MergesHost, false))
-    return derive(primalOf(R, Request), Request);
-  return Result;
 }
 
 /// Adds the variant that \p Gradient hands over to, if it does. Where none can
@@ -70,11 +78,8 @@ void Generator::addMerged(const Request &R, ReverseRequest Request,
   if (HandOvers.empty())
     return;
   std::string Name = std::exchange(Request.Merged, "");
-  Request.Merges = true;
   llvm::SaveAndRestore Quiet(IsQuiet, true);
-  Function *Merged = attempt(primalOf(R, Request), Request).Gradient;
-  if (!Merged && std::exchange(Request.MergesHost, false))
-    Merged = attempt(primalOf(R, Request), Request).Gradient;
+  Function *Merged = mergedGradient(R, Request);
   bool OnHost = Options.Compiling == Side::Host;
   if (!Merged || !OnHost)
     HandOvers[0]->erase();

@@ -84,6 +84,7 @@ struct HostHeap::Blocks {
   std::map<char *, Block> owned;
   std::vector<Block> released;
   AddressMap pages;
+  std::map<const void *, const void *> partners;
 };
 
 CLAD_INLINE HostHeap::HostHeap() : blocks(new Blocks) {}
@@ -173,6 +174,20 @@ CLAD_INLINE void *HostHeap::hostShadow(const volatile void *p) {
     block->shadow =
         bytesOf(zeros(std::max<size_t>(block->bytes, 1), block->alignment));
   return block->shadow + (bytesOf(p) - block->base);
+}
+
+CLAD_INLINE void HostHeap::pair(const void *p, const void *shadow) {
+  if (p && shadow && shadow != p &&
+      blocks->partners.emplace(p, shadow).first->second != shadow)
+    fail(ErrorId::HiddenAlias, {},
+         "the function stores the pointer %p twice, with different adjoints: "
+         "lay the adjoints out as their buffers are",
+         p);
+}
+
+CLAD_INLINE void *HostHeap::partnerOf(const void *p) const {
+  const auto found = blocks->partners.find(p);
+  return bytesOf(found == blocks->partners.end() ? p : found->second);
 }
 
 CLAD_INLINE void HostHeap::joinShadow(const void *p, size_t bytes) {

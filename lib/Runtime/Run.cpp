@@ -6,7 +6,9 @@ namespace clad {
 
 CLAD_INLINE Run::Run(cudaStream_t defaultStream)
     : session(*new detail::Session(defaultStream)),
-      unwatched(session.unwatched) {}
+      unwatched(session.unwatched) {
+  session.heap = this;
+}
 
 CLAD_INLINE Run::~Run() { delete &session; }
 

@@ -72,8 +72,8 @@ public:
   std::optional<LaunchRanges> latestRanges;
   /// The tangents of the caller's allocations, for each order.
   std::map<std::pair<const Allocation *, int>, Block> tangents;
-  /// For the pointers that the function has copied to a device.
-  std::map<const char *, char *> adjointsOfCopied;
+  /// The Run, which knows the partners of pointers. Null outside a gradient.
+  const HostHeap *heap = nullptr;
   /// A pullback may read memory that is not among its arguments.
   bool followsPointers = false;
   /// A rule's pullback may use any of the function's streams and events.

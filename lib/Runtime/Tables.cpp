@@ -78,9 +78,7 @@ CLAD_INLINE void followTable(Session &session, Launched &launch, size_t i,
                    "launching the gradient of kernel", launch.plan->name(),
                    "the adjoint of a table of pointers must hold the adjoint "
                    "of each, and one is null");
-      const auto paired = session.adjointsOfCopied.find(primal);
-      adjoint =
-          paired == session.adjointsOfCopied.end() ? primal : paired->second;
+      adjoint = bytesOf(session.heap->partnerOf(primal));
     }
     table.slots.push_back({at, launch.arguments.size()});
     Launched::Argument &hidden =
@@ -140,10 +138,8 @@ CLAD_INLINE void Run::pairPointers(const void *source, const void *shadow,
   if (!source || !shadow)
     return;
   forEachSlot(layout, 0, bytes, [&](size_t at, bool hasReals) {
-    char *primal = pointerAt(bytesOf(source) + at);
-    char *adjoint = pointerAt(bytesOf(shadow) + at);
-    if (hasReals && adjoint && adjoint != primal)
-      session.adjointsOfCopied[primal] = adjoint;
+    if (hasReals)
+      pair(pointerAt(bytesOf(source) + at), pointerAt(bytesOf(shadow) + at));
   });
 }
 

@@ -115,13 +115,13 @@ double aligned(const double *x) {
   return *reinterpret_cast<const double *>(address);
 }
 
-const double *lastInput;
+const double *const *lastInput;
 
-double keepsPointer(const double *x) {
+double keepsPointer(const double *const *x) {
   // expected-error@+2 {{cannot differentiate a store of a pointer to differentiated data in memory that outlives the call}}
   // expected-note@+1 {{keep the pointer in a local variable, or allocate before the call}}
   lastInput = x;
-  return x[0];
+  return x[0][0];
 }
 
 CLAD_NONDIFFERENTIABLE void advance(const double **cursor);

@@ -3,7 +3,8 @@
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s --implicit-check-not=FAIL
-// CHECK-COUNT-8: PASS
+// CHECK-COUNT-10: PASS
+// CHECK: the place where the function has stored a pointer is also reached under another name
 
 #include "state.h"
 
@@ -103,6 +104,27 @@ double besideAConstant(const double *x) {
   return arena[int(hidden) - 2] * hidden;
 }
 
+struct Layer {
+  const double *input;
+} layers[2];
+
+double keepsItsInput(const double *x) {
+  const double squares[] = {x[0] * x[0], x[1] * x[1], x[2] * x[2]};
+  double sum = 0;
+  for (int i = 0; i < 6; ++i) {
+    layers[i % 2].input = i % 3 ? x + i : squares;
+    sum += sin(layers[i / 3 * (i % 2)].input[i % 3]);
+  }
+  return sum;
+}
+
+Layer *someLayer;
+
+double findsItAgain(const double *x) {
+  layers[0].input = x;
+  return x[0] * someLayer->input[1];
+}
+
 int main() {
   std::vector<double> memory(LONG);
   const double two = 2;
@@ -117,6 +139,16 @@ int main() {
   CHECK_HOST(alignsOnTheDevice, N);
   CHECK_HOST(keepsItsAllocation, N);
   CHECK_HOST(besideAConstant, N);
+  CHECK_HOST(keepsItsInput, N);
+  Layer apart = {arena};
+  someLayer = &apart;
+  CHECK_HOST(findsItAgain, N);
+  try {
+    someLayer = layers;
+    CHECK_HOST(findsItAgain, N);
+  } catch (const clad::Error &error) {
+    std::puts(error.what());
+  }
   delete[] kept;
   cudaFreeHost(pinned);
 }

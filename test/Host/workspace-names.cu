@@ -1,5 +1,5 @@
 // A caller's device buffer may have several names, and several buffers may
-// share an allocation. Where that cannot be followed, the gradient throws.
+// share an allocation.
 
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s --implicit-check-not=FAIL
@@ -149,8 +149,7 @@ int main() {
   views = {{work + 1, work + N / 2}};
   ATTEMPT(readsSlices)
   attemptHiddenPointersTo(other);
-  // CHECK: workspace-names.cu:{{[0-9]+}}: 'work' is also reached under another name
-  // CHECK-COUNT-2: PASS
+  // CHECK-COUNT-3: PASS
   attemptHiddenPointersTo(work);
   cudaFree(work);
   cudaFree(other);

@@ -34,6 +34,11 @@ public:
   /// The reverse sweep will want one piece of shadow for all of these bytes.
   void joinShadow(const void *p, size_t bytes);
 
+  /// \p p is about to be stored where no shadow can hold \p shadow.
+  void pair(const void *p, const void *shadow);
+  /// What \p p has been paired with, or else \p p.
+  void *partnerOf(const void *p) const;
+
 protected:
   HostHeap();
   /// Without finishHost, an exception is passing, and the function has lost its

@@ -209,6 +209,23 @@ static SmallVector<Value *> pointersTo(const Object &O, Builder &B,
   return Found;
 }
 
+/// Whether the function comes by pointers to \p O that pointersTo does not
+/// give.
+static bool isFoundLater(const Plan &P, const Object &O) {
+  if (O.TheKind != Object::Indirect)
+    return O.IsFromInteger;
+  auto IsSibling = [&](const Object &Other) {
+    return Other.TheKind == Object::Indirect && Other.Root == O.Root &&
+           Other.Sym == O.Sym;
+  };
+  return !isSmall(O.Sym ? O.Sym->Ty : O.Root->Ty->Element) ||
+         anyOp(*P.F.Body, [&](Op &Each) {
+           return Each.is(Opcode::Load) && Each.result()->Ty->isPointer() &&
+                  Each.result()->Ty->reachesReals() &&
+                  P.Pointers.any(P.Pointers.of(Each.operand(0)), IsSibling);
+         });
+}
+
 void Watcher::handOver() {
   if (P.Request.Merged.empty())
     return;
@@ -239,6 +256,12 @@ void Watcher::handOver() {
   }
   if (Suspects.empty())
     return;
+  // The driver then merges the buffers from the start, if it can.
+  if (P.Pointers.any(Suspects | Tables,
+                     [&](const Object &O) { return isFoundLater(P, O); }))
+    return P.refuse(
+        P.F.Where, ErrorId::HiddenAlias,
+        "cannot compare the buffers of '" + P.F.Name + "' before it runs", "");
   Builder B(P.Ctx, P.F.Body->Ops.front());
   SmallVector<Value *> Operands(P.F.Params.begin(), P.F.Params.end());
   auto Add = [&](Value *V, unsigned Name, bool IsTable) {

@@ -11,6 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "AD/Reverse/Plan.h"
+#include "AD/Reverse/StoredPointers.h"
 #include "AD/Reverse/Widening.h"
 #include "IR/Errors.h"
 #include "IR/Rule.h"
@@ -46,6 +47,7 @@ private:
   void saveReferents(Op &Call);
   void requireShadows(Op &O, const ObjectSet &Needed);
   void requireOrLookUp(Op &O, unsigned Operand);
+  ObjectSet lostBy(const Op &O) const;
   void storePointer(Op &Store);
   void copyPointers(Op &Copy, const Type *Element);
   bool storesUnseen(Op &Call) const;
@@ -71,6 +73,8 @@ private:
   /// The host can look up the shadows of the second kind. Only what CUDA has
   /// allocated here can be of both.
   ObjectSet Shadowed, Addressed;
+  /// See StoredPointers.h.
+  ObjectSet Paired;
   Widening Widened;
   ValueMap Known;
   DenseMap<const Symbol *, Value *> Symbols;
@@ -82,6 +86,11 @@ private:
 static bool hasReverseForward(Op &O) {
   return O.is(Opcode::Call) && O.Target->Custom &&
          O.Target->Custom->hasReverseForward();
+}
+
+/// For the run time, which will not write there.
+static Value *asBytes(Builder &B, Value *Pointer) {
+  return B.cast(Pointer, B.Ctx->pointerTo(B.Ctx->Void, /*Const=*/true));
 }
 
 bool Shadower::canHaveShadow(const Object &O) const {
@@ -277,7 +286,13 @@ Value *Shadower::derive(Value *V) {
   case Opcode::Decay:
     return B.decay(Base);
   case Opcode::Load:
-    return B.load(Base);
+    if (!P.Pointers.of(V).intersects(Paired) ||
+        Shadowed.contains(P.Pointers.of(O.operand(0))))
+      return B.load(Base);
+    return B
+        .runtime(RuntimeCall::PartnerOf, asBytes(B, B.load(Base)),
+                 Ctx.pointerTo(Ctx.Void))
+        .result();
   case Opcode::Select:
     return B.select(O.operand(0), B.cast(shadow(O.operand(1)), shadowType(V)),
                     B.cast(shadow(O.operand(2)), shadowType(V)));
@@ -376,10 +391,19 @@ void Shadower::requireOrLookUp(Op &O, unsigned Operand) {
     return;
   P.ByAddress.insert({&O, Operand});
   if (Builder B(Ctx, O); O.is(Opcode::Copy, Opcode::Fill))
-    B.runtime(
-        RuntimeCall::JoinShadow,
-        {B.cast(O.operand(Operand), Ctx.pointerTo(Ctx.Void, /*Const=*/true)),
-         bytesSpanned(B, O, Operand)});
+    B.runtime(RuntimeCall::JoinShadow,
+              {asBytes(B, O.operand(Operand)), bytesSpanned(B, O, Operand)});
+}
+
+/// The objects whose shadows could not be found from a pointer that \p O
+/// stores.
+ObjectSet Shadower::lostBy(const Op &O) const {
+  ObjectSet Lost;
+  if (O.is(Opcode::Store) && !Shadowed.contains(P.Pointers.of(O.operand(0))))
+    for (unsigned I : P.Pointers.of(O.operand(1)) & Shadowed)
+      if (Objects[I].TheKind != Object::Heap || !Objects[I].mayBeOnDevice())
+        Lost.set(I);
+  return Lost;
 }
 
 void Shadower::storePointer(Op &Store) {
@@ -390,18 +414,20 @@ void Shadower::storePointer(Op &Store) {
       P.Pointers.any(Stored, [](const Object &O) { return O.isOwn(); }) &&
       P.Pointers.any(Holders & Shadowed,
                      [](const Object &O) { return !O.isOwn(); });
-  bool LosesShadow =
-      !Shadowed.contains(Holders) &&
-      P.Pointers.any(Stored, [](const Object &O) {
-        return O.TheKind != Object::Heap || O.Root->Def->PointerIndex == 0;
-      });
-  if (OutlivesShadow || LosesShadow)
+  ObjectSet Lost = lostBy(Store);
+  if (OutlivesShadow || (!Lost.empty() && !canPair(P, Store, Lost)))
     return P.refuse(
         Store.Where, ErrorId::EscapingPointer,
         "cannot differentiate a store of a pointer to differentiated data in "
         "memory "
         "that outlives the call",
         "keep the pointer in a local variable, or allocate before the call");
+  if (!Lost.empty()) {
+    guardPlace(P, Store, Lost);
+    Value *Twin = shadow(Pointer);
+    Builder B(Ctx, Store);
+    B.runtime(RuntimeCall::Pair, {asBytes(B, Pointer), asBytes(B, Twin)});
+  }
   if (!Holders.intersects(Shadowed))
     return;
   Value *To = shadow(Address), *Twin = shadow(Pointer);
@@ -418,11 +444,11 @@ void Shadower::copyPointers(Op &Copy, const Type *Element) {
   if (isDeviceEnd(Copy, Copy.SourceIndex) ||
       !P.Pointers.of(Source).intersects(Shadowed))
     return;
-  const Type *Bytes = Ctx.pointerTo(Ctx.Void, /*Const=*/true);
+
   Value *Twin = shadow(Source);
   Builder B(Ctx, Copy);
   B.runtime(RuntimeCall::PairPointers,
-            {B.cast(Source, Bytes), B.cast(Twin, Bytes), Copy.operand(2)})
+            {asBytes(B, Source), asBytes(B, Twin), Copy.operand(2)})
       .ElementType = Element;
 }
 
@@ -549,6 +575,8 @@ void Shadower::run() {
   // A marker, as shadows are also put between the first operations.
   Entry = &Builder(Ctx, *First).barrier();
   SmallVector<Op *> Original = collect(*P.F.Body, [](Op &) { return true; });
+  for (Op *O : Original)
+    Paired |= lostBy(*O);
   for (Op *O : Original) {
     if (O->is(Opcode::Store) && O->operand(1)->Ty->isPointer() &&
         (O->operand(1)->Ty->reachesReals() ||
