@@ -96,6 +96,7 @@ private:
   Range rangeOf(Value *V, Guard &Under);
   Range compute(Value *V, Guard &Under);
   Range computeArithmetic(Op &O, Guard &Under);
+  std::optional<Range> regroup(Value *Sum, Guard &Under);
   Range counterOf(Value *Arg, Guard &Under);
   Range iterationOf(const Op &Loop, Guard &Under);
   Range indexOf(Value *V, Guard &Under);
@@ -296,7 +297,49 @@ Range Translator::counterOf(Value *Arg, Guard &Under) {
       Ty->isInt() && mayWrap(Ty) ? bytesOf(Ty) : 0);
 }
 
+/// What is added up in \p V, modulo the range of its type.
+static void collectTerms(Value *V, SmallVector<Value *> &Terms,
+                         unsigned Depth = 0) {
+  constexpr unsigned MaxDepth = 6;
+  Op *O = Depth < MaxDepth ? V->producer() : nullptr;
+  if (O && O->is(Opcode::Add, Opcode::Cast) && O->operand(0)->Ty->isInt() &&
+      O->operand(0)->Ty->Size == V->Ty->Size)
+    for (Value *Part : O->operands())
+      collectTerms(Part, Terms, Depth + 1);
+  else
+    Terms.push_back(V);
+}
+
+/// `row * n + k + x` adds from the left, but the test was of `k + x`.
+std::optional<Range> Translator::regroup(Value *Sum, Guard &Under) {
+  SmallVector<Value *> Terms, Grouped;
+  collectTerms(Sum, Terms);
+  for (Guard *Each = &Under; Each; Each = Each->Outer)
+    for (const Guard::Bound &B : Each->Bounds) {
+      SmallVector<Value *> Tested, Rest = Terms;
+      collectTerms(B.Bounded, Tested);
+      auto Take = [&](Value *Term) {
+        auto *Found = llvm::find(Rest, Term);
+        return Found != Rest.end() && (Rest.erase(Found), true);
+      };
+      if (Tested.size() > 1 && llvm::all_of(Tested, Take) &&
+          !(Rest.empty() && Grouped.empty())) {
+        Grouped.push_back(B.Bounded);
+        Terms = Rest;
+      }
+    }
+  if (Grouped.empty())
+    return std::nullopt;
+  Range Found = Out.constant(0);
+  for (Value *Term : llvm::concat<Value *>(Grouped, Terms))
+    Found = Out.combine(Program::Add, Found, rangeOf(Term, Under));
+  return Out.fit(Found, bytesOf(Sum->Ty));
+}
+
 Range Translator::computeArithmetic(Op &O, Guard &Under) {
+  if (O.is(Opcode::Add))
+    if (std::optional<Range> Regrouped = regroup(O.result(), Under))
+      return *Regrouped;
   static const std::map<Opcode, Program::Operation> Operations = {
       {Opcode::Add, Program::Add},       {Opcode::Sub, Program::Subtract},
       {Opcode::Mul, Program::Multiply},  {Opcode::Div, Program::Divide},
