@@ -5,7 +5,8 @@
 
 #include "Inputs/expect.h"
 
-using namespace clad::custom_derivatives;
+using clad::custom_derivatives::memcpy_pullback;
+using clad::custom_derivatives::memset_pullback;
 
 int liveArrays = 0;
 void *operator new[](size_t bytes) {

@@ -110,6 +110,13 @@ struct Pair {
   }
 };
 
-using namespace clad::custom_derivatives;
+using clad::custom_derivatives::cudaMemcpy2D_pullback;
+using clad::custom_derivatives::cudaMemcpy3D_pullback;
+using clad::custom_derivatives::cudaMemcpyAsync_pullback;
+using clad::custom_derivatives::cudaMemcpyPeerAsync_pullback;
+using clad::custom_derivatives::cudaMemcpy_pullback;
+using clad::custom_derivatives::cudaMemset3D_pullback;
+using clad::custom_derivatives::cudaMemsetAsync_pullback;
+using clad::custom_derivatives::cudaMemset_pullback;
 constexpr cudaMemcpyKind Up = cudaMemcpyHostToDevice, Down = cudaMemcpyDeviceToHost,
                          Across = cudaMemcpyDeviceToDevice;
