@@ -112,11 +112,12 @@ struct Pair {
 
 using clad::custom_derivatives::cudaMemcpy2D_pullback;
 using clad::custom_derivatives::cudaMemcpy3D_pullback;
+using clad::custom_derivatives::cudaMemcpy_pullback;
 using clad::custom_derivatives::cudaMemcpyAsync_pullback;
 using clad::custom_derivatives::cudaMemcpyPeerAsync_pullback;
-using clad::custom_derivatives::cudaMemcpy_pullback;
 using clad::custom_derivatives::cudaMemset3D_pullback;
-using clad::custom_derivatives::cudaMemsetAsync_pullback;
 using clad::custom_derivatives::cudaMemset_pullback;
+using clad::custom_derivatives::cudaMemsetAsync_pullback;
+using clad::custom_derivatives::memcpy_pullback;
 constexpr cudaMemcpyKind Up = cudaMemcpyHostToDevice, Down = cudaMemcpyDeviceToHost,
                          Across = cudaMemcpyDeviceToDevice;
