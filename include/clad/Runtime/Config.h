@@ -40,6 +40,10 @@
 #define CLAD_DEFAULT_STREAM cudaStreamLegacy
 #endif
 
+// For a template that each copy or launch of a gradient calls. To inline it at
+// each would take long to compile, and save nothing beside the call to CUDA.
+#define CLAD_OUT_OF_LINE __attribute__((noinline))
+
 // Put before each definition in lib/Runtime. Any number of a program's object
 // files may hold a copy of it.
 #ifdef CLAD_BUILDING_RUNTIME

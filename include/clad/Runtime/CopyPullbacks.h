@@ -12,10 +12,11 @@
 namespace clad::custom_derivatives {
 
 template <class T>
-void cudaMemcpy_pullback(const void *dst, const void *src, size_t bytes,
-                         cudaMemcpyKind, T *d_dst,
-                         const detail::NonDeduced<T> *d_src,
-                         const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void cudaMemcpy_pullback(const void *dst, const void *src,
+                                          size_t bytes, cudaMemcpyKind,
+                                          T *d_dst,
+                                          const detail::NonDeduced<T> *d_src,
+                                          const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>(
       {"cudaMemcpy_pullback", bytes, 1, 1, {bytesOf(d_dst)}, {bytesOf(d_src)}},
@@ -23,10 +24,11 @@ void cudaMemcpy_pullback(const void *dst, const void *src, size_t bytes,
 }
 
 template <class T>
-void cudaMemcpyAsync_pullback(const void *dst, const void *src, size_t bytes,
-                              cudaMemcpyKind, cudaStream_t stream, T *d_dst,
-                              const detail::NonDeduced<T> *d_src,
-                              const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void
+cudaMemcpyAsync_pullback(const void *dst, const void *src, size_t bytes,
+                         cudaMemcpyKind, cudaStream_t stream, T *d_dst,
+                         const detail::NonDeduced<T> *d_src,
+                         const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>({"cudaMemcpyAsync_pullback",
                   bytes,
@@ -38,10 +40,9 @@ void cudaMemcpyAsync_pullback(const void *dst, const void *src, size_t bytes,
 }
 
 template <class T>
-void cudaMemcpyPeer_pullback(const void *dst, int, const void *src, int,
-                             size_t bytes, T *d_dst,
-                             const detail::NonDeduced<T> *d_src,
-                             const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void cudaMemcpyPeer_pullback(
+    const void *dst, int, const void *src, int, size_t bytes, T *d_dst,
+    const detail::NonDeduced<T> *d_src, const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>({"cudaMemcpyPeer_pullback",
                   bytes,
@@ -53,10 +54,11 @@ void cudaMemcpyPeer_pullback(const void *dst, int, const void *src, int,
 }
 
 template <class T>
-void cudaMemcpyPeerAsync_pullback(const void *dst, int, const void *src, int,
-                                  size_t bytes, cudaStream_t stream, T *d_dst,
-                                  const detail::NonDeduced<T> *d_src,
-                                  const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void
+cudaMemcpyPeerAsync_pullback(const void *dst, int, const void *src, int,
+                             size_t bytes, cudaStream_t stream, T *d_dst,
+                             const detail::NonDeduced<T> *d_src,
+                             const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>({"cudaMemcpyPeerAsync_pullback",
                   bytes,
@@ -68,11 +70,12 @@ void cudaMemcpyPeerAsync_pullback(const void *dst, int, const void *src, int,
 }
 
 template <class T>
-void cudaMemcpy2D_pullback(const void *dst, size_t dpitch, const void *src,
-                           size_t spitch, size_t width, size_t height,
-                           cudaMemcpyKind, T *d_dst,
-                           const detail::NonDeduced<T> *d_src,
-                           const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void cudaMemcpy2D_pullback(const void *dst, size_t dpitch,
+                                            const void *src, size_t spitch,
+                                            size_t width, size_t height,
+                                            cudaMemcpyKind, T *d_dst,
+                                            const detail::NonDeduced<T> *d_src,
+                                            const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>({"cudaMemcpy2D_pullback",
                   width,
@@ -84,11 +87,10 @@ void cudaMemcpy2D_pullback(const void *dst, size_t dpitch, const void *src,
 }
 
 template <class T>
-void cudaMemcpy2DAsync_pullback(const void *dst, size_t dpitch, const void *src,
-                                size_t spitch, size_t width, size_t height,
-                                cudaMemcpyKind, cudaStream_t stream, T *d_dst,
-                                const detail::NonDeduced<T> *d_src,
-                                const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void cudaMemcpy2DAsync_pullback(
+    const void *dst, size_t dpitch, const void *src, size_t spitch,
+    size_t width, size_t height, cudaMemcpyKind, cudaStream_t stream, T *d_dst,
+    const detail::NonDeduced<T> *d_src, const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>({"cudaMemcpy2DAsync_pullback",
                   width,
@@ -100,12 +102,12 @@ void cudaMemcpy2DAsync_pullback(const void *dst, size_t dpitch, const void *src,
 }
 
 template <class T>
-void cudaMemcpy3D_pullback(const void *dst, size_t dpitch, size_t dheight,
-                           const void *src, size_t spitch, size_t sheight,
-                           size_t width, size_t height, size_t depth,
-                           cudaMemcpyKind, T *d_dst,
-                           const detail::NonDeduced<T> *d_src,
-                           const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void
+cudaMemcpy3D_pullback(const void *dst, size_t dpitch, size_t dheight,
+                      const void *src, size_t spitch, size_t sheight,
+                      size_t width, size_t height, size_t depth, cudaMemcpyKind,
+                      T *d_dst, const detail::NonDeduced<T> *d_src,
+                      const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>({"cudaMemcpy3D_pullback",
                   width,
@@ -117,12 +119,11 @@ void cudaMemcpy3D_pullback(const void *dst, size_t dpitch, size_t dheight,
 }
 
 template <class T>
-void cudaMemcpy3DAsync_pullback(const void *dst, size_t dpitch, size_t dheight,
-                                const void *src, size_t spitch, size_t sheight,
-                                size_t width, size_t height, size_t depth,
-                                cudaMemcpyKind, cudaStream_t stream, T *d_dst,
-                                const detail::NonDeduced<T> *d_src,
-                                const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void cudaMemcpy3DAsync_pullback(
+    const void *dst, size_t dpitch, size_t dheight, const void *src,
+    size_t spitch, size_t sheight, size_t width, size_t height, size_t depth,
+    cudaMemcpyKind, cudaStream_t stream, T *d_dst,
+    const detail::NonDeduced<T> *d_src, const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>({"cudaMemcpy3DAsync_pullback",
                   width,
@@ -134,17 +135,18 @@ void cudaMemcpy3DAsync_pullback(const void *dst, size_t dpitch, size_t dheight,
 }
 
 template <class T>
-void cudaMemset_pullback(const void *dst, int, size_t bytes, T *d_dst,
-                         const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void cudaMemset_pullback(const void *dst, int, size_t bytes,
+                                          T *d_dst, const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>({"cudaMemset_pullback", bytes, 1, 1, {bytesOf(d_dst)}, {}},
                  dst, nullptr, layout, nullptr, Blocks::No);
 }
 
 template <class T>
-void cudaMemsetAsync_pullback(const void *dst, int, size_t bytes,
-                              cudaStream_t stream, T *d_dst,
-                              const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void cudaMemsetAsync_pullback(const void *dst, int,
+                                               size_t bytes,
+                                               cudaStream_t stream, T *d_dst,
+                                               const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>(
       {"cudaMemsetAsync_pullback", bytes, 1, 1, {bytesOf(d_dst)}, {}}, dst,
@@ -152,8 +154,9 @@ void cudaMemsetAsync_pullback(const void *dst, int, size_t bytes,
 }
 
 template <class T>
-void cudaMemset2D_pullback(const void *dst, size_t pitch, int, size_t width,
-                           size_t height, T *d_dst, const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void
+cudaMemset2D_pullback(const void *dst, size_t pitch, int, size_t width,
+                      size_t height, T *d_dst, const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>(
       {"cudaMemset2D_pullback", width, height, 1, {bytesOf(d_dst), pitch}, {}},
@@ -161,10 +164,10 @@ void cudaMemset2D_pullback(const void *dst, size_t pitch, int, size_t width,
 }
 
 template <class T>
-void cudaMemset2DAsync_pullback(const void *dst, size_t pitch, int,
-                                size_t width, size_t height,
-                                cudaStream_t stream, T *d_dst,
-                                const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void
+cudaMemset2DAsync_pullback(const void *dst, size_t pitch, int, size_t width,
+                           size_t height, cudaStream_t stream, T *d_dst,
+                           const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>({"cudaMemset2DAsync_pullback",
                   width,
@@ -176,9 +179,10 @@ void cudaMemset2DAsync_pullback(const void *dst, size_t pitch, int,
 }
 
 template <class T>
-void cudaMemset3D_pullback(const void *dst, size_t pitch, size_t dheight, int,
-                           size_t width, size_t height, size_t depth, T *d_dst,
-                           const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void
+cudaMemset3D_pullback(const void *dst, size_t pitch, size_t dheight, int,
+                      size_t width, size_t height, size_t depth, T *d_dst,
+                      const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>({"cudaMemset3D_pullback",
                   width,
@@ -190,10 +194,11 @@ void cudaMemset3D_pullback(const void *dst, size_t pitch, size_t dheight, int,
 }
 
 template <class T>
-void cudaMemset3DAsync_pullback(const void *dst, size_t pitch, size_t dheight,
-                                int, size_t width, size_t height, size_t depth,
-                                cudaStream_t stream, T *d_dst,
-                                const Layout &layout = {}) {
+CLAD_OUT_OF_LINE void
+cudaMemset3DAsync_pullback(const void *dst, size_t pitch, size_t dheight, int,
+                           size_t width, size_t height, size_t depth,
+                           cudaStream_t stream, T *d_dst,
+                           const Layout &layout = {}) {
   using namespace detail;
   reverseCopy<T>({"cudaMemset3DAsync_pullback",
                   width,

@@ -39,7 +39,7 @@ public:
   /// Launches the variant that was chosen, with the context as its last
   /// argument.
   template <class Kernel, class... A>
-  void start(Kernel *kernel, A... arguments) {
+  CLAD_OUT_OF_LINE void start(Kernel *kernel, A... arguments) {
     chosen.status =
         chosen.config.launch(kernel, arguments..., chosen.kernelContext);
   }

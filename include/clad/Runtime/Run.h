@@ -189,17 +189,18 @@ public:
   // those that it calls.
 
   template <class = void>
-  cudaError_t cudaMemcpy(void *dst, const void *src, size_t bytes,
-                         cudaMemcpyKind kind) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemcpy(void *dst, const void *src,
+                                          size_t bytes, cudaMemcpyKind kind) {
     return write({"cudaMemcpy", dst, src, bytes, nullptr}, [=](cudaStream_t) {
       return ::cudaMemcpy(dst, src, bytes, kind);
     });
   }
 
   template <class = void>
-  cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t bytes,
-                              cudaMemcpyKind kind,
-                              cudaStream_t stream = nullptr) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemcpyAsync(void *dst, const void *src,
+                                               size_t bytes,
+                                               cudaMemcpyKind kind,
+                                               cudaStream_t stream = nullptr) {
     return write({"cudaMemcpyAsync", dst, src, bytes, stream},
                  [=](cudaStream_t on) {
                    return ::cudaMemcpyAsync(dst, src, bytes, kind, on);
@@ -207,8 +208,9 @@ public:
   }
 
   template <class = void>
-  cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src,
-                             int srcDevice, size_t bytes) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemcpyPeer(void *dst, int dstDevice,
+                                              const void *src, int srcDevice,
+                                              size_t bytes) {
     return write(
         {"cudaMemcpyPeer", dst, src, bytes, nullptr}, [=](cudaStream_t) {
           return ::cudaMemcpyPeer(dst, dstDevice, src, srcDevice, bytes);
@@ -216,9 +218,9 @@ public:
   }
 
   template <class = void>
-  cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src,
-                                  int srcDevice, size_t bytes,
-                                  cudaStream_t stream = nullptr) {
+  CLAD_OUT_OF_LINE cudaError_t
+  cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice,
+                      size_t bytes, cudaStream_t stream = nullptr) {
     return write({"cudaMemcpyPeerAsync", dst, src, bytes, stream},
                  [=](cudaStream_t on) {
                    return ::cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice,
@@ -227,9 +229,10 @@ public:
   }
 
   template <class = void>
-  cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src,
-                           size_t spitch, size_t width, size_t height,
-                           cudaMemcpyKind kind) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemcpy2D(void *dst, size_t dpitch,
+                                            const void *src, size_t spitch,
+                                            size_t width, size_t height,
+                                            cudaMemcpyKind kind) {
     return write({"cudaMemcpy2D", dst, src, dpitch * height, nullptr, Gaps::Yes,
                   spitch * height},
                  [=](cudaStream_t) {
@@ -239,10 +242,9 @@ public:
   }
 
   template <class = void>
-  cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src,
-                                size_t spitch, size_t width, size_t height,
-                                cudaMemcpyKind kind,
-                                cudaStream_t stream = nullptr) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemcpy2DAsync(
+      void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
+      size_t height, cudaMemcpyKind kind, cudaStream_t stream = nullptr) {
     return write({"cudaMemcpy2DAsync", dst, src, dpitch * height, stream,
                   Gaps::Yes, spitch * height},
                  [=](cudaStream_t on) {
@@ -253,10 +255,11 @@ public:
 
   /// The pointers are to the box's first byte; the heights are of whole slices.
   template <class = void>
-  cudaError_t cudaMemcpy3D(void *dst, size_t dpitch, size_t dheight,
-                           const void *src, size_t spitch, size_t sheight,
-                           size_t width, size_t height, size_t depth,
-                           cudaMemcpyKind kind) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemcpy3D(void *dst, size_t dpitch,
+                                            size_t dheight, const void *src,
+                                            size_t spitch, size_t sheight,
+                                            size_t width, size_t height,
+                                            size_t depth, cudaMemcpyKind kind) {
     const cudaMemcpy3DParms box =
         boxCopy({dst, dpitch, width, dheight},
                 {detail::bytesOf(src), spitch, width, sheight},
@@ -267,11 +270,10 @@ public:
   }
 
   template <class = void>
-  cudaError_t cudaMemcpy3DAsync(void *dst, size_t dpitch, size_t dheight,
-                                const void *src, size_t spitch, size_t sheight,
-                                size_t width, size_t height, size_t depth,
-                                cudaMemcpyKind kind,
-                                cudaStream_t stream = nullptr) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemcpy3DAsync(
+      void *dst, size_t dpitch, size_t dheight, const void *src, size_t spitch,
+      size_t sheight, size_t width, size_t height, size_t depth,
+      cudaMemcpyKind kind, cudaStream_t stream = nullptr) {
     const cudaMemcpy3DParms box =
         boxCopy({dst, dpitch, width, dheight},
                 {detail::bytesOf(src), spitch, width, sheight},
@@ -285,14 +287,15 @@ public:
   // Memsets.
 
   template <class = void>
-  cudaError_t cudaMemset(void *dst, int value, size_t bytes) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemset(void *dst, int value, size_t bytes) {
     return write({"cudaMemset", dst, nullptr, bytes, nullptr},
                  [=](cudaStream_t) { return ::cudaMemset(dst, value, bytes); });
   }
 
   template <class = void>
-  cudaError_t cudaMemsetAsync(void *dst, int value, size_t bytes,
-                              cudaStream_t stream = nullptr) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemsetAsync(void *dst, int value,
+                                               size_t bytes,
+                                               cudaStream_t stream = nullptr) {
     return write({"cudaMemsetAsync", dst, nullptr, bytes, stream},
                  [=](cudaStream_t on) {
                    return ::cudaMemsetAsync(dst, value, bytes, on);
@@ -300,8 +303,8 @@ public:
   }
 
   template <class = void>
-  cudaError_t cudaMemset2D(void *dst, size_t pitch, int value, size_t width,
-                           size_t height) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemset2D(void *dst, size_t pitch, int value,
+                                            size_t width, size_t height) {
     return write(
         {"cudaMemset2D", dst, nullptr, pitch * height, nullptr, Gaps::Yes},
         [=](cudaStream_t) {
@@ -310,9 +313,9 @@ public:
   }
 
   template <class = void>
-  cudaError_t cudaMemset2DAsync(void *dst, size_t pitch, int value,
-                                size_t width, size_t height,
-                                cudaStream_t stream = nullptr) {
+  CLAD_OUT_OF_LINE cudaError_t
+  cudaMemset2DAsync(void *dst, size_t pitch, int value, size_t width,
+                    size_t height, cudaStream_t stream = nullptr) {
     return write(
         {"cudaMemset2DAsync", dst, nullptr, pitch * height, stream, Gaps::Yes},
         [=](cudaStream_t on) {
@@ -321,8 +324,10 @@ public:
   }
 
   template <class = void>
-  cudaError_t cudaMemset3D(void *dst, size_t pitch, size_t dheight, int value,
-                           size_t width, size_t height, size_t depth) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemset3D(void *dst, size_t pitch,
+                                            size_t dheight, int value,
+                                            size_t width, size_t height,
+                                            size_t depth) {
     return write({"cudaMemset3D", dst, nullptr, pitch * dheight * depth,
                   nullptr, Gaps::Yes},
                  [=](cudaStream_t) {
@@ -332,9 +337,9 @@ public:
   }
 
   template <class = void>
-  cudaError_t cudaMemset3DAsync(void *dst, size_t pitch, size_t dheight,
-                                int value, size_t width, size_t height,
-                                size_t depth, cudaStream_t stream = nullptr) {
+  CLAD_OUT_OF_LINE cudaError_t cudaMemset3DAsync(
+      void *dst, size_t pitch, size_t dheight, int value, size_t width,
+      size_t height, size_t depth, cudaStream_t stream = nullptr) {
     return write({"cudaMemset3DAsync", dst, nullptr, pitch * dheight * depth,
                   stream, Gaps::Yes},
                  [=](cudaStream_t on) {
