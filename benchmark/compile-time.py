@@ -2,6 +2,7 @@
 """Measures what the plugin adds to a compile, and how that grows. Needs no GPU.
 
 A case is compiled to an object file, and again with --no-plugin -DPRIMAL_ONLY.
+A synthetic program is compiled likewise, with few stages and ten times as many.
 A synthetic function is parsed, host side only, with and without the plugin; the
 difference is the plugin's time, and includes Clang's parsing of its output.
 Times are the least CPU seconds of several runs, child processes included.
@@ -23,13 +24,14 @@ CASES = [
     "device/tiled-matmul",
     "host/solver-class",
 ]
+STAGES = (10, 100)
 SIZES = (300, 3000)
 # One short function costs less than the noise in parsing the headers, so a file
 # holds copies of it, up to this many statements.
 FILE_STATEMENTS = 9000
 VARIABLES = 8
 MAX_CASE_RATIO = 1.3
-MAX_GROWTH = 15
+MAX_GROWTH = 12
 TIMEOUT_SECONDS = 600
 DUMP = ["-Xclang", "-plugin-arg-clad", "-Xclang", "-fdump-derived-fn"]
 
@@ -55,6 +57,58 @@ __global__ void f(double *out, const double *in, int n) {{
 }}
 void request() {{ clad::gradient(f, "out, in"); }}
 """
+
+# Each program is its start, the definitions of its stages, and a function that
+# runs those. A $ stands for the stage's number.
+START = """\
+#include <vector>
+struct Buffer {
+  double *data;
+  explicit Buffer(int n) { cudaMalloc(&data, n * sizeof(double)); }
+  ~Buffer() { cudaFree(data); }
+};
+"""
+PROGRAM = """\
+double loss(const double *x, int n) {{
+  const size_t bytes = n * sizeof(double);
+  Buffer u(n);
+  cudaMemcpy(u.data, x, bytes, cudaMemcpyHostToDevice);
+{stages}
+  double result;
+  cudaMemcpy(&result, u.data, sizeof result, cudaMemcpyDeviceToHost);
+  return result;
+}}
+#ifndef PRIMAL_ONLY
+void run(double *x, int n) {{ clad::gradient(loss, "x").execute(x, n, x + n); }}
+#endif
+"""
+PROGRAMS = {
+    "vectors": (
+        "",
+        """\
+  std::vector<double> v$(n);
+  cudaMemcpy(v$.data(), u.data, bytes, cudaMemcpyDeviceToHost);
+  v$[0] += 0.01 * v$[0] * v$[1];
+  cudaMemcpy(u.data, v$.data(), bytes, cudaMemcpyHostToDevice);
+""",
+    ),
+    "solver": (
+        """\
+__global__ void step$(double *out, const double *u, double rate, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i > 0 && i < n - 1)
+    out[i] = u[i] + rate * (u[i - 1] * u[i + 1] + $);
+}
+void stage$(Buffer &u, double rate, int n) {
+  Buffer next(n);
+  std::vector<double> rates(2, rate);
+  step$<<<(n + 63) / 64, 64>>>(next.data, u.data, rates[1], n);
+  cudaMemcpy(u.data, next.data, n * sizeof(double), cudaMemcpyDeviceToDevice);
+}
+""",
+        "  stage$(u, x[0], n);\n",
+    ),
+}
 
 
 @dataclass
@@ -107,6 +161,14 @@ def synthesize(template: str, count: int, branching: bool) -> str:
     )
 
 
+def synthesize_program(kind: str, count: int) -> str:
+    definitions, stages = (
+        "".join(text.replace("$", str(i)) for i in range(count))
+        for text in PROGRAMS[kind]
+    )
+    return HEADERS + START + definitions + PROGRAM.format(stages=stages)
+
+
 def children_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
@@ -133,14 +195,30 @@ class Compiler:
             times.append(children_seconds() - before)
         return min(times), len(output)
 
+    def build(self, source: Path, *more: str) -> float:
+        flags = ["-O3", f"--offload-arch={self.arch}", f"-I{ROOT}/test/Inputs", *more]
+        return self.measure(*flags, "-c", str(source), f"-o{self.scratch}/case.o")[0]
+
+    def over_primal(self, name: str, source: Path) -> Row:
+        primal = self.build(source, "--no-plugin", "-DPRIMAL_ONLY")
+        return Row(name, primal, self.build(source), "s", "PRIMAL_ONLY", MAX_CASE_RATIO)
+
     def cases(self) -> Iterator[Row]:
         for case in CASES:
-            flags = ["-O3", f"--offload-arch={self.arch}", f"-I{ROOT}/test/Inputs"]
-            flags += ["-c", f"{ROOT}/test/Cases/{case}.cu", f"-o{self.scratch}/case.o"]
-            primal, _ = self.measure(*flags, "--no-plugin", "-DPRIMAL_ONLY")
-            full, _ = self.measure(*flags)
-            name = f"compile/{Path(case).name}"
-            yield Row(name, primal, full, "s", "PRIMAL_ONLY", MAX_CASE_RATIO)
+            source = ROOT / f"test/Cases/{case}.cu"
+            yield self.over_primal(f"compile/{source.stem}", source)
+
+    def programs(self) -> Iterator[Row]:
+        source = self.scratch / "program.cu"
+        for kind in PROGRAMS:
+            times = []
+            for count in STAGES:
+                source.write_text(synthesize_program(kind, count))
+                row = self.over_primal(f"compile/{kind}-{count}", source)
+                times.append(row.measured)
+                yield row
+            name, against = f"time-{STAGES[1]}/{kind}", f"{STAGES[0]} stages"
+            yield Row(name, times[0], times[1], "s", against, MAX_GROWTH)
 
     def plugin(self, kind: str, count: int, branching: bool) -> tuple[float, int]:
         """Returns the plugin's CPU seconds and generated bytes for one function."""
@@ -182,7 +260,7 @@ def main() -> None:
     parser.add_argument("--compiler", type=Path, default=ROOT / "build/bin/cuclad++")
     parser.add_argument("--arch", default="sm_90")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--only", choices=["cases", "growth"])
+    parser.add_argument("--only", choices=["cases", "programs", "growth"])
     parser.add_argument(
         "--rows", action="store_true", help="print rows for tools/dev bench's table"
     )
@@ -197,10 +275,10 @@ def main() -> None:
         cuclad = Compiler(
             options.compiler, options.arch, options.repeats, Path(scratch)
         )
-        for part, rows in ("cases", cuclad.cases()), ("growth", cuclad.growth()):
-            if options.only not in (None, part):
+        for part in cuclad.cases, cuclad.programs, cuclad.growth:
+            if options.only not in (None, part.__name__):
                 continue
-            for row in rows:
+            for row in part():
                 name, *rest = row.fields()
                 if options.rows:
                     print("row", name, "-", *rest, sep="|", flush=True)
