@@ -131,9 +131,12 @@ void Printer::operation(Op &O, unsigned Depth) {
   Out += (O.Results.empty() ? "" : " = ") + nameOf(O.Code).str();
   OpAttributes Usual;
   Usual.Effects = defaultEffectOf(O.Code);
-  if ((Usual.Target = O.Target))
+  // These two come before the operands, and so not among the attributes.
+  Usual.Target = O.Target;
+  Usual.Sym = O.Sym;
+  if (O.Target)
     Out += " " + W.write(O.Target);
-  if ((Usual.Sym = O.Sym))
+  if (O.Sym)
     Out += " " + W.write(O.Sym);
   for (auto [I, V] : llvm::enumerate(O.operands()))
     Out += (I ? ", " : " ") + W.value(V);

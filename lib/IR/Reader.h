@@ -85,9 +85,12 @@ private:
 
   template <class T> void field(T &Into) {
     choose<T>("attribute", [&](auto Member) {
-      if constexpr (std::is_same_v<decltype(Into.*Member), bool &>)
-        if ((Into.*Member = !at("=")))
+      if constexpr (std::is_same_v<decltype(Into.*Member), bool &>) {
+        // A name alone stands for true.
+        Into.*Member = true;
+        if (!at("="))
           return;
+      }
       expect("=");
       read(Into.*Member);
     });

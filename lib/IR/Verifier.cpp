@@ -65,7 +65,9 @@ std::optional<Fault> cuclad::findFault(Function &F, bool InScope) {
   std::optional<Fault> Found;
   anyOp(*F.Body, [&](Op &O) {
     const char *Message = InScope ? checkScopes(O) : nullptr;
-    if (Message || (Message = checkTypes(O)))
+    if (!Message)
+      Message = checkTypes(O);
+    if (Message)
       Found = Fault(O, Message);
     return Message != nullptr;
   });

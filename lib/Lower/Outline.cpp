@@ -139,8 +139,10 @@ void Outliner::split(Region &R) {
   for (auto It = R.Ops.begin(); It != R.Ops.end();) {
     const SmallVector<Op *> Members = choosePart(*It);
     if (Members.empty()) {
-      // A lambda cannot call the one around it.
-      if (isLong(Weights.lookup(&*It)) && !It->is(Opcode::Recursion))
+      // A lambda cannot call the one around it, and a loop with an OpenMP
+      // pragma must keep its form.
+      if (isLong(Weights.lookup(&*It)) && !It->is(Opcode::Recursion) &&
+          It->Pattern.empty())
         for (Region *Inner : It->Regions)
           split(*Inner);
       ++It;
