@@ -117,8 +117,8 @@ command_lint() {
     require_llvm "clang-tidy-$llvm_major"
     require_packages "${mpi_packages[@]:?}" libeigen3-dev libglm-dev
     configure
-    # The front end's flags name its precompiled header.
-    ninja -C "$build" --quiet lib/CMakeFiles/cuclad-frontend.dir/cmake_pch.hxx.pch
+    # The compiler's flags name its precompiled headers.
+    ninja -C "$build" --quiet lib/CMakeFiles/cuclad-{compiler,frontend}.dir/cmake_pch.hxx.pch
     for file in "${cxx[@]}"; do
       # A full run meets these through their includers, under the same rules.
       [[ $# == 0 && $file == @(lib|tools|test)/*.@(h|cuh) ]] || units+=("$file")
