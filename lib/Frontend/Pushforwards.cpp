@@ -111,21 +111,31 @@ RuleFinder::findReverseForward(ArrayRef<NamedDecl *> Candidates) {
   for (auto [T, Name] : llvm::zip(Own.Types, Own.Names))
     Wanted.add(adjointOf(P.AST, T), "d_" + Name);
   FunctionDecl *Found = choose(P.S, Candidates, F, Wanted.Types);
+  SmallVector<QualType> Types = Wanted.Types;
   for (NamedDecl *Each : Candidates) {
     const FunctionDecl *Other = Each->getUnderlyingDecl()->getAsFunction();
-    if (Found || !Other || Other->getNumParams() != Wanted.Types.size() + 1)
+    if (Found || !Other)
       continue;
-    const QualType Last = Other->parameters().back()->getType();
-    const CXXRecordDecl *Class = Last->getPointeeCXXRecordDecl();
-    SmallVector<QualType> Types = Wanted.Types;
-    Types.push_back(Last);
-    if (Class && identifierOf(Class) == "pullback_state" &&
-        P.S.isCompleteType(F->getLocation(), Last->getPointeeType()) &&
-        !Last->getPointeeType().isDestructedType() &&
-        (Found = choose(P.S, Each, F, Types)))
-      Made.State = P.type((State = Last)->getPointeeType());
+    Types = Wanted.Types;
+    // Takes the next parameter, if it refers to a class of that name.
+    auto Take = [&](StringRef Name) {
+      if (Types.size() >= Other->getNumParams())
+        return QualType();
+      const QualType T = Other->getParamDecl(Types.size())->getType();
+      const CXXRecordDecl *Class = T->getPointeeCXXRecordDecl();
+      return Class && identifierOf(Class) == Name &&
+                     P.S.isCompleteType(F->getLocation(), T->getPointeeType())
+                 ? Types.emplace_back(T)
+                 : QualType();
+    };
+    const QualType Kept = Take("pullback_state");
+    Take("restore_tracker");
+    if (Kept.isNull() || !Kept->getPointeeType().isDestructedType())
+      Found = choose(P.S, Each, F, Types);
+    if (Found && !Kept.isNull())
+      Made.State = P.type((State = Kept)->getPointeeType());
   }
-  if (Found && Found->getNumParams() == Wanted.Types.size() + !!Made.State &&
+  if (Found && Found->getNumParams() == Types.size() &&
       llvm::all_of(llvm::zip(Wanted.Types, Found->parameters()),
                    [&](auto Two) {
                      return fits(P.AST, std::get<0>(Two),

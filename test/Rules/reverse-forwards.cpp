@@ -47,7 +47,9 @@ void corner_pullback(double *, int, double *, int *) { ++pullbacks; }
 ValueAndAdjoint<double *, double *> middle_reverse_forw(double *v, int n, double *d_v,
                                                         int) elidable_reverse_forw;
 
-ValueAndAdjoint<double, double> noisy_reverse_forw(double x, double, pullback_state<int> &state) {
+ValueAndAdjoint<double, double> noisy_reverse_forw(double x, double, pullback_state<int> &state,
+                                                   restore_tracker &tracker) {
+  tracker.store(draws);
   state.data = ++draws;
   return {x * state.data, 0};
 }
@@ -113,6 +115,14 @@ int main() {
   EXPECT(slopeBy(clad::gradient(ofPeak<2>), 4), 2);
   EXPECT(slopeBy(clad::gradient(ofPeak<3>), 4), 1);
   EXPECT(clad::differentiate(ofPeak<2>).execute(4), 2);
+
+  clad::restore_tracker tracker;
+  for (int i = 0; i < 2; ++i) {
+    tracker.store(draws);
+    draws += 10;
+  }
+  tracker.restore();
+  EXPECT(draws, 3);
   return near::finish();
 }
 

@@ -25,6 +25,48 @@ template <class T> struct pullback_state {
   T data;
 };
 
+/// Remembers the bytes of variables, and puts them back.
+class restore_tracker {
+public:
+  restore_tracker() = default;
+  restore_tracker(const restore_tracker &) = delete;
+  ~restore_tracker() { unwind(false); }
+
+  template <class T> void store(const T &variable) {
+    if (!keeps)
+      return;
+    latest = new Saved{latest, const_cast<T *>(__builtin_addressof(variable)),
+                       new char[sizeof(T)], sizeof(T)};
+    __builtin_memcpy(latest->bytes, latest->address, sizeof(T));
+  }
+
+  /// A variable that was stored twice gets its first value.
+  void restore() { unwind(true); }
+
+private:
+  struct Saved {
+    Saved *earlier;
+    void *address;
+    char *bytes;
+    size_t size;
+  };
+
+  void unwind(bool restores) {
+    while (Saved *each = latest) {
+      if (restores)
+        __builtin_memcpy(each->address, each->bytes, each->size);
+      latest = each->earlier;
+      delete[] each->bytes;
+      delete each;
+    }
+  }
+
+  Saved *latest = nullptr;
+  /// A gradient saves what it needs by itself, so its rules get a zeroed
+  /// object.
+  bool keeps = true;
+};
+
 /// Names the class that a constructor's rule is for.
 template <class T> struct Tag {};
 template <class T> using ConstructorPushforwardTag = Tag<T>;

@@ -55,9 +55,12 @@ void Sweeps::callReverseForward(Op &O, Pass &Into) {
     return;
   }
 
-  Op &Call = callInPlaceOf(At, *O.Target, *Given.ReverseForward,
-                           Into.Copy.map(O.operands()), Adjoints,
-                           Given.State != nullptr);
+  // The state, and then a restore_tracker, which ignores all when it is zeroed.
+  Callee &Rule = *Given.ReverseForward;
+  const unsigned More =
+      Rule.Parameters.size() - countResults(Rule) - 2 * Adjoints.size();
+  Op &Call = callInPlaceOf(At, *O.Target, Rule, Into.Copy.map(O.operands()),
+                           Adjoints, More);
   ArrayRef<Value *> Results = O.Results;
   auto Give = [&](Value *Address) {
     Into.Copy.Values[Results[0]] = At.cast(At.load(Address), Results[0]->Ty);
@@ -70,7 +73,7 @@ void Sweeps::callReverseForward(Op &O, Pass &Into) {
   if (Planned.OwnResults && O.result()->Ty->isPointer())
     Give(At.member(Call.operand(0), 1));
   if (Given.State)
-    At.forEachScalar(Call.operands().back(),
+    At.forEachScalar(Call.operands().take_back(More)[0],
                      [&](ArrayRef<Value *> Part) { Give(Part[0]); });
   Plain.erase();
 }
