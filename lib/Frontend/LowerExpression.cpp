@@ -483,6 +483,16 @@ Value *Lowering::value(const Expr *E) {
     return value(cast<PredefinedExpr>(E)->getFunctionName());
   case Stmt::StringLiteralClass:
     return text(cast<StringLiteral>(E));
+  case Stmt::CXXTypeidExprClass: {
+    const auto *Query = cast<CXXTypeidExpr>(E);
+    if (Query->isPotentiallyEvaluated())
+      break;
+    QualType T = Query->isTypeOperand() ? Query->getTypeOperand(AST)
+                                        : Query->getExprOperand()->getType();
+    return B
+        .verbatim("(&typeid(" + P.nameOf(T) + "))", {}, typeOf(E), Effect::Pure)
+        .result();
+  }
   case Stmt::CXXNewExprClass:
     return newExpression(cast<CXXNewExpr>(E));
   case Stmt::CXXDeleteExprClass:

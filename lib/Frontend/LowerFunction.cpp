@@ -41,7 +41,7 @@ Value *Lowering::unsupportedKind(const Stmt *S) {
   static constexpr std::pair<Stmt::StmtClass, const char *> Names[] = {
       {Stmt::AtomicExprClass, "an atomic operation on the host"},
       {Stmt::CXXDynamicCastExprClass, "'dynamic_cast'"},
-      {Stmt::CXXTypeidExprClass, "'typeid'"},
+      {Stmt::CXXTypeidExprClass, "'typeid' of a polymorphic object"},
       {Stmt::CoroutineBodyStmtClass, "a coroutine"},
       {Stmt::GCCAsmStmtClass, "'asm goto'"},
       {Stmt::IndirectGotoStmtClass, "a computed 'goto'"},

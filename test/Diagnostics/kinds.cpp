@@ -61,7 +61,7 @@ CASE(coroutine, return later(x).promise->result)
 CASE(computedGoto, void *to = &&end; goto * to; end : return x)         // expected-error + {{cannot differentiate}}
 CASE(jumpingExpression, return ({ if (x < 0) return 0; x * x; }))                                   // expected-error {{a statement expression that jumps}}
 CASE(dynamicCast, return dynamic_cast<Derived *>(somewhere)->value * x) // expected-error {{'dynamic_cast'}}
-CASE(typeId, return typeid(*somewhere) == typeid(Base) ? x : 0)         // expected-error + {{'typeid'}}
+CASE(typeId, return typeid(*somewhere) == typeid(Base) ? x : 0)         // expected-error + {{'typeid' of a polymorphic object}}
 CASE(longJump, if (setjmp(place)) return 0; return x)                   // expected-error {{returns twice}}
 CASE(atomic, std::atomic<double> a(x); return a.load())                 // expected-error + {{cannot differentiate}}
 CASE(cAtomic, _Atomic(double) a = x; return a)                          // expected-error + {{cannot differentiate}}
