@@ -37,7 +37,7 @@ def _portable(node: Class) -> Class:
         return compute(*inputs)
 
     if not hasattr(torch.autograd.Function, "setup_context"):
-        node.forward = staticmethod(forward)  # type: ignore[method-assign]
+        node.forward = staticmethod(forward)
     return node
 
 
