@@ -36,6 +36,10 @@ History::mark(Marks &kind, Allocation &allocation, Extent range) {
   Runs &marked = kind.marked[&allocation];
   for (Extent gap : marked.gapsIn(range)) {
     gap = Versions::widen(allocation, gap, /*absorbs=*/false);
+    // A replay makes all of a result anyway, and each piece would cost a copy.
+    for (const Version *version : overlapping(allocation.live, gap))
+      if (&kind == &fed && version->producer)
+        gap = hullOf(gap, *version);
     versions.cut(allocation, gap);
     versions.fill(allocation, gap, clock);
     for (Version *version : overlapping(allocation.live, gap)) {
