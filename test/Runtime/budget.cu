@@ -176,9 +176,9 @@ int main(int argc, char **argv) {
   for (size_t buffers : {20, 40}) {
     EXPECT(check(150, buffers, Extras::None).peakSnapshotBytes <= buffers * Bytes);
     EXPECT(check(150, buffers, Extras::Replayable).peakSnapshotBytes <= buffers * Bytes);
-    EXPECT(check(150, buffers, Extras::All).peakSnapshotBytes < 50 * Bytes);
+    EXPECT(check(150, buffers, Extras::All).peakSnapshotBytes <= buffers * Bytes);
   }
-  // Too small to keep to, but still right.
-  check(30, 1, Extras::All);
+  // Nearly everything goes to the host.
+  EXPECT(check(30, 1, Extras::All).peakSnapshotBytes <= Bytes);
   return pass();
 }

@@ -37,13 +37,16 @@ command_format() {
 # is code that a user might write, and is parsed as cuclad++ would, host side
 # only and without the plugin.
 tidy_file() {
-  local file=$1 output from_test
+  local file=$1 output from_test prebuilt
   local flags=(-std=c++17 -Wall -Wextra -Itest/Inputs)
   # The headers are checked by themselves, and as their own tests use them.
   case $file in
   include/* | test/Runtime/* | test/Libraries/*) flags+=(-Iinclude) ;;
   *) flags+=(-isystem include) ;;
   esac
+  # The run time's source is checked once, and not with each file that could include it.
+  mapfile -t prebuilt < <(grep -ohE -m 1 -- '-DCLAD_PREBUILT(_CUDA)?=[0-9]+' "$build/compile_commands.json")
+  flags+=("${prebuilt[@]}")
   local cuda=(-x cuda --cuda-host-only "--cuda-path=$cuda_root"
     -Wno-unknown-cuda-version -isystem "$cuda_root/include/cccl")
   # What a header defines is for its includers to use.
@@ -120,6 +123,11 @@ command_lint() {
     # The compiler's flags name its precompiled headers.
     ninja -C "$build" --quiet lib/CMakeFiles/cuclad-{compiler,frontend}.dir/cmake_pch.hxx.pch
     for file in "${cxx[@]}"; do
+      if [[ $file == lib/Runtime/* ]]; then
+        # These are all parts of one unit.
+        [[ ${units[*]} == *lib/Runtime/* ]] || units+=(lib/Runtime/Runtime.cpp)
+        continue
+      fi
       # A full run meets these through their includers, under the same rules.
       [[ $# == 0 && $file == @(lib|tools|test)/*.@(h|cuh) ]] || units+=("$file")
     done
