@@ -59,7 +59,9 @@ Reversed Generator::deriveWithMerging(const Request &R, Function &Primal,
         llvm::any_of(Result.Problems, WantsMerging)) {
       // There is then nothing to hand over to, whether this works or not.
       Request.Merged.clear();
-      if (Reversed Merged; (Merged.Gradient = mergedGradient(R, Request)))
+      Reversed Merged;
+      Merged.Gradient = mergedGradient(R, Request);
+      if (Merged.Gradient)
         return Merged;
     } else if (!Result.MayRestOnMerging ||
                !std::exchange(Request.MergesHost, false)) {

@@ -68,11 +68,13 @@ CLAD_INLINE void followTable(Session &session, Launched &launch, size_t i,
   forEachSlot(layout, table.start, used.bytes, [&](size_t at, bool hasReals) {
     // Where the table's length is not known, other data may follow it.
     constexpr int addressBits = 57;
-    char *primal = pointerAt(&table.contents[at]), *adjoint = nullptr;
+    char *primal = pointerAt(&table.contents[at]);
     if (reinterpret_cast<size_t>(primal) >> addressBits ||
         !session.allocations.findArgument(primal))
       return;
-    if (hasReals && whole.adjoint && !(adjoint = pointerAt(&given[at]))) {
+    const bool hasAdjoint = hasReals && whole.adjoint;
+    char *adjoint = hasAdjoint ? pointerAt(&given[at]) : nullptr;
+    if (hasAdjoint && !adjoint) {
       if (table.isRequested)
         failAtSite(ErrorId::AdjointArguments, {},
                    "launching the gradient of kernel", launch.plan->name(),
