@@ -230,9 +230,19 @@ CLAD_REQUEST(hessian, Hessian)
 CLAD_REQUEST(jacobian, Jacobian)
 #undef CLAD_REQUEST
 
-template <unsigned... Opts, class... Args> void estimate_error(Args &&...) {
+namespace detail {
+/// Keeps the uses of a refused request from adding errors of their own.
+struct NotOffered {
+  template <class... Args> void execute(Args &&...) const {}
+  void dump() const {}
+};
+} // namespace detail
+
+template <unsigned... Opts, class... Args>
+detail::NotOffered estimate_error(Args &&...) {
   static_assert(detail::Never<Args...>,
                 "clad::estimate_error is not offered [cuclad-not-offered]");
+  return {};
 }
 
 } // namespace clad
