@@ -27,6 +27,13 @@ static bool isSecondTry(Op &O) {
   return Test && Test->is(RuntimeCall::AnyNaN);
 }
 
+/// A copy may be rounded otherwise, which a comparison would notice.
+static bool mayTakeCopies(const Op &O) {
+  return O.is(Opcode::Add, Opcode::Sub, Opcode::Mul, Opcode::Div, Opcode::Neg,
+              Opcode::Store) ||
+         O.is(RuntimeCall::Times, RuntimeCall::TimesAgain, RuntimeCall::Over);
+}
+
 namespace {
 
 class Recomputer {
@@ -65,8 +72,12 @@ Recomputer::Recomputer(Accumulator &A) : Ctx(*A.F.Ctx), Uniform(A.F) {
              Opcode::WarpBarrier))
       Writes[nullptr].push_back(&O);
     for (Value *V : O.operands())
-      if (V->Ty->isPointer())
-        Writes[rootOf(V)].push_back(&O);
+      if (V->Ty->isPointer()) {
+        Value *Root = rootOf(V);
+        // A parameter may point to a device variable.
+        bool IsNamed = Root && Root->from(Opcode::Global) && !isInShared(Root);
+        Writes[IsNamed ? nullptr : Root].push_back(&O);
+      }
   });
 }
 
@@ -155,8 +166,9 @@ void Recomputer::detach(Op &If) {
   for (Op *O : collect(*If.Regions[0], [](Op &) { return true; })) {
     if (O->Parent == If.Regions[0])
       At = O;
-    for (auto [I, V] : llvm::enumerate(O->operands()))
-      O->setOperand(I, Copier.map(V));
+    if (mayTakeCopies(*O))
+      for (auto [I, V] : llvm::enumerate(O->operands()))
+        O->setOperand(I, Copier.map(V));
   }
 }
 
@@ -164,8 +176,9 @@ void Recomputer::visit(Region &R) {
   for (Op &O : R.Ops) {
     if (O.repeats())
       continue;
-    for (auto [I, V] : llvm::enumerate(O.operands()))
-      O.setOperand(I, near(V, O));
+    if (mayTakeCopies(O))
+      for (auto [I, V] : llvm::enumerate(O.operands()))
+        O.setOperand(I, near(V, O));
     if (isSecondTry(O))
       detach(O);
     else
