@@ -68,6 +68,32 @@ __device__ unsigned peersOf([[maybe_unused]] unsigned active,
 #endif
 }
 
+template <int Count, class T>
+__device__ __forceinline__ void addFromLane(unsigned active, int lane,
+                                            bool adds, T (&values)[Count]) {
+#pragma unroll
+  for (T &value : values)
+    if (const T term = __shfl_sync(active, value, lane); adds)
+      value += term;
+}
+
+/// Sums \p arrays over each set of \p peers, in a tree. Returns whether this is
+/// the first of its set, which gets the sums.
+template <class... Arrays>
+__device__ __forceinline__ bool sumOverPeers(unsigned active, unsigned peers,
+                                             Arrays &...arrays) {
+  const unsigned lane = laneInWarp(), below = (1U << lane) - 1;
+  unsigned rank = __popc(peers & below);
+  unsigned above = peers & ~below & ~(1U << lane);
+#pragma unroll 1
+  for (; __any_sync(active, above != 0); rank /= 2) {
+    const int next = above ? __ffs(int(above)) - 1 : int(lane);
+    (addFromLane(active, next, above != 0, arrays), ...);
+    above &= __ballot_sync(active, rank % 2 == 0);
+  }
+  return !(peers & below);
+}
+
 /// Declines unless the lanes that have terms for a run have one address for it.
 template <class... Runs>
 __device__ __forceinline__ bool addAgreeing(const Runs &...runs) {

@@ -100,32 +100,6 @@ __device__ __forceinline__ WordSum<T> sumEachInWarp(const T (&values)[Count]) {
   return sumHalves<WarpSize / 2>(values, words);
 }
 
-template <int Count, class T>
-__device__ __forceinline__ void addFromLane(unsigned active, int lane,
-                                            bool adds, T (&values)[Count]) {
-#pragma unroll
-  for (T &value : values)
-    if (const T term = __shfl_sync(active, value, lane); adds)
-      value += term;
-}
-
-/// Sums \p arrays over each set of \p peers, in a tree. Returns whether this is
-/// the first of its set, which gets the sums.
-template <class... Arrays>
-__device__ __forceinline__ bool sumOverPeers(unsigned active, unsigned peers,
-                                             Arrays &...arrays) {
-  const unsigned lane = laneInWarp(), below = (1U << lane) - 1;
-  unsigned rank = __popc(peers & below);
-  unsigned above = peers & ~below & ~(1U << lane);
-#pragma unroll 1
-  for (; __any_sync(active, above != 0); rank /= 2) {
-    const int next = above ? __ffs(int(above)) - 1 : int(lane);
-    (addFromLane(active, next, above != 0, arrays), ...);
-    above &= __ballot_sync(active, rank % 2 == 0);
-  }
-  return !(peers & below);
-}
-
 template <class T> __device__ void spread(T **, Wide<T> *) {}
 template <class T, class... More>
 __device__ void spread(T **places, Wide<T> *values, volatile Plain<T> *p,
@@ -143,7 +117,7 @@ template <class T> class WarpSums {
   using Sum = detail::Wide<T>;
 
 public:
-  __device__ WarpSums() : lanes(__activemask()) {}
+  __device__ WarpSums() : whole(warp_is_whole()) {}
 
   /// Takes pairs of an address and a term, which goes \p offset elements on.
   /// Each exchange halves the number of sums that a lane works on. The lanes
@@ -157,12 +131,10 @@ public:
     T *places[padded] = {};
     Sum values[padded] = {};
     spread(places, values, pairs...);
-    if (lanes != WholeWarp) {
-      if (sumOverPeers(lanes, lanes, values))
+    if (!whole) {
 #pragma unroll
-        for (int i = 0; i < count; ++i)
-          if (values[i] != 0)
-            clad::atomic_add(places[i] + offset, values[i]);
+      for (int i = 0; i < count; ++i)
+        clad::warp_add(places[i] + offset, values[i]);
       return;
     }
     const unsigned lane = laneInWarp();
@@ -196,7 +168,8 @@ public:
   }
 
 private:
-  unsigned lanes, calls = 0;
+  bool whole;
+  unsigned calls = 0;
   Sum held = 0;
   T *heldFor = nullptr;
 };
