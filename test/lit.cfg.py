@@ -118,10 +118,10 @@ if eigen.exists():
     substitutions["%eigen"] = f"-I{eigen}"
 
 # Any version of the library serves, but Clang looks only for its own.
-for library in Path("/usr/lib").glob("*/libomp.so.5"):
+for runtime in Path("/usr/lib").glob("*/libomp.so.5"):
     folder = build / "test/openmp"
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "libomp.so").write_text(f"INPUT({library})\n")
+    (folder / "libomp.so").write_text(f"INPUT({runtime})\n")
     config.available_features.add("openmp")
     substitutions["%openmp"] = f"-fopenmp -L{shlex.quote(str(folder))}"
 
