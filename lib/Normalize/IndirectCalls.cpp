@@ -86,6 +86,9 @@ bool cuclad::resolveIndirectCalls(Function &F) {
       continue;
     Candidates Targets;
     bool IsComplete = traceChoices(Call->operand(0), Targets);
+    // Guesses could lead to this call again without end. Those are counted.
+    if (!IsComplete && Call->Target->dispatcher())
+      continue;
     for (Op *Named : References)
       if (!IsComplete && Named->result()->Ty == Call->operand(0)->Ty)
         Targets[Named->Target] = Named;

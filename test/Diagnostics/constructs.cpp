@@ -33,6 +33,15 @@ double catches(double x) {
   }
 }
 
+double asksWhatWasCaught(double x) {
+  try {
+    throw 1;
+  } catch (...) {
+    // expected-note@+1 {{catch the exception by its type}}
+    return std::current_exception() ? x : 0; // expected-error {{asks for the current or the uncaught exceptions}}
+  }
+}
+
 double nestedCase(double x, int n) {
   switch (n) {
   case 0:
@@ -133,6 +142,7 @@ double doubling(double x) {
 void requests() {
   clad::gradient(jumps);
   clad::gradient(catches);
+  clad::gradient(asksWhatWasCaught);
   clad::gradient(nestedCase, "x");
   clad::gradient(jumpsInAssembly);
   clad::gradient(variableLength, "x");

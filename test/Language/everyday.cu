@@ -2,7 +2,7 @@
 //
 // RUN: %build %s -o %t
 // RUN: %run %t | FileCheck %s
-// CHECK-COUNT-11: PASS
+// CHECK-COUNT-12: PASS
 
 #include "check.h"
 
@@ -124,6 +124,12 @@ double wrapped(const double *x) {
   return twice(other, x[1]) * twice(large, x[0]) + small(x[2]);
 }
 
+double composed(const double *x) {
+  const std::function<double(double, double)> inner = [a = x[0]](double y, double z) { return a * y + z; };
+  const std::function<double(double, double)> outer = [inner](double y, double z) { return std::sin(inner(y, z)); };
+  return outer(x[1], x[2]);
+}
+
 double cube(double v) { return v * v * v; }
 double halve(double v) { return v / 2; }
 double (*steps[])(double) = {cube, halve};
@@ -210,6 +216,7 @@ int main() {
   CHECK_HOST(jumps, 3);
   CHECK_KERNEL(jumpsOnDevice, 1, 2, 0, 2, 4, 0);
   CHECK_HOST(wrapped, 4);
+  CHECK_HOST(composed, 3);
   fromOutside = [shift = 0.5](double v, int n) { return std::sin(n * v + shift); };
   CHECK_HOST(looksUp, 2);
   CHECK_HOST(alternatives, 4);

@@ -9,6 +9,7 @@
 #include "Analysis/Channels.h"
 #include "Analysis/Effects.h"
 #include "IR/Errors.h"
+#include "IR/Runtime.h"
 
 using namespace cuclad;
 
@@ -116,7 +117,35 @@ static void roundTrips(Plan &P) {
   }
 }
 
+/// Whether \p Target asks the C++ library what is being thrown or handled.
+static bool asksForException(Callee &Target, llvm::DenseSet<Callee *> &Seen) {
+  if (Target.IsSink || !Seen.insert(&Target).second)
+    return false;
+  if (Function *Body = Target.body())
+    return anyOp(*Body->Body, [&](Op &O) {
+      return O.is(Opcode::Call) && asksForException(*O.Target, Seen);
+    });
+  return Target.IsSystem &&
+         llvm::is_contained(
+             {"current_exception", "uncaught_exception", "uncaught_exceptions"},
+             Target.Name);
+}
+
+/// The library knows nothing of an exception that has been put aside.
+static void exceptionState(Plan &P) {
+  if (!anyOp(*P.F.Body, [](Op &O) { return O.is(RuntimeCall::TakeThrown); }))
+    return;
+  llvm::DenseSet<Callee *> Seen;
+  for (Op *Call : collect(*P.F.Body, Opcode::Call))
+    if (asksForException(*Call->Target, Seen))
+      return P.refuse(Call->Where, ErrorId::UnsupportedCpp,
+                      "cannot differentiate a 'try' block beside code that "
+                      "asks for the current or the uncaught exceptions",
+                      "catch the exception by its type, and set a flag");
+}
+
 void cuclad::checkEscapes(Plan &P) {
+  exceptionState(P);
   walk(*P.F.Body, [&](Op &O) {
     if (O.is(Opcode::Call))
       handleOf(P, O);
