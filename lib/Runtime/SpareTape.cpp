@@ -2,6 +2,7 @@
 
 #include "Pool.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace clad::detail {
@@ -10,7 +11,9 @@ namespace clad::detail {
 CLAD_INLINE Block newSpareTape(int device) {
   constexpr size_t groupBytes = 4 * TapeWorkspace::GroupWords;
   Block spare;
-  spare.bytes = Pool::instance().availableBytes(device) / 2;
+  // Processes that share a card must not oversubscribe it between them.
+  spare.bytes =
+      std::min(Pool::instance().availableBytes(device) / 2, size_t(4) << 30);
   void *base = nullptr;
   const bool hadError = cudaPeekAtLastError() != cudaSuccess;
   if (spare.bytes < 2 * groupBytes ||
