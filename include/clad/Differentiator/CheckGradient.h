@@ -78,6 +78,9 @@ CheckReport compare(const CheckOptions &options, Tested<R(P...), Given...> made,
     collect(Values);
     return result.value;
   };
+  // Outside the lambda, where GCC 12 would crash on it.
+  using Returned = std::conditional_t<highest == Tangents && !std::is_void_v<R>,
+                                      ValueAndPushforward<R, R>, R>;
   auto derived = [&] {
     void *list[sizeof...(Given) * sizeof...(P) + 1], **next = list;
     for (const Plane plane : {Given...})
@@ -85,9 +88,6 @@ CheckReport compare(const CheckOptions &options, Tested<R(P...), Given...> made,
             ? void(*next++ = std::get<I>(arguments)->derivative(plane))
             : void()),
        ...);
-    using Returned =
-        std::conditional_t<highest == Tangents && !std::is_void_v<R>,
-                           ValueAndPushforward<R, R>, R>;
     const Directions::Result result = resultOf([&]() -> Returned {
       return reinterpret_cast<Returned (*)(const Launch &..., P...,
                                            void *const *)>(derivative.invoke)(
