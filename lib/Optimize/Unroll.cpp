@@ -152,8 +152,7 @@ LoopSet ArrayUnroller::choose(uint64_t Limit, llvm::DenseSet<Op *> &Wanted) {
     llvm::DenseSet<Value *> Seen;
     if (Var->result()->Ty->Element->countScalars() > MaxScalars ||
         !fixAddresses(Var->result(), More, Seen) ||
-        (!Wanted.contains(Var) &&
-         !isUsedInNest(Var->result(), More)))
+        (!Wanted.contains(Var) && !isUsedInNest(Var->result(), More)))
       continue;
     Wanted.insert(Var);
     More.set_union(Chosen);

@@ -252,7 +252,7 @@ void arguments() {
   auto objects = clad::gradient(ofObjects, "p, v, w");
   EXPECT_VERDICT(Agrees, clad::check_gradient(ofObjects, objects, p, buffer<float>(v, 2), w, "tag"));
   EXPECT(p.masses[0] == 4 && w[1] == 7);
-  EXPECT_ERROR("reals cannot be found", clad::check_gradient(ofObjects, objects, p, buffer(v, 2), w, "tag"));
+  EXPECT_ERROR("fields cannot be found", clad::check_gradient(ofObjects, objects, p, buffer(v, 2), w, "tag"));
   EXPECT_ERROR("holds pointers", clad::check_gradient(ofView, clad::gradient(ofView), View{x}));
 
   EXPECT_VERDICT(Agrees, clad::check_gradient(&Particle::moment, clad::gradient(&Particle::moment), p, 2));

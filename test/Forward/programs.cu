@@ -1,7 +1,7 @@
 // Tangents and Hessian-vector products of what the cases do not reach.
 
 // RUN: %build -O0 %s -o %t
-// RUN: %run %t | FileCheck %s
+// RUN: %run-alone %t | FileCheck %s
 // CHECK-COUNT-6: PASS
 
 #define MODE_TANGENT

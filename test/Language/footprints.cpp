@@ -117,7 +117,7 @@ double castsDownInARecursion(double x) {
 
 double ruled(const Tag &tag) { return std::exp(static_cast<const Weighted &>(tag).weight); }
 namespace clad::custom_derivatives {
-void ruled_pullback(const Tag &tag, double seed, Tag *d_tag) { static_cast<Weighted *>(d_tag)->weight += seed * ::ruled(tag); }
+void ruled_pullback(const ::Tag &tag, double seed, ::Tag *d_tag) { static_cast<Weighted *>(d_tag)->weight += seed * ::ruled(tag); }
 } // namespace clad::custom_derivatives
 double castsDownInARule(double x) {
   Weighted weighted;

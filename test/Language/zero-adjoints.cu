@@ -9,7 +9,7 @@
 
 // The loop of a product of tiles keeps its plain products.
 // RUN: %dump %s | FileCheck %s --check-prefix=TEXT
-// TEXT-LABEL: void paddedProduct_grad
+// TEXT-LABEL: paddedProduct_grad_0_1(
 // TEXT: _sum += _all{{.*}} *
 // TEXT: if (clad::any_nan(_sum))
 // So does a loop that sums into a short array. Its second try bounds no registers.

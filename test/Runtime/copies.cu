@@ -9,20 +9,20 @@
 
 #include <optional>
 
-using clad::custom_derivatives::cudaMemcpy2DAsync_pullback;
 using clad::custom_derivatives::cudaMemcpy2D_pullback;
-using clad::custom_derivatives::cudaMemcpy3DAsync_pullback;
+using clad::custom_derivatives::cudaMemcpy2DAsync_pullback;
 using clad::custom_derivatives::cudaMemcpy3D_pullback;
-using clad::custom_derivatives::cudaMemcpyAsync_pullback;
-using clad::custom_derivatives::cudaMemcpyPeerAsync_pullback;
-using clad::custom_derivatives::cudaMemcpyPeer_pullback;
+using clad::custom_derivatives::cudaMemcpy3DAsync_pullback;
 using clad::custom_derivatives::cudaMemcpy_pullback;
-using clad::custom_derivatives::cudaMemset2DAsync_pullback;
+using clad::custom_derivatives::cudaMemcpyAsync_pullback;
+using clad::custom_derivatives::cudaMemcpyPeer_pullback;
+using clad::custom_derivatives::cudaMemcpyPeerAsync_pullback;
 using clad::custom_derivatives::cudaMemset2D_pullback;
-using clad::custom_derivatives::cudaMemset3DAsync_pullback;
+using clad::custom_derivatives::cudaMemset2DAsync_pullback;
 using clad::custom_derivatives::cudaMemset3D_pullback;
-using clad::custom_derivatives::cudaMemsetAsync_pullback;
+using clad::custom_derivatives::cudaMemset3DAsync_pullback;
 using clad::custom_derivatives::cudaMemset_pullback;
+using clad::custom_derivatives::cudaMemsetAsync_pullback;
 using Bytes = std::vector<char>;
 constexpr size_t Size = 4096;
 constexpr cudaMemcpyKind Any = cudaMemcpyDefault;

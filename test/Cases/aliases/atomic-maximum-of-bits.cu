@@ -7,8 +7,8 @@
 constexpr int n = 16;
 
 __global__ void peak(int *best, const float *v) {
-// expected-error@+2 + {{an access to 'float' as 'int'}}
-// expected-error@+1 + {{through the bits of a number}}
+  // expected-error@+2 + {{an access to 'float' as 'int'}}
+  // expected-error@+1 + {{through the bits of a number}}
   atomicMax(best, __float_as_int(v[threadIdx.x] + 2 * (threadIdx.x == 3)));
 }
 

@@ -19,7 +19,8 @@ double loss(const double *x) {
   cudaMalloc(&u, 4 * sizeof(double));
   cudaMemcpy(u, x, 4 * sizeof(double), cudaMemcpyHostToDevice);
   TWENTY(a)
-  TWENTY(b) TWENTY(c) TWENTY(d) TWENTY(e)
+  TWENTY(b)
+  TWENTY(c) TWENTY(d) TWENTY(e)
       cudaMemcpy(&result, u, sizeof result, cudaMemcpyDeviceToHost);
   cudaFree(u);
   return result;
