@@ -20,8 +20,13 @@ Value *Lowering::emitCall(Callee *Target, SmallVector<Value *> Operands,
                           const Type *Returned) {
   for (auto [V, Param] : llvm::zip(Operands, Target->Parameters))
     V = B.cast(V, Param.Ty);
+  // What a handler calls may rethrow the exception in hand.
+  if (Handled)
+    B.verbatim("#0enter()", Handled);
   Op &Call = B.create(Opcode::Call, Operands, Returned);
   Call.Target = Target;
+  if (Handled)
+    B.verbatim("#0leave()", Handled);
   return Call.Results.empty() ? nullptr : Call.result();
 }
 
@@ -68,7 +73,8 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
       Decl->hasAttr<CUDAGlobalAttr>() ||
       (Decl->hasAttr<CUDADeviceAttr>() &&
        (!Decl->hasAttr<CUDAHostAttr>() || AST.getLangOpts().CUDAIsDevice));
-  PointerCall Call{Unwind.Scope ? attempted(Pattern) : Pattern,
+  const bool Attempts = Unwind.Scope || Handled;
+  PointerCall Call{Attempts ? attempted(Pattern) : Pattern,
                    Bound ? QualType() : Called->getType()->getPointeeType(),
                    {},
                    Object ? nullptr : typeOf(E),
@@ -77,7 +83,7 @@ Value *Lowering::indirectCall(const CallExpr *E, Value *Object) {
   for (Value *V : Operands)
     Call.Operands.push_back(V->Ty);
   Value *Returned = emitCall(P.indirectCallee(Call), Operands, Call.Result);
-  if (Unwind.Scope)
+  if (Attempts)
     unwindIfThrowing();
   return Returned;
 }

@@ -2,7 +2,9 @@
 
 #include "Frontend/Lowering.h"
 #include "Frontend/Rules.h"
+#include "Frontend/Throwing.h"
 #include "IR/Errors.h"
+#include "IR/Runtime.h"
 #include "Support/Compatibility.h"
 
 #include "clang/AST/ASTLambda.h"
@@ -177,8 +179,12 @@ void Lowering::initializeMembers(const CXXConstructorDecl *Constructor) {
   };
   for (const CXXCtorInitializer *Init : Constructor->inits())
     fullExpression([&] {
-      if (Init->isDelegatingInitializer())
-        return initialize(This, Init->getInit());
+      if (Init->isDelegatingInitializer()) {
+        // From here on the object is whole, and its own destructor is due.
+        QualType Whole = canonicalTypeOf(Class);
+        initialize(This, Init->getInit());
+        return Members.push_back({This, Whole, nullptr, guard(This, Whole)});
+      }
       if (Init->isBaseInitializer()) {
         QualType Base(Init->getBaseClass(), 0);
         Value *Part = B.member(This, P.indexOf(Class, Base));
@@ -241,6 +247,11 @@ Function &Lowering::run(Form As) {
       statement(Decl->getBody());
     });
 
+  if (As == Form::Attempted && isNoexcept(Decl)) {
+    Value *Throws = B.runtime(RuntimeCall::IsThrowing, {}, Ctx.Bool).result();
+    Moved Inside(*this, *B.createIf(Throws).Regions[0]);
+    B.verbatim("std::terminate()", {});
+  }
   for (const Cleanup &Member : Members)
     dismiss(Member.Guard);
   if (ReturnsScalar)

@@ -1,6 +1,7 @@
 //===- LowerObject.cpp - The lives of objects -----------------------------===//
 
 #include "Frontend/Lowering.h"
+#include "Frontend/Throwing.h"
 #include "IR/Errors.h"
 #include "IR/Runtime.h"
 #include "Support/Compatibility.h"
@@ -11,6 +12,22 @@ namespace cuclad {
 
 /// A short array stays splittable if no loop goes over it.
 static constexpr unsigned MaxUnrolledElements = 16;
+
+/// For a loop that builds elements with \p Each, where exceptions are caught.
+static void refuseIfPartlyBuilt(Program &P, Builder &B, const Expr *Each) {
+  if (Each->getType().isDestructedType() && P.mayThrow(Each))
+    B.unsupported(ErrorId::UnsupportedCpp,
+                  "an array of objects with destructors, whose constructors "
+                  "may throw to a handler",
+                  "give each element an initializer, or use a 'std::vector'");
+}
+
+static void refuseThrowingDestructor(Builder &B, QualType T) {
+  if (destructorMayThrow(T))
+    B.unsupported(ErrorId::UnsupportedCpp,
+                  "a destructor that may throw to a handler",
+                  "throw from an ordinary member function");
+}
 
 /// A variable that lives for the whole statement, even if a branch asks for it.
 Value *Lowering::scratch(const Type *Ty) {
@@ -65,6 +82,8 @@ void Lowering::destroy(Value *Object, QualType T) {
               Array->getElementType());
     return;
   }
+  if (Unwind.Scope)
+    refuseThrowingDestructor(B, T);
   emitCall(P.callee(T->getAsCXXRecordDecl()->getDestructor()), {Object});
 }
 
@@ -103,6 +122,8 @@ void Lowering::construct(Value *Object, const CXXConstructExpr *E) {
     B.zeroObject(Object);
   if (Constructor->isTrivial() && Constructor->isDefaultConstructor())
     return;
+  if (Unwind.Scope && E->getType()->isArrayType())
+    refuseIfPartlyBuilt(P, B, E);
   if (const Type *Array = Object->Ty->Element; Array->isArray())
     return forEachElement(B.decay(Object), Ctx.constant(Ctx.Int, 0),
                           Ctx.constant(Ctx.Int, Array->Count),
@@ -147,21 +168,27 @@ template <class List>
 void Lowering::initializeList(Value *Object, const List *E,
                               ArrayRef<Expr *> Items) {
   const Type *Ty = Object->Ty->Element;
+  Parts Built(Temporaries);
   if (Ty->isArray()) {
     uint64_t Next = 0;
-    auto Element = [&] {
-      return B.element(Object, Ctx.constant(Ctx.Int, Next++));
+    auto Append = [&](const Expr *Item) {
+      Value *Element = B.element(Object, Ctx.constant(Ctx.Int, Next++));
+      initialize(Element, Item);
+      Built.addElement({Element, Item->getType()});
     };
     for (const Expr *Item : Items)
-      initialize(Element(), Item);
-    if (Ty->Count - Next <= MaxUnrolledElements)
+      Append(Item);
+    if (Ty->Count - Next <= MaxUnrolledElements) {
       while (Next < Ty->Count)
-        initialize(Element(), E->getArrayFiller());
-    else
-      forEachElement(
-          B.decay(Object), Ctx.constant(Ctx.Int, Next),
-          Ctx.constant(Ctx.Int, Ty->Count),
-          [&](Value *Each, Value *) { initialize(Each, E->getArrayFiller()); });
+        Append(E->getArrayFiller());
+      return;
+    }
+    if (Unwind.Scope)
+      refuseIfPartlyBuilt(P, B, E->getArrayFiller());
+    forEachElement(B.decay(Object), Ctx.constant(Ctx.Int, Next),
+                   Ctx.constant(Ctx.Int, Ty->Count), [&](Value *Each, Value *) {
+                     initialize(Each, E->getArrayFiller());
+                   });
     return;
   }
 
@@ -173,11 +200,17 @@ void Lowering::initializeList(Value *Object, const List *E,
       initializeField(Object, E->getInitializedFieldInUnion(), Items[0]);
     return;
   }
-  for (unsigned I = 0; I < Class->getNumBases(); ++I)
-    initialize(B.member(Object, I), takeFront(Items));
+  for (auto [Index, Base] : llvm::enumerate(Class->bases())) {
+    Value *Part = B.member(Object, Index);
+    initialize(Part, takeFront(Items));
+    Built.add({Part, Base.getType()});
+  }
   for (const FieldDecl *Field : Class->fields())
-    if (!Field->isUnnamedBitField() && !Items.empty())
+    if (!Field->isUnnamedBitField() && !Items.empty()) {
       initializeField(Object, Field, takeFront(Items));
+      if (Unwind.Scope && !Field->isAnonymousStructOrUnion())
+        Built.add({addressOf(Object, Field), Field->getType()});
+    }
 }
 
 void Lowering::compareThreeWays(Value *Object, const BinaryOperator *E) {
@@ -286,10 +319,14 @@ void Lowering::initialize(Value *Object, const Expr *E) {
     return discard(E);
   case Stmt::LambdaExprClass: {
     const auto *Lambda = cast<LambdaExpr>(E);
+    Parts Built(Temporaries);
     for (auto [Field, Captured] :
          llvm::zip(Lambda->getLambdaClass()->fields(), Lambda->capture_inits()))
-      if (Captured)
+      if (Captured) {
         initializeField(Object, Field, Captured);
+        if (Unwind.Scope)
+          Built.add({addressOf(Object, Field), Field->getType()});
+      }
     return;
   }
   case Stmt::ArrayInitLoopExprClass: {
@@ -298,6 +335,8 @@ void Lowering::initialize(Value *Object, const Expr *E) {
     if (E->getType().isTriviallyCopyableType(AST))
       return B.copyObject(Object, Source);
     Opaques[Copy->getCommonExpr()] = Source;
+    if (Unwind.Scope)
+      refuseIfPartlyBuilt(P, B, Copy->getSubExpr());
     return forEachElement(B.decay(Object), Ctx.constant(Ctx.Int, 0),
                           Ctx.constant(Ctx.Int, Object->Ty->Element->Count),
                           [&](Value *Each, Value *Index) {
@@ -354,29 +393,59 @@ Value *Lowering::newExpression(const CXXNewExpr *E) {
                           : hostAllocation(E->isArray() ? MemoryCall::NewArray
                                                         : MemoryCall::New,
                                            Wanted);
+  Value *Allocation = Memory;
   if (!Cookie->equals(0)) {
     Memory = B.offset(B.cast(Memory, Ctx.pointerTo(Ctx.Char)), Cookie);
     B.runtime(RuntimeCall::SetArrayLength, {Memory, Count});
   }
   Value *Object = B.cast(Memory, Ctx.pointerTo(P.type(T)));
   const Expr *Init = E->getInitializer();
-  if (Init && !E->isArray()) {
-    initialize(Object, Init);
-  } else if (Init) {
+  auto Build = [&] {
+    if (!E->isArray())
+      return initialize(Object, Init);
+    Parts Built(Temporaries);
     int64_t Next = 0;
+    const Expr *Filler = Init;
     if (const auto *List = dyn_cast<InitListExpr>(Init)) {
-      for (const Expr *Item : List->inits())
-        initialize(B.offset(Object, Ctx.constant(Ctx.Int, Next++)), Item);
-      Init = List->getArrayFiller();
+      for (const Expr *Item : List->inits()) {
+        Value *Element = B.offset(Object, Ctx.constant(Ctx.Int, Next++));
+        initialize(Element, Item);
+        Built.addElement({Element, T});
+      }
+      Filler = List->getArrayFiller();
     }
-    if (Init)
-      forEachElement(Object, Ctx.constant(Ctx.Size, Next), Count,
-                     [&](Value *Each, Value *) {
-                       if (isa<ImplicitValueInitExpr>(Init))
-                         B.zeroObject(Each);
-                       else
-                         initialize(Each, Init);
-                     });
+    if (!Filler)
+      return;
+    if (Unwind.Scope)
+      refuseIfPartlyBuilt(P, B, Filler);
+    forEachElement(Object, Ctx.constant(Ctx.Size, Next), Count,
+                   [&](Value *Each, Value *) {
+                     if (isa<ImplicitValueInitExpr>(Filler))
+                       B.zeroObject(Each);
+                     else
+                       initialize(Each, Filler);
+                   });
+  };
+  if (Init && Unwind.Scope && !InPlace && P.mayThrow(Init)) {
+    // An exception stops on its way, to give the memory back.
+    std::vector<Cleanup> Own = std::exchange(Temporaries, {});
+    JumpTarget Done;
+    scope(Done, [&] {
+      scope(Unwind, [&] {
+        Build();
+        jump(Done);
+      });
+      std::swap(Own, Temporaries);
+      if (E->passAlignment())
+        releaseAligned(E->isArray(), Allocation, Wanted[1]);
+      else
+        release(E->isArray() ? MemoryCall::DeleteArray : MemoryCall::Delete,
+                Allocation);
+      unwindIfThrowing();
+    });
+    llvm::append_range(Temporaries, Own);
+  } else if (Init) {
+    Build();
   }
   return B.cast(Object, typeOf(E));
 }
@@ -427,6 +496,8 @@ void Lowering::deleteExpression(const CXXDeleteExpr *E) {
                   T);
         });
   } else if (Dispatches) {
+    if (Unwind.Scope)
+      refuseThrowingDestructor(B, T);
     Start = B.runtime(RuntimeCall::OffsetOfWhole, Object, Ctx.Long).result();
     emitCall(P.callee(Destructor, Dispatches), {Object});
   } else {

@@ -1,6 +1,7 @@
 //===- LowerStatement.cpp - Statements and declarations -------------------===//
 
 #include "Frontend/Lowering.h"
+#include "Frontend/Throwing.h"
 #include "IR/Errors.h"
 #include "IR/Runtime.h"
 
@@ -20,10 +21,9 @@ void Lowering::block(llvm::function_ref<void()> Contents) {
 
 void Lowering::fullExpression(llvm::function_ref<void()> Contents) {
   llvm::SaveAndRestore InRegion(StatementRegion, B.Before->Parent);
-  std::vector<Cleanup> Outer = std::exchange(Temporaries, {});
+  const Shelved Outer(Temporaries, Cleanups);
   Contents();
   block([&] { llvm::append_range(Cleanups, Temporaries); });
-  Temporaries = std::move(Outer);
 }
 
 void Lowering::scope(JumpTarget &Target, llvm::function_ref<void()> Contents) {
@@ -58,11 +58,11 @@ void Lowering::declareVariableLength(const VarDecl *Var) {
                             {Length, Ctx.constant(Ctx.Size, P.type(T)->Size)}),
              Ctx.pointerTo(P.type(T)));
   First->Name = nameOf(Var);
+  Cleanups.push_back({First, Var->getType()});
   if (const auto *Made = dyn_cast_or_null<CXXConstructExpr>(Var->getInit()))
     forEachElement(First, Ctx.constant(Ctx.Size, 0), Length,
                    [&](Value *Each, Value *) { construct(Each, Made); });
   Addresses[Var] = B.cast(First, P.pointerTo(Var->getType()));
-  Cleanups.push_back({First, Var->getType()});
 }
 
 void Lowering::declare(const VarDecl *Var) {

@@ -11,6 +11,7 @@
 
 #include "Frontend/KnownFunctions.h"
 #include "Frontend/Lowering.h"
+#include "Frontend/Throwing.h"
 #include "IR/Errors.h"
 #include "IR/Runtime.h"
 
@@ -23,6 +24,8 @@ namespace cuclad {
 /// The standard library throws by calling such functions. Those for a lack of
 /// memory or a broken precondition are left out, or all of it would count.
 static bool throwsForLibrary(StringRef Name) {
+  if (Name == "rethrow_exception")
+    return true;
   return Name.consume_front("__throw_") &&
          !llvm::is_contained({"bad_alloc", "bad_array_new_length",
                               "length_error", "logic_error"},
@@ -30,15 +33,15 @@ static bool throwsForLibrary(StringRef Name) {
 }
 
 bool Program::mayThrow(const FunctionDecl *Decl) {
-  const auto *Prototype = Decl->getType()->getAs<FunctionProtoType>();
+  // A user's function that lets nothing out may still rethrow and catch.
   if (Decl->hasAttr<NoThrowAttr>() || Decl->hasAttr<CUDAGlobalAttr>() ||
-      (!isUnresolvedExceptionSpec(Prototype->getExceptionSpecType()) &&
-       Prototype->isNothrow()))
+      (isSystem(Decl) && isNoexcept(Decl)))
     return false;
   const FunctionDecl *Definition = Decl->getDefinition();
   if (!Definition || !Definition->hasBody())
-    return isToolchain(Decl) ? throwsForLibrary(identifierOf(Decl))
-                             : !Decl->isExternC() && !Decl->isTrivial();
+    return isToolchain(Decl)
+               ? throwsForLibrary(identifierOf(Decl))
+               : !(Decl->isExternC() && isSystem(Decl)) && !Decl->isTrivial();
   if (isToolchain(Decl) && identifierOf(Decl).starts_with("__throw_"))
     return throwsForLibrary(identifierOf(Decl));
   // A recursive call finds this entry, and takes the safe answer.
@@ -61,6 +64,12 @@ bool Program::mayThrow(const Stmt *Root) {
         (Thrown->getSubExpr() ||
          !AST.getSourceManager().isInSystemHeader(Thrown->getThrowLoc())))
       return true;
+    if (const auto *Try = dyn_cast<CXXTryStmt>(Next);
+        Try && isa_and_nonnull<CXXThrowExpr>(Try->getTryBlock()->body_front()))
+      return true;
+    if (const auto *E = dyn_cast<Expr>(Next);
+        E && E->isPRValue() && destructorMayThrow(E->getType()))
+      return true;
     const FunctionDecl *Called = nullptr;
     if (const auto *Call = dyn_cast<CallExpr>(Next)) {
       Called = Call->getDirectCallee();
@@ -74,6 +83,13 @@ bool Program::mayThrow(const Stmt *Root) {
       Work.push_back(Member->getExpr());
     } else if (const auto *Argument = dyn_cast<CXXDefaultArgExpr>(Next)) {
       Work.push_back(Argument->getExpr());
+    } else if (const auto *List = dyn_cast<InitListExpr>(Next)) {
+      Work.push_back(List->getArrayFiller());
+    } else if (const auto *Items = dyn_cast<CXXParenListInitExpr>(Next)) {
+      Work.push_back(Items->getArrayFiller());
+    } else if (const auto *Delete = dyn_cast<CXXDeleteExpr>(Next);
+               Delete && destructorMayThrow(Delete->getDestroyedType())) {
+      return true;
     }
     if (Called && mayThrow(Called))
       return true;
@@ -85,17 +101,32 @@ bool Program::mayThrow(const Stmt *Root) {
 void Lowering::unwindIfThrowing() {
   Value *Throws = B.runtime(RuntimeCall::IsThrowing, {}, Ctx.Bool).result();
   Moved Inside(*this, *B.createIf(Throws).Regions[0]);
-  block([&] { llvm::append_range(Cleanups, Temporaries); });
-  runCleanups(Unwind.Cleanups);
-  if (Unwind.Scope == Return.Scope)
-    block([&] { llvm::append_range(Cleanups, Members); });
+  auto Take = [&] {
+    Value *Passing = B.var(RuntimeCall::NewCaught, "_passing");
+    B.runtime(RuntimeCall::TakeThrown, Passing);
+    return Passing;
+  };
+  if (!Unwind.Scope)
+    return rethrow(Take());
+  const bool Leaves = Unwind.Scope == Return.Scope;
+  if (!Temporaries.empty() || Cleanups.size() > Unwind.Cleanups ||
+      (Leaves && !Members.empty())) {
+    // The destructors may have `try` blocks, which must not see it.
+    Value *Passing = Take();
+    block([&] { llvm::append_range(Cleanups, Temporaries); });
+    runCleanups(Unwind.Cleanups);
+    if (Leaves)
+      block([&] { llvm::append_range(Cleanups, Members); });
+    B.runtime(RuntimeCall::PutBack, Passing);
+  }
   B.create(Opcode::Exit).Leaves = Unwind.Scope;
 }
 
 Value *Lowering::invoke(const FunctionDecl *Called, bool Dispatches,
                         SmallVector<Value *> Operands, const Type *Returned) {
   Callee *Target = P.callee(Called, Dispatches);
-  if (!Unwind.Scope || Target->Custom || !(Dispatches || P.mayThrow(Called)))
+  if ((!Unwind.Scope && !Handled) || Target->Custom ||
+      !(Dispatches || P.mayThrow(Called)))
     return emitCall(Target, std::move(Operands), Returned);
   Value *V = emitCall(P.callee(Called, Dispatches, Form::Attempted),
                       std::move(Operands), Returned);
@@ -173,13 +204,15 @@ void Lowering::handler(const CXXCatchStmt *S, Value *Caught,
 }
 
 void Lowering::tryStatement(const CXXTryStmt *S) {
+  if (S == Decl->getBody() &&
+      (Signature.IsConstructor || Signature.IsDestructor))
+    unsupported(S, "a 'try' block around a whole constructor or destructor");
   // The standard library catches only to free what the gradient owns anyway.
   if (!P.mayThrow(S->getTryBlock()) ||
       (Signature.IsSystem && !Unwind.Scope && onlyRethrows(S)))
     return statement(S->getTryBlock());
-  if (S == Decl->getBody() &&
-      (Signature.IsConstructor || Signature.IsDestructor))
-    unsupported(S, "a 'try' block around a whole constructor or destructor");
+  // Those of a statement expression around it outlive what it catches.
+  const Shelved Outer(Temporaries, Cleanups);
   JumpTarget Done;
   scope(Done, [&] {
     scope(Unwind, [&] {

@@ -18,6 +18,12 @@ inline std::exception_ptr &thrown() {
   return exception;
 }
 
+/// The exception of the handler that is making a call.
+inline std::exception_ptr &handled() {
+  thread_local std::exception_ptr exception;
+  return exception;
+}
+
 } // namespace detail
 
 inline bool is_throwing() { return bool(detail::thrown()); }
@@ -25,7 +31,14 @@ inline bool is_throwing() { return bool(detail::thrown()); }
 /// Makes a call, and puts aside what it throws.
 template <class Call> auto attempt(Call call) -> decltype(call()) {
   try {
-    return call();
+    if (!detail::handled())
+      return call();
+    // A `throw;` in it needs a real handler to be running.
+    try {
+      std::rethrow_exception(detail::handled());
+    } catch (...) {
+      return call();
+    }
   } catch (...) {
     detail::thrown() = std::current_exception();
     return decltype(call())();
@@ -35,9 +48,21 @@ template <class Call> auto attempt(Call call) -> decltype(call()) {
 /// The exception that a `try` block's handlers are offered.
 class Caught {
 public:
+  ~Caught() { leave(); }
+
   void take() { exception = std::exchange(detail::thrown(), nullptr); }
   void putBack() const { detail::thrown() = exception; }
   [[noreturn]] void rethrow() const { std::rethrow_exception(exception); }
+
+  /// These two surround each call that a handler makes.
+  void enter() {
+    outer = std::exchange(detail::handled(), exception);
+    entered = true;
+  }
+  void leave() {
+    if (std::exchange(entered, false))
+      detail::handled() = std::move(outer);
+  }
 
   /// What `catch (T &)` would bind to, or null.
   template <class T> T *as() {
@@ -54,7 +79,8 @@ public:
   }
 
 private:
-  std::exception_ptr exception;
+  std::exception_ptr exception, outer;
+  bool entered = false;
   /// A handler gets a converted copy of a thrown pointer.
   void *pointer = nullptr;
 };
