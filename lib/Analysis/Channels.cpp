@@ -3,6 +3,7 @@
 #include "Analysis/Channels.h"
 
 #include "Analysis/PointsTo.h"
+#include "Analysis/Views.h"
 
 using namespace cuclad;
 
@@ -17,6 +18,12 @@ static bool leadsToWords(Value *Pointer) {
   return Word && Word->isInt() && !Word->isRaw();
 }
 
+/// Whether \p Pointer leads to words in bytes that may have come from anywhere.
+static bool leadsToUntypedWords(Value *Pointer) {
+  return leadsToWords(Pointer) && isUntyped(Pointer) &&
+         !baseOf(Pointer)->from(Opcode::Global);
+}
+
 bool cuclad::readsBits(const Op &O) {
   switch (O.Code) {
   case Opcode::Bitcast:
@@ -28,6 +35,13 @@ bool cuclad::readsBits(const Op &O) {
   case Opcode::Load:
     return O.result()->Ty->isRaw() && leadsToReals(O.operand(0)) &&
            tracedElementType(O.operand(0))->isReal();
+  case Opcode::Call:
+    return llvm::count_if(O.operands(), leadsToUntypedWords) > 1;
+  case Opcode::Store: {
+    const Op *Load = O.operand(1)->from(Opcode::Load);
+    return Load && leadsToUntypedWords(Load->operand(0)) &&
+           leadsToUntypedWords(O.operand(0));
+  }
   case Opcode::Member:
     return O.operand(0)->Ty->Element->IsUnion && leadsToReals(O.operand(0)) &&
            !O.result()->Ty->Element->holdsReals();

@@ -7,6 +7,7 @@
 
 #include "Normalize/MovedReals.h"
 
+#include "Analysis/Channels.h"
 #include "Analysis/Induction.h"
 #include "Analysis/LinearForm.h"
 #include "Analysis/Views.h"
@@ -294,6 +295,10 @@ bool cuclad::mayMoveRealsAsBits(Op &Call, const Activity &Active) {
   const Callee &Target = *Call.Target;
   if (!Target.Touches || Target.Touches->IsPartial || Target.Recurses)
     return false;
-  return (Target.Channels & ThroughBits && Active.hasVariedInput(Call)) ||
-         llvm::any_of(Call.operands(), carriesReals);
+  // Types do not tell whether reals are among the words that it reads there.
+  auto IsUntyped = [](Value *V) { return V->Ty->isPointer() && isUntyped(V); };
+  return (Target.Channels & ThroughBits &&
+          (Active.hasVariedInput(Call) ||
+           llvm::any_of(Call.operands(), IsUntyped))) ||
+         readsBits(Call) || llvm::any_of(Call.operands(), carriesReals);
 }

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "AD/Reverse/Plan.h"
+#include "Analysis/LinearForm.h"
 #include "Analysis/Views.h"
 #include "IR/Errors.h"
 
@@ -157,6 +158,105 @@ static void followBits(Plan &P, Op &Source, bool AreBits) {
     refuseBits(P, Source);
 }
 
+/// The values that are the word which \p Load read, moved but not changed.
+static llvm::SetVector<Value *> copiesOf(Plan &P, Op &Load) {
+  llvm::SetVector<Value *> Copies;
+  Copies.insert(Load.result());
+  for (size_t I = 0; I < Copies.size(); ++I) {
+    Value *V = Copies[I];
+    if (V->TheKind == Value::Arg && V->Def->is(Opcode::Loop))
+      Copies.insert(V->Def->Results[V->Index]);
+    for (Op *User : V->Users)
+      if (User->is(Opcode::Select, Opcode::Shuffle, Opcode::Cast)) {
+        if (User->result()->Ty->isInt() &&
+            User->result()->Ty->Size >= V->Ty->Size &&
+            (!User->is(Opcode::Shuffle) || User->operand(1) == V))
+          Copies.insert(User->result());
+      } else if (User->is(Opcode::Store) && !isUntyped(User->operand(0))) {
+        for (Op *Again : collect(*P.F.Body, Opcode::Load))
+          if (Again->result()->Ty == V->Ty &&
+              P.Pointers.of(Again->operand(0))
+                  .intersects(P.Pointers.of(User->operand(0))))
+            Copies.insert(Again->result());
+      } else if (!User->Regions.empty() ||
+                 User->is(Opcode::Yield, Opcode::Recurse)) {
+        forEachTransfer(*User, [&](Value *From, Value *To) {
+          if (From == V)
+            Copies.insert(To);
+        });
+      }
+  }
+  return Copies;
+}
+
+/// Whether \p O puts a true integer where \p Address may lead, which shows that
+/// the bytes were carved into arrays of several types.
+static bool writesIntegerTo(Plan &P, Op &O, Value *Address,
+                            const llvm::SetVector<Value *> &Copies) {
+  if (!O.is(Opcode::Store, Opcode::Update, Opcode::Atomic) ||
+      O.operand(0)->Ty->Element != Address->Ty->Element ||
+      !P.Pointers.of(O.operand(0)).intersects(P.Pointers.of(Address)))
+    return false;
+  Value *V = O.operands().back();
+  Op *Load = V->from(Opcode::Load);
+  if (O.is(Opcode::Store) && (V->equals(0) || Copies.contains(V) ||
+                              (Load && isUntyped(Load->operand(0)))))
+    return false;
+  // A header's field tells nothing of what follows it.
+  LinearForm Written(O.operand(0)), Asked(Address);
+  return Written.Terms.size() > 1 ||
+         (Written.Terms == Asked.Terms && Written.Constant == Asked.Constant);
+}
+
+static void refuseCopy(Plan &P, const Op &O, const Type *Word) {
+  P.refuse(O.Where, ErrorId::ReinterpretedBits,
+           "cannot differentiate a copy of floating-point data as '" +
+               Word->describe() + "'",
+           "copy the values as their own type; keep integers in a buffer that "
+           "is declared with theirs");
+}
+
+/// Refuses a launch or a call that is given, as integers, one whole buffer of
+/// varied reals and another of useful ones. Parts may have been carved out.
+static void copiedBuffers(Plan &P, Op &O) {
+  if (!isJudgedByTypes(O) || P.Work.contains(&O))
+    return;
+  SmallVector<Value *> Buffers;
+  for (Value *V : O.operands())
+    if (const Type *Word =
+            V->Ty->isPointer() ? soleScalar(V->Ty->Element) : nullptr;
+        Word && Word->isInt() && !Word->isRaw() && isUntyped(V) &&
+        stripPointerCasts(V) == baseOf(V))
+      Buffers.push_back(V);
+  for (Value *From : Buffers)
+    for (Value *To : Buffers)
+      if (baseOf(From) != baseOf(To) && !To->Ty->PointsToConst &&
+          P.leadsToVaried(From, &O) &&
+          !P.Active.useful(P.Pointers.of(To), &O).empty())
+        return refuseCopy(P, O, To->Ty->Element);
+}
+
+/// Refuses a copy, through integers, of bytes that hold varied reals.
+static void copiedWords(Plan &P, Op &Load) {
+  const llvm::SetVector<Value *> Copies = copiesOf(P, Load);
+  SmallVector<Op *> Stores;
+  for (Value *V : Copies)
+    for (Op *User : V->Users) {
+      // An index is a true integer.
+      if (User->isAddressStep())
+        return;
+      if (User->is(Opcode::Store) && isUntyped(User->operand(0)) &&
+          !P.Active.useful(P.Pointers.of(User->operand(0)), User).empty())
+        Stores.push_back(User);
+    }
+  for (Op *Store : Stores)
+    if (!anyOp(*P.F.Body, [&](Op &O) {
+          return writesIntegerTo(P, O, Load.operand(0), Copies) ||
+                 writesIntegerTo(P, O, Store->operand(0), Copies);
+        }))
+      return refuseCopy(P, *Store, Load.result()->Ty);
+}
+
 /// Whether the pointer that \p View was cast from has an adjoint under its own
 /// type too, unlike a workspace that was merely declared so.
 static bool isUsedAsItIs(Plan &P, Value *View) {
@@ -277,13 +377,18 @@ void cuclad::checkBits(Plan &P) {
       // Nothing tells whether these words are reals, but for what becomes of
       // them.
       if (O.result()->Ty->isInt() && isUntyped(O.operand(0)) &&
-          P.leadsToVaried(O.operand(0), &O))
+          P.leadsToVaried(O.operand(0), &O)) {
         followBits(P, O, /*AreBits=*/false);
+        copiedWords(P, O);
+      }
       [[fallthrough]];
     case Opcode::Store:
       return access(P, O);
     case Opcode::Call:
-      return call(P, O);
+      call(P, O);
+      [[fallthrough]];
+    case Opcode::Launch:
+      return copiedBuffers(P, O);
     case Opcode::Bitcast:
       if (O.operand(0)->Ty->isReal() && P.Active.isVaried(O.operand(0)))
         O.result()->Ty->isReal() ? refuseBits(P, O)
