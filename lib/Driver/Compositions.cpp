@@ -238,7 +238,7 @@ void Generator::answerComposed(const Request &R) {
       Out.Kernels += defineTangentLayout(
           R.Name, *R.Target,
           Options.Compiling == Side::Device ? Made.ExtraSharedBytes : 0);
-      answerKernel(Made.Inner);
+      answerKernel(Made.Inner, R.Requested);
     } else {
       answerFunction(Made.Inner);
     }

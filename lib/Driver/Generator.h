@@ -121,7 +121,9 @@ private:
   std::pair<std::string, std::string>
   nameFor(Op &Launch, const std::string &Suffix, std::string Key);
   Function &wrapLaunch(Op &Launch, BoundSymbols &Bound);
-  void answerKernel(const Request &R);
+  /// If it is a tangent kernel, \p Varied has an entry for each parameter of
+  /// the original.
+  void answerKernel(const Request &R, ArrayRef<bool> Varied = {});
   void addKernel(const std::string &Name, Function &Wrapper,
                  unsigned LaunchBound, ReverseRequest Request,
                  const BoundSymbols &Bound);

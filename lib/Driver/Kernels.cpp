@@ -193,9 +193,11 @@ std::string Generator::needsOf(Op &Launch) {
   return Name;
 }
 
-void Generator::answerKernel(const Request &R) {
+void Generator::answerKernel(const Request &R, ArrayRef<bool> Varied) {
   Launcher Host(Ctx, R);
   Host.checkTextures(R, Reports.describe(R.Where));
+  if (!Varied.empty())
+    Host.checkTangents(R, Varied, Reports.describe(R.Where));
   SmallVector<bool> Requested;
   for (Value *Adjoint : Host.Adjoints)
     Requested.push_back(Adjoint);

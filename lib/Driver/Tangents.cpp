@@ -155,10 +155,15 @@ Callee *Generator::tangentKernelOf(const Forwarded::Launch &Waiting,
   }
   Out.Shown += Text + "\n";
   bool OnDevice = Options.Compiling == Side::Device;
+  std::optional<LauncherNeeds> Needs;
+  if (OnDevice)
+    Needs.emplace(Wrapper);
   Out.Kernels +=
       Opening +
       (OnDevice ? forBothPasses(Text)
                 : print(cloneFunction(Stub), Side::Device, Heading)) +
-      defineTangentLayout(Name, Kernel, OnDevice ? Extra : 0) + "}\n";
+      defineTangentLayout(Name, Kernel, OnDevice ? Extra : 0,
+                          Needs ? &*Needs : nullptr) +
+      "}\n";
   return TangentKernels[Name] = &Made;
 }

@@ -66,10 +66,12 @@ std::string cuclad::defineNeeds(const std::string &Name, const Callee &Kernel,
 
 std::string cuclad::defineTangentLayout(const std::string &Tangent,
                                         const Callee &Kernel,
-                                        uint64_t ExtraSharedBytes) {
+                                        uint64_t ExtraSharedBytes,
+                                        const LauncherNeeds *Original) {
   return defineReader(Tangent + "_layout", Kernel,
                       "clad::tangent_layout(" +
-                          std::to_string(ExtraSharedBytes) + ")");
+                          std::to_string(ExtraSharedBytes) +
+                          (Original ? ", " + Original->str() : "") + ")");
 }
 
 /// The adjoint of an object is in device memory. It holds the adjoints of its
@@ -111,6 +113,7 @@ Launcher::Launcher(Context &Ctx, const Request &R)
       F.addParam({"_adjoints", Ctx.pointerTo(Ctx.pointerTo(Ctx.Void), true)});
   int Next = 0;
   for (auto [I, P] : llvm::enumerate(R.Target->Parameters)) {
+    Starts.push_back(Scalars.size());
     Value *Adjoint = nullptr;
     if (R.Requested[I])
       Adjoint = B.cast(B.load(B.offset(List, Ctx.constant(Ctx.Int, Next++))),
@@ -138,6 +141,31 @@ void Launcher::checkTextures(const Request &R, const std::string &Where) {
   for (auto [V, Names] : llvm::zip(Scalars, Resources))
     if (Names == Resource::Texture)
       B.verbatim("_textures.sample($0, " + literal(Where) + ", false)", V);
+}
+
+void Launcher::checkTangents(const Request &R, ArrayRef<bool> Varied,
+                             const std::string &Where) {
+  Holes Hole{{Configuration}};
+  SmallVector<std::string> Buffers, Integers;
+  size_t Tangent = Starts[Varied.size()];
+  for (auto [I, HasTangent] : llvm::enumerate(Varied))
+    for (Value *V :
+         ArrayRef(Scalars).slice(Starts[I], Starts[I + 1] - Starts[I])) {
+      if (V->Ty->isPointer()) {
+        std::string Primal = Hole(V);
+        Buffers.push_back(spellBuffer(
+            Primal, HasTangent ? Hole(Scalars[Tangent]) : "nullptr", false));
+      }
+      Tangent += HasTangent;
+    }
+  for (Value *V : Scalars)
+    if (V->Ty->isInt())
+      Integers.push_back(Hole(B.cast(V, Ctx.Long)));
+  B.verbatim("clad::check_tangent_reads(" + planOf(R.Name) + ", {" +
+                 literal(R.Target->Name) + ", " + literal(Where) +
+                 ", #0grid, #0block, {" + list(Buffers) + "}, {" +
+                 list(Integers) + "}})",
+             Hole.Operands);
 }
 
 Function &Launcher::finish(const std::string &Kernel,

@@ -43,16 +43,21 @@ std::string defineNeeds(const std::string &Name, const Callee &Kernel,
                         const LauncherNeeds *Needs);
 
 /// Defines the function that tells how much shared memory \p Tangent, the
-/// tangent of \p Kernel, needs beyond twice the original's.
+/// tangent of \p Kernel, needs beyond twice the original's. It also gives the
+/// \p Original's needs, if there are any.
 std::string defineTangentLayout(const std::string &Tangent,
-                                const Callee &Kernel,
-                                uint64_t ExtraSharedBytes);
+                                const Callee &Kernel, uint64_t ExtraSharedBytes,
+                                const LauncherNeeds *Original = nullptr);
 
 /// The function behind execute_kernel, which spreads objects into scalars.
 class Launcher {
 public:
   Launcher(Context &Ctx, const Request &R);
   void checkTextures(const Request &R, const std::string &Where);
+  /// For a tangent kernel, whose own parameters have tangents as \p Varied
+  /// says.
+  void checkTangents(const Request &R, ArrayRef<bool> Varied,
+                     const std::string &Where);
   Function &finish(const std::string &Kernel, const std::string &Where);
 
   /// For each scalar, its adjoint or null.
@@ -67,6 +72,8 @@ private:
   Function &F;
   Builder B;
   Value *Configuration;
+  /// Where each parameter starts among the scalars.
+  SmallVector<size_t> Starts;
 };
 
 } // namespace cuclad

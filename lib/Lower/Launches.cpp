@@ -71,6 +71,26 @@ void Speller::pairPointers(Op &O) {
               layoutOf(O.ElementType) + ")";
 }
 
+/// After the offset come the grid and the block, and then the kernel's integers
+/// and its buffers, each of those with its tangent.
+void Speller::prepareTangent(Op &O) {
+  SmallVector<std::string> Buffers, Integers;
+  for (size_t I = 7; I < O.operands().size(); ++I) {
+    if (O.operand(I)->Ty->isInt()) {
+      Integers.push_back("(long)" + hole(I));
+      continue;
+    }
+    Buffers.push_back(spellBuffer(hole(I), hole(I + 1), false));
+    ++I;
+  }
+  O.Pattern = expand("clad::prepare_tangent((const void *){function}, "
+                     "{function}_layout(), $0,\n",
+                     O) +
+              "{" + expand("{message}, {where}", O) +
+              ", dim3($1, $2, $3), dim3($4, $5, $6), {" + list(Buffers) +
+              "}, {" + list(Integers) + "}})";
+}
+
 /// What the run time is to know of the kernel.
 static std::string knowledgeOf(const Op &Launch) {
   if (Launch.IsReversed)

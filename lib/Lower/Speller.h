@@ -43,6 +43,7 @@ private:
   void recordLaunch(Op &O);
   void launchPullback(Op &O);
   void pairPointers(Op &O);
+  void prepareTangent(Op &O);
 
   // RuleCalls.cpp
   void beginCall(Op &O);

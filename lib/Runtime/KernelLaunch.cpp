@@ -11,7 +11,7 @@ public:
               std::initializer_list<Buffer> buffers, const char *where,
               Integers integers, cudaStream_t defaultStream)
       : site(where), kernel(plan) {
-    checkBufferCount(plan, buffers.size());
+    checkBufferCount(plan.name(), buffers.size());
     const int device = currentDevice();
     const KernelFacts &facts = plan.on(device);
     reachesPageable = facts.reachesPageable;
@@ -93,7 +93,8 @@ private:
                     true);
     }
     if (!aliases.passed() && isValid(config, facts))
-      checkLateReads(kernel, facts.needs, ranges, buffers);
+      checkLateReads("launching the gradient of kernel", kernel.name(),
+                     facts.needs, ranges, buffers);
     return aliases.passed();
   }
 

@@ -10,11 +10,13 @@ CLAD_INLINE bool missesAdjoint(const Buffer &read, const Buffer &written) {
   if (!read.adjoint || read.adjoint != read.primal ||
       written.adjoint == written.primal)
     return !read.adjoint;
-  const Allocation *in = Session::current()->allocations.known(written.adjoint);
+  Session *session = Session::current();
+  const Allocation *in =
+      session ? session->allocations.known(written.adjoint) : nullptr;
   return !in || in->origin != Allocation::Origin::Shadow;
 }
 
-CLAD_INLINE void checkLateReads(const KernelPlan &plan,
+CLAD_INLINE void checkLateReads(const char *operation, const char *kernel,
                                 const KernelNeeds &needs,
                                 const LaunchRanges &ranges,
                                 std::initializer_list<Buffer> buffers) {
@@ -38,8 +40,7 @@ CLAD_INLINE void checkLateReads(const KernelPlan &plan,
           "it may read through pointer %zu what it has written through pointer "
           "%zu: request both, or allocate them separately",
           i + 1, j + 1);
-      failAtSite(ErrorId::HiddenAlias, {}, "launching the gradient of kernel",
-                 plan.name(), reason);
+      failAtSite(ErrorId::HiddenAlias, {}, operation, kernel, reason);
     }
 }
 

@@ -121,7 +121,7 @@ CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
                                          std::initializer_list<Buffer> buffers,
                                          Integers integers,
                                          Accesses &accesses) {
-  checkBufferCount(plan, buffers.size());
+  checkBufferCount(plan.name(), buffers.size());
   const int device = currentDevice();
   const KernelFacts &facts = plan.on(device);
   const KernelNeeds &needs = facts.needs;
@@ -148,7 +148,8 @@ CLAD_INLINE Launched &Session::addLaunch(KernelPlan &plan,
   if (!isValid(config, facts))
     return launch;
   if (!aliases.passed())
-    checkLateReads(plan, needs, ranges, buffers);
+    checkLateReads("launching the gradient of kernel", plan.name(), needs,
+                   ranges, buffers);
   const bool hasTables =
       std::any_of(buffers.begin(), buffers.end(),
                   [](const Buffer &each) { return each.pointers.stride; });

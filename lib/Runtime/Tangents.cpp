@@ -42,9 +42,32 @@ CLAD_INLINE void *Run::tangentAt(const volatile void *p, int order,
   return block.base + (bytesOf(p) - primal->base);
 }
 
-CLAD_INLINE size_t tangent_shared_bytes(const void *kernel,
-                                        const KernelNeeds &layout,
-                                        size_t offset) {
+namespace detail {
+
+CLAD_INLINE void checkTangentReads(const KernelNeeds &needs,
+                                   const TangentLaunch &launch) {
+  if (!(needs.readsLate | needs.readsLateIfShifted) || !volume(launch.grid) ||
+      !volume(launch.block))
+    return;
+  const Site site(launch.where);
+  checkBufferCount(launch.name, launch.buffers.size());
+  checkLateReads(
+      "launching the tangent of kernel", launch.name, needs,
+      LaunchRanges(needs, {launch.grid, launch.block}, launch.integers),
+      launch.buffers);
+}
+
+} // namespace detail
+
+CLAD_INLINE void check_tangent_reads(KernelPlan &plan,
+                                     const TangentLaunch &launch) {
+  detail::checkTangentReads(plan.on(detail::currentDevice()).needs, launch);
+}
+
+CLAD_INLINE size_t prepare_tangent(const void *kernel,
+                                   const KernelNeeds &layout, size_t offset,
+                                   const TangentLaunch &launch) {
+  detail::checkTangentReads(layout, launch);
   const size_t bytes = 2 * offset + layout.extraSharedBytes;
   if (!bytes)
     return 0;

@@ -89,9 +89,9 @@ CLAD_INLINE void AliasTest::add(const LaunchRanges &ranges, size_t i,
   seen.push_back(added);
 }
 
-CLAD_INLINE void checkBufferCount(const KernelPlan &plan, size_t count) {
+CLAD_INLINE void checkBufferCount(const char *kernel, size_t count) {
   if (count > MaxBuffers)
-    failAtSite(ErrorId::TooManyArguments, {}, "launching kernel", plan.name(),
+    failAtSite(ErrorId::TooManyArguments, {}, "launching kernel", kernel,
                "it has more than 64 pointer arguments");
 }
 

@@ -48,11 +48,11 @@ private:
 
 /// Throws if the kernel may write a buffer that has an adjoint, and then read
 /// those bytes through a pointer that does not share it.
-void checkLateReads(const KernelPlan &plan, const KernelNeeds &needs,
-                    const LaunchRanges &ranges,
+void checkLateReads(const char *operation, const char *kernel,
+                    const KernelNeeds &needs, const LaunchRanges &ranges,
                     std::initializer_list<Buffer> buffers);
 
-void checkBufferCount(const KernelPlan &plan, size_t count);
+void checkBufferCount(const char *kernel, size_t count);
 
 [[noreturn]] void failOnHostPointer(const KernelPlan &plan, size_t index,
                                     bool isAdjoint);

@@ -5,7 +5,7 @@
 #include "Config.h"
 
 // Raise this with any change to what the headers and lib/Runtime share.
-#define CLAD_RUNTIME_VERSION 6
+#define CLAD_RUNTIME_VERSION 7
 
 // cuclad++ and the target cuclad::runtime say what their library was built
 // from.

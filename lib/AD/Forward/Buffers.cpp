@@ -171,16 +171,22 @@ void Tangents::launch(Op &O) {
   SmallVector<Value *> Arguments(launchArguments(O));
   O.Active.resize(Arguments.size());
   O.GivenReals.resize(Arguments.size());
-  SmallVector<Value *> &Added = Result.Launches.emplace_back(&O).Tangents;
+  Forwarded::Launch &Waiting = Result.Launches.emplace_back(&O);
   for (auto [I, V] : llvm::enumerate(Arguments)) {
     bool IsBuffer = V->Ty->isPointer();
-    if (IsBuffer ? !passesTangents(O, V) : !hasTangent(V))
+    bool Passes = IsBuffer ? passesTangents(O, V) : hasTangent(V);
+    if (IsBuffer)
+      Waiting.Checked.append(
+          {V, Passes ? tangentOf(V) : Ctx.constant(V->Ty, 0)});
+    else if (V->Ty->isInt())
+      Waiting.Checked.push_back(V);
+    if (!Passes)
       continue;
     O.Active.set(I);
     const Type *Traced = tracedElementType(V);
     O.GivenReals[I] = Traced && V->Ty->Element->isRaw() && soleReal(Traced);
-    Added.push_back(IsBuffer ? deviceTwin(Builder(Ctx, O), V, false)
-                             : tangentOf(V));
+    Waiting.Tangents.push_back(IsBuffer ? deviceTwin(Builder(Ctx, O), V, false)
+                                        : tangentOf(V));
   }
 }
 
@@ -193,7 +199,12 @@ void cuclad::redirectLaunch(Context &Ctx, const Forwarded::Launch &Waiting,
                B.binary(Opcode::Add, Launch.operand(LaunchSharedBytes),
                         Ctx.constant(Ctx.Size, 15)),
                Ctx.constant(Ctx.Size, -16));
-  Op &Bytes = B.runtime(RuntimeCall::TangentSharedBytes, Offset, Ctx.Size);
+  SmallVector<Value *> Operands = {Offset};
+  llvm::append_range(Operands, Launch.operands().slice(LaunchGrid, 3));
+  llvm::append_range(Operands, Launch.operands().slice(LaunchBlock, 3));
+  Operands.append(Waiting.Checked);
+  Op &Bytes = B.runtime(RuntimeCall::TangentSharedBytes, Operands, Ctx.Size);
+  Bytes.Message = Launch.Target->Name;
   Bytes.FunctionName = Tangent.pattern();
   Launch.setOperand(LaunchSharedBytes, Bytes.result());
   for (Value *V : Waiting.Tangents)

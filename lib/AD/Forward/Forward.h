@@ -21,6 +21,9 @@ struct Forwarded {
     Op *Site;
     /// One for each argument that Op::Active marks.
     SmallVector<Value *> Tangents;
+    /// The integer arguments, and the pointers with the tangent of each: null
+    /// if it has none, and the pointer itself if its address is to find one.
+    SmallVector<Value *> Checked;
   };
   std::vector<Launch> Launches;
   /// What a kernel needs after its dynamic shared memory and that one's
