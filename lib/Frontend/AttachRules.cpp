@@ -2,6 +2,8 @@
 
 #include "Frontend/KnownFunctions.h"
 #include "Frontend/RuleFinder.h"
+#include "Frontend/Trackers.h"
+#include "IR/Errors.h"
 
 #include "clang/AST/Attr.h"
 #include "clang/Sema/Sema.h"
@@ -64,13 +66,52 @@ static const FunctionDecl *memberPullbackOf(const FunctionDecl *F) {
              : nullptr;
 }
 
+static bool fitsReverseForward(Program &P, NamedDecl *Given,
+                               const FunctionDecl *F) {
+  Rule Trial;
+  return RuleFinder(P, F, Trial).findReverseForward(Given);
+}
+
+/// Whether \p Given has the tag of \p Class, but fits none of its constructors.
+static bool fitsNoConstructor(Program &P, NamedDecl *Given,
+                              const CXXRecordDecl *Class) {
+  const auto *Function = dyn_cast<FunctionDecl>(Given);
+  if (!Function || Function->param_empty())
+    return false;
+  const auto *Tag = dyn_cast_or_null<ClassTemplateSpecializationDecl>(
+      Function->getParamDecl(0)->getType()->getAsCXXRecordDecl());
+  return Tag && identifierOf(Tag) == "Tag" &&
+         Tag->getTemplateArgs()[0].getKind() == TemplateArgument::Type &&
+         declaresSameEntity(
+             Tag->getTemplateArgs()[0].getAsType()->getAsCXXRecordDecl(),
+             Class) &&
+         llvm::none_of(Class->ctors(), [&](const FunctionDecl *Each) {
+           return fitsReverseForward(P, Given, Each);
+         });
+}
+
 /// Without a pullback, a visible body shows all that a `_reverse_forw` could.
 static SmallVector<NamedDecl *> reverseForwardsOf(Program &P,
                                                   const FunctionDecl *F) {
-  if (isa<CXXConstructorDecl>(F) ||
-      (F->isDefined() && pullbacksOf(P, F).empty()))
+  if (F->isDefined() && pullbacksOf(P, F).empty())
     return {};
-  return rulesOf(F, "_reverse_forw");
+  SmallVector<NamedDecl *> Found = rulesOf(F, "_reverse_forw");
+  if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(F))
+    llvm::erase_if(Found, [&](NamedDecl *Each) {
+      return !fitsReverseForward(P, Each, F) &&
+             !fitsNoConstructor(P, Each, Constructor->getParent());
+    });
+  return Found;
+}
+
+static Problem refuseTracker(const FunctionDecl *Given) {
+  return {
+      {},
+      ErrorId::UnusedRule,
+      "'" + Given->getQualifiedNameAsString() +
+          "' may use its 'restore_tracker' for more than storing its arguments",
+      "keep what the pullback needs in a 'clad::pullback_state', or make a "
+      "tracker of your own"};
 }
 
 bool hasRule(Program &P, const FunctionDecl *F) {
@@ -110,10 +151,12 @@ void attachRule(Program &P, const FunctionDecl *F, Callee &C,
   if (SmallVector<NamedDecl *> Candidates = reverseForwardsOf(P, F);
       !Candidates.empty())
     if (const FunctionDecl *Found = Finder.findReverseForward(Candidates)) {
-      if (!isAnnotated(Found, "elidable_reverse_forw"))
-        Made.ReverseForward = Make(Found);
-      else
+      if (isAnnotated(Found, "elidable_reverse_forw"))
         Made.FindsOwnAdjoint = P.type(F->getReturnType())->isPointer();
+      else
+        Made.ReverseForward = Make(Found);
+      if (Made.ReverseForward && needsTracker(Found))
+        Made.PullbackFault = refuseTracker(Found);
     }
 
   if (SmallVector<NamedDecl *> Candidates = pullbacksOf(P, F);

@@ -80,12 +80,16 @@ static std::string spellPair(Program &P, const std::string &Name, QualType T) {
                          : "clad::" + Name + "<" + Half + ", " + Half + ">";
 }
 
+/// What \p F returns or constructs.
+static QualType productOf(const FunctionDecl *F) {
+  return isa<CXXConstructorDecl>(F)
+             ? canonicalTypeOf(cast<CXXMethodDecl>(F)->getParent())
+             : F->getReturnType();
+}
+
 const FunctionDecl *
 RuleFinder::findPushforward(ArrayRef<NamedDecl *> Candidates) {
-  const QualType Returned =
-      isa<CXXConstructorDecl>(F)
-          ? canonicalTypeOf(cast<CXXMethodDecl>(F)->getParent())
-          : F->getReturnType();
+  const QualType Returned = productOf(F);
   FunctionDecl *Found = choosePushforward(Candidates);
   if (Found && returnsPair(P, Found, Returned, "pushforward"))
     return Found;
@@ -108,7 +112,13 @@ const FunctionDecl *
 RuleFinder::findReverseForward(ArrayRef<NamedDecl *> Candidates) {
   const Signature Own(F);
   Signature Wanted = Own;
-  for (auto [T, Name] : llvm::zip(Own.Types, Own.Names))
+  const bool Constructs = isa<CXXConstructorDecl>(F);
+  if (Constructs) {
+    Wanted.Types[0] = tagOf(P, cast<CXXMethodDecl>(F));
+    Wanted.Names[0].clear();
+  }
+  for (auto [T, Name] :
+       llvm::drop_begin(llvm::zip(Own.Types, Own.Names), Constructs))
     Wanted.add(adjointOf(P.AST, T), "d_" + Name);
   FunctionDecl *Found = choose(P.S, Candidates, F, Wanted.Types);
   SmallVector<QualType> Types = Wanted.Types;
@@ -141,11 +151,10 @@ RuleFinder::findReverseForward(ArrayRef<NamedDecl *> Candidates) {
                      return fits(P.AST, std::get<0>(Two),
                                  std::get<1>(Two)->getType());
                    }) &&
-      returnsPair(P, Found, F->getReturnType(), "adjoint"))
+      returnsPair(P, Found, productOf(F), "adjoint"))
     return Found;
-  Made.PullbackFault =
-      misfit(Candidates[0], spellPair(P, "ValueAndAdjoint", F->getReturnType()),
-             Wanted);
+  Made.PullbackFault = misfit(
+      Candidates[0], spellPair(P, "ValueAndAdjoint", productOf(F)), Wanted);
   return nullptr;
 }
 

@@ -79,6 +79,10 @@ static std::string addInput(Request &R, Request::Part Input,
         !StringRef(Param.Name).contains("_clad_out_");
     return "";
   }
+  if (R.Assigns && !Input.Count && Param.How != Passing::Scalar &&
+      Param.Ty->Element->isRecord())
+    return "vector mode takes numbers and arrays, and " + Name +
+           " is an object; leave it out, or use clad::gradient";
   R.Requested[Input.Parameter] = true;
   if (R.TheKind == Request::Derivative || R.TheKind == Request::Hessian) {
     if (!narrowToNumbers(Input))

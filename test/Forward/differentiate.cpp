@@ -199,6 +199,18 @@ void vectors() {
   weigh_dvec_0_2(a, 3, 5, view, &dx);
   EXPECT(d_a[2], 90);
   EXPECT(dx, 36);
+
+  // An array tells its length, and a pointer does not.
+  const auto byArray = clad::differentiate<clad::vector_mode>(weigh, "x, a");
+  byArray.execute(a, 3, 5, d_a, &dx);
+  EXPECT(d_a[2], 90);
+  bool isRefused = false;
+  try {
+    byArray.execute(a, 3, 5, &d_a[0], &dx);
+  } catch (const clad::Error &error) {
+    isRefused = std::strstr(error.what(), "pass clad::array_ref");
+  }
+  EXPECT(isRefused, true);
 }
 
 int main() {

@@ -22,6 +22,12 @@ struct Row {
   double &operator[](int i) { return cells[i]; }
 };
 
+struct Scaled {
+  double value;
+  explicit Scaled(double x) : value(x) {}
+  Scaled(double x, double y) : value(x * y) {}
+};
+
 struct Doubler {
   double operator()(double x) const { return 2 * x; }
   void operator_call_pullback(double, double d_result, Doubler *, double *d_x) const {
@@ -49,7 +55,7 @@ ValueAndAdjoint<double *, double *> middle_reverse_forw(double *v, int n, double
 
 ValueAndAdjoint<double, double> noisy_reverse_forw(double x, double, pullback_state<int> &state,
                                                    restore_tracker &tracker) {
-  tracker.store(draws);
+  tracker.store(x);
   state.data = ++draws;
   return {x * state.data, 0};
 }
@@ -64,6 +70,11 @@ ValueAndAdjoint<double &, double &> operator_subscript_reverse_forw(Row *self, i
   return {(*self)[i], (*d_self)[2 - i]};
 }
 void operator_subscript_pullback(Row *, int, Row *, int *) {}
+
+ValueAndAdjoint<Scaled, Scaled> constructor_reverse_forw(Tag<Scaled>, double x, double) {
+  return {Scaled(4 * x), Scaled(0)};
+}
+void constructor_pullback(double, Scaled *d_self, double *d_x) { *d_x += 4 * d_self->value; }
 } // namespace class_functions
 } // namespace clad::custom_derivatives
 
@@ -112,6 +123,7 @@ int main() {
   EXPECT(slopeBy(clad::gradient(ofRow), 3), 3);
   EXPECT(slopeBy(clad::gradient([](double x) { return plain(x) * x; }), 3), 6);
   EXPECT(slopeBy(clad::gradient([](double x) { return Doubler()(x); }), 3), 7);
+  EXPECT(slopeBy(clad::gradient([](double x) { return Scaled(x).value * Scaled(x, 2).value; }), 3), 48);
   EXPECT(slopeBy(clad::gradient(ofPeak<2>), 4), 2);
   EXPECT(slopeBy(clad::gradient(ofPeak<3>), 4), 1);
   EXPECT(clad::differentiate(ofPeak<2>).execute(4), 2);

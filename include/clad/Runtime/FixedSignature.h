@@ -110,10 +110,20 @@ CLAD_HOST_DEVICE void clearOutput([[maybe_unused]] A &output) {
     clad::zero(output);
   } else if constexpr (std::is_pointer_v<Plain>) {
     using Number = std::remove_pointer_t<Plain>;
-    if constexpr (std::is_arithmetic_v<Number> && !std::is_const_v<Number>)
+    if constexpr (std::is_arithmetic_v<std::remove_all_extents_t<Number>> &&
+                  !std::is_const_v<Number>)
       if (output)
-        *output = 0;
+        clad::zero(*output);
   }
+}
+
+/// The parameters that are arrays.
+template <class R, class... P>
+CLAD_HOST_DEVICE constexpr Mask arraysOf(const Gradient<R, P...> *) {
+  Mask mask = 0;
+  [[maybe_unused]] int next = 0;
+  ((mask |= Mask(std::is_pointer_v<std::decay_t<P>>) << next++), ...);
+  return mask;
 }
 
 /// A gradient that assigns to its outputs.
@@ -124,13 +134,29 @@ public:
   CLAD_EITHER_SIDE
   template <class... A> CLAD_HOST_DEVICE void execute(A &&...given) const {
     int own = int(sizeof...(A)) - countBits(this->derivative.requested);
-    ((own-- <= 0 ? clearOutput(given) : void()), ...);
+    [[maybe_unused]] Mask rest = this->derivative.requested;
+    ((own-- <= 0 ? clearNext(rest, given) : void()), ...);
     Base::execute(static_cast<A &&>(given)...);
   }
 
   CLAD_EITHER_SIDE
   template <class... A> CLAD_HOST_DEVICE void operator()(A &&...given) const {
     execute(static_cast<A &&>(given)...);
+  }
+
+private:
+  /// Clears the output of the first parameter in \p rest, and drops that one.
+  template <class A>
+  CLAD_HOST_DEVICE void clearNext(Mask &rest, A &output) const {
+    if constexpr (std::is_pointer_v<A>)
+      if (output && rest & -rest & arraysOf(this))
+        CLAD_FAIL(ErrorId::AdjointArguments,
+                  "vector mode assigns to the outputs of '%s', and a pointer "
+                  "does not tell an array's length: pass "
+                  "clad::array_ref<T>(pointer, length)",
+                  this->derivative.name);
+    rest &= rest - 1;
+    clearOutput(output);
   }
 };
 

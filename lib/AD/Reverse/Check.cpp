@@ -62,6 +62,16 @@ void Checker::rule(Op &O) {
   bool OnHost = P.Request.side() == Side::Host;
   if (const std::optional<Problem> &Fault = Given.ForwardFault; Fault && OnHost)
     return P.refuse(O.Where, Fault->Id, Fault->Message, Fault->Advice);
+  // The analyses cannot see where such pointers lead, and so what is active.
+  if (Target.IsConstructor &&
+      O.operand(0)->Ty->Element->contains([](const Type &T) {
+        return T.isPointer() && (T.reachesReals() || T.Element->isVoid());
+      }))
+    return P.refuse(
+        O.Where, ErrorId::RuleMemory,
+        "cannot use the rule for the constructor of '" + Target.Name +
+            "': the class holds pointers",
+        "remove the rule, or give it to a function that the constructor calls");
   if (!P.Work.contains(&O) || P.Request.IsForward)
     return;
   if (const std::optional<Problem> &Fault = Given.PullbackFault)

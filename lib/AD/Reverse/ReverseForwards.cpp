@@ -57,8 +57,8 @@ void Sweeps::callReverseForward(Op &O, Pass &Into) {
 
   // The state, and then a restore_tracker, which ignores all when it is zeroed.
   Callee &Rule = *Given.ReverseForward;
-  const unsigned More =
-      Rule.Parameters.size() - countResults(Rule) - 2 * Adjoints.size();
+  const unsigned Before = countResults(Rule) + O.Target->IsConstructor;
+  const unsigned More = Rule.Parameters.size() - Before - 2 * Adjoints.size();
   Op &Call = callInPlaceOf(At, *O.Target, Rule, Into.Copy.map(O.operands()),
                            Adjoints, More);
   ArrayRef<Value *> Results = O.Results;
