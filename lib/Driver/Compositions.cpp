@@ -201,7 +201,8 @@ Composition Generator::compose(const Request &R, ReverseRequest::Kind Kind) {
       Tangent = &stubOfTangent(*F, Varied);
     else
       llvm::append_range(Out.Problems, Faults);
-    if ((F = Tangent))
+    F = Tangent;
+    if (F)
       returnTangent(*F, returnedType(*R.Target), !runsForEachInput(R));
     Inner.Requested.append(llvm::count(Varied, true), true);
   }

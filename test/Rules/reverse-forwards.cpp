@@ -91,6 +91,7 @@ double ofMiddle(double x) {
 
 double ofNoise(double x) {
   double sum = 0;
+// NOLINTNEXTLINE(clang-diagnostic-unknown-pragmas): the plugin knows it.
 #pragma clad checkpoint loop
   for (int i = 1; i <= 3; ++i)
     sum += i * noisy(x);
