@@ -91,6 +91,7 @@ void cuclad::runStage(Job &Run, Stage Which) {
     Run(Pass::LowerSums);
     Run(Pass::Normalize);
 
+    RunIf(!OnDevice && Allowed.Reductions, Pass::PostponeSums);
     Run(Pass::HoistPushes);
     Run(Pass::RemarkOnSaves);
     Run(Pass::DropFutilePragmas);

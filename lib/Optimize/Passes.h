@@ -49,6 +49,10 @@ unsigned residentThreadsFor(Function &Kernel);
 /// overlap and their sums merge. A loop's Text is such a pragma.
 void markShortLoops(Function &F);
 
+/// Lets a host loop go on without the adjoints of its kernels' arguments by
+/// value, if it only sums them.
+void postponeSums(Function &F, Remarker Report);
+
 /// Drops the user's pragma from a loop that the compiler could not unroll, and
 /// would warn of.
 void dropFutilePragmas(Function &F);

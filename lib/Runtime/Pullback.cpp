@@ -48,32 +48,35 @@ public:
       noteUses();
     }
     session.history.release(launch.pulls, launch.streamId);
+    if (cells)
+      session.argumentSums.close(cellsUsed);
     // This object may outlive the stream.
-    fetchCells();
     tables.clear();
     old.giveBack();
     device.leave();
   }
 
-  Cell result(size_t i) const { return i < cellsUsed ? results[i] : 0; }
+  Cell result(size_t i) const {
+    return i < cellsUsed ? session.argumentSums.read(i) : 0;
+  }
+
+  void addLater(size_t i, bool isFloat, double scale, double *total) {
+    if (i < cellsUsed)
+      session.argumentSums.addLater(i, isFloat, scale, total);
+  }
 
   Cell *cell(size_t i) {
-    if (i >= MaxCells)
+    if (i >= ArgumentSums::MaxOfALaunch)
       failAtSite(ErrorId::TooManyArguments, {}, "reversing kernel",
                  launch.plan->name(),
                  "it has more than 256 differentiated arguments by value");
-    if (!cells.base())
-      check(cudaMemsetAsync(
-                cells.take(stream, sizeof(results), "a kernel's sums"), 0,
-                sizeof(results), stream.handle),
-            "zeroing a kernel's sums");
+    if (!cells)
+      cells = session.argumentSums.open(launch.streamId);
     cellsUsed = std::max<size_t>(cellsUsed, i + 1);
-    return reinterpret_cast<Cell *>(cells.base()) + i;
+    return cells + i;
   }
 
 private:
-  static constexpr size_t MaxCells = 256;
-
   static Launched takeLatest(Session &session) {
     if (session.launches.empty())
       fail(ErrorId::Internal, {}, "a pullback has no launch to reverse");
@@ -113,25 +116,14 @@ private:
       session.timeline.waitOnHost(done, "running a kernel's pullback");
   }
 
-  void fetchCells() {
-    if (!cells.base())
-      return;
-    copyBytes(results, {}, cells.base(), {Space::Device, stream.device},
-              cellsUsed * sizeof(Cell), stream, "reading a kernel's sums");
-    cells.give();
-    session.timeline.waitOnHost(session.timeline.stamp(launch.streamId),
-                                "running a kernel's pullback");
-  }
-
   Session &session;
   Site site;
   Launched launch;
   OldContents old;
   OnDevice device;
-  Scratch cells;
+  Cell *cells = nullptr;
   std::deque<Scratch> tables;
   size_t cellsUsed = 0;
-  Cell results[MaxCells];
 };
 
 } // namespace detail
@@ -153,6 +145,17 @@ CLAD_INLINE void *Pullback::cellAt(size_t i) {
 
 CLAD_INLINE Pullback::Cell Pullback::resultAt(size_t i) const {
   return static_cast<detail::ReverseLaunch &>(chosen).result(i);
+}
+
+CLAD_INLINE void Pullback::addLaterAt(size_t i, bool isFloat, double scale,
+                                      double *total) {
+  static_cast<detail::ReverseLaunch &>(chosen).addLater(i, isFloat, scale,
+                                                        total);
+}
+
+CLAD_INLINE double Run::total(const double *sum) {
+  session.argumentSums.fetch();
+  return *sum;
 }
 
 } // namespace clad

@@ -13,6 +13,7 @@
 
 #if CLAD_HAS_CUDA
 #include "Allocations.cpp"
+#include "ArgumentSums.cpp"
 #include "Cuda.cpp"
 #include "DeviceCall.cpp"
 #include "Driver.cpp"

@@ -334,6 +334,7 @@ CLAD_INLINE cudaError_t Session::close() noexcept {
   keep(allocations.freeShadows());
   keep(wideSums.giveAll(
       [&](int device) { return timeline.lastStream(device); }));
+  keep(argumentSums.giveBack());
   keep(releases.performAll());
   return result;
 }

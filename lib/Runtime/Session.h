@@ -1,6 +1,7 @@
 // The device side of one gradient call: what it tracks, and how it ends.
 #pragma once
 
+#include "ArgumentSums.h"
 #include "History.h"
 #include "Releases.h"
 #include "Spares.h"
@@ -63,6 +64,7 @@ public:
   History history;
   Spares spares;
   WideSums wideSums;
+  ArgumentSums argumentSums{timeline};
   std::deque<Launched> launches;
   Releases releases;
   /// Tables of pointers in device memory as the call first found them, by

@@ -37,12 +37,18 @@ public:
     return static_cast<T *>(cellAt(i));
   }
 
-  /// What the kernel added to sum(i). Call finish first, which waits for it.
+  /// What the kernel added to sum(i). Waits for it, and is valid from finish
+  /// until the next Pullback.
   template <class T> T result(size_t i) const {
     const Cell bits = resultAt(i);
     T value = T();
     std::memcpy(detail::addressOf(value), &bits, sizeof(T));
     return value;
+  }
+
+  /// Adds \p scale times that to \p total without waiting. See Run::total.
+  template <class T> void addLater(size_t i, double scale, double *total) {
+    addLaterAt(i, std::is_same_v<T, float>, scale, total);
   }
 
   using Cell = unsigned long long;
@@ -52,6 +58,7 @@ private:
   void *adjointAt(size_t i) const;
   void *cellAt(size_t i);
   Cell resultAt(size_t i) const;
+  void addLaterAt(size_t i, bool isFloat, double scale, double *total);
 };
 
 } // namespace clad

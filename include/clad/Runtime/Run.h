@@ -45,6 +45,9 @@ public:
   explicit Run(cudaStream_t defaultStream = CLAD_DEFAULT_STREAM);
   ~Run();
 
+  /// What \p sum holds once each Pullback::addLater is done.
+  double total(const double *sum);
+
   /// Ends the call. Without it, the destructor assumes an exception.
   void finish();
 
