@@ -59,14 +59,14 @@ FAULTS = {
     "no-reverse-barrier": Fault(
         "kernel",
         "lib/AD/Reverse/Sweeps.cpp",
-        'B.create(Opcode::Barrier, {}, nullptr, "__syncthreads");\n    return;',
+        "B.barrier();\n    return;",
         "return;",
     ),
     "copy-drops-adjoint": Fault(
         "host",
         "lib/AD/Reverse/Runtime.cpp",
-        "AddShadow(P.Shadows[&O][O.Imm]);",
-        "AddShadow(nullptr);",
+        "AddShadow(O.SourceIndex);",
+        "Operands.push_back(Ctx.constant(Typed, 0));",
     ),
     "nothing-is-overwritten": Fault(
         "plain",
@@ -92,8 +92,8 @@ FAULTS = {
     "threads-all-agree": Fault(
         "kernel",
         "lib/Analysis/Uniformity.cpp",
-        "O.Imm < BlockIdx ? Thread",
-        "O.Imm < BlockIdx ? Block",
+        "O.Coordinate < BlockIdx   ? Thread",
+        "O.Coordinate < BlockIdx   ? Block",
     ),
 }
 
