@@ -16,10 +16,11 @@ using namespace clang;
 
 /// Where the three \p Sign that start at \p At end, or zero if there are fewer.
 static size_t endOfThree(StringRef Text, size_t At, char Sign) {
-  for (int Count = 0; Count < 3; ++Count, ++At)
-    if ((At = Text.find_first_not_of(" \t", At)) == StringRef::npos ||
-        Text[At] != Sign)
+  for (int Count = 0; Count < 3; ++Count, ++At) {
+    At = Text.find_first_not_of(" \t", At);
+    if (At == StringRef::npos || Text[At] != Sign)
       return 0;
+  }
   return At;
 }
 

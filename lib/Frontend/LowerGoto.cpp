@@ -82,7 +82,8 @@ void Lowering::sequence(ArrayRef<const Stmt *> Statements, bool IsLoopBody) {
         sequence(Statements.slice(First, End - First), IsLoopBody && !First);
       });
       Aim(End, {});
-    } else if ((End = Looped) > First) {
+    } else if (Looped > First) {
+      End = Looped;
       scope(Target, [&] {
         Moved Inside(*this, B.createLoop().body());
         scope(Again, [&] {

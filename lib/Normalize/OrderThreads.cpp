@@ -99,7 +99,8 @@ bool Orderer::areNeighbours(Value *A, Value *B) const {
     if (Op *Index = V->from(Opcode::Builtin);
         Index && Index->Coordinate == ThreadIdx)
       Stride = Factor;
-    if (!(To.Terms[V] -= Factor))
+    To.Terms[V] -= Factor;
+    if (!To.Terms[V])
       To.Terms.erase(V);
   }
   int64_t Distance = std::abs(To.Constant - From.Constant);
