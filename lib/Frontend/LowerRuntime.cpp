@@ -240,14 +240,27 @@ static MemoryCall specialRelease(StringRef Name) {
   auto Is = [&](std::initializer_list<StringRef> Names) {
     return llvm::is_contained(Names, Name);
   };
-  if (Is({"cudaIpcCloseMemHandle", "cudaDestroyExternalMemory",
-          "cudaDestroyExternalSemaphore", "cudaLibraryUnload", "cuMemFree",
-          "cuMemFreeAsync", "cuMemFreeHost", "cuMemAddressFree",
-          "cuIpcCloseMemHandle", "cuDestroyExternalMemory",
-          "cuDestroyExternalSemaphore", "cuArrayDestroy",
-          "cuMipmappedArrayDestroy", "cuTexObjectDestroy",
-          "cuSurfObjectDestroy", "cuStreamDestroy", "cuEventDestroy",
-          "cuModuleUnload", "cuLibraryUnload"}))
+  if (Is({"cudaIpcCloseMemHandle",
+          "cudaDestroyExternalMemory",
+          "cudaDestroyExternalSemaphore",
+          "cudaLibraryUnload",
+          "cuMemFree",
+          "cuMemFreeAsync",
+          "cuMemFreeHost",
+          "cuMemAddressFree",
+          "cuIpcCloseMemHandle",
+          "cuDestroyExternalMemory",
+          "cuDestroyExternalSemaphore",
+          "cuArrayDestroy",
+          "cuMipmappedArrayDestroy",
+          "cuTexObjectDestroy",
+          "cuSurfObjectDestroy",
+          "cuStreamDestroy",
+          "cuEventDestroy",
+          "cuModuleUnload",
+          "cuLibraryUnload",
+          "cudaMemPoolDestroy",
+          "cuMemPoolDestroy"}))
     return MemoryCall::OtherRelease;
   return MemoryCall::None;
 }

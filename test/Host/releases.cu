@@ -181,7 +181,7 @@ double makesAStreamEachStep(const double *x) {
   return sumAndFree(state);
 }
 
-// The pool is on the other device, and is destroyed before the frees are done.
+// The pool is on the other device, and must outlast the frees.
 double destroysItsPool(const double *x) {
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;

@@ -161,6 +161,9 @@ public:
   template <class Status, class... P>
   Status cudaRelease(Status (*release)(P...),
                      detail::NonDeduced<P>... arguments) {
+    // So a pool is not destroyed while the deferred frees are under way.
+    auto wait = [](cudaStream_t) { return ::cudaDeviceSynchronize(); };
+    deferRelease(detail::Callback(wait), {});
     const Status status = deferCall({}, release, arguments...);
     return status ? status : Status(waitForDevice());
   }
