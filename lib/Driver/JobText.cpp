@@ -73,7 +73,8 @@ std::string printJobs(Module &M, ArrayRef<const Job *> Jobs, Reporter *Places) {
     WrittenRequest &Own = Requests[Each->Current] = Each->Request;
     for (auto [Sym, Param] : Each->Bound)
       Own.Bound[Param->Index] = Sym;
-    M.Globals.set_union(llvm::make_second_range(Own.Bound));
+    for (const auto &[Position, Sym] : Own.Bound)
+      M.Globals.insert(Sym);
   }
   auto Attributes = [&](Function &F, Writer &W) {
     return W.attributes(Requests[&F], usualRequestFor(F));
