@@ -40,7 +40,8 @@ void copyWords(uint64_t *to, const uint64_t *from) {
 }
 void passOn(void *to, const void *from) { copyWords((uint64_t *)to, (const uint64_t *)from); }
 
-template <auto copy> double inAHelper(double x) {
+template <auto copy>
+double inAHelper(double x) {
   void *from = malloc(8), *to = malloc(8);
   *(double *)from = x;
   copy(to, from);

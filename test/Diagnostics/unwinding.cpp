@@ -46,14 +46,18 @@ struct Checks {
 };
 
 double destructor(double x) {
+  // clang-format off
   try { Checks last{x}; } catch (...) { x *= x; } // expected-error + {{a destructor that may throw to a handler}}
+  // clang-format on
   return x;
 }
 
 struct Retries {
   double value;
+  // clang-format off
   // expected-error@+1 {{a 'try' block around a whole constructor}}
   Retries(double &x) try : value(check(x)) {} catch (...) { x *= x; }
+  // clang-format on
 };
 
 double initializer(double x) {

@@ -12,7 +12,7 @@ constexpr size_t MB = 1 << 20;
 
 __global__ void twist(double *u) {
   // Snapshots are of the whole buffer, as this index has no bounds to be found.
-  const int i = int(threadIdx.x + 0.5);
+  const int i = int(threadIdx.x + 0.25);
   u[i] += 0.1 * sin(u[i]);
 }
 

@@ -139,9 +139,12 @@ double launched(const double *x) {
   cudaMalloc(&spare, sizeof y);
   cudaMemcpy(a, x, sizeof y, cudaMemcpyHostToDevice);
   copyAnything<<<1, 2>>>(a + 4, a);
+  // The linter parses without the plugin, which is what accepts these spaces.
+#ifndef __clang_analyzer__
   // clang-format off
   copyVectors << <1, 2 >> >(static_cast<int4 *>(spare), reinterpret_cast<int4 *>(a + 4));
   // clang-format on
+#endif
   cudaMemcpy(y, static_cast<double *>(spare), sizeof y, cudaMemcpyDeviceToHost);
   cudaFree(a);
   cudaFree(spare);

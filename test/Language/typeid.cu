@@ -40,7 +40,7 @@ double ofExpressions(const double *x) {
   Local local{x[0]};
   double y = x[1], pair[2] = {y, y};
   auto square = [](double v) { return v * v; };
-  const std::type_info &kind = typeid(y *= y);
+  const std::type_info &kind = typeid(y *= y); // NOLINT(clang-diagnostic-unevaluated-expression)
   if (kind == typeid(const double &) && typeid(local) == typeid(Local) &&
       typeid(pair) != typeid(double *) && typeid(x) != typeid(double *) &&
       std::type_index(typeid(square)) != typeid(local))

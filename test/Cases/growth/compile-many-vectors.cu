@@ -18,9 +18,9 @@ double loss(const double *x) {
   double *u, result;
   cudaMalloc(&u, 4 * sizeof(double));
   cudaMemcpy(u, x, 4 * sizeof(double), cudaMemcpyHostToDevice);
-  TWENTY(a)
-  TWENTY(b)
-  TWENTY(c) TWENTY(d) TWENTY(e)
+  // clang-format off
+  TWENTY(a) TWENTY(b) TWENTY(c) TWENTY(d) TWENTY(e)
+      // clang-format on
       cudaMemcpy(&result, u, sizeof result, cudaMemcpyDeviceToHost);
   cudaFree(u);
   return result;
