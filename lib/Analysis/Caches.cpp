@@ -10,6 +10,8 @@
 
 #include "Analysis/Caches.h"
 
+#include "IR/Runtime.h"
+
 using namespace cuclad;
 
 namespace {
@@ -86,10 +88,6 @@ static bool mayShareField(const Op &Read, const Op &Write) {
 static bool isDifferentiatedCall(const Op &O) {
   return O.is(Opcode::Call, Opcode::Launch) && !O.Target->IsSink &&
          !O.Target->IsNonDifferentiable;
-}
-
-static ArrayRef<Value *> argumentsOf(const Op &Launch) {
-  return Launch.operands().drop_front(LaunchArguments);
 }
 
 Finder::Finder(Function &F, const PointsTo &Pointers, const Activity &Active,
@@ -290,7 +288,7 @@ bool Finder::decidesOnResult(Outcome &Of) {
 void Finder::enter(Op &Launch, const ObjectSet &Old,
                    llvm::function_ref<void(Finder &)> Visit) {
   SmallVector<bool> Requested, Kept;
-  for (Value *V : argumentsOf(Launch)) {
+  for (Value *V : launchArguments(Launch)) {
     Requested.push_back(V->Ty->isPointer() ? V->Ty->reachesReals()
                                            : Active.isVaried(V));
     Kept.push_back(V->Ty->isPointer() && Pointers.of(V).intersects(Old));
@@ -309,7 +307,7 @@ bool Finder::decidesInKernel(Op &Launch, Outcome &Of) {
   bool Decides = false;
   enter(Launch, State, [&](Finder &Kernel) {
     Outcome Inside;
-    for (auto [V, Param] : llvm::zip(argumentsOf(Launch), Kernel.F.Params))
+    for (auto [V, Param] : llvm::zip(launchArguments(Launch), Kernel.F.Params))
       if (V->Ty->isIntegral() && Of.reaches(V)) {
         Inside.Reached.insert(Param->Users.begin(), Param->Users.end());
         Inside.Given.insert(Param);
@@ -331,7 +329,8 @@ void Finder::addTestsIn(Op &Launch, const ObjectSet &Old,
       bool Decides = Kernel.decidesOnResult(Inside);
       // In a loop, a flag of what has changed tells of convergence.
       if (&momentOf(Launch) == &Launch)
-        for (auto [V, Param] : llvm::zip(argumentsOf(Launch), Kernel.F.Params))
+        for (auto [V, Param] :
+             llvm::zip(launchArguments(Launch), Kernel.F.Params))
           if (Kernel.Pointers.of(Param).intersects(Inside.Flags))
             Outside.Flags |= Pointers.of(V);
       if (Decides || decidesOnResult(Outside))
